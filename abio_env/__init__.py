@@ -1,0 +1,1 @@
+"""Generated biochemistries that measure whether an agent can do science."""

@@ -1,0 +1,1 @@
+"""Blind, reference, PPO and language-model agents."""

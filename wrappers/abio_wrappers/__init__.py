@@ -1,0 +1,1 @@
+"""Wrappers that stand between a lab and its agent."""
