@@ -1,0 +1,1 @@
+"""Reaction networks as data, and the compiled kernel that integrates them."""
