@@ -1,0 +1,41 @@
+"""The `abio` command. Each command is the function `command` in one module of this package."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from abio_harness.terminal import warn
+
+# Command name -> module. Modules import what is heavy inside `command`, to keep `--help` quick.
+COMMANDS: dict[str, str] = {
+    # Listed by `abio --help` in this order.
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code: 1 if a check failed, 2 for bad input."""
+    app = typer.Typer(
+        help="Generated biochemistries that measure whether an agent can do science.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(lambda: None)
+    for name, module in COMMANDS.items():
+        app.command(name)(importlib.import_module(f"{__name__}.{module}").command)
+    try:
+        app(list(sys.argv[1:] if arguments is None else arguments) or ["--help"], prog_name="abio")
+    except SystemExit as done:
+        return int(done.code or 0)
+    except OSError as error:
+        warn(f"abio: {error.filename}: {error.strerror}" if error.filename else f"abio: {error}")
+        return 2
+    except (ValueError, ImportError) as error:
+        if sys.flags.dev_mode:
+            raise
+        warn(f"abio: {error}")
+        return 2
+    return 0

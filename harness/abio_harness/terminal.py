@@ -1,0 +1,44 @@
+"""Terminal output in which text from users and models stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+# Control characters but newline and tab, text-direction overrides, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NUMERIC = re.compile(r"[-+<$\[]*[0-9.]+.*|-?")
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def safe(text: object) -> str:
+    """`text` with anything that could drive a terminal spelt out as an escape."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def say(text: object = "", style: str | None = None) -> None:
+    """Print to standard output."""
+    out.print(safe(text), style=style, soft_wrap=True)
+
+
+def warn(text: object) -> None:
+    """Print one line to standard error."""
+    err.print(safe(" ".join(str(text).splitlines())), soft_wrap=True)
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table, with numbers to the right. A pipe gets whole rows, however wide."""
+    cells = [[safe(cell) for cell in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for index, column in enumerate(columns):
+        numeric = all(_NUMERIC.fullmatch(row[index]) for row in cells)
+        table.add_column(safe(column), justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    say(f"\n{title}", style="bold")
+    (out if out.is_terminal else Console(markup=False, emoji=False, width=400)).print(table)
