@@ -1,0 +1,1 @@
+"""The language-model agent, and tools for authors who write their own loop."""

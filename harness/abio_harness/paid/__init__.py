@@ -1,0 +1,1 @@
+"""Everything between an agent and a provider's bill."""

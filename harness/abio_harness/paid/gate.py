@@ -1,0 +1,176 @@
+"""The one way to a model: audit, reserve, send, settle."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from abio_baselines.llm.chat import Prompt, Reply
+from abio_harness.paid.endpoint import Endpoint
+from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
+from abio_harness.paid.ledger import Ledger, Reservation, Settlement
+from abio_harness.paid.prices import Tariff
+from abio_harness.paid.providers import Provider
+
+FIRST_BACKOFF = 0.5  # seconds
+LONGEST_BACKOFF = 60.0
+
+
+class TaintedPromptError(Exception):
+    def __init__(self, hits: list[str]) -> None:
+        super().__init__(f"a prompt was held back, because it would reveal: {', '.join(hits)}")
+        self.hits = hits
+
+
+@dataclass
+class _Claim:
+    """What a trial in hand is expected to need."""
+
+    rank: int
+    expected_usd: float
+    largest_reservation: float = 0.0
+
+
+class Gate:
+    """Shared by all threads of a sweep. The ledger's total never passes `ceiling_usd`."""
+
+    def __init__(self, ledger: Ledger, ceiling_usd: float, providers: Iterable[Provider]) -> None:
+        self.ledger = ledger
+        self.ceiling_usd = ceiling_usd
+        self.paused: str | None = None
+        """Why nothing more will be sent."""
+        self.retrying: str | None = None
+        """The last failure, until a request succeeds."""
+        self._routes = {each.endpoint: (each, Tariff(each.endpoint)) for each in providers}
+        self._changed = threading.Condition()
+        self._halted = threading.Event()
+        self._in_flight: dict[int, float] = {}
+        self._claims: dict[str, _Claim] = {}
+
+    @property
+    def spent_usd(self) -> float:
+        with self._changed:
+            return max(0.0, self.ledger.total - sum(self._in_flight.values()))
+
+    def send(
+        self,
+        endpoint: Endpoint,
+        prompt: Prompt,
+        *,
+        trial: str,
+        call: str,
+        audit: Callable[[str], list[str]],
+    ) -> Reply:
+        """The reply to `prompt`, bought at most once for each `trial` and `call`.
+
+        Raises TaintedPromptError if `audit` finds anything in the prompt's text,
+        RequestRejectedError if the provider will never take it, and Paused if the sweep must stop.
+        """
+        if hits := audit(prompt.text):
+            raise TaintedPromptError(hits)
+        if stored := self.ledger.reply(trial, call, prompt.sha256):
+            return stored
+        backoff, deadline = FIRST_BACKOFF, None
+        while True:
+            try:
+                return self._attempt(endpoint, prompt, trial, call)
+            except ProviderError as error:
+                failure = error
+            cause = f"{endpoint.model}: {failure.line(self._routes[endpoint][0].key)}"
+            if failure.remedy == "give_up":
+                raise RequestRejectedError(cause)
+            if failure.remedy == "pause":
+                raise self.pause(cause)
+            deadline = deadline or time.monotonic() + endpoint.retry_deadline
+            patience = deadline - time.monotonic()
+            if failure.retry_after > patience or patience <= 0:
+                raise self.pause(f"no reply within retry_deadline from {cause}")
+            self.retrying = cause
+            jittered = min(patience, backoff * random.uniform(0.5, 1))
+            self._halted.wait(max(failure.retry_after, jittered))
+            backoff = min(2 * backoff, LONGEST_BACKOFF)
+
+    @contextmanager
+    def in_hand(self, trial: str, rank: int, expected_usd: float) -> Iterator[None]:
+        """Keep what `trial` is expected to cost out of reach of the trials ranked after it."""
+        with self._changed:
+            self._claims[trial] = _Claim(rank, expected_usd)
+        try:
+            yield
+        finally:
+            with self._changed:
+                del self._claims[trial]
+                self._changed.notify_all()
+
+    def pause(self, reason: str) -> Paused:
+        """Send nothing more. Requests under way still settle, so their replies are kept."""
+        with self._changed:
+            self.paused = self.paused or reason
+            self._halted.set()
+            self._changed.notify_all()
+            return Paused(self.paused)
+
+    def _attempt(self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str) -> Reply:
+        provider, tariff = self._routes[endpoint]
+        reserved = self._reserve(trial, call, prompt.sha256, tariff.worst_case(prompt))
+        outcome = Settlement(attempt=reserved.attempt, usd=reserved.usd, failure="interrupted")
+        try:
+            with self._on_disk():
+                self.ledger.sync()
+            reply = provider.send(prompt)
+            usd = reserved.usd if reply.usage is None else tariff.cost(reply.usage)
+            reply = reply.model_copy(update={"cost_usd": usd})
+            outcome = Settlement(attempt=reserved.attempt, usd=usd, reply=reply)
+            self.retrying = None
+            if usd > reserved.usd:
+                self.pause(
+                    f"{endpoint.model} billed ${usd:.4f} for a request that allowed"
+                    f" ${reserved.usd:.4f}: check that its server honours max_tokens"
+                )
+            return reply
+        except ProviderError as error:
+            outcome.usd = reserved.usd if error.maybe_billed else 0.0
+            outcome.failure = error.line(provider.key)
+            raise
+        finally:
+            with self._changed, self._on_disk():
+                del self._in_flight[reserved.attempt]
+                self._changed.notify_all()
+                self.ledger.settle(outcome)
+
+    def _reserve(self, trial: str, call: str, prompt_sha256: str, usd: float) -> Reservation:
+        with self._changed:
+            if claim := self._claims.get(trial):
+                claim.largest_reservation = max(claim.largest_reservation, usd)
+            while self.paused is None:
+                owed = self._owed_before(claim)
+                if usd == 0 or self.ledger.total + owed + usd <= self.ceiling_usd:
+                    with self._on_disk():
+                        reserved = self.ledger.reserve(trial, call, prompt_sha256, usd)
+                    self._in_flight[reserved.attempt] = usd
+                    return reserved
+                if not (owed or self._in_flight):  # No money can come free.
+                    raise self.pause(
+                        f"cost_ceiling_usd is reached: ${self.ledger.total:.4f} of"
+                        f" ${self.ceiling_usd:g} is spent, and the next request could cost"
+                        f" ${usd:.4f}"
+                    )
+                self._changed.wait()
+            raise Paused(self.paused)
+
+    def _owed_before(self, own: _Claim | None) -> float:
+        return sum(
+            max(0.0, claim.expected_usd - self.ledger.cost(trial)) + claim.largest_reservation
+            for trial, claim in self._claims.items()
+            if own and claim.rank < own.rank
+        )
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[None]:
+        """A full disk is an outage, not the failure of the trial that met it."""
+        try:
+            yield
+        except OSError as error:
+            raise self.pause(f"the ledger cannot be written: {error}") from None

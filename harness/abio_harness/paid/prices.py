@@ -1,0 +1,78 @@
+"""What a request cost, and the most that it can cost."""
+
+from decimal import Decimal
+
+import genai_prices
+from genai_prices.types import ModelPrice
+
+from abio_baselines.llm.chat import Prompt, Usage
+from abio_harness.paid.endpoint import Endpoint, Price
+
+CACHE_WRITE_PREMIUM = 1.25  # Anthropic's and OpenAI's, for the default cache lifetime.
+# Room for what a provider adds: role markers, a chat template, its instructions about the schema.
+TOKENS_PER_MESSAGE = 16
+TOKENS_PER_REQUEST = 512
+
+
+def worst_usage(prompt_bytes: int, messages: int, max_tokens: int) -> Usage:
+    """No token is shorter than a byte, so this bound needs no tokeniser."""
+    return Usage(
+        input_tokens=prompt_bytes + TOKENS_PER_MESSAGE * messages + TOKENS_PER_REQUEST,
+        output_tokens=max_tokens,
+    )
+
+
+class Tariff:
+    """An endpoint's prices: its own `price`, or else those bundled with genai-prices."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._prices = _listed(endpoint) if endpoint.price is None else _stated(endpoint.price)
+
+    @property
+    def free(self) -> bool:
+        return self.most(Usage(input_tokens=1, output_tokens=1)) == 0
+
+    def cost(self, usage: Usage) -> float:
+        counts = genai_prices.Usage(**usage.model_dump())
+        return float(self._prices.calc_price(counts)["total_price"])
+
+    def most(self, usage: Usage) -> float:
+        """The cost of `usage` if the cache treats its input in the dearest way."""
+        return max(
+            self.cost(usage.model_copy(update=cached))
+            for cached in (
+                {},
+                {"cache_write_tokens": usage.input_tokens},
+                {"cache_read_tokens": usage.input_tokens},
+            )
+        )
+
+    def worst_case(self, prompt: Prompt) -> float:
+        size = len(prompt.text.encode())
+        return self.most(worst_usage(size, len(prompt.messages), prompt.max_tokens))
+
+
+def _stated(price: Price) -> ModelPrice:
+    rates = {
+        "input": price.input,
+        "output": price.output,
+        "cache_read": price.input,
+        "cache_write": price.input * CACHE_WRITE_PREMIUM,
+    } | price.model_dump(exclude_none=True)
+    return ModelPrice(**{f"{kind}_mtok": Decimal(str(rate)) for kind, rate in rates.items()})
+
+
+def _listed(endpoint: Endpoint) -> ModelPrice:
+    vendor = endpoint.provider.removesuffix("-chat")
+    try:
+        prices = genai_prices.calc_price(
+            genai_prices.Usage(), endpoint.model_name, provider_id=vendor
+        ).model_price
+    except LookupError:
+        prices = ModelPrice()
+    if prices.input_mtok is None or prices.output_mtok is None:
+        raise ValueError(
+            f"no price is known for {endpoint.model}: add `price: {{input: 3, output: 15}}` with"
+            " its dollars per million tokens (0 for a server of your own)"
+        )
+    return prices
