@@ -1,31 +1,22 @@
-"""The integrator that advances every world."""
+"""The integrator that advances every world, generated or imported."""
 
 import numpy as np
 
-from abio_env.arrays import Floats, Records
-from abio_env.chemistry.network import NOTHING, Network, mass_action_flux
+from abio_env.arrays import Flags, Floats, Records
+from abio_env.chemistry.network import Network, mass_action_flux
+from abio_env.chemistry.solver.driver import FAILED, program_fluxes, solve
+from abio_env.chemistry.solver.system import layout
 from abio_env.compiled import compiled, kernel
 
-TOLERANCE = 1e-6
-FAILED = 0.0
+__all__ = ["FAILED", "TOLERANCE", "advance", "fluxes", "integrate", "scratch_for", "trajectory"]
 
-_A = np.array(
-    [
-        [1 / 5, 0, 0, 0, 0, 0],
-        [3 / 40, 9 / 40, 0, 0, 0, 0],
-        [44 / 45, -56 / 15, 32 / 9, 0, 0, 0],
-        [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729, 0, 0],
-        [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656, 0],
-        [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
-    ]
-)
-_E = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
+TOLERANCE = 1e-6
 
 
 @compiled
 def scratch_for(species: int, reactions: int, program: Floats) -> Floats:
-    """Working memory for worlds of up to this size."""
-    return np.zeros(9 * species)
+    """Working memory for one thread and worlds of up to this size. It carries nothing over."""
+    return np.empty(layout(species, reactions, program)[-1])
 
 
 @kernel
@@ -33,25 +24,11 @@ def fluxes(
     levels: Floats, reactions: Records, program: Floats, out: Floats, scratch: Floats
 ) -> None:
     """Write each reaction's flux to `out`."""
-    for row in range(len(reactions)):
-        out[row] = mass_action_flux(reactions[row], levels)
-
-
-@kernel
-def _slopes(levels: Floats, reactions: Records, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = 0.0
-    for row in range(len(reactions)):
-        reaction = reactions[row]
-        if reaction["rate"] == 0.0:
-            continue
-        flux = mass_action_flux(reaction, levels)
-        for end in (reaction["reactant"], reaction["co_reactant"]):
-            if end != NOTHING:
-                out[end] -= flux
-        for end in (reaction["product"], reaction["co_product"]):
-            if end != NOTHING:
-                out[end] += flux * reaction["gain"]
+    if len(program):
+        program_fluxes((levels, reactions, program, out, scratch))
+    else:
+        for row in range(len(reactions)):
+            out[row] = mass_action_flux(reactions[row], levels)
 
 
 @kernel
@@ -64,43 +41,13 @@ def integrate(
     tolerance: float,
     scratch: Floats,
 ) -> float:
-    """Advance `levels` in place. Return the `step` for the next call, or FAILED."""
-    n = len(levels)
-    now, trial = scratch[7 * n : 8 * n], scratch[8 * n : 9 * n]
-    for i in range(n):
-        now[i] = levels[i]
-    step = step if step > 0.0 else 0.05
-    left = duration
-    _slopes(now, reactions, scratch[:n])
-    for _ in range(100_000):
-        if left <= 0.0:
-            for i in range(n):
-                levels[i] = max(now[i], 0.0)
-            return step
-        size = min(step, left)
-        for stage in range(6):
-            for i in range(n):
-                total = 0.0
-                for j in range(stage + 1):
-                    total += _A[stage, j] * scratch[j * n + i]
-                trial[i] = now[i] + size * total
-            _slopes(trial, reactions, scratch[(stage + 1) * n : (stage + 2) * n])
-        error = 1e-10
-        for i in range(n):
-            total = 0.0
-            for j in range(7):
-                total += _E[j] * scratch[j * n + i]
-            error = max(error, abs(size * total) / (tolerance * (1e-3 + abs(now[i]))))
-            if not abs(trial[i]) < 1e30:
-                error = 1e10
-        if error <= 1.0:
-            left -= size
-            for i in range(n):
-                now[i] = trial[i]
-                scratch[i] = scratch[6 * n + i]
-        if error > 1.0 or size == step:
-            step = size * min(5.0, max(0.2, 0.9 * error**-0.2))
-    return FAILED
+    """Advance `levels` in place, and return the `step` to pass next time; pass 0.0 at first.
+
+    If the world cannot be integrated, return FAILED and leave the levels as they were.
+    A negative step is no failure: it says that the world is stiff.
+    """
+    following: float = solve((levels, reactions, program, duration, step, tolerance, scratch))
+    return following
 
 
 @compiled
@@ -111,14 +58,16 @@ def advance(
     duration: float,
     steps: Floats,
     tolerance: float = TOLERANCE,
-) -> np.ndarray:
+) -> Flags:
     """Advance a batch of worlds in place, and say which succeeded."""
     scratch = scratch_for(levels.shape[1], reactions.shape[1], program)
+    ok = np.empty(len(levels), np.bool_)
     for world in range(len(levels)):
         steps[world] = integrate(
             levels[world], reactions[world], program, duration, steps[world], tolerance, scratch
         )
-    return steps != FAILED
+        ok[world] = steps[world] != FAILED
+    return ok
 
 
 def trajectory(network: Network, times: Floats, tolerance: float = TOLERANCE) -> Floats:

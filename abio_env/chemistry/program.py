@@ -1,0 +1,104 @@
+"""An imported model's equations as one flat array of floats, which the solver interprets.
+
+The array is a header and then five sections, whose lengths the header gives:
+
+    constants      numbers
+    instructions   (operation, register, register); each fills the next register
+    fluxes         for each reaction, the register that holds its flux
+    terms          (state, register, weight): the state's slope gains weight * register
+    breaks         rising times at which an equation jumps; the last state is then the clock
+
+Registers hold, in order: the states, padding, the number one, each reaction's multiplier (the
+`rate` of its row), the constants, and the instructions' results.
+"""
+
+import math
+
+import numpy as np
+
+from abio_env.arrays import Floats
+from abio_env.compiled import kernel
+
+STATES, CONSTANTS, INSTRUCTIONS, REACTIONS, TERMS, BREAKS, FLOOR, HEADER = range(8)
+
+MULTIPLY, ADD, SUBTRACT, DIVIDE, POWER, KEEP, LESS, AT_MOST, EQUAL, MINIMUM, MAXIMUM = range(11)
+REMAINDER, ABS, ROUND_DOWN, EXP, LN, LOG10, FACTORIAL = range(11, 18)
+SIN, COS, TAN, SINH, COSH, TANH, ASIN, ACOS, ATAN, ASINH, ACOSH, ATANH = range(18, 30)
+
+
+@kernel
+def operate(operation: int, x: float, y: float) -> float:
+    """One instruction. Those from ABS on ignore `y`. True is 1 and false is 0."""
+    if operation == MULTIPLY:
+        return x * y
+    if operation == ADD:
+        return x + y
+    if operation == SUBTRACT:
+        return x - y
+    if operation == DIVIDE:
+        return x / y
+    return _operate_rarely(operation, x, y)
+
+
+@kernel
+def _operate_rarely(operation: int, x: float, y: float) -> float:
+    if operation == POWER:
+        return math.pow(x, y)
+    if operation == KEEP:  # unlike x * y, this hides a branch that is undefined where not taken
+        return x if y != 0.0 else 0.0
+    if operation == LESS:
+        return 1.0 if x < y else 0.0
+    if operation == AT_MOST:
+        return 1.0 if x <= y else 0.0
+    if operation == EQUAL:
+        return 1.0 if x == y else 0.0
+    if operation == MINIMUM:
+        return min(x, y)
+    if operation == MAXIMUM:
+        return max(x, y)
+    if operation == REMAINDER:
+        return float(np.fmod(x, y))
+    if operation == ABS:
+        return abs(x)
+    if operation == ROUND_DOWN:
+        return float(np.floor(x))
+    if operation == EXP:
+        return math.exp(x)
+    if operation == LN:
+        return math.log(x)
+    if operation == LOG10:
+        return math.log10(x)
+    if operation == FACTORIAL:
+        return math.gamma(x + 1.0)
+    if operation == SIN:
+        return math.sin(x)
+    if operation == COS:
+        return math.cos(x)
+    if operation == TAN:
+        return math.tan(x)
+    if operation == SINH:
+        return math.sinh(x)
+    if operation == COSH:
+        return math.cosh(x)
+    if operation == TANH:
+        return math.tanh(x)
+    if operation == ASIN:
+        return math.asin(x)
+    if operation == ACOS:
+        return math.acos(x)
+    if operation == ATAN:
+        return math.atan(x)
+    if operation == ASINH:
+        return math.asinh(x)
+    if operation == ACOSH:
+        return math.acosh(x)
+    return math.atanh(x)
+
+
+@kernel
+def sections(program: Floats) -> tuple[int, int, int, int]:
+    """Where the instructions, the fluxes, the terms and the breaks begin."""
+    instructions = HEADER + int(program[CONSTANTS])
+    fluxes = instructions + 3 * int(program[INSTRUCTIONS])
+    terms = fluxes + int(program[REACTIONS])
+    return instructions, fluxes, terms, terms + 3 * int(program[TERMS])

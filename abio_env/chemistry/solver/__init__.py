@@ -1,0 +1,1 @@
+"""The inside of `kernel.integrate`, compiled once and shared by all its callers."""

@@ -1,0 +1,61 @@
+"""Error control, shared by both methods."""
+
+import numpy as np
+
+from abio_env.chemistry.solver.native import (
+    LANES,
+    Pointer,
+    inlined,
+    larger,
+    largest,
+    load,
+    magnitude,
+    spread,
+    store,
+    total,
+)
+from abio_env.chemistry.solver.system import System
+
+# In a generated world, errors in a level below this share of the largest are judged absolutely.
+_FLOOR = 1e-3
+_TOO_LARGE = 1e30
+HOPELESS = 1e12  # the error of a step that left the finite numbers
+_BITS_OF_ONE = np.float64(1.0).view(np.int64)
+
+
+@inlined
+def judge(system: System, errors: Pointer, tolerance: float) -> float:
+    """The largest error of the step to the levels in the registers, in units of the tolerance."""
+    peak = everything = worst = spread(0.0)
+    for block in range(0, system.width, LANES):
+        level = magnitude(load(system.registers, block))
+        peak = larger(peak, larger(level, load(system.now, block)))
+        everything = everything + level
+    generated = system.floor == 0.0
+    floor = spread(_FLOOR * largest(peak) + 1e-200 if generated else system.floor)
+    below_zero = spread(-1.0 if generated else 0.0)
+    for block in range(0, system.width, LANES):
+        level, error = load(system.registers, block), magnitude(load(errors, block))
+        scale = floor + larger(magnitude(level), magnitude(load(system.now, block)))
+        worst = larger(worst, larger(error, below_zero * level) / scale)
+        everything = everything + error  # unlike `larger`, a sum keeps a NaN
+    return largest(worst) / tolerance if total(everything) < _TOO_LARGE else HOPELESS
+
+
+@inlined
+def accept(system: System) -> None:
+    """Make the levels in the registers the state. What `judge` let dip below zero becomes zero."""
+    least = spread(0.0 if system.floor == 0.0 else -np.inf)
+    for block in range(0, system.width, LANES):
+        store(system.now, block, larger(load(system.registers, block), least))
+
+
+@inlined
+def growth(error: float, order: int) -> float:
+    """The factor for the next step: about 0.9 * error ** (-1 / order), within limits.
+
+    A float's bits are nearly its logarithm, which is close enough and much faster than `pow`.
+    """
+    logarithm = np.float64(error).view(np.int64) - _BITS_OF_ONE
+    root = np.int64(_BITS_OF_ONE - int(logarithm * (1.0 / order))).view(np.float64)
+    return min(max(0.85 * float(root), 0.1), 6.0)

@@ -1,0 +1,132 @@
+"""The stepping loop: which method, what step, and when to give up."""
+
+import numba
+import numpy as np
+
+from abio_env.arrays import Floats, Records
+from abio_env.chemistry.network import REACTION
+from abio_env.chemistry.program import BREAKS, STATES, sections
+from abio_env.chemistry.solver import explicit, stiff
+from abio_env.chemistry.solver.control import HOPELESS, accept, growth
+from abio_env.chemistry.solver.linking import linked
+from abio_env.chemistry.solver.native import LANES, at, inlined, load, multiply_add, spread, store
+from abio_env.chemistry.solver.system import System, build, copy, fill_registers, slopes
+
+FAILED = 0.0
+MAX_STEPS = 100_000  # attempts in one call
+_PATIENCE = 10  # steps with one method before the other is considered
+_RESOLUTION = 1e-14  # the shortest step, as a share of the time gone by
+
+_number = numba.float64
+_levels, _scratch = _number[:], _number[::1]
+_given = numba.types.Array(_number, 1, "A", readonly=True)
+_reactions = numba.types.Array(numba.from_dtype(REACTION), 1, "A", readonly=True)
+
+
+@linked(_number(_levels, _reactions, _given, _number, _number, _number, _scratch))
+def solve(
+    levels: Floats,
+    reactions: Records,
+    program: Floats,
+    duration: float,
+    step: float,
+    tolerance: float,
+    scratch: Floats,
+) -> float:
+    if duration == 0.0:
+        return step if step != FAILED else 1.0
+    if not 0.0 < duration < np.inf:
+        return FAILED
+    system = build(levels, reactions, program, scratch)
+    left = duration
+    while left > 0.0:
+        span = _until_break(system, program, left)
+        step = _cross(system, span, step, tolerance)
+        if step == FAILED:
+            return FAILED
+        left -= span
+    for species in range(system.size):
+        levels[species] = system.now[species]
+    return step
+
+
+@linked(numba.void(_given, _reactions, _given, _levels, _scratch))
+def program_fluxes(
+    levels: Floats, reactions: Records, program: Floats, out: Floats, scratch: Floats
+) -> None:
+    system = build(levels, reactions, program, scratch)
+    fill_registers(system)
+    _, fluxes, terms, _ = sections(program)
+    for row in range(len(reactions)):
+        out[row] = system.registers[int(program[fluxes + row])] if fluxes + row < terms else 0.0
+
+
+@inlined
+def _until_break(system: System, program: Floats, left: float) -> float:
+    """Stopping at each jump in the equations keeps a long step from missing a short pulse."""
+    if len(program) and program[BREAKS]:
+        clock = system.now[int(program[STATES]) - 1]
+        for place in range(sections(program)[3], len(program)):
+            if program[place] - clock > 1e-9 * program[place]:
+                return min(left, float(program[place] - clock))
+    return left
+
+
+@inlined
+def _cross(system: System, duration: float, step: float, tolerance: float) -> float:
+    """Advance the state. A negative step, given or returned, marks a stiff world."""
+    width = system.width
+    copy(system.registers, system.now, width)
+    slopes(system, system.stages)
+    peak = speed = 0.0
+    settled = True
+    for species in range(system.size):
+        level, slope = abs(system.now[species]), abs(system.stages[species])
+        peak, speed = max(peak, level), max(speed, slope)
+        settled &= slope * duration <= tolerance * level
+        if not level + slope < np.inf:
+            return FAILED
+    if settled:
+        for block in range(0, width, LANES):
+            drift = load(system.stages, block)
+            store(system.now, block, multiply_add(spread(duration), drift, load(system.now, block)))
+        return step if step != FAILED else duration
+
+    is_stiff, step = step < 0.0, abs(step)
+    if not step > 0.0:
+        step = 0.1 * peak / speed if peak > 0.0 else 0.01 * duration
+    elapsed, fastest, streak, moved = 0.0, 0.0, 0, True
+    for _ in range(MAX_STEPS):
+        left = duration - elapsed
+        # Equal steps to the end, since a sliver would cost as much as a whole one.
+        size = left / np.ceil(left / step - 0.05) if step < left else left
+        if is_stiff:
+            if moved:
+                fastest = stiff.linearise(system)
+            error = stiff.attempt(system, size, tolerance)
+            factor, last = growth(error, stiff.ORDER), stiff.LAST
+            streak = streak + 1 if size * fastest < explicit.STABLE else 0
+            switch = streak > _PATIENCE
+        else:
+            error = explicit.attempt(system, size, tolerance)
+            factor, last = growth(error, explicit.ORDER), explicit.LAST
+            streak += 1
+            # A stiff step costs several explicit ones, and more in a large world.
+            switch = streak > _PATIENCE and left > (30 + width) * size and error <= 1.0
+            switch = switch and explicit.held_back(system)
+        # No step is short enough to cross a jump in a piecewise law within the tolerance.
+        shortest = size <= _RESOLUTION * elapsed
+        moved = error <= 1.0 or (shortest and system.floor > 0.0 and error < HOPELESS)
+        if moved:
+            accept(system)
+            copy(system.stages, at(system.stages, last * width), width)
+            if size == left:
+                step = max(size * factor, step if factor >= 1.0 else 0.0)
+                return -step if is_stiff and step * fastest > explicit.STABLE else step
+            elapsed += size
+        elif shortest or size < 1e-200:
+            return FAILED
+        step = max(size * factor, 0.5 * _RESOLUTION * elapsed)
+        if switch:
+            is_stiff, streak, moved = not is_stiff, 0, True
+    return FAILED

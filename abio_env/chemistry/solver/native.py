@@ -1,0 +1,155 @@
+"""Bare pointers and four-lane vectors for Numba.
+
+A world's vectors are a few registers long. At that length array bookkeeping outweighs the
+arithmetic, and LLVM's loop vectoriser, which aims at long loops, falls back to scalar code.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from abio_env.compiled import Function
+
+Pointer: TypeAlias = Any
+Vector: TypeAlias = Any
+
+LANES = 4
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_LANE = ir.IntType(32)
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only other compiled code calls, and that is cached with it."""
+    return cast("Function", numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `inner`, for the hot loop."""
+    return cast("Function", numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    """LANES floats in one register."""
+
+
+_vector = VectorType("vector")
+_floats = types.CPointer(types.float64)
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `build(builder, *operands)`, which writes LLVM IR, into a function for compiled code."""
+
+    def decorate(build: Callable[..., Any]) -> Any:
+        def typed() -> Any:
+            return signature, lambda context, builder, call, operands: build(builder, *operands)
+
+        by_arity: list[Any] = [
+            lambda context, first: typed(),
+            lambda context, first, second: typed(),
+            lambda context, first, second, third: typed(),
+        ]
+        return intrinsic(by_arity[len(signature.args) - 1])
+
+    return decorate
+
+
+@_instruction(_floats(types.uintp))
+def aligned(builder: Any, address: Any) -> Any:
+    """A pointer to the first vector boundary at or after an address."""
+    mask = address.type(8 * LANES - 1)
+    rounded = builder.and_(builder.add(address, mask), builder.not_(mask))
+    return builder.inttoptr(rounded, ir.DoubleType().as_pointer())
+
+
+@_instruction(_floats(_floats, types.intp))
+def at(builder: Any, pointer: Any, offset: Any) -> Any:
+    """The pointer `offset` numbers further on."""
+    return builder.gep(pointer, [offset])
+
+
+@_instruction(types.CPointer(types.int64)(_floats))
+def as_integers(builder: Any, pointer: Any) -> Any:
+    return builder.bitcast(pointer, ir.IntType(64).as_pointer())
+
+
+@_instruction(_vector(_floats, types.intp))
+def load(builder: Any, pointer: Any, offset: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(pointer, [offset]), _VECTOR.as_pointer()))
+
+
+@_instruction(types.void(_floats, types.intp, _vector))
+def store(builder: Any, pointer: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(builder.gep(pointer, [offset]), _VECTOR.as_pointer()))
+
+
+@_instruction(_vector(types.float64))
+def spread(builder: Any, number: Any) -> Any:
+    """The number in every lane."""
+    vector = _VECTOR(None)
+    for lane in range(LANES):
+        vector = builder.insert_element(vector, number, _LANE(lane))
+    return vector
+
+
+def _call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
+    prototype = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+    name = f"llvm.{name}.v{LANES}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), vectors)
+
+
+@_instruction(_vector(_vector, _vector, _vector))
+def multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    return _call_llvm(builder, "fmuladd", left, right, addend)
+
+
+@_instruction(_vector(_vector))
+def magnitude(builder: Any, vector: Any) -> Any:
+    return _call_llvm(builder, "fabs", vector)
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+larger = _instruction(_vector(_vector, _vector))(_larger)
+
+
+def _across_lanes(combine: Callable[..., Any]) -> Any:
+    def build(builder: Any, vector: Any) -> Any:
+        a, b, c, d = (builder.extract_element(vector, _LANE(lane)) for lane in range(LANES))
+        return combine(builder, combine(builder, a, c), combine(builder, b, d))
+
+    return _instruction(types.float64(_vector))(build)
+
+
+largest = _across_lanes(_larger)
+total = _across_lanes(ir.IRBuilder.fadd)
+
+
+def _define(symbol: Any, build: Callable[..., Any]) -> None:
+    type_callable(symbol)(
+        lambda _: lambda left, right: _vector if left == right == _vector else None
+    )
+    lower_builtin(symbol, VectorType, VectorType)(
+        lambda context, builder, call, operands: build(builder, *operands)
+    )
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)

@@ -1,0 +1,308 @@
+"""A world's equations in the form that is quickest to evaluate: slopes = matrix @ registers.
+
+The registers are the levels, the number one, and whatever is not linear in them: a product of two
+levels, a modified flux, a program's results. So a first-order step costs only its place in the
+matrix. That is sparse, and stored as vectors of weights for each block of LANES species.
+"""
+
+from typing import NamedTuple
+
+from abio_env.arrays import Floats, Records
+from abio_env.chemistry.network import (
+    ACTIVATION,
+    INHIBITION,
+    LINEAR,
+    MASS_ACTION,
+    NOTHING,
+)
+from abio_env.chemistry.program import (
+    CONSTANTS,
+    FLOOR,
+    HEADER,
+    INSTRUCTIONS,
+    REACTIONS,
+    STATES,
+    TERMS,
+    operate,
+    sections,
+)
+from abio_env.chemistry.solver.native import (
+    LANES,
+    Pointer,
+    aligned,
+    as_integers,
+    at,
+    inlined,
+    inner,
+    load,
+    multiply_add,
+    spread,
+    store,
+)
+from abio_env.compiled import kernel
+
+STAGES = 8  # vectors of working memory for a method
+_PAIR, _MODIFIED = 3, 7  # numbers that describe a reaction of each kind
+_NUDGE = 1.5e-8  # the square root of the machine's precision, for finite differences
+
+
+class System(NamedTuple):
+    size: int  # of the state
+    width: int  # the size in whole vectors, and the register that holds one
+    registers: Pointer
+    depth: int  # room for entries in each block of the matrix
+    counts: Pointer  # of entries, by block
+    sources: Pointer  # each entry's register
+    weights: Pointer  # each entry's vector
+    table: Pointer  # pairs and modified reactions, or instructions
+    pairs: int
+    modified: int
+    instructions: int
+    results: int  # the first register that the table fills
+    floor: float  # an imported model's smallest level of interest; zero in a generated world
+    now: Pointer  # the accepted state
+    stages: Pointer  # the first holds the slopes at `now`
+    rest: Pointer  # for the stiff method
+
+
+@kernel
+def padded(count: int) -> int:
+    return (count + LANES - 1) & -LANES
+
+
+@kernel
+def layout(species: int, reactions: int, program: Floats) -> tuple[int, ...]:
+    """The matrix's depth, and where each part of a System begins in the scratch array."""
+    width = padded(species)
+    registers, table, entries = reactions, (_PAIR + _MODIFIED) * reactions, reactions
+    if len(program):
+        registers = int(program[REACTIONS] + program[CONSTANTS] + program[INSTRUCTIONS])
+        table, entries = 3 * int(program[INSTRUCTIONS]), int(program[TERMS])
+    registers = padded(width + 1 + registers)
+    blocks = width // LANES + 1  # the spare one takes the terms of NOTHING
+    depth = entries + 2
+    now = registers
+    weights = now + (1 + STAGES) * width
+    sources = weights + blocks * depth * LANES
+    counts = sources + blocks * depth
+    tables = counts + 2 * blocks
+    rest = padded(tables + table)
+    end = rest + (2 * width + 1) * width + 2 * registers
+    return depth, now, weights, sources, counts, tables, rest, end + LANES
+
+
+@inlined
+def build(levels: Floats, reactions: Records, program: Floats, scratch: Floats) -> System:
+    """Lay a world out in the scratch array, with its levels as the state."""
+    size = int(program[STATES]) if len(program) else len(levels)
+    width = padded(size)
+    depth, now, weights, sources, counts, table, rest, end = layout(size, len(reactions), program)
+    if len(scratch) < end:
+        raise ValueError("the scratch array was made for a smaller world")
+    if len(program) and (len(levels) < size or len(reactions) < program[REACTIONS]):
+        raise ValueError("the program belongs to a larger world")
+    base = aligned(scratch.ctypes.data)
+    results, instructions, floor = width + 1, 0, 0.0
+    if len(program):
+        results += int(program[REACTIONS] + program[CONSTANTS])
+        instructions, floor = int(program[INSTRUCTIONS]), program[FLOOR]
+    head = (
+        *(size, width, base, depth),
+        *(as_integers(at(base, counts)), as_integers(at(base, sources))),
+        *(at(base, weights), at(base, table)),
+    )
+    tail = (instructions, results, floor, at(base, now), at(base, now + width), at(base, rest))
+    system = System(*head, 0, 0, *tail)
+    for block in range(width // LANES + 1):
+        system.counts[2 * block] = 0
+        system.counts[2 * block + 1] = -1
+        system.sources[block * depth] = width
+        store(system.weights, block * depth * LANES, spread(0.0))
+    store(base, max(width - LANES, 0), spread(0.0))
+    for species in range(size):
+        base[species] = levels[species]
+    base[width] = 1.0
+    pairs = modified = 0
+    if len(program):
+        _read_program(system, reactions, program)
+    else:
+        pairs, modified = _read_reactions(system, reactions)
+    copy(system.now, base, width)
+    return System(*head, pairs, modified, *tail)
+
+
+@inlined
+def _add_term(system: System, species: int, source: int, weight: float, group: int) -> None:
+    """Terms of one group share a source, and share an entry where they share a block.
+
+    There are no branches here, since every world's wiring is new to the branch predictor.
+    """
+    block = (system.width if species == NOTHING else species) >> 2
+    count = system.counts[2 * block] + (system.counts[2 * block + 1] != group)
+    system.counts[2 * block] = count
+    system.counts[2 * block + 1] = group
+    entry = block * system.depth + count - 1
+    system.sources[entry] = source
+    system.weights[entry * LANES + (species & 3)] += weight
+    # The entry after the last is kept blank, both to start the next from and to pad an odd count.
+    system.sources[entry + 1] = system.width
+    store(system.weights, (entry + 1) * LANES, spread(0.0))
+
+
+@inlined
+def _read_reactions(system: System, reactions: Records) -> tuple[int, int]:
+    one = system.width
+    table = as_integers(system.table)
+    pairs = modified = 0
+    for row in range(len(reactions)):
+        reaction = reactions[row]
+        rate = reaction["rate"]
+        if rate == 0.0:
+            continue
+        reactant, co_reactant = reaction["reactant"], reaction["co_reactant"]
+        first = one if reactant == NOTHING else reactant
+        second = one if co_reactant == NOTHING else co_reactant
+        source, law = system.results + row, reaction["law"]
+        if law != MASS_ACTION:
+            modified += 1
+            hill = reaction["hill"] if law >= ACTIVATION else 1
+            constant = 1.0 if law == LINEAR else _power(reaction["half"], hill)
+            place = _MODIFIED * (modified - 1)
+            table[place], table[place + 1], table[place + 2] = source, first, second
+            table[place + 3], table[place + 4] = reaction["modifier"], hill
+            table[place + 5] = law
+            system.table[place + 6] = constant
+        else:
+            place = _MODIFIED * len(reactions) + _PAIR * pairs
+            table[place], table[place + 1], table[place + 2] = source, first, second
+            pairs += co_reactant != NOTHING
+            source = first if co_reactant == NOTHING else source
+        made = rate * reaction["gain"]
+        _add_term(system, reactant, source, -rate, row)
+        _add_term(system, reaction["product"], source, made, row)
+        if co_reactant != NOTHING or reaction["co_product"] != NOTHING:
+            _add_term(system, co_reactant, source, -rate, row)
+            _add_term(system, reaction["co_product"], source, made, row)
+    return pairs, modified
+
+
+@inner
+def _read_program(system: System, reactions: Records, program: Floats) -> None:
+    instructions, fluxes, terms, breaks = sections(program)
+    multipliers = at(system.registers, system.width + 1)
+    for row in range(terms - fluxes):
+        multipliers[row] = reactions[row]["rate"]
+    for place in range(HEADER, instructions):
+        multipliers[terms - fluxes + place - HEADER] = program[place]
+    for place in range(instructions, fluxes):
+        as_integers(system.table)[place - instructions] = int(program[place])
+    for place in range(terms, breaks, 3):
+        source = int(program[place + 1])
+        _add_term(system, int(program[place]), source, program[place + 2], source)
+
+
+@inlined
+def copy(target: Pointer, source: Pointer, width: int) -> None:
+    for block in range(0, width, LANES):
+        store(target, block, load(source, block))
+
+
+@inlined
+def _power(base: float, exponent: int) -> float:
+    result = base if exponent & 1 else 1.0
+    while exponent > 1:
+        exponent >>= 1
+        base *= base
+        result *= base if exponent & 1 else 1.0
+    return result
+
+
+@inner
+def _interpret(code: Pointer, count: int, registers: Pointer, results: Pointer) -> None:
+    for line in range(count):
+        x, y = registers[code[3 * line + 1]], registers[code[3 * line + 2]]
+        results[line] = operate(code[3 * line], x, y)
+
+
+@inlined
+def fill_registers(system: System) -> None:
+    """Work out the other registers from the levels in the first ones."""
+    value, table = system.registers, as_integers(system.table)
+    if system.instructions:
+        _interpret(table, system.instructions, value, at(value, system.results))
+    for place in range(0, _MODIFIED * system.modified, _MODIFIED):
+        law, constant = table[place + 5], system.table[place + 6]
+        x = _power(value[table[place + 3]], table[place + 4])
+        factor = (constant if law == INHIBITION else x) / (constant + (0.0 if law == LINEAR else x))
+        value[table[place]] = value[table[place + 1]] * value[table[place + 2]] * factor
+    start = _MODIFIED * (system.depth - 2)
+    for place in range(start, start + _PAIR * system.pairs, _PAIR):
+        value[table[place]] = value[table[place + 1]] * value[table[place + 2]]
+
+
+@inlined
+def multiply(system: System, registers: Pointer, out: Pointer) -> None:
+    for block in range(system.width >> 2):
+        even = odd = spread(0.0)
+        entry = block * system.depth
+        end = entry + system.counts[2 * block]
+        while entry < end:
+            first, second = registers[system.sources[entry]], registers[system.sources[entry + 1]]
+            even = multiply_add(load(system.weights, LANES * entry), spread(first), even)
+            odd = multiply_add(load(system.weights, LANES * entry + LANES), spread(second), odd)
+            entry += 2
+        store(out, LANES * block, even + odd)
+
+
+@inner
+def slopes(system: System, out: Pointer) -> None:
+    """The rates of change at the levels in the registers."""
+    fill_registers(system)
+    multiply(system, system.registers, out)
+
+
+@inner
+def differentiate(system: System, jacobian: Pointer, work: Pointer) -> None:
+    """Write the Jacobian at `now`, a column at a time. `work` holds two sets of registers."""
+    count = system.results + (system.instructions if system.floor else system.depth - 2)
+    value, tangent, before = system.registers, work, at(work, count)
+    copy(value, system.now, system.width)
+    fill_registers(system)
+    for register in range(count):
+        tangent[register] = 0.0
+        before[register] = value[register]
+    for species in range(system.size):
+        tangent[species] = 1.0
+        if system.floor == 0.0:
+            _chain_rule(system, tangent)
+        else:
+            # Differences of registers, not of slopes, so that conserved totals stay conserved.
+            level = value[species]
+            value[species] += _NUDGE * max(abs(level), 1e3 * system.floor)
+            fill_registers(system)
+            per_level = 1.0 / (value[species] - level)
+            for register in range(system.results, system.results + system.instructions):
+                tangent[register] = (value[register] - before[register]) * per_level
+            value[species] = level
+        multiply(system, tangent, at(jacobian, species * system.width))
+        tangent[species] = 0.0
+
+
+@inlined
+def _chain_rule(system: System, tangent: Pointer) -> None:
+    value, table = system.registers, as_integers(system.table)
+    for place in range(0, _MODIFIED * system.modified, _MODIFIED):
+        first, second, modifier = table[place + 1], table[place + 2], table[place + 3]
+        hill, law, constant = table[place + 4], table[place + 5], system.table[place + 6]
+        below = _power(value[modifier], hill - 1)
+        x = below * value[modifier]
+        denominator = constant + (0.0 if law == LINEAR else x)
+        factor = (constant if law == INHIBITION else x) / denominator
+        slope = (-constant if law == INHIBITION else constant) * hill * below / denominator**2
+        tangent[table[place]] = (
+            tangent[first] * value[second] + value[first] * tangent[second]
+        ) * factor + value[first] * value[second] * slope * tangent[modifier]
+    start = _MODIFIED * (system.depth - 2)
+    for place in range(start, start + _PAIR * system.pairs, _PAIR):
+        first, second = table[place + 1], table[place + 2]
+        tangent[table[place]] = tangent[first] * value[second] + value[first] * tangent[second]
