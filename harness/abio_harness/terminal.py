@@ -1,9 +1,11 @@
 """Terminal output in which text from users and models stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
-from rich import box
+from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -42,3 +44,20 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
         table.add_row(*map(Text, row))
     say(f"\n{title}", style="bold")
     (out if out.is_terminal else Console(markup=False, emoji=False, width=400)).print(table)
+
+
+@contextmanager
+def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
+    """A bar on a terminal's standard error. Call what it yields after each item, with a note."""
+    text = partial(progress.TextColumn, markup=False)
+    columns = [progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()]
+    with progress.Progress(
+        text("{task.description}"),
+        *columns,
+        text("{task.fields[note]}"),
+        console=err,
+        transient=True,
+        disable=not err.is_terminal,
+    ) as bar:
+        task = bar.add_task(safe(label), total=total, completed=done, note="")
+        yield lambda note: bar.update(task, advance=1, note=note)

@@ -8,6 +8,9 @@ DialOption = Annotated[
     list[str] | None,
     typer.Option("--dial", metavar="NAME=VALUE", help="Set a dial; may be repeated."),
 ]
+WorkersOption = Annotated[
+    int | None, typer.Option(min=1, max=1024, help="Trials at once.  [default: the cores, up to 8]")
+]
 
 
 def parse_dials(settings: list[str] | None) -> dict[str, Any]:

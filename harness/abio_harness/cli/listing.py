@@ -1,0 +1,68 @@
+"""`abio list`."""
+
+import inspect
+from typing import Annotated
+
+import typer
+
+from abio_harness.terminal import print_table, say
+
+
+def _first_line(text: str | None) -> str:
+    return " ".join((text or "").strip().split("\n\n")[0].split())
+
+
+def command(
+    task: Annotated[str | None, typer.Argument(help="Describe this task's dials.")] = None,
+) -> None:
+    """Show the tasks, their dials, the agents and the bundled specs."""
+    from abio_baselines import AGENTS
+    from abio_env.tasks.registry import all_tasks
+    from abio_env.yaml_file import read_yaml
+    from abio_harness.readouts import READOUTS
+    from abio_harness.sources import bundled_specs
+
+    if task:
+        _describe(task)
+        return
+    tasks = all_tasks().values()
+    shared = [d for d in next(iter(tasks)).dials.model_fields if all(d in t.dials.model_fields for t in tasks)]
+    print_table(
+        "Tasks",
+        ["task", "question", "its own dials"],
+        [
+            [t.name, t.summary, ", ".join(d for d in t.dials.model_fields if d not in shared)]
+            for t in tasks
+        ],
+    )
+    say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
+    for title, column, functions in [("Agents", "agent", AGENTS), ("Read-outs", "readout", READOUTS)]:
+        rows = [[name, _first_line(inspect.getdoc(item))] for name, item in functions.items()]
+        if rows:
+            print_table(title, [column, "what it does"], rows)
+    print_table(
+        "Bundled specs, for `abio run NAME`",
+        ["spec", "what it is"],
+        [
+            [name, _first_line(read_yaml(path).data.get("description"))]
+            for name, path in bundled_specs().items()
+        ],
+    )
+
+
+def _describe(name: str) -> None:
+    from abio_env.tasks.registry import get_task
+    from abio_harness.grid import show
+
+    task = get_task(name)
+    say(f"{task.name}: {task.summary}", "bold")
+    say(", ".join(task.env_id(view) for view in ("typed", "flat", "text")))
+    defaults = task.configure().dials.model_dump(mode="json")
+    print_table(
+        "Dials",
+        ["dial", "default", "meaning"],
+        [
+            [dial, show(defaults[dial]), field.description or ""]
+            for dial, field in task.dials.model_fields.items()
+        ],
+    )

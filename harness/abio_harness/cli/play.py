@@ -1,0 +1,78 @@
+"""`abio play`."""
+
+import json
+import secrets
+import shlex
+from typing import Annotated, Any
+
+import typer
+
+from abio_harness.cli.options import DialOption, parse_dials
+from abio_harness.terminal import say
+
+_HELP = """Type an action as JSON, or in short:
+  measure m03      intervene r02 1.5      wait [3]      commit r05 [r07 ...]      quit"""
+
+
+def command(
+    task: Annotated[str, typer.Argument(help="A task from `abio list`.")],
+    seed: Annotated[int | None, typer.Option(min=0, help="The world.  [default: random]")] = None,
+    dial: DialOption = None,
+) -> None:
+    """Play one episode in the terminal, seeing what a language model sees."""
+    import gymnasium as gym
+
+    from abio_env.tasks.registry import get_task
+
+    seed = secrets.randbelow(10**6) if seed is None else seed
+    chosen, dials = get_task(task), parse_dials(dial)
+    chosen.configure(**dials)
+    with gym.make(chosen.env_id("text"), **dials) as env:
+        observation, info = env.reset(seed=seed)
+        kind = info["brief"]["answer"]["kind"]
+        say(f"{observation}\n")
+        say(_HELP, "dim")
+        while "terminal_reason" not in info:
+            try:
+                line = input("\n> ").strip()
+            except EOFError:
+                line = "quit"
+            if line.lower() in ("quit", "exit", "q"):
+                say(f"Left unfinished. `--seed {seed}` gives this world again.")
+                return
+            if line.lower() in ("", "help", "?"):
+                say(_HELP, "dim")
+                continue
+            observation, _, _, _, info = env.step(as_json(line, kind))
+            say(observation)
+        key = env.get_wrapper_attr("truth")().get("key")
+    say(f"\nScore {info['score']:.3f} ({info['terminal_reason']}), on seed {seed}.", "bold")
+    if key is not None:
+        say(f"The answer was {json.dumps(key)}.")
+
+
+def as_json(line: str, answer_kind: str) -> str:
+    """The short form as JSON. Anything else goes to the env as typed, to be judged there."""
+    action: dict[str, Any]
+    verb, _, rest = line.partition(" ")
+    try:
+        match [verb.lower(), *shlex.split(rest.replace(",", " "))]:
+            case ["measure", probe]:
+                action = {"probe": probe}
+            case ["intervene", lever, value]:
+                action = {"lever": lever, "value": float(value)}
+            case ["wait"]:
+                action = {}
+            case ["wait", duration]:
+                action = {"duration": int(duration)}
+            case ["commit", *_] if rest.lstrip().startswith(("[", "{")):
+                action = {"answer": json.loads(rest)}
+            case ["commit", *names] if answer_kind in ("set", "path", "edges"):
+                action = {"answer": names}
+            case ["commit", *names]:
+                action = {"answer": " ".join(names) or None}
+            case _:
+                return line
+    except ValueError:
+        return line
+    return json.dumps({"verb": verb.lower(), **action})

@@ -1,0 +1,29 @@
+"""`abio report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abio_harness.terminal import say
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(help="A run folder.")],
+    out: Annotated[Path | None, typer.Option(help="Where to write.  [default: FOLDER]")] = None,
+) -> None:
+    """Print a run's tables, and write them as CSV and as one HTML page."""
+    from abio_harness.report.summary import Summary
+    from abio_harness.report.tables import further_sections, headline_sections
+    from abio_harness.run_folder import Run
+
+    run = Run(folder)
+    summary = Summary(run)
+    sections = headline_sections(summary) + further_sections(summary)
+    say(f"{run.spec.name}: {summary.records:,} of {len(run.grid):,} trials", "bold")
+    out = out or folder
+    out.mkdir(parents=True, exist_ok=True)
+    for section in sections:
+        section.print()
+    written = [section.write_csv(out) for section in sections]
+    say(f"\nWrote {', '.join(path.name for path in written)} in {out}")

@@ -1,0 +1,124 @@
+"""`abio run`."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from abio_harness.cli.options import DialOption, WorkersOption, parse_dials
+from abio_harness.terminal import say, warn
+
+if TYPE_CHECKING:
+    from abio_harness.plan import Plan
+
+_RESUME = "Finished trials are saved: the same command resumes the run."
+
+
+def command(
+    spec: Annotated[str, typer.Argument(help="A YAML file, or a bundled spec or suite.")],
+    out: Annotated[Path | None, typer.Option(help="The run folder.  [default: runs/NAME]")] = None,
+    workers: WorkersOption = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Play on Ray; `local` starts a cluster.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Make every check and draft each cell; write nothing.")
+    ] = False,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]AGENT",
+            help="In place of the spec's agents: a built-in name, provider/model, "
+            "module:factory[@VIEW] or a checkpoint folder. May be repeated.",
+        ),
+    ] = None,
+    seed: Annotated[
+        str | None, typer.Option(help="A number, or `private` to draw 128 secret bits.")
+    ] = None,
+    trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
+    cost_ceiling_usd: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
+    dial: DialOption = None,
+) -> None:
+    """Run a sweep. The same command resumes it."""
+    # Trials are small and run side by side, so a thread pool inside each only adds contention.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    from abio_harness import sources
+    from abio_harness.plan import make_plan
+
+    path = sources.find_spec(spec)
+    file = sources.read_spec(path)
+    name = file.data["name"] if isinstance(file.data, dict) else ""
+    folder = out or Path("runs", re.sub(r"[^\w.-]+", "-", str(name)).strip(".-") or "run")
+    file = sources.overridden(
+        file,
+        parse_dials(dial),
+        agents=[sources.agent_entry(text) for text in agent] if agent else None,
+        seed=sources.private_seed(folder) if seed == "private" else seed,
+        trials=trials,
+        cost_ceiling_usd=cost_ceiling_usd,
+    )
+    plan = make_plan(file, path.parent)
+    if dry_run:
+        _preview(plan, folder)
+    else:
+        _run(plan, folder, workers, ray)
+
+
+def _announce(plan: "Plan") -> None:
+    spec = plan.manifest.spec
+    say(f"{spec.name}: {spec.cells:,} cells x {spec.trials:,} = {len(plan.grid):,} trials", "bold")
+    if spec.description:
+        say(spec.description.strip())
+
+
+def _preview(plan: "Plan", folder: Path) -> None:
+    from abio_harness.grid import show
+    from abio_harness.run_folder import place_records
+    from abio_harness.stats import trials_needed
+    from abio_harness.store import check_resumable
+
+    spec = plan.manifest.spec
+    resumes = check_resumable(folder, plan.manifest)
+    _announce(plan)
+    for axis in ("task", *spec.axes, "agent"):
+        say(f"  {axis}: {', '.join(map(show, spec.levels(axis)))}")
+    if contrast := spec.contrast:
+        needed = trials_needed(contrast.effect_size, contrast.alpha, contrast.power)
+        say(
+            f"Primary contrast, {' versus '.join(map(show, contrast.between))} on "
+            f"{contrast.metric}: an effect size of {contrast.effect_size:g} needs {needed:,} trials "
+            f"(power {contrast.power:g}, alpha {contrast.alpha:g}). The spec has {spec.trials:,}"
+            + (", which is too few." if spec.trials < needed else ".")
+        )
+    if resumes:
+        say(f"{folder} has {sum(1 for _ in place_records(folder, plan.grid)):,} of them already.")
+    say("Every check passed and every cell was drafted. Nothing was written.")
+
+
+def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> None:
+    from abio_harness.failures import TrialError
+    from abio_harness.report.summary import Summary
+    from abio_harness.report.tables import headline_sections
+    from abio_harness.run_folder import Run
+    from abio_harness.sweep import sweep
+
+    _announce(plan)
+    try:
+        sweep(plan, folder, workers, ray)
+    except TrialError as error:
+        for line in str(error).splitlines():
+            warn(line)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        warn(f"abio: interrupted. {_RESUME}")
+        raise typer.Exit(130) from None
+    except OSError as error:
+        warn(f"abio: {error.filename or folder}: {error.strerror or error}. {_RESUME}")
+        raise typer.Exit(1) from None
+    for section in headline_sections(Summary(Run(folder))):
+        section.print()
+    say(f"\nSaved in {folder}. For contrasts and every trial: abio report {shlex.quote(str(folder))}")

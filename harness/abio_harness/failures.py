@@ -1,0 +1,25 @@
+"""What becomes of an exception inside a trial."""
+
+import traceback
+from typing import Any
+
+from abio_harness.grid import Trial
+
+MAX_ERROR_CHARACTERS = 4000
+
+
+class TrialError(RuntimeError):
+    """A trial raised under `on_error: raise`. Its text holds the traceback, so it pickles."""
+
+
+def failure(trial: Trial, error: BaseException) -> dict[str, Any]:
+    """The fields of an error record, unless the spec asks to stop."""
+    trace = "".join(traceback.format_exception(error))[-MAX_ERROR_CHARACTERS:]
+    if trial.spec.on_error == "raise":
+        raise TrialError(f"{trace}\nStopped at {trial}, as on_error is raise.") from error
+    return {
+        "score": 0.0,
+        "terminal_reason": "error",
+        "error": f"{type(error).__name__}: {error}"[:MAX_ERROR_CHARACTERS],
+        "traceback": trace,
+    }

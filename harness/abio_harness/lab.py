@@ -1,0 +1,215 @@
+"""The lab as a kind of trial: one agent, one episode, through `reset` and `step`."""
+
+import copy
+import json
+import math
+import time
+from collections.abc import Callable
+from numbers import Real
+from pathlib import Path
+from typing import Any, get_args
+
+import gymnasium as gym
+
+from abio_baselines import AGENTS, AgentContext
+from abio_env.tasks.registry import get_task
+from abio_harness.agents import find_factory
+from abio_harness.failures import failure
+from abio_harness.grid import Trial
+from abio_harness.records import Record
+from abio_wrappers import TaintError
+
+Env = gym.Env[Any, Any]
+Build = Callable[[AgentContext, Env], Any]
+
+SCORE_TOLERANCE = 1e-4  # replay must hold on another CPU
+ENV_ENDINGS = ("committed", "budget", "illegal_actions", "max_turns", "integration_failed")
+
+
+def task_name(name: str) -> str:
+    return get_task(name).name
+
+
+def default_dials(task: str) -> dict[str, Any]:
+    return {"split": "test"}
+
+
+def names_file(task: str, dial: str, value: Any) -> bool:
+    field = get_task(task).dials.model_fields.get(dial)
+    if field is None or value is None:
+        return False
+    return dial == "sbml" or Path in (field.annotation, *get_args(field.annotation))
+
+
+def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
+    return get_task(task).configure(**dials).dials.model_dump(mode="json")
+
+
+def sections(run: object) -> list[Any]:
+    return []
+
+
+def make_env(trial: Trial, view: str) -> Env:
+    return gym.make(get_task(trial.task).env_id(view), **trial.local_dials)
+
+
+def context_for(trial: Trial, env: Env) -> AgentContext:
+    # The agent gets its own seeded action space, so that sampling from it is reproducible.
+    actions = copy.deepcopy(env.action_space)
+    actions.seed(trial.agent_seed)
+    return AgentContext(
+        trial.task, trial.agent.plays_in, env.observation_space, actions, trial.agent_seed
+    )
+
+
+def rehearse(trial: Trial) -> None:
+    factory = find_factory(trial, AGENTS)
+    with make_env(trial, trial.agent.plays_in) as env:
+        env.reset(seed=trial.world_seed)
+        # A user's factory may be slow or cost money, so only a trial calls it.
+        if not trial.agent.factory:
+            factory(context_for(trial, env))
+
+
+def play(trial: Trial, build: Build | None = None) -> Record:
+    """Play one episode with the spec's agent, or with the one that `build` makes."""
+    started = time.perf_counter()
+    # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
+    factory = None if build else find_factory(trial, AGENTS)
+    episode = _Episode(make_env(trial, trial.agent.plays_in))
+    with episode.env as env:
+        try:
+            observation, info = episode.begin(trial.world_seed)
+            context = context_for(trial, env)
+            episode.agent = build(context, env) if build else factory and factory(context)
+            result = episode.finish(observation, info)
+        except TaintError as error:
+            result = {"score": 0.0, "terminal_reason": "taint", "taint": list(error.hits)}
+        except (Exception, SystemExit) as error:
+            result = failure(trial, error)
+        if result["terminal_reason"] not in ENV_ENDINGS:
+            result["brief"] = episode.brief
+        return trial.record(
+            env_id=get_task(trial.task).env_id(trial.agent.plays_in),
+            cost_usd=_cost(episode.agent) if trial.agent.factory else 0.0,
+            seconds=round(time.perf_counter() - started, 4),
+            **episode.conduct(),
+            **result,
+        )
+
+
+class _Episode:
+    """An episode in progress, which can give account of itself wherever it stops."""
+
+    def __init__(self, env: Env) -> None:
+        self.env = env
+        self.agent: Any = None
+        self.brief: dict[str, Any] | None = None
+        self.prompts: list[str] = []
+        self.own_words: list[str] = []
+
+    def begin(self, seed: int) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed)
+        self.brief = self.env.get_wrapper_attr("brief")
+        return observation, info
+
+    def finish(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
+        done = False
+        while not done:
+            action = self.agent.act(observation, info)
+            self.audit_prompts()
+            if hasattr(self.agent, "prompts"):
+                self.own_words.append(str(action))
+            observation, _, terminated, truncated, info = self.env.step(action)
+            done = terminated or truncated
+        # Read before `end`, which is handed the same dict.
+        result = {
+            "score": float(info["score"]),
+            "terminal_reason": str(info["terminal_reason"]),
+            "metrics": _metrics(self.env),
+        }
+        if hasattr(self.agent, "end"):
+            self.agent.end(observation, info)
+            self.audit_prompts()
+        return result
+
+    def audit_prompts(self) -> None:
+        for prompt in list(getattr(self.agent, "prompts", None) or ())[len(self.prompts) :]:
+            text = prompt if isinstance(prompt, str) else json.dumps(prompt, default=str)
+            self.prompts.append(text)
+            if hits := self.env.get_wrapper_attr("audit")(text, self.own_words):
+                raise TaintError(hits, self.env.get_wrapper_attr("transcript"))
+
+    def conduct(self) -> dict[str, Any]:
+        transcript = self.env.get_wrapper_attr("transcript") if self.brief else []
+        fields = {
+            "actions": [attempt["action"] for attempt in transcript],
+            "outcomes": [_outcome(attempt) for attempt in transcript],
+            "audited": bool(self.prompts),
+        }
+        return fields | {"prompts": self.prompts} if self.prompts else fields
+
+
+def _outcome(attempt: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in attempt.items() if key != "action"}
+
+
+def _metrics(env: Env) -> dict[str, float | None]:
+    metrics = env.get_wrapper_attr("metrics")()
+    return {name: float(value) if math.isfinite(value) else None for name, value in metrics.items()}
+
+
+def _cost(agent: Any) -> float | None:
+    cost = getattr(agent, "cost_usd", None)
+    return float(cost) if isinstance(cost, Real) and 0 <= float(cost) <= 1e12 else None
+
+
+def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
+    """The env after the record's actions, or as many as it takes, and its last info."""
+    env = make_env(trial, "typed")
+    _, info = env.reset(seed=trial.world_seed)
+    for action in record.actions:
+        _, _, terminated, truncated, info = env.step(action)
+        if terminated or truncated:
+            break
+    return env, info
+
+
+def replay(trial: Trial, record: Record) -> str | None:
+    if record.env_id != get_task(trial.task).env_id(trial.agent.plays_in):
+        return f"it was played on {record.env_id}, which is not this trial's id"
+    if record.terminal_reason not in ENV_ENDINGS:
+        return f"a failed trial scores 0, not {record.score}" if record.score else None
+    env, info = _replayed(trial, record)
+    transcript = env.get_wrapper_attr("transcript")
+    if len(transcript) < len(record.actions):
+        return f"the replay ends after {len(transcript)} of its {len(record.actions)} actions"
+    if "terminal_reason" not in info:
+        return "its actions do not end the episode"
+    if info["terminal_reason"] != record.terminal_reason:
+        return f"it ends as {record.terminal_reason}, the replay as {info['terminal_reason']}"
+    if abs(info["score"] - record.score) > SCORE_TOLERANCE:
+        return f"its score is {record.score:.6g}, the replay's {info['score']:.6g}"
+    for name, value in _metrics(env).items():
+        if not _agree(record.metrics.get(name, value), value):
+            return f"its {name} is {record.metrics[name]}, the replay's {value}"
+    if not _agree(record.extra("outcomes"), [_outcome(attempt) for attempt in transcript]):
+        return "its actions have other outcomes in the replay"
+    return None
+
+
+def _agree(stored: Any, fresh: Any) -> bool:
+    """Equal but for rounding, for wording, and for keys that only one side has."""
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        shared = stored.keys() & fresh.keys() - {"reason"}
+        return all(_agree(stored[key], fresh[key]) for key in shared)
+    if isinstance(stored, list) and isinstance(fresh, list):
+        return len(stored) == len(fresh) and all(map(_agree, stored, fresh))
+    if isinstance(stored, float) and isinstance(fresh, float):
+        return math.isclose(stored, fresh, rel_tol=1e-3, abs_tol=SCORE_TOLERANCE)
+    return bool(stored == fresh)
+
+
+def detail(trial: Trial, record: Record) -> dict[str, Any]:
+    env, _ = _replayed(trial, record)
+    return {"brief": env.get_wrapper_attr("brief"), "truth": env.get_wrapper_attr("truth")()}

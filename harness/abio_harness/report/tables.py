@@ -1,0 +1,120 @@
+"""The sections of a report."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+
+from abio_harness import stats
+from abio_harness.grid import Cell, describe, show
+from abio_harness.kinds import kind_of
+from abio_harness.readouts import READOUTS
+from abio_harness.report.plots import draw_scores
+from abio_harness.report.section import Section, Value
+from abio_harness.report.summary import Summary
+
+_DIFFERENCE = ["n", "difference", "ci_low", "ci_high", "effect_size", "p"]
+
+
+def headline_sections(summary: Summary) -> list[Section]:
+    """What a run prints when it ends: scores, the experiment's own results, failures."""
+    run = summary.run
+    sections = [scores(summary), primary_contrast(summary)]
+    sections += kind_of(run.spec.task[0]).sections(run)
+    for name in run.spec.readout:
+        sections += READOUTS[name](run) if name in READOUTS else []
+    return [section for section in [*sections, failures(summary)] if section.rows]
+
+
+def further_sections(summary: Summary) -> list[Section]:
+    return [section for section in (contrasts(summary), metrics(summary)) if section.rows]
+
+
+def _place(cell: Cell) -> list[Value]:
+    return [show(level) for level in cell.levels.values()]
+
+
+def _difference(result: stats.Difference) -> list[Value]:
+    gap = result.estimate
+    return [gap.n, gap.mean, gap.low, gap.high, result.effect_size, result.p]
+
+
+def scores(summary: Summary) -> Section:
+    endings = summary.ending_names()
+    paid = bool(np.nansum(summary.costs))
+    estimates = [stats.estimate(values) for values in summary.scores]
+    rows = []
+    for number, (cell, score) in enumerate(zip(summary.cells, estimates, strict=True)):
+        row = [*_place(cell), score.n, score.mean, score.low, score.high]
+        row += [summary.endings[number][name] for name in endings]
+        costs = summary.costs[number]
+        rows.append(row + [None if np.isnan(costs).all() else float(np.nansum(costs))] * paid)
+    columns = [*summary.cells[0].levels, "n", "mean", "ci_low", "ci_high", *endings]
+    return Section(
+        "cells",
+        "Scores",
+        columns + ["cost_usd"] * paid,
+        rows,
+        "Mean score, its 95% t interval, and how trials ended. Failed trials score 0 and stay in n.",
+        partial(draw_scores, summary.cells, estimates),
+    )
+
+
+def contrasts(summary: Summary) -> Section:
+    agents = len(summary.run.spec.agents)
+    rows, p_values = [], []
+    for start in range(0, len(summary.cells), agents):
+        for first, second in itertools.combinations(range(start, start + agents), 2):
+            result = stats.paired(summary.scores[first], summary.scores[second])
+            versus = summary.cells[second].agent.name
+            rows.append([*_place(summary.cells[first]), versus, *_difference(result)])
+            p_values.append(result.p)
+    adjusted = stats.holm(np.array(p_values))
+    return Section(
+        "contrasts",
+        "Contrasts between agents",
+        [*summary.cells[0].levels, "versus", *_DIFFERENCE, "p_holm"],
+        [[*row, float(p)] for row, p in zip(rows, adjusted, strict=True)],
+        "Paired on shared worlds. Effect size is Cohen's d_z; Holm's correction spans this table.",
+    )
+
+
+def primary_contrast(summary: Summary) -> Section:
+    contrast = summary.run.spec.contrast
+    if contrast is None:
+        return Section("primary", "", [], [])
+    arms = []
+    for level in contrast.between:
+        wanted = (contrast.where | {contrast.axis: level}).items()
+        chosen = [all(cell.levels.get(k) == v for k, v in wanted) for cell in summary.cells]
+        # One value an index, as cells that share its world are not independent.
+        values = summary.contrasted[chosen]
+        arms.append(values.mean(axis=0) if len(values) else np.full(values.shape[1], np.nan))
+    first, second = map(show, contrast.between)
+    held = f" at {describe(contrast.where)}" if contrast.where else ""
+    return Section(
+        "primary",
+        "Primary contrast",
+        ["metric", contrast.axis, "versus", *_DIFFERENCE],
+        [[contrast.metric, first, second, *_difference(stats.paired(*arms))]],
+        f"Paired by trial index{held}, averaged over the rest of the grid. Declared in the spec, "
+        "so its p is not corrected.",
+    )
+
+
+def metrics(summary: Summary) -> Section:
+    rows = []
+    for number, cell in enumerate(summary.cells):
+        sums = [by_cell.get(number) for by_cell in summary.metrics.values()]
+        if any(sums):
+            rows.append([*_place(cell), *(pair[0] / pair[1] if pair else None for pair in sums)])
+    columns = [*summary.cells[0].levels, *summary.metrics]
+    return Section("metrics", "Metrics", columns, rows, "Means over the trials that have each.")
+
+
+def failures(summary: Summary) -> Section:
+    rows: list[list[Value]] = [
+        [task, agent, ending, count, cause]
+        for (task, agent, ending, cause), count in summary.failures.most_common()
+    ]
+    return Section("failures", "Failures", ["task", "agent", "ending", "trials", "cause"], rows)
