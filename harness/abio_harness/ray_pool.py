@@ -21,7 +21,9 @@ def _call(function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
 
 class _RayExecutor(Executor):
     def __init__(self, ray: Any) -> None:
-        self.remote = ray.remote(num_cpus=1, max_retries=RETRIES, scheduling_strategy="SPREAD")(_call)
+        self.remote = ray.remote(num_cpus=1, max_retries=RETRIES, scheduling_strategy="SPREAD")(
+            _call
+        )
         self.references: dict[Future[Any], Any] = {}
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:

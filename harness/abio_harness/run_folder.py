@@ -98,5 +98,3 @@ class Run:
             copy = file.copy_in(self.folder)
             if not copy.is_file() or sha256_of(copy) != file.sha256:
                 raise ValueError(f"{copy} is missing or edited")
-
-

@@ -56,7 +56,9 @@ def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
         if axis not in old.spec.axes:
             yield f"axes.{axis} is new"
         kept = set(map(canonical, after["axes"].get(axis, [])))
-        if lost := [level for level in before["axes"].get(axis, []) if canonical(level) not in kept]:
+        if lost := [
+            level for level in before["axes"].get(axis, []) if canonical(level) not in kept
+        ]:
             yield f"axes.{axis} lost {show(lost):.60}"
     if before["seed"] != after["seed"]:
         yield "seed changed"  # without its value, which may be private

@@ -11,6 +11,11 @@ from abio_harness.terminal import warn
 # Command name -> module. Modules import what is heavy inside `command`, to keep `--help` quick.
 COMMANDS: dict[str, str] = {
     # Listed by `abio --help` in this order.
+    "list": "listing",
+    "play": "play",
+    "run": "run",
+    "report": "report",
+    "verify": "verify",
 }
 
 

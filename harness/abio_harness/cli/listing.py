@@ -16,8 +16,9 @@ def command(
     task: Annotated[str | None, typer.Argument(help="Describe this task's dials.")] = None,
 ) -> None:
     """Show the tasks, their dials, the agents and the bundled specs."""
-    from abio_baselines import AGENTS
     from abio_env.tasks.registry import all_tasks
+
+    from abio_baselines import AGENTS
     from abio_env.yaml_file import read_yaml
     from abio_harness.readouts import READOUTS
     from abio_harness.sources import bundled_specs
@@ -26,7 +27,11 @@ def command(
         _describe(task)
         return
     tasks = all_tasks().values()
-    shared = [d for d in next(iter(tasks)).dials.model_fields if all(d in t.dials.model_fields for t in tasks)]
+    shared = [
+        d
+        for d in next(iter(tasks)).dials.model_fields
+        if all(d in t.dials.model_fields for t in tasks)
+    ]
     print_table(
         "Tasks",
         ["task", "question", "its own dials"],
@@ -36,7 +41,10 @@ def command(
         ],
     )
     say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
-    for title, column, functions in [("Agents", "agent", AGENTS), ("Read-outs", "readout", READOUTS)]:
+    for title, column, functions in [
+        ("Agents", "agent", AGENTS),
+        ("Read-outs", "readout", READOUTS),
+    ]:
         rows = [[name, _first_line(inspect.getdoc(item))] for name, item in functions.items()]
         if rows:
             print_table(title, [column, "what it does"], rows)
@@ -52,6 +60,7 @@ def command(
 
 def _describe(name: str) -> None:
     from abio_env.tasks.registry import get_task
+
     from abio_harness.grid import show
 
     task = get_task(name)

@@ -21,7 +21,6 @@ def command(
 ) -> None:
     """Play one episode in the terminal, seeing what a language model sees."""
     import gymnasium as gym
-
     from abio_env.tasks.registry import get_task
 
     seed = secrets.randbelow(10**6) if seed is None else seed

@@ -90,8 +90,8 @@ def _preview(plan: "Plan", folder: Path) -> None:
         needed = trials_needed(contrast.effect_size, contrast.alpha, contrast.power)
         say(
             f"Primary contrast, {' versus '.join(map(show, contrast.between))} on "
-            f"{contrast.metric}: an effect size of {contrast.effect_size:g} needs {needed:,} trials "
-            f"(power {contrast.power:g}, alpha {contrast.alpha:g}). The spec has {spec.trials:,}"
+            f"{contrast.metric}: an effect size of {contrast.effect_size:g} needs {needed:,} "
+            f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). The spec has {spec.trials:,}"
             + (", which is too few." if spec.trials < needed else ".")
         )
     if resumes:
@@ -121,4 +121,4 @@ def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> No
         raise typer.Exit(1) from None
     for section in headline_sections(Summary(Run(folder))):
         section.print()
-    say(f"\nSaved in {folder}. For contrasts and every trial: abio report {shlex.quote(str(folder))}")
+    say(f"\nSaved in {folder}. For more: abio report {shlex.quote(str(folder))}")

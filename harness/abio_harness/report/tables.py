@@ -55,7 +55,7 @@ def scores(summary: Summary) -> Section:
         "Scores",
         columns + ["cost_usd"] * paid,
         rows,
-        "Mean score, its 95% t interval, and how trials ended. Failed trials score 0 and stay in n.",
+        "Mean score, its 95% t interval, and how trials ended. Failures score 0 and stay in n.",
         partial(draw_scores, summary.cells, estimates),
     )
 
