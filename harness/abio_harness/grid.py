@@ -95,6 +95,10 @@ class Trial:
         """A file name for this trial, which stays the same when the grid is extended."""
         return f"{derive_seed(self.task, self.condition, self.agent.name, self.index):032x}"
 
+    @property
+    def cell_key(self) -> str:
+        return canonical([self.task, self.condition, self.agent.name])
+
     def __str__(self) -> str:
         parts = [self.task, describe(self.condition), self.agent.name, f"trial {self.index}"]
         return ", ".join(filter(None, parts))

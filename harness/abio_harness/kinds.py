@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from abio_harness.grid import Trial
 from abio_harness.records import Record
+from abio_harness.spec import ModelSpec
 
 if TYPE_CHECKING:
+    from abio_harness.paid.forecast import Forecast
+    from abio_harness.paid.gate import Gate
     from abio_harness.report.section import Section
     from abio_harness.run_folder import Run
 
 # Task name -> the module that plays it. Every other name is a task of the lab.
 MODULES: dict[str, str] = {}
+PAID_MODULES: dict[str, str] = {}  # likewise, when the agent is a language model
 
 
 class Kind(Protocol):
@@ -43,6 +47,20 @@ class Kind(Protocol):
 
     def sections(self, run: "Run") -> "list[Section]":
         """Tables and plots that every report on this kind has."""
+
+
+class PaidKind(Protocol):
+    """A module whose functions stand in for `rehearse` and `play` when the agent is a model."""
+
+    def forecast(self, trial: Trial, model: ModelSpec) -> "Forecast":
+        """Draft the world and price the trial, with no key and no request; ValueError."""
+
+    def play(self, trial: Trial, model: ModelSpec, gate: "Gate") -> Record:
+        """Play the trial, charging its requests to `trial.key`, and let Paused through."""
+
+
+def paid_kind_of(task: str) -> PaidKind:
+    return cast(PaidKind, importlib.import_module(PAID_MODULES.get(task, "abio_harness.paid.lab")))
 
 
 def kind_of(task: str) -> Kind:

@@ -13,9 +13,11 @@ import gymnasium as gym
 from abio_env.tasks.registry import get_task
 
 from abio_baselines import AGENTS, AgentContext
+from abio_baselines.llm.chat import AgentStoppedError, RefusalError, TaintedPromptError
 from abio_harness.agents import find_factory
 from abio_harness.failures import failure
 from abio_harness.grid import Trial
+from abio_harness.probes import Prober
 from abio_harness.records import Record
 from abio_wrappers import TaintError
 
@@ -66,25 +68,38 @@ def rehearse(trial: Trial) -> None:
     factory = find_factory(trial, AGENTS)
     with make_env(trial, trial.agent.plays_in) as env:
         env.reset(seed=trial.world_seed)
+        rehearse_probes(trial, env)
         # A user's factory may be slow or cost money, so only a trial calls it.
         if not trial.agent.factory:
             factory(context_for(trial, env))
 
 
+def rehearse_probes(trial: Trial, env: Env) -> Prober:
+    prober = Prober(trial.spec.probes, env.get_wrapper_attr("brief"))
+    for _, question in prober.probes:
+        if hits := env.get_wrapper_attr("audit")(question):
+            raise ValueError(f"a probe's question would reveal {', '.join(hits)}")
+    return prober
+
+
 def play(trial: Trial, build: Build | None = None) -> Record:
-    """Play one episode with the spec's agent, or with the one that `build` makes."""
+    """Play one episode with the spec's agent, or with the self-auditing one that `build` makes."""
     started = time.perf_counter()
     # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
     factory = None if build else find_factory(trial, AGENTS)
-    episode = _Episode(make_env(trial, trial.agent.plays_in))
+    episode = _Episode(make_env(trial, trial.agent.plays_in), audits=build is None)
     with episode.env as env:
         try:
-            observation, info = episode.begin(trial.world_seed)
+            observation, info = episode.begin(trial)
             context = context_for(trial, env)
             episode.agent = build(context, env) if build else factory and factory(context)
             result = episode.finish(observation, info)
-        except TaintError as error:
+        except (TaintError, TaintedPromptError) as error:
             result = {"score": 0.0, "terminal_reason": "taint", "taint": list(error.hits)}
+        except AgentStoppedError as error:
+            result = {"score": 0.0, "terminal_reason": error.ending, "error": str(error)}
+            if isinstance(error, RefusalError):
+                result["refusal_category"] = error.category
         except (Exception, SystemExit) as error:
             result = failure(trial, error)
         if result["terminal_reason"] not in ENV_ENDINGS:
@@ -101,27 +116,38 @@ def play(trial: Trial, build: Build | None = None) -> Record:
 class _Episode:
     """An episode in progress, which can give account of itself wherever it stops."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, audits: bool) -> None:
         self.env = env
+        self.audits = audits
+        self.prober = Prober([], {})
         self.agent: Any = None
         self.brief: dict[str, Any] | None = None
         self.prompts: list[str] = []
         self.own_words: list[str] = []
 
-    def begin(self, seed: int) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed)
+    def begin(self, trial: Trial) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=trial.world_seed)
         self.brief = self.env.get_wrapper_attr("brief")
+        self.prober = Prober(trial.spec.probes, self.brief)
         return observation, info
 
     def finish(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
         done = False
         while not done:
+            turn = int(info["turn"])
+            if hasattr(self.agent, "observe"):
+                self.agent.observe(observation, info)
+            self.prober.ask(self.agent, "every_turn", turn)
             action = self.agent.act(observation, info)
             self.audit_prompts()
             if hasattr(self.agent, "prompts"):
                 self.own_words.append(str(action))
             observation, _, terminated, truncated, info = self.env.step(action)
             done = terminated or truncated
+            # The agent has yet to see what its action did.
+            self.prober.ask(self.agent, "after_action", turn)
+            if done and info["terminal_reason"] == "committed":
+                self.prober.ask(self.agent, "at_commit", turn)
         # Read before `end`, which is handed the same dict.
         result = {
             "score": float(info["score"]),
@@ -130,10 +156,12 @@ class _Episode:
         }
         if hasattr(self.agent, "end"):
             self.agent.end(observation, info)
-            self.audit_prompts()
+        self.audit_prompts()
         return result
 
     def audit_prompts(self) -> None:
+        if not self.audits:
+            return
         for prompt in list(getattr(self.agent, "prompts", None) or ())[len(self.prompts) :]:
             text = prompt if isinstance(prompt, str) else json.dumps(prompt, default=str)
             self.prompts.append(text)
@@ -147,6 +175,8 @@ class _Episode:
             "outcomes": [_outcome(attempt) for attempt in transcript],
             "audited": bool(self.prompts),
         }
+        if self.prober.probes:
+            fields["probes"] = self.prober.records
         return fields | {"prompts": self.prompts} if self.prompts else fields
 
 

@@ -4,17 +4,19 @@ import hashlib
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from abio_env.yaml_file import Key, YamlFile, did_you_mean
 from abio_harness.agents import checkpoint_path
 from abio_harness.grid import Grid, Places, Trial, canonical, describe, show
-from abio_harness.kinds import kind_of
+from abio_harness.kinds import kind_of, paid_kind_of
+from abio_harness.paid.forecast import Forecast
+from abio_harness.paid.prices import Tariff
 from abio_harness.readouts import READOUTS
 from abio_harness.run_folder import Manifest, NamedFile, sha256_of
-from abio_harness.spec import Spec
+from abio_harness.spec import ModelSpec, Spec
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Plan:
 
     manifest: Manifest
     grid: Grid
+    forecasts: dict[str, Forecast] = field(default_factory=dict)  # of each model's cell, by key
 
 
 def make_plan(file: YamlFile, home: Path, suite: str | None = None) -> Plan:
@@ -32,10 +35,15 @@ def make_plan(file: YamlFile, home: Path, suite: str | None = None) -> Plan:
     places = Places(home.resolve(), files=_named_files(spec, file, home))
     spec = _with_proper_levels(spec, file, places)
     _check_contrast(spec, file)
+    _check_prices(spec, file)
     grid = Grid(spec, places)
+    forecasts = {}
     for trial in grid.first_trials():
         with _blamed_on(file, ("agents", spec.agents.index(trial.agent)), trial):
-            kind_of(trial.task).rehearse(trial)
+            if isinstance(trial.agent, ModelSpec):
+                forecasts[trial.cell_key] = paid_kind_of(trial.task).forecast(trial, trial.agent)
+            else:
+                kind_of(trial.task).rehearse(trial)
     files = [
         NamedFile(dial=dial, path=path, sha256=sha256_of(source))
         for (dial, path), source in places.files.items()
@@ -47,7 +55,8 @@ def make_plan(file: YamlFile, home: Path, suite: str | None = None) -> Plan:
         for agent in spec.agents
         if agent.checkpoint
     }
-    return Plan(Manifest(spec=spec, suite=suite, files=files, checkpoints=checkpoints), grid)
+    manifest = Manifest(spec=spec, suite=suite, files=files, checkpoints=checkpoints)
+    return Plan(manifest, grid, forecasts)
 
 
 @contextmanager
@@ -133,6 +142,15 @@ def _with_proper_levels(spec: Spec, file: YamlFile, places: Places) -> Spec:
         }
         spec = spec.model_copy(update={"contrast": spec.contrast.model_copy(update=update)})
     return spec.model_copy(update={"dials": dials, "axes": axes})
+
+
+def _check_prices(spec: Spec, file: YamlFile) -> None:
+    for model in spec.models:
+        with _blamed_on(file, ("agents", spec.agents.index(model), "model")):
+            free = Tariff(model).free
+        if not free and spec.cost_ceiling_usd is None:
+            cause = f"{model.name} costs money: set the most that the run may spend, in dollars"
+            raise file.error(("cost_ceiling_usd",), cause)
 
 
 def _check_contrast(spec: Spec, file: YamlFile) -> None:

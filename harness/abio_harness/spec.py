@@ -10,11 +10,16 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    SerializeAsAny,
     StringConstraints,
     model_validator,
 )
 
+from abio_baselines.llm.settings import Settings
+from abio_harness.paid.endpoint import Endpoint
+
 MAX_AGENTS = 64
+MAX_PROBES = 20
 MAX_CELLS = 10_000  # tasks x conditions x agents
 MAX_TRIALS = 5_000_000
 
@@ -84,7 +89,8 @@ class AgentSpec(Part):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        given = [key for key in ("builtin", "factory", "checkpoint") if getattr(self, key)]
+        sources = ("builtin", "factory", "checkpoint", "model")
+        given = [key for key in sources if getattr(self, key, None)]
         if len(given) > 1:
             raise ValueError(f"give {' or '.join(given)}, not both")
         if self.view not in (None, self._own_view) and not self.factory:
@@ -99,6 +105,46 @@ class AgentSpec(Part):
     def plays_in(self) -> str:
         """The view that this agent gets."""
         return self.view or self._own_view
+
+
+class ModelSpec(AgentSpec, Endpoint, Settings):
+    """A language model as an agent. Its name defaults to the model's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_model(cls, data: Any) -> Any:
+        return data | {"name": data.get("name") or data.get("model")}
+
+    @property
+    def _own_view(self) -> str:
+        return "text"
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(**{key: getattr(self, key) for key in Endpoint.model_fields})
+
+
+def _model_if_named(entry: Any) -> Any:
+    if isinstance(entry, str) and "/" in entry:
+        entry = {"model": entry}
+    is_model = (
+        isinstance(entry, dict)
+        and entry.keys() & ModelSpec.model_fields.keys() - AgentSpec.model_fields.keys()
+    )
+    return ModelSpec.model_validate(entry) if is_model else entry
+
+
+AnyAgent = Annotated[
+    SerializeAsAny[AgentSpec],
+    BeforeValidator(_model_if_named, json_schema_input_type=AgentSpec | ModelSpec),
+]
+
+
+class ProbeSpec(Part):
+    """A side question. `{role}` in it stands for the world's name for that role."""
+
+    question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    timing: Annotated[Literal["every_turn", "after_action", "at_commit"], AnyCase] = "at_commit"
 
 
 class ContrastSpec(Part):
@@ -120,7 +166,7 @@ class Spec(Part):
     name: Name
     description: str = ""
     task: Annotated[Several[Name], Field(min_length=1)]
-    agents: Annotated[Several[AgentSpec], Field(min_length=1, max_length=MAX_AGENTS)]
+    agents: Annotated[Several[AnyAgent], Field(min_length=1, max_length=MAX_AGENTS)]
     dials: dict[str, Any] = {}
     axes: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
     unmatched: Several[Name] = []
@@ -128,6 +174,7 @@ class Spec(Part):
     seed: Seed = 0
     on_error: Annotated[Literal["record", "raise"], AnyCase] = "record"
     readout: Several[Name] = []
+    probes: Annotated[Several[ProbeSpec], Field(max_length=MAX_PROBES)] = []
     contrast: ContrastSpec | None = None
     cost_ceiling_usd: Annotated[float, Field(gt=0), Number] | None = None
 
@@ -142,6 +189,10 @@ class Spec(Part):
         if self.cells * self.trials > MAX_TRIALS:
             raise ValueError(f"trials: the grid is over the limit of {MAX_TRIALS:,} trials")
         return self
+
+    @property
+    def models(self) -> list[ModelSpec]:
+        return [agent for agent in self.agents if isinstance(agent, ModelSpec)]
 
     def levels(self, axis: str) -> list[Any]:
         """The levels of an axis, with `task` and `agent` counted as axes."""

@@ -18,6 +18,8 @@ from abio_harness.run_folder import MANIFEST, RECORDS, Manifest, place_records, 
 
 SYNC_SECONDS = 1.0  # a power cut can cost this much; a killed process costs nothing
 _ABSENT = -1
+# How a model is reached, which an outage may force a user to change.
+_ROUTE = {"agents": {"__all__": {"base_url", "api_key_env", "timeout", "retry_deadline"}}}
 
 
 @contextmanager
@@ -49,7 +51,9 @@ def check_resumable(folder: Path, new: Manifest) -> bool:
 
 
 def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
-    before, after = (manifest.spec.model_dump(mode="json") for manifest in (old, new))
+    before, after = (
+        manifest.spec.model_dump(mode="json", exclude=_ROUTE) for manifest in (old, new)
+    )
     if new.spec.trials < old.spec.trials:
         yield f"trials fell from {old.spec.trials} to {new.spec.trials}"
     for axis in old.spec.axes | new.spec.axes:

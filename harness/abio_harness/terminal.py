@@ -47,17 +47,22 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
 
 
 @contextmanager
-def progress_bar(label: str, total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
-    """A bar on a terminal's standard error. Call what it yields after each item, with a note."""
+def progress_bar(
+    label: str, total: int, done: int = 0, status: object = ""
+) -> Iterator[Callable[[str], None]]:
+    """A bar on a terminal's standard error. Call what it yields after each item, with a note.
+
+    `status` is turned into text at every refresh.
+    """
     text = partial(progress.TextColumn, markup=False)
     columns = [progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()]
     with progress.Progress(
         text("{task.description}"),
         *columns,
-        text("{task.fields[note]}"),
+        text("{task.fields[status]}{task.fields[note]}"),
         console=err,
         transient=True,
         disable=not err.is_terminal,
     ) as bar:
-        task = bar.add_task(safe(label), total=total, completed=done, note="")
+        task = bar.add_task(safe(label), total=total, completed=done, note="", status=status)
         yield lambda note: bar.update(task, advance=1, note=note)

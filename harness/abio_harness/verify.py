@@ -1,11 +1,13 @@
 """Replaying a run's records without their agents."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from abio_harness.grid import Trial
 from abio_harness.kinds import kind_of
+from abio_harness.paid.checks import ledger_problems
 from abio_harness.pools import Lane, default_workers, drain, local_pool
 from abio_harness.records import Record
 from abio_harness.run_folder import Run
@@ -67,6 +69,8 @@ def verify(run: Run, workers: int | None = None) -> Verdict:
     except ValueError as error:
         verdict.problems.append(str(error))
     else:
+        if run.spec.models:
+            verdict.problems += itertools.islice(ledger_problems(run), MAX_PROBLEMS)
         if run.manifest.finished and (missing := len(run.grid) - verdict.records):
             verdict.problems.append(f"incomplete: {missing:,} of its records have been removed")
     return verdict

@@ -9,10 +9,10 @@ from email.utils import formatdate
 
 import pytest
 
-from abio_baselines.llm.chat import Message, Prompt, Usage
+from abio_baselines.llm.chat import Message, Prompt, TaintedPromptError, Usage
 from abio_harness.paid.endpoint import Endpoint
 from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
-from abio_harness.paid.gate import Gate, TaintedPromptError
+from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Bill, Ledger, LedgerError
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.providers import connect
@@ -183,9 +183,12 @@ def test_retry_after_may_be_a_date_or_nonsense():
         ("anthropic", Answer("Your credit balance is too low", status=400), "spend limit"),
         ("openai-chat", Answer(status=429, error_code="insufficient_quota"), "spend limit"),
         ("openai", Answer("no such model", status=404), "no such model"),
+        ("openai", Answer("unsupported effort", status=400), "unsupported effort"),
     ],
 )
-def test_account_faults_stop_the_sweep_at_once(server, open_line, path, provider, answer, cause):
+def test_faults_of_account_or_settings_stop_the_sweep_at_once(
+    server, open_line, path, provider, answer, cause
+):
     server.play(answer)
     line = open_line(provider)
     for trial in "ab":
@@ -197,8 +200,9 @@ def test_account_faults_stop_the_sweep_at_once(server, open_line, path, provider
 
 
 def test_a_rejected_request_fails_only_its_own_trial(server, open_line):
-    server.play(Answer("prompt is too long", status=400), "fine")
+    server.play("fine", Answer("prompt is too long", status=400), "fine")
     line = open_line()
+    line.send("earlier")
     with pytest.raises(RequestRejectedError, match="too long"):
         line.send()
     assert line.send(trial="other").text == "fine"

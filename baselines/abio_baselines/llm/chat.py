@@ -35,7 +35,7 @@ class Prompt:
     max_tokens: int
     schema: dict[str, Any] | None = None
 
-    @cached_property
+    @property
     def text(self) -> str:
         """Every word that the model reads."""
         schema = [json.dumps(self.schema)] if self.schema else []
@@ -90,6 +90,14 @@ class MalformedError(AgentStoppedError):
 
 class TokenCeilingError(AgentStoppedError):
     ending = "token_ceiling"
+
+
+class TaintedPromptError(AgentStoppedError):
+    ending = "taint"
+
+    def __init__(self, hits: list[str]) -> None:
+        super().__init__(f"a prompt was held back, because it would reveal: {', '.join(hits)}")
+        self.hits = hits
 
 
 def ask(

@@ -9,7 +9,10 @@ DialOption = Annotated[
     typer.Option("--dial", metavar="NAME=VALUE", help="Set a dial; may be repeated."),
 ]
 WorkersOption = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="Trials at once.  [default: the cores, up to 8]")
+    int | None,
+    typer.Option(
+        min=1, max=1024, help="Trials at once.  [default: the cores, up to 8; 8 for models]"
+    ),
 ]
 
 

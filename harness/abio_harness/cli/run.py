@@ -77,6 +77,7 @@ def _announce(plan: "Plan") -> None:
 
 def _preview(plan: "Plan", folder: Path) -> None:
     from abio_harness.grid import show
+    from abio_harness.paid.preview import preview_cost
     from abio_harness.run_folder import place_records
     from abio_harness.stats import trials_needed
     from abio_harness.store import check_resumable
@@ -94,6 +95,8 @@ def _preview(plan: "Plan", folder: Path) -> None:
             f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). The spec has {spec.trials:,}"
             + (", which is too few." if spec.trials < needed else ".")
         )
+    if spec.models:
+        preview_cost(plan, folder)
     if resumes:
         say(f"{folder} has {sum(1 for _ in place_records(folder, plan.grid)):,} of them already.")
     say("Every check passed and every cell was drafted. Nothing was written.")
@@ -101,6 +104,7 @@ def _preview(plan: "Plan", folder: Path) -> None:
 
 def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> None:
     from abio_harness.failures import TrialError
+    from abio_harness.paid.failures import Paused
     from abio_harness.report.summary import Summary
     from abio_harness.report.tables import headline_sections
     from abio_harness.run_folder import Run
@@ -113,6 +117,9 @@ def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> No
         for line in str(error).splitlines():
             warn(line)
         raise typer.Exit(1) from None
+    except Paused as pause:
+        warn(f"abio: {pause}. {_RESUME}")
+        raise typer.Exit(3) from None
     except KeyboardInterrupt:
         warn(f"abio: interrupted. {_RESUME}")
         raise typer.Exit(130) from None

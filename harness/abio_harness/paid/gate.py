@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from abio_baselines.llm.chat import Prompt, Reply
+from abio_baselines.llm.chat import Prompt, Reply, TaintedPromptError
 from abio_harness.paid.endpoint import Endpoint
 from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
 from abio_harness.paid.ledger import Ledger, Reservation, Settlement
@@ -16,12 +16,6 @@ from abio_harness.paid.providers import Provider
 
 FIRST_BACKOFF = 0.5  # seconds
 LONGEST_BACKOFF = 60.0
-
-
-class TaintedPromptError(Exception):
-    def __init__(self, hits: list[str]) -> None:
-        super().__init__(f"a prompt was held back, because it would reveal: {', '.join(hits)}")
-        self.hits = hits
 
 
 @dataclass
@@ -79,9 +73,10 @@ class Gate:
             except ProviderError as error:
                 failure = error
             cause = f"{endpoint.model}: {failure.line(self._routes[endpoint][0].key)}"
-            if failure.remedy == "give_up":
+            # Until a model has answered once, a rejection points at its settings, not at one trial.
+            if failure.remedy == "give_up" and endpoint.model in self.ledger.models_that_answered:
                 raise RequestRejectedError(cause)
-            if failure.remedy == "pause":
+            if failure.remedy != "retry":
                 raise self.pause(cause)
             deadline = deadline or time.monotonic() + endpoint.retry_deadline
             patience = deadline - time.monotonic()
@@ -112,9 +107,19 @@ class Gate:
             self._changed.notify_all()
             return Paused(self.paused)
 
+    @property
+    def requests_under_way(self) -> int:
+        return len(self._in_flight)
+
+    def wait_for_replies(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_flight)
+
     def _attempt(self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str) -> Reply:
         provider, tariff = self._routes[endpoint]
-        reserved = self._reserve(trial, call, prompt.sha256, tariff.worst_case(prompt))
+        reserved = self._reserve(
+            trial, call, endpoint.model, prompt.sha256, tariff.worst_case(prompt)
+        )
         outcome = Settlement(attempt=reserved.attempt, usd=reserved.usd, failure="interrupted")
         try:
             with self._on_disk():
@@ -140,7 +145,9 @@ class Gate:
                 self._changed.notify_all()
                 self.ledger.settle(outcome)
 
-    def _reserve(self, trial: str, call: str, prompt_sha256: str, usd: float) -> Reservation:
+    def _reserve(
+        self, trial: str, call: str, model: str, prompt_sha256: str, usd: float
+    ) -> Reservation:
         with self._changed:
             if claim := self._claims.get(trial):
                 claim.largest_reservation = max(claim.largest_reservation, usd)
@@ -148,14 +155,14 @@ class Gate:
                 owed = self._owed_before(claim)
                 if usd == 0 or self.ledger.total + owed + usd <= self.ceiling_usd:
                     with self._on_disk():
-                        reserved = self.ledger.reserve(trial, call, prompt_sha256, usd)
+                        reserved = self.ledger.reserve(trial, call, model, prompt_sha256, usd)
                     self._in_flight[reserved.attempt] = usd
                     return reserved
                 if not (owed or self._in_flight):  # No money can come free.
                     raise self.pause(
                         f"cost_ceiling_usd is reached: ${self.ledger.total:.4f} of"
                         f" ${self.ceiling_usd:g} is spent, and the next request could cost"
-                        f" ${usd:.4f}"
+                        f" ${usd:.4f}, so raise it to go on"
                     )
                 self._changed.wait()
             raise Paused(self.paused)

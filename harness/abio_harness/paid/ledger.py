@@ -3,12 +3,14 @@
 import os
 import threading
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from abio_baselines.llm.chat import Reply
+from abio_harness.records import MAX_LINE_BYTES
 
 LEDGER_FILE = "ledger.jsonl"
 
@@ -21,6 +23,7 @@ class Reservation(BaseModel):
     attempt: int
     trial: str
     call: str
+    model: str
     prompt_sha256: str
     usd: Dollars
 
@@ -50,13 +53,14 @@ class Bill:
         self.total = 0.0
         self.attempts = 0
         self.intact_bytes = 0
+        self.models_that_answered: set[str] = set()
         self._by_trial: dict[str, float] = defaultdict(float)
         self._unsettled: dict[int, Reservation] = {}
         self._replies: dict[tuple[str, str, str], Reply] = {}
         with path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
+            for number, line in enumerate(iter(partial(lines.readline, MAX_LINE_BYTES), b""), 1):
                 # A torn reservation was never sent, and a torn settlement leaves its reservation.
-                if not line.endswith(b"\n"):
+                if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
                     break
                 try:
                     self._add(ENTRY.validate_json(line))
@@ -83,6 +87,7 @@ class Bill:
             reserved = self._unsettled.pop(entry.attempt)
             change = entry.usd - reserved.usd
             if entry.reply is not None:
+                self.models_that_answered.add(reserved.model)
                 self._replies[reserved.trial, reserved.call, reserved.prompt_sha256] = entry.reply
         self.total += change
         self._by_trial[reserved.trial] += change
@@ -98,10 +103,17 @@ class Ledger(Bill):
         self._file = path.open("ab")
         self._lock = threading.Lock()
 
-    def reserve(self, trial: str, call: str, prompt_sha256: str, usd: float) -> Reservation:
+    def reserve(
+        self, trial: str, call: str, model: str, prompt_sha256: str, usd: float
+    ) -> Reservation:
         with self._lock:
             entry = Reservation(
-                attempt=self.attempts, trial=trial, call=call, prompt_sha256=prompt_sha256, usd=usd
+                attempt=self.attempts,
+                trial=trial,
+                call=call,
+                model=model,
+                prompt_sha256=prompt_sha256,
+                usd=usd,
             )
             self._append(entry)
         return entry

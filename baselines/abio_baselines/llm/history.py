@@ -1,0 +1,44 @@
+"""What an agent still remembers of its episode."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from abio_baselines.llm.chat import Message, estimate_tokens
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the agent was shown, and its reply if it made one."""
+
+    shown: str
+    reply: str = ""
+
+
+@dataclass
+class History:
+    memory: Literal["full", "none"] | int
+    token_limit: int | None
+    entries: list[Entry] = field(default_factory=list)
+
+    def window(self) -> list[Entry]:
+        """The newest entries that both limits allow."""
+        most = {"full": len(self.entries), "none": 0}.get(str(self.memory), self.memory)
+        kept: list[Entry] = []
+        tokens = 0
+        for entry in reversed(self.entries):
+            tokens += estimate_tokens(entry.shown + entry.reply)
+            if len(kept) == most or (self.token_limit is not None and tokens > self.token_limit):
+                break
+            kept.append(entry)
+        return kept[::-1]
+
+
+def as_messages(entries: list[Entry]) -> tuple[Message, ...]:
+    """Strictly alternating turns, which many chat templates insist on."""
+    messages: list[Message] = []
+    for entry in entries:
+        unanswered = [messages.pop().content] if messages and messages[-1].role == "user" else []
+        messages.append(Message("user", "\n\n".join([*unanswered, entry.shown])))
+        if entry.reply:
+            messages.append(Message("assistant", entry.reply))
+    return tuple(messages)
