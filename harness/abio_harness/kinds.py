@@ -43,7 +43,10 @@ class Kind(Protocol):
         """How the record differs from its replay without the agent, or None if it does not."""
 
     def detail(self, trial: Trial, record: Record) -> dict[str, Any]:
-        """What the HTML report shows when the trial is opened."""
+        """What the HTML report shows beside the record when the trial is opened.
+
+        Any of `brief`, `truth`, `image` (a data URL) and `tables` (title -> list of flat dicts).
+        """
 
     def sections(self, run: "Run") -> "list[Section]":
         """Tables and plots that every report on this kind has."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from abio_env.yaml_file import YamlFile, did_you_mean, read_yaml
 from abio_harness.run_folder import MANIFEST, read_manifest
+from abio_harness.suites import bundled_suites
 
 BUNDLED = Path(__file__).parent / "specs"
 PRIVATE_FROM = 2**64  # a smaller seed can be found by search, so it is no secret
@@ -16,24 +17,21 @@ def bundled_specs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
 
 
-def find_spec(name: str) -> Path:
-    """The file at `name`, or else the bundled spec called that."""
-    if Path(name).exists() and not Path(name).is_dir():
-        return Path(name)
-    bundled = {key.replace("_", "-"): path for key, path in bundled_specs().items()}
-    if path := bundled.get(name.lower().replace("_", "-")):
-        return path
-    hint = did_you_mean(name, bundled_specs()) or " (`abio list` names the bundled ones)"
-    raise ValueError(f"{name}: no such file or bundled spec{hint}")
-
-
-def read_spec(path: Path) -> YamlFile:
-    """A spec's data, named after its file unless it names itself."""
+def read_spec(name: str) -> tuple[YamlFile, Path]:
+    """The file at `name`, or else the bundled spec or suite called that; and its folder."""
+    path, source = Path(name), name
+    if not path.exists() or path.is_dir():
+        source = name.lower().replace("_", "-")
+        if source in bundled_suites():
+            return YamlFile(source, {"name": source, "suite": source}), Path.cwd()
+        bundled = {key.replace("_", "-"): path for key, path in bundled_specs().items()}
+        if source not in bundled:
+            hint = did_you_mean(name, bundled_specs() | bundled_suites())
+            raise ValueError(f"{name}: no such file, bundled spec or suite{hint}")
+        path = bundled[source]
     file = read_yaml(path)
-    if not isinstance(file.data, dict):
-        return file
-    source = path.stem if path.parent == BUNDLED else file.source
-    return YamlFile(source, {"name": path.stem} | file.data, file.lines)
+    data = {"name": path.stem} | file.data if isinstance(file.data, dict) else file.data
+    return YamlFile(source, data, file.lines), path.parent
 
 
 def overridden(file: YamlFile, dials: dict[str, Any], **keys: Any) -> YamlFile:

@@ -12,7 +12,7 @@ from rich.text import Text
 
 # Control characters but newline and tab, text-direction overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_NUMERIC = re.compile(r"[-+<$\[]*[0-9.]+.*|-?")
+_NUMERIC = re.compile(r"[-+<$]*[0-9][-+0-9.,e%]*|-?")
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -33,12 +33,17 @@ def warn(text: object) -> None:
     err.print(safe(" ".join(str(text).splitlines())), soft_wrap=True)
 
 
+def is_numeric(rows: Iterable[Sequence[str]], column: int) -> bool:
+    """Whether a column of text holds numbers, which are set to the right."""
+    return all(_NUMERIC.fullmatch(row[column]) for row in rows)
+
+
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table, with numbers to the right. A pipe gets whole rows, however wide."""
     cells = [[safe(cell) for cell in row] for row in rows]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for index, column in enumerate(columns):
-        numeric = all(_NUMERIC.fullmatch(row[index]) for row in cells)
+        numeric = is_numeric(cells, index)
         table.add_column(safe(column), justify="right" if numeric else "left", overflow="fold")
     for row in cells:
         table.add_row(*map(Text, row))

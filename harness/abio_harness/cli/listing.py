@@ -22,6 +22,7 @@ def command(
     from abio_env.yaml_file import read_yaml
     from abio_harness.readouts import READOUTS
     from abio_harness.sources import bundled_specs
+    from abio_harness.suites import bundled_suites
 
     if task:
         _describe(task)
@@ -49,11 +50,11 @@ def command(
         if rows:
             print_table(title, [column, "what it does"], rows)
     print_table(
-        "Bundled specs, for `abio run NAME`",
+        "Bundled specs and suites, for `abio run NAME`",
         ["spec", "what it is"],
         [
             [name, _first_line(read_yaml(path).data.get("description"))]
-            for name, path in bundled_specs().items()
+            for name, path in (bundled_specs() | bundled_suites()).items()
         ],
     )
 

@@ -5,14 +5,20 @@ from typing import Annotated
 
 import typer
 
+from abio_harness.cli.options import WorkersOption
 from abio_harness.terminal import say
 
 
 def command(
     folder: Annotated[Path, typer.Argument(help="A run folder.")],
     out: Annotated[Path | None, typer.Option(help="Where to write.  [default: FOLDER]")] = None,
+    max_trials: Annotated[
+        int, typer.Option(min=0, help="How many trials the page holds turn by turn.")
+    ] = 10_000,
+    workers: WorkersOption = None,
 ) -> None:
     """Print a run's tables, and write them as CSV and as one HTML page."""
+    from abio_harness.report.page import write_report
     from abio_harness.report.summary import Summary
     from abio_harness.report.tables import further_sections, headline_sections
     from abio_harness.run_folder import Run
@@ -26,4 +32,5 @@ def command(
     for section in sections:
         section.print()
     written = [section.write_csv(out) for section in sections]
-    say(f"\nWrote {', '.join(path.name for path in written)} in {out}")
+    write_report(out / "report.html", summary, sections, max_trials, workers)
+    say(f"\nWrote {out / 'report.html'}, and beside it {', '.join(path.name for path in written)}")

@@ -48,9 +48,9 @@ def command(
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     from abio_harness import sources
     from abio_harness.plan import make_plan
+    from abio_harness.suites import expand_suite
 
-    path = sources.find_spec(spec)
-    file = sources.read_spec(path)
+    file, home = sources.read_spec(spec)
     name = file.data["name"] if isinstance(file.data, dict) else ""
     folder = out or Path("runs", re.sub(r"[^\w.-]+", "-", str(name)).strip(".-") or "run")
     file = sources.overridden(
@@ -61,7 +61,8 @@ def command(
         trials=trials,
         cost_ceiling_usd=cost_ceiling_usd,
     )
-    plan = make_plan(file, path.parent)
+    file, suite = expand_suite(file)
+    plan = make_plan(file, home, suite)
     if dry_run:
         _preview(plan, folder)
     else:

@@ -49,7 +49,9 @@ def scores(summary: Summary) -> Section:
         row += [summary.endings[number][name] for name in endings]
         costs = summary.costs[number]
         rows.append(row + [None if np.isnan(costs).all() else float(np.nansum(costs))] * paid)
-    columns = [*summary.cells[0].levels, "n", "mean", "ci_low", "ci_high", *endings]
+    levels = summary.cells[0].levels
+    counts = [f"ended_{name}" if name in levels else name for name in endings]  # as `budget` can be
+    columns = [*levels, "n", "mean", "ci_low", "ci_high", *counts]
     return Section(
         "cells",
         "Scores",

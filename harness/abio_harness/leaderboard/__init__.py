@@ -1,0 +1,1 @@
+"""Runs on one suite, checked, ranked and published as a static site."""

@@ -1,0 +1,60 @@
+"""Self-contained pages. Everything is escaped, and only the page's own script may run."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from abio_harness.report.plots import image_of
+from abio_harness.report.section import Section
+from abio_harness.store import replacing
+from abio_harness.terminal import is_numeric, safe
+from abio_harness.version import VERSION
+
+TEMPLATES = Path(__file__).parent / "templates"
+MAX_PAGE_ROWS = 2000  # of one table; its CSV file has them all
+
+
+def write_page(
+    path: Path,
+    template: str,
+    sections: Sequence[Section],
+    scripts: Sequence[str] = (),
+    **values: Any,
+) -> None:
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["printable"] = safe
+    script = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in scripts)
+    stream = pages.get_template(template).generate(
+        sections=[_for_page(section) for section in sections],
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=VERSION,
+        **values,
+    )
+    with replacing(path) as file:
+        for part in stream:
+            file.write(part.encode(errors="backslashreplace"))
+
+
+def _for_page(section: Section) -> dict[str, Any]:
+    rows = section.text_rows()[:MAX_PAGE_ROWS]
+    return {
+        "name": section.name,
+        "title": section.title,
+        "note": section.note,
+        "image": image_of(section.draw) if section.draw else None,
+        "columns": section.columns,
+        "numeric": [is_numeric(rows, column) for column in range(len(section.columns))],
+        "rows": rows,
+        "more": len(section.rows) - len(rows),
+    }

@@ -1,0 +1,136 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from abio_harness.leaderboard.ranking import interquartile_mean, with_interval
+from abio_harness.sources import agent_entry
+from abio_harness.suites import bundled_suites, load_suite
+from support.runs import OUTSIDE_AGENTS, abio, records, rewrite
+
+CRASHER = f"crasher={OUTSIDE_AGENTS}:Crasher"
+
+
+def run_suite(folder, *agents, seed="private"):
+    options = [part for agent in agents for part in ("--agent", agent)]
+    assert abio("run", "mini-v0", *options, "--seed", seed, "--out", folder, "--workers", 1) == 0
+    return folder
+
+
+def seed_of(run):
+    return json.loads((run / "manifest.json").read_text())["spec"]["seed"]
+
+
+def table(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """Two runs on one seed, which is too large to be public."""
+    folder = tmp_path_factory.mktemp("runs")
+    first = run_suite(folder / "first", "<b>blind</b>=biggest", CRASHER, seed=2**100 + 12345)
+    return first, run_suite(folder / "second", "reference", seed=seed_of(first))
+
+
+def test_the_board_ranks_by_normalised_score_and_omits_the_seed(runs, tmp_path):
+    assert abio("leaderboard", *runs, "--out", tmp_path) == 0
+    anchors = load_suite("mini-v0").tasks
+    stored = records(runs[0]) + records(runs[1])
+    rows = table(tmp_path / "leaderboard.csv")
+    assert [row["agent"] for row in rows] == ["reference", "<b>blind</b>", "crasher"]
+    scores = {}
+    for row in rows:
+        scores[row["agent"]] = own = np.array(
+            [
+                (r["score"] - anchor.blind) / (anchor.reference - anchor.blind)
+                for r in stored
+                if r["agent"] == row["agent"] and (anchor := anchors[r["task"]])
+            ]
+        )
+        assert float(row["mean"]) == pytest.approx(own.mean())
+        assert float(row["iqm"]) == pytest.approx(np.sort(own)[7:23].mean())
+    assert [(row["error"], row["cost_usd"]) for row in rows] == [("0", "0.0")] * 2 + [("30", "")]
+    gaps = np.round(scores["reference"] - scores["<b>blind</b>"], 6)
+    probability = float(table(tmp_path / "improvement.csv")[0]["probability"])
+    assert probability == pytest.approx((gaps > 0).mean() + (gaps == 0).mean() / 2)
+    published = "".join(path.read_text() for path in tmp_path.iterdir())
+    assert not any(s in published for s in [seed_of(runs[0]), *(r["world_seed"] for r in stored)])
+    assert "<b>" not in (tmp_path / "index.html").read_text()
+
+
+def edit_manifest(run, **spec):
+    manifest = json.loads((run / "manifest.json").read_text())
+    manifest["suite"] = spec.pop("suite", manifest["suite"])
+    manifest["spec"] |= spec
+    (run / "manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda run: rewrite(run, lambda r: r[3].update(score=1.5)), "edited: diagnose, reference"),
+        (lambda run: rewrite(run, list.pop), "incomplete: 29 of 30"),
+        (lambda run: rewrite(run, lambda r: r.append(r[0])), "duplicated record"),
+        (lambda run: edit_manifest(run, agents=["crasher"]), "duplicated: crasher"),
+        (lambda run: edit_manifest(run, suite="core-v0"), "on another suite"),
+        (lambda run: edit_manifest(run, suite=None), "not a run of a suite"),
+        (lambda run: edit_manifest(run, seed="0"), "on another seed"),
+        (lambda run: edit_manifest(run, trials=9), "edited: the manifest's trials"),
+        (lambda run: edit_manifest(run, dials={"difficulty": "easy"}), "manifest's dials"),
+        (lambda run: (run / "manifest.json").unlink(), "not a run folder"),
+    ],
+)
+def test_an_unsound_run_is_refused_by_name(runs, tmp_path, capsys, spoil, reason):
+    run = shutil.copytree(runs[1], tmp_path / "submitted")
+    spoil(run)
+    assert abio("leaderboard", runs[0], run, "--out", tmp_path / "site") == 1
+    message = capsys.readouterr().err
+    assert f"Refused {run}: " in message and reason in message
+    assert not (tmp_path / "site").exists()
+
+
+def test_a_private_seed_is_fresh_and_the_same_command_resumes(tmp_path):
+    seed = seed_of(run_suite(tmp_path / "a", CRASHER))
+    assert int(seed) >= 2**64
+    assert seed_of(run_suite(tmp_path / "a", CRASHER)) == seed
+    assert seed_of(run_suite(tmp_path / "b", CRASHER)) != seed
+
+
+def test_a_suite_cannot_be_altered(tmp_path, capsys):
+    command = ["run", "mini-v0", "--out", tmp_path / "run"]
+    assert abio(*command, "--agent", "idle", "--dial", "expose_cost=true") == 2
+    assert "dials.expose_cost: mini-v0 is frozen" in capsys.readouterr().err
+    assert abio(*command) == 2
+    assert "--agent" in capsys.readouterr().err
+    (tmp_path / "spec.yaml").write_text("suite: mini-v0\nagents: idle\n")
+    assert abio("run", tmp_path / "spec.yaml", "--dry-run", "--out", tmp_path / "run") == 0
+
+
+@pytest.mark.parametrize("name", bundled_suites())
+def test_each_suite_still_describes_the_installed_tasks(name):
+    suite = load_suite(name)
+    assert all(task.reference > task.blind for task in suite.tasks.values())
+    suite.tasks["diagnose"].dials["max_turns"] += 1
+    with pytest.raises(ValueError, match="froze diagnose's max_turns"):
+        suite.check_installed()
+
+
+def test_the_bootstrap_resamples_within_tasks():
+    assert with_interval(np.mean, np.array([[0.0] * 20, [1.0] * 20])) == [0.5, 0.5, 0.5]
+    scores = np.random.default_rng(1).normal([[0], [10]], 1, (2, 200))
+    mean, low, high = with_interval(np.mean, scores)
+    assert (mean - low, high - mean) == pytest.approx([1.96 / 400**0.5] * 2, rel=0.2)
+    assert interquartile_mean(np.array([-100, 1, 3, 100])) == 2
+
+
+def test_the_agent_option_takes_four_forms(tmp_path):
+    (tmp_path / "diagnose.zip").touch()
+    assert agent_entry("watcher") == {"name": "watcher"}
+    assert agent_entry("m=openai-chat/qwen3:8b") == {"name": "m", "model": "openai-chat/qwen3:8b"}
+    assert agent_entry("m=a.b:make@text") == {"name": "m", "factory": "a.b:make", "view": "text"}
+    assert agent_entry(f"ppo={tmp_path}") == {"name": "ppo", "checkpoint": str(tmp_path)}
+    with pytest.raises(ValueError, match="no checkpoint"):
+        agent_entry("./absent")

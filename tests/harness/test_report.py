@@ -1,0 +1,131 @@
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from abio_harness import load_records
+from support.runs import abio, outside, records, rewrite, run_spec
+
+MARKUP = "=1+1</script><img src=x onerror=alert(1)>[bold]\x1b[2J$\\x$'"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def table(run, name):
+    with (run / f"{name}.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    agents = [
+        "biggest",
+        outside("Talker", MARKUP, "text", says=MARKUP, knows=MARKUP),
+        outside("Crasher", "crasher", message=MARKUP),
+    ]
+    run = run_spec(
+        tmp_path_factory.mktemp("report"),
+        name=MARKUP,
+        agents=agents,
+        axes={"observation_noise": [0.05, 0.2]},
+        dials={"observability": 0.7},
+        probes=[{"question": "Why?", "timing": "every_turn"}],
+        trials=5,
+    )
+    assert abio("report", run) == 0
+    return run
+
+
+def test_tables_hold_the_right_statistics(tmp_path):
+    contrast = {"axis": "max_turns", "between": [3, 2], "where": {"agent": "idle"}}
+    run = run_spec(
+        tmp_path, agents=["idle", "random"], axes={"max_turns": [2, 3]}, trials=6, contrast=contrast
+    )
+    scores = np.random.default_rng(0).random((4, 6))
+    scores[0, 0] = 0
+
+    def plant(stored):
+        for record, score in zip(stored, scores.flat, strict=True):
+            record["score"] = score
+        stored[0]["terminal_reason"] = "taint"
+        stored.reverse()  # pairing must go by index, not by place in the file
+
+    rewrite(run, plant)
+    assert abio("report", run) == 0
+    first = table(run, "cells")[0]
+    interval = stats.ttest_1samp(scores[0], 0).confidence_interval()
+    assert (first["n"], first["taint"], first["max_turns"]) == ("6", "1", "2")
+    assert first["ended_max_turns"] == "5"
+    assert [float(first[key]) for key in ("ci_low", "ci_high")] == pytest.approx(interval)
+    p_values = [stats.ttest_rel(*scores[pair : pair + 2]).pvalue for pair in (0, 2)]
+    contrasts = table(run, "contrasts")
+    assert [float(row["p"]) for row in contrasts] == pytest.approx(p_values)
+    assert min(float(row["p_holm"]) for row in contrasts) == pytest.approx(
+        min(1, 2 * min(p_values))
+    )
+    (primary,) = table(run, "primary")
+    assert float(primary["difference"]) == pytest.approx((scores[2] - scores[0]).mean())
+    assert float(primary["p"]) == pytest.approx(stats.ttest_rel(scores[2], scores[0]).pvalue)
+
+
+def test_text_stays_text_in_the_terminal_and_in_csv(run, capsys):
+    assert abio("report", run) == 0
+    printed = capsys.readouterr().out
+    assert "\x1b" not in printed and "[bold]\\x1b[2J" in printed
+    assert table(run, "cells")[1]["agent"] == "'" + MARKUP.replace("\x1b", "\\x1b")
+    assert "<img src=x" not in (run / "report.html").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_page_opens_any_trial_and_runs_nothing_from_a_record(run):
+    from playwright.sync_api import expect, sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        surprises = []
+        page.on("dialog", surprises.append)
+        page.on("pageerror", surprises.append)
+        page.on(
+            "request",
+            lambda r: r.url.startswith(("file:", "data:", "blob:")) or surprises.append(r),
+        )
+        page.goto((run / "report.html").as_uri())
+        expect(page.locator("#pager")).to_contain_text("1 to 12 of 30")
+        expect(page.locator("#trial h2")).to_have_text("biggest on diagnose, trial 0")
+        assert page.locator(".network .unseen circle").count() > 0
+        assert page.locator(".network .key").count() == 1
+        assert page.locator(".charts .unseen .reading").count() == 0
+        assert page.locator(".charts .reading").count() > 0
+
+        page.select_option("select[name=agent]", index=2)
+        page.locator("#list tbody tr").nth(9).click()
+        expect(page.locator("#trial h2")).to_have_text(f"{MARKUP} on diagnose, trial 4")
+        page.locator(".turn input").fill("3")
+        expect(page.locator(".turn span")).to_contain_text(f"Turn 3: {MARKUP}")
+        page.get_by_text("Prompt 2", exact=True).click()
+        expect(page.locator("details[open] pre")).to_contain_text(MARKUP)
+        expect(page.locator("#trial")).to_contain_text("Why?")
+        assert page.locator("img:not(.plot)").count() == 0
+        assert surprises == []
+
+
+def test_an_unfinished_or_empty_run_has_a_report(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    for kept in (1, 0):
+        rewrite(copy, lambda stored, kept=kept: stored.__delitem__(slice(kept, None)))
+        assert abio("report", copy) == 0
+        assert [row["n"] for row in table(copy, "cells")] == [str(kept)] + ["0"] * 5
+        assert f"{kept} of 30 (unfinished)" in (copy / "report.html").read_text()
+
+
+def test_the_stored_lab_run_still_opens(tmp_path):
+    stored = FIXTURES / "lab-run"
+    assert [row["score"] for row in load_records(stored)] == [r["score"] for r in records(stored)]
+    assert abio("report", stored, "--out", tmp_path) == 0
+    cells = table(tmp_path, "cells")
+    assert [(row["agent"], row["n"], row["error"]) for row in cells] == [
+        ("reference", "2", "0"),
+        ("crasher", "2", "2"),
+    ] * 2
