@@ -88,16 +88,20 @@ def test_a_dead_worker_stops_the_run_with_a_message(tmp_path, capsys):
 
 
 def test_prompts_are_kept_and_audited(tmp_path):
+    dials = {"observability": 0.5}
+    env = gym.make("abio_env:abio/Diagnose-v0", split="test", **dials)
+    env.reset(seed=derive_seed("world", 0, "diagnose", 0, {}))
+    hidden = next(r["name"] for r in env.get_wrapper_attr("truth")()["molecules"] if r["hidden"])
     agents = [
         outside("Talker", "honest", "text", says="nonsense"),
-        outside("Talker", "peeker", "text", knows=STRUCTURAL_ID),
+        outside("Talker", "peeker", "text", knows=hidden),
         outside("Guesser", "silent"),
     ]
-    honest, peeker, silent = records(run_spec(tmp_path, agents=agents, trials=1))
+    honest, peeker, silent = records(run_spec(tmp_path, agents=agents, dials=dials, trials=1))
     assert (honest["terminal_reason"], honest["cost_usd"]) == ("illegal_actions", 0.25)
     assert honest["audited"] and len(honest["prompts"]) == len(honest["actions"])
     assert (peeker["terminal_reason"], peeker["score"]) == ("taint", 0)
-    assert STRUCTURAL_ID in json.dumps(peeker["taint"])
+    assert hidden in json.dumps(peeker["taint"])
     assert not silent["audited"]
 
 
