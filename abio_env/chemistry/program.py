@@ -1,12 +1,12 @@
 """An imported model's equations as one flat array of floats, which the solver interprets.
 
-The array is a header and then five sections, whose lengths the header gives:
+The array is a header and then five sections. If the equations use time, the last state is a clock.
 
     constants      numbers
     instructions   (operation, register, register); each fills the next register
     fluxes         for each reaction, the register that holds its flux
     terms          (state, register, weight): the state's slope gains weight * register
-    breaks         rising times at which an equation jumps; the last state is then the clock
+    breaks         rising times at which an equation jumps
 
 Registers hold, in order: the states, padding, the number one, each reaction's multiplier (the
 `rate` of its row), the constants, and the instructions' results.
@@ -19,7 +19,7 @@ import numpy as np
 from abio_env.arrays import Floats
 from abio_env.compiled import kernel
 
-STATES, CONSTANTS, INSTRUCTIONS, REACTIONS, TERMS, BREAKS, FLOOR, HEADER = range(8)
+STATES, CONSTANTS, INSTRUCTIONS, REACTIONS, TERMS, TIMED, FLOOR, HEADER = range(8)
 
 MULTIPLY, ADD, SUBTRACT, DIVIDE, POWER, KEEP, LESS, AT_MOST, EQUAL, MINIMUM, MAXIMUM = range(11)
 REMAINDER, ABS, ROUND_DOWN, EXP, LN, LOG10, FACTORIAL = range(11, 18)

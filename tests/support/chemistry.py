@@ -7,7 +7,7 @@ from abio_env.chemistry.network import NOTHING, REACTION, Network
 
 
 def network_of(levels, *reactions):
-    """Each reaction gives the fields that differ from a flux of 1 from nothing to nothing."""
+    """Each reaction gives the fields that differ from a unit flux between nothings."""
     rows = np.zeros(len(reactions), REACTION)
     for field in ("reactant", "co_reactant", "product", "co_product", "modifier"):
         rows[field] = NOTHING

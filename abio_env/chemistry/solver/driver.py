@@ -5,7 +5,7 @@ import numpy as np
 
 from abio_env.arrays import Floats, Records
 from abio_env.chemistry.network import REACTION
-from abio_env.chemistry.program import BREAKS, STATES, sections
+from abio_env.chemistry.program import TIMED, sections
 from abio_env.chemistry.solver import explicit, stiff
 from abio_env.chemistry.solver.control import HOPELESS, accept, growth
 from abio_env.chemistry.solver.linking import linked
@@ -40,8 +40,11 @@ def solve(
     system = build(levels, reactions, program, scratch)
     left = duration
     while left > 0.0:
-        span = _until_break(system, program, left)
-        step = _cross(system, span, step, tolerance)
+        clock, span = 0.0, left
+        if len(program) and program[TIMED]:
+            clock = system.now[system.size - 1]
+            span = min(left, _until_break(program, clock))
+        step = _cross(system, clock, span, step, tolerance)
         if step == FAILED:
             return FAILED
         left -= span
@@ -62,18 +65,16 @@ def program_fluxes(
 
 
 @inlined
-def _until_break(system: System, program: Floats, left: float) -> float:
+def _until_break(program: Floats, clock: float) -> float:
     """Stopping at each jump in the equations keeps a long step from missing a short pulse."""
-    if len(program) and program[BREAKS]:
-        clock = system.now[int(program[STATES]) - 1]
-        for place in range(sections(program)[3], len(program)):
-            if program[place] - clock > 1e-9 * program[place]:
-                return min(left, float(program[place] - clock))
-    return left
+    for place in range(sections(program)[3], len(program)):
+        if program[place] - clock > 1e-9 * program[place]:
+            return float(program[place] - clock)
+    return np.inf
 
 
 @inlined
-def _cross(system: System, duration: float, step: float, tolerance: float) -> float:
+def _cross(system: System, clock: float, duration: float, step: float, tolerance: float) -> float:
     """Advance the state. A negative step, given or returned, marks a stiff world."""
     width = system.width
     copy(system.registers, system.now, width)
@@ -115,7 +116,7 @@ def _cross(system: System, duration: float, step: float, tolerance: float) -> fl
             switch = streak > _PATIENCE and left > (30 + width) * size and error <= 1.0
             switch = switch and explicit.held_back(system)
         # No step is short enough to cross a jump in a piecewise law within the tolerance.
-        shortest = size <= _RESOLUTION * elapsed
+        shortest = size <= _RESOLUTION * (clock + elapsed)
         moved = error <= 1.0 or (shortest and system.floor > 0.0 and error < HOPELESS)
         if moved:
             accept(system)
@@ -126,7 +127,7 @@ def _cross(system: System, duration: float, step: float, tolerance: float) -> fl
             elapsed += size
         elif shortest or size < 1e-200:
             return FAILED
-        step = max(size * factor, 0.5 * _RESOLUTION * elapsed)
+        step = max(size * factor, 0.5 * _RESOLUTION * (clock + elapsed))
         if switch:
             is_stiff, streak, moved = not is_stiff, 0, True
     return FAILED

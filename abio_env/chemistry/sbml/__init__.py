@@ -1,0 +1,1 @@
+"""SBML in and out. Export needs nothing more; import needs the `sbml` extra."""

@@ -1,0 +1,198 @@
+"""An SBML file as a network that the kernel can advance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abio_env.arrays import Floats, Records
+from abio_env.chemistry import program as op
+from abio_env.chemistry.kernel import fluxes, scratch_for, trajectory
+from abio_env.chemistry.network import NOTHING, REACTION, Network
+from abio_env.chemistry.sbml.equations import Equations
+from abio_env.chemistry.sbml.errors import SbmlError, unsupported
+from abio_env.chemistry.sbml.graph import STATE, Node, Term, Value, assemble, reachable
+from abio_env.chemistry.sbml.screen import read_bytes, screen
+from abio_env.extras import require
+
+MAX_STATES = 1_000  # the stiff method holds a dense Jacobian
+PRECISE = 1e-9  # the relative tolerance of `simulate`
+
+
+@dataclass(frozen=True)
+class Model:
+    """An imported model. A row's `rate` in its network multiplies that reaction's kinetic law."""
+
+    network: Network
+    species: tuple[str, ...]  # all of them, in the file's order
+    states: tuple[str, ...]  # the network's levels; a clock follows if the equations use time
+    reactions: tuple[str, ...]  # the network's rows
+    names: frozenset[str]  # every id and name in the file
+    commentary: frozenset[str]  # every passage of its notes and annotations
+    _equations: Equations
+    _document: Any  # owns the memory behind `_equations`
+
+    def simulate(
+        self, times: Floats, symbols: Sequence[str] | None = None, amounts: bool = False
+    ) -> Floats:
+        """A row for each time and a column for each symbol, by default each species."""
+        values = [
+            self._value(name, amounts) for name in (self.species if symbols is None else symbols)
+        ]
+        clock = self._equations.clock
+        rows = np.ones(max(len(values), len(self.reactions)), REACTION)
+        rows["rate"][: len(self.reactions)] = self.network.reactions["rate"]
+        # The kernel works out any values as the fluxes of a program that changes nothing.
+        values += [0.0] * (len(rows) - len(values))
+        readout = assemble(clock.index + 1, values, [], 1.0, clock)
+        scratch = scratch_for(clock.index + 1, len(rows), readout)
+        path = trajectory(self.network, times, PRECISE)[:, : clock.index]
+        table = np.empty((len(times), len(rows)))
+        for levels, out in zip(np.column_stack([path, times]), table, strict=True):
+            fluxes(levels, rows, readout, out, scratch)
+        return table[:, : len(self.species if symbols is None else symbols)]
+
+    def _value(self, name: str, amounts: bool) -> Value:
+        equations = self._equations
+        scale = 1.0
+        if name in equations.species:
+            scale = (equations.size(name) if amounts else 1.0) / equations.per_level(name)
+        return equations.graph.apply(op.MULTIPLY, equations.value(name), scale)
+
+
+def load(path: str | Path) -> Model:
+    """Import a file, or raise SbmlError with one line that says why not."""
+    try:
+        return parse(read_bytes(Path(path)))
+    except SbmlError as error:
+        raise SbmlError(f"{path}: {error}") from None
+
+
+def parse(data: bytes) -> Model:
+    screened = screen(data)
+    libsbml = require("libsbml", "sbml")
+    document = libsbml.readSBMLFromString(
+        '<?xml version="1.0" encoding="UTF-8"?>' + "".join(screened.parts)
+    )
+    if document.getNumErrors(libsbml.LIBSBML_SEV_FATAL) + document.getNumErrors(
+        libsbml.LIBSBML_SEV_ERROR
+    ):
+        raise _first_error(document, libsbml)
+    model = document.getModel()
+    if model is None:
+        raise SbmlError("the file holds no model")
+    _refuse_unsupported(model)
+    equations = Equations(model)
+    if len(equations.states) > MAX_STATES:
+        raise SbmlError(f"the model is over the limit of {MAX_STATES:,} changing quantities")
+    _check_compartments(equations)
+    for name in [*equations.assigned, *equations.species]:
+        equations.value(name)  # so that a fault in what no reaction uses is also found now
+    for name in equations.starts:
+        equations.initial(name)
+    return Model(
+        _network(equations),
+        tuple(equations.species),
+        tuple(equations.states),
+        tuple(equations.reactions),
+        frozenset(screened.names),
+        frozenset(screened.commentary),
+        equations,
+        document,
+    )
+
+
+def _first_error(document: Any, libsbml: Any) -> SbmlError:
+    errors = (document.getError(index) for index in range(document.getNumErrors()))
+    error = next(error for error in errors if error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR)
+    # The last line of a message gives the particulars, after a quotation from the standard.
+    detail = error.getMessage().strip().splitlines()[-1].strip()[:200]
+    detail = "" if detail.startswith("Reference:") else f": {detail}"
+    return SbmlError(f"line {error.getLine()} is not valid SBML: {error.getShortMessage()}{detail}")
+
+
+def _refuse_unsupported(model: Any) -> None:
+    found = {
+        "events": list(model.getListOfEvents()),
+        "algebraic rules": [rule for rule in model.getListOfRules() if rule.isAlgebraic()],
+        "fast reactions": [each for each in model.getListOfReactions() if each.getFast()],
+        "constraints": [each for each in model.getListOfConstraints() if each.isSetMath()],
+    }
+    for feature, elements in found.items():
+        if elements:
+            raise unsupported(feature, f"line {elements[0].getLine()}")
+
+
+def _check_compartments(equations: Equations) -> None:
+    for name in equations.compartments:
+        if isinstance(equations.value(name), Node):
+            raise unsupported("compartments that change size", name)
+    for name, species in equations.species.items():
+        if species.getCompartment() not in equations.compartments:
+            raise SbmlError(f"the compartment of {name} is not defined")
+        if not 0 < equations.size(name) < math.inf:
+            raise SbmlError(f"the compartment of {name} has a size of {equations.size(name):g}")
+
+
+def _network(equations: Equations) -> Network:
+    terms: list[Term] = [
+        (state.index, value, weight)
+        for name, state in equations.states.items()
+        for value, weight in equations.slope_terms(name)
+    ]
+    flows = [equations.value(name) for name in equations.reactions]
+    levels = [equations.initial(name) / equations.per_level(name) for name in equations.states]
+    for name, level in zip(equations.states, levels, strict=True):
+        if not math.isfinite(level):
+            raise SbmlError(f"{name} starts at {level}")
+    places = {name: place for place, name in enumerate(equations.compartments)}
+    homes = [
+        places[equations.species[name].getCompartment()]
+        if name in equations.species
+        else len(places)
+        for name in equations.states
+    ]
+    floor = _floor(levels)
+    timed = equations.clock in reachable([*flows, *(value for _, value, _ in terms)])
+    if timed:
+        terms.append((len(levels), 1.0, 1.0))
+        levels.append(0.0)
+        homes.append(len(places))
+    volumes = [*map(equations.initial, places), *([1.0] if len(places) in homes else [])]
+    program = assemble(len(levels), flows, terms, floor, equations.clock if timed else None)
+    rows = _rows(equations, flows)
+    return Network(np.array(levels), rows, np.array(homes, np.int64), np.array(volumes), program)
+
+
+def _floor(levels: list[float]) -> float:
+    """The level below which errors are judged absolutely. States may differ in their units."""
+    sizes = [abs(level) for level in levels if level] or [1e-6]
+    return 1e-4 * min(1.0, max(min(sizes), 1e-20 * max(sizes)))
+
+
+def _rows(equations: Equations, flows: list[Value]) -> Records:
+    """Rows show the first of what each reaction takes, makes and reads. Only `rate` has effect."""
+    rows = np.zeros(len(flows), REACTION)
+    for row, reaction, flow in zip(rows, equations.reactions.values(), flows, strict=True):
+        taken, made = (
+            [
+                equations.states[reference.getSpecies()].index
+                for reference in side
+                if reference.getSpecies() in equations.changes
+            ]
+            for side in (reaction.getListOfReactants(), reaction.getListOfProducts())
+        )
+        read = sorted(
+            value.index
+            for value in reachable([flow])
+            if isinstance(value, Node) and value.operation == STATE
+        )
+        others = [state for state in read if state not in (*taken, *made, equations.clock.index)]
+        row["rate"] = row["half"] = row["gain"] = row["hill"] = 1
+        row["reactant"], row["co_reactant"], *_ = *taken, NOTHING, NOTHING
+        row["product"], row["co_product"], *_ = *made, NOTHING, NOTHING
+        row["modifier"] = others[0] if others else NOTHING
+    return rows

@@ -1,0 +1,123 @@
+"""Check a stranger's XML before libSBML sees it, which recurses and allocates without limit."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.parsers import expat
+from xml.sax.saxutils import escape, quoteattr
+
+from abio_env.chemistry.sbml.errors import SbmlError, unsupported
+
+MAX_BYTES = 10_000_000
+MAX_DEPTH = 200
+MAX_ELEMENTS = 100_000  # outside notes and annotations
+MAX_OPERANDS = 2_000  # along one branch of a formula: libSBML nests a long sum as pairs
+
+_COMMENTARY = ("notes", "annotation")
+_DRAWING = ("layout", "render")  # packages that say nothing about the mathematics
+
+
+@dataclass
+class Screened:
+    """The model without its commentary, each element on its original line, and what it names."""
+
+    parts: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    commentary: set[str] = field(default_factory=set)
+
+
+def read_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise SbmlError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
+    return data
+
+
+def screen(data: bytes) -> Screened:
+    reader = _Reader()
+    try:
+        reader.parser.Parse(data.lstrip(b" \t\r\n"), True)
+    except expat.ExpatError as error:
+        cut_short = reader.heights and error.lineno > data.strip().count(b"\n")
+        verdict = "is cut short" if cut_short else "is not well-formed XML"
+        raise SbmlError(
+            f"the file {verdict if reader.elements else 'is not SBML'}: {error}"
+        ) from None
+    except LookupError as error:
+        raise SbmlError(str(error)) from None
+    return reader.result
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.result = Screened()
+        self.heights: list[tuple[int, int]] = []  # by open element: tallest child, children
+        self.elements = self.in_commentary = 0
+        self.line = 1
+        self.parser = expat.ParserCreate()
+        self.parser.StartDoctypeDeclHandler = self.refuse_doctype
+        self.parser.StartElementHandler = self.start
+        self.parser.EndElementHandler = self.end
+        self.parser.CharacterDataHandler = self.text
+        self.parser.buffer_text = True
+
+    def refuse_doctype(self, name: str, system: object, public: object, subset: object) -> None:
+        _expect_sbml(name)
+        if subset or system:
+            raise SbmlError("the file declares entities or a DTD, which SBML does not use")
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if not self.heights:
+            _expect_sbml(tag)
+            _refuse_packages(attributes)
+        self.heights.append((0, 0))
+        if len(self.heights) > MAX_DEPTH:
+            raise SbmlError(f"the file nests more than {MAX_DEPTH} elements deep")
+        prefix, _, name = tag.rpartition(":")
+        if self.in_commentary or name in _COMMENTARY or prefix in _DRAWING:
+            self.in_commentary += 1
+            self.result.commentary.update(attributes.values())
+            return
+        self.elements += 1
+        if self.elements > MAX_ELEMENTS:
+            raise SbmlError(f"the model is over the limit of {MAX_ELEMENTS:,} elements")
+        if name != "unitDefinition":
+            self.result.names.update(attributes[key] for key in ("id", "name") if key in attributes)
+        written = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
+        gap = max(self.parser.CurrentLineNumber - self.line, 0)
+        self.write("\n" * gap + f"<{tag}{written}>")
+
+    def end(self, tag: str) -> None:
+        height, children = self.heights.pop()
+        if self.in_commentary:
+            self.in_commentary -= 1
+            return
+        self.write(f"</{tag}>")
+        height += children if tag.endswith(("apply", "piecewise")) else 0
+        if height > MAX_OPERANDS:
+            raise SbmlError(f"line {self.line}: a formula has over {MAX_OPERANDS:,} operands")
+        if self.heights:
+            tallest, siblings = self.heights[-1]
+            self.heights[-1] = max(tallest, height), siblings + 1
+
+    def text(self, text: str) -> None:
+        if self.in_commentary:
+            self.result.commentary.add(text.strip())
+        else:
+            self.write(escape(text))
+
+    def write(self, part: str) -> None:
+        self.result.parts.append(part)
+        self.line += part.count("\n")
+
+
+def _expect_sbml(tag: str) -> None:
+    if tag.rpartition(":")[2] != "sbml":
+        raise SbmlError(f"the file is not SBML: its root is <{tag[:40]}>")
+
+
+def _refuse_packages(attributes: dict[str, str]) -> None:
+    for key in attributes:
+        prefix, _, name = key.rpartition(":")
+        if prefix and name == "required" and prefix not in _DRAWING:
+            raise unsupported("packages", prefix[:40])
