@@ -81,6 +81,8 @@ def trajectory(network: Network, times: Floats, tolerance: float = TOLERANCE) ->
             levels, network.reactions, network.program, duration, step, tolerance, scratch
         )
         if step == FAILED:
-            raise ArithmeticError(f"The world cannot be integrated as far as time {times[row]:g}.")
+            raise ArithmeticError(
+                f"the equations cannot be integrated as far as time {times[row]:g}"
+            )
         path[row] = levels
     return path

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import lambertw
-from support.chemistry import error_by_peak, fluxes_of, network_of, radau, tangle
 
 from abio_env.chemistry.kernel import (
     FAILED,
@@ -19,6 +18,7 @@ from abio_env.chemistry.kernel import (
     trajectory,
 )
 from abio_env.chemistry.network import LINEAR, MICHAELIS, NO_PROGRAM, NOTHING
+from support.chemistry import error_by_peak, fluxes_of, network_of, radau, tangle
 
 TIMES = np.arange(9.0)
 ROBERTSON = network_of(

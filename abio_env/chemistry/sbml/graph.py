@@ -21,9 +21,19 @@ class Node:
     index: int
     operands: "tuple[Value, ...]" = ()
 
+    def __post_init__(self) -> None:
+        self.states: int = 1 << self.index if self.operation == STATE else 0
+        for operand in self.operands:
+            self.states |= states_read(operand)
+
 
 Value: TypeAlias = Node | float
 Term: TypeAlias = tuple[int, Value, float]  # a state's slope gains weight * value
+
+
+def states_read(value: Value) -> int:
+    """A bit for each state that the value depends on."""
+    return value.states if isinstance(value, Node) else 0
 
 
 class Graph:
@@ -54,7 +64,7 @@ class Graph:
 _IDENTITIES = {(op.MULTIPLY, 1), (op.DIVIDE, 1), (op.POWER, 1), (op.ADD, 0), (op.SUBTRACT, 0)}
 
 
-def reachable(roots: Sequence[Value]) -> list[Value]:
+def _reachable(roots: Sequence[Value]) -> list[Value]:
     """The roots and all that they are computed from, in an order that is the same on every run."""
     seen = dict.fromkeys(roots)
     pending = list(seen)
@@ -71,7 +81,7 @@ def assemble(
     states: int, fluxes: Sequence[Value], terms: Sequence[Term], floor: float, clock: Node | None
 ) -> Floats:
     """Lay the values out as `chemistry.program` describes."""
-    used = reachable([*fluxes, *(value for _, value, _ in terms)])
+    used = _reachable([*fluxes, *(value for _, value, _ in terms)])
     constants = [value for value in used if isinstance(value, float)]
     nodes = [value for value in used if isinstance(value, Node)]
     code = sorted((node for node in nodes if node.operands), key=lambda node: node.index)

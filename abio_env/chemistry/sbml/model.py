@@ -14,7 +14,7 @@ from abio_env.chemistry.kernel import fluxes, scratch_for, trajectory
 from abio_env.chemistry.network import NOTHING, REACTION, Network
 from abio_env.chemistry.sbml.equations import Equations
 from abio_env.chemistry.sbml.errors import SbmlError, unsupported
-from abio_env.chemistry.sbml.graph import STATE, Node, Term, Value, assemble, reachable
+from abio_env.chemistry.sbml.graph import Node, Term, Value, assemble, states_read
 from abio_env.chemistry.sbml.screen import read_bytes, screen
 from abio_env.extras import require
 
@@ -156,7 +156,9 @@ def _network(equations: Equations) -> Network:
         for name in equations.states
     ]
     floor = _floor(levels)
-    timed = equations.clock in reachable([*flows, *(value for _, value, _ in terms)])
+    timed = any(
+        states_read(value) >> len(levels) for value in [*flows, *(term[1] for term in terms)]
+    )
     if timed:
         terms.append((len(levels), 1.0, 1.0))
         levels.append(0.0)
@@ -174,7 +176,7 @@ def _floor(levels: list[float]) -> float:
 
 
 def _rows(equations: Equations, flows: list[Value]) -> Records:
-    """Rows show the first of what each reaction takes, makes and reads. Only `rate` has effect."""
+    """Rows show some of what each reaction takes, makes and reads. Only `rate` has effect."""
     rows = np.zeros(len(flows), REACTION)
     for row, reaction, flow in zip(rows, equations.reactions.values(), flows, strict=True):
         taken, made = (
@@ -185,14 +187,11 @@ def _rows(equations: Equations, flows: list[Value]) -> Records:
             ]
             for side in (reaction.getListOfReactants(), reaction.getListOfProducts())
         )
-        read = sorted(
-            value.index
-            for value in reachable([flow])
-            if isinstance(value, Node) and value.operation == STATE
+        others = states_read(flow) & ~sum(
+            1 << each for each in {*taken, *made, equations.clock.index}
         )
-        others = [state for state in read if state not in (*taken, *made, equations.clock.index)]
         row["rate"] = row["half"] = row["gain"] = row["hill"] = 1
         row["reactant"], row["co_reactant"], *_ = *taken, NOTHING, NOTHING
         row["product"], row["co_product"], *_ = *made, NOTHING, NOTHING
-        row["modifier"] = others[0] if others else NOTHING
+        row["modifier"] = others.bit_length() - 1 if others else NOTHING
     return rows

@@ -16,6 +16,8 @@ COMMANDS: dict[str, str] = {
     "run": "run",
     "report": "report",
     "verify": "verify",
+    "export": "export",
+    "simulate": "simulate",
     "leaderboard": "leaderboard",
 }
 

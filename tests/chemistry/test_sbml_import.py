@@ -1,0 +1,188 @@
+import numpy as np
+import pytest
+
+from abio_env.chemistry.kernel import trajectory
+from abio_env.chemistry.sbml.model import load, parse
+from support.chemistry import error_by_peak
+from support.sbml import (
+    SHARED,
+    biomodels,
+    document,
+    math,
+    needs_shared,
+    parameter,
+    reaction,
+    road_run,
+    rule,
+    species,
+    two_species,
+)
+
+TIMES = np.linspace(0, 2, 9)
+
+
+@needs_shared
+@pytest.mark.parametrize("path", sorted(SHARED.glob("suite/*.xml")), ids=lambda path: path.stem)
+def test_the_sbml_test_suite(path):
+    case = str(path).partition("-sbml-")[0]
+    lines = (SHARED / f"{case}-settings.txt").read_text().splitlines()
+    settings = {
+        key: value.replace(",", " ").split()
+        for key, _, value in (line.partition(":") for line in lines)
+    }
+    expected = np.loadtxt(f"{case}-results.csv", delimiter=",", skiprows=1)
+    model, names = load(path), settings["variables"]
+    as_amounts, otherwise = (model.simulate(expected[:, 0], names, flag) for flag in (True, False))
+    np.testing.assert_allclose(
+        np.where(np.isin(names, settings["amount"]), as_amounts, otherwise),
+        expected[:, 1:],
+        rtol=float(settings["relative"][0]),
+        atol=float(settings["absolute"][0]),
+    )
+
+
+@needs_shared
+@pytest.mark.parametrize(("path", "end"), biomodels())
+def test_published_models_agree_with_libroadrunner(path, end):
+    model, times = load(path), np.linspace(0, end, 201)
+    theirs = road_run(str(path), times, [f"[{name}]" for name in model.species], floor=1e-30)
+    assert error_by_peak(model.simulate(times), theirs) < 1e-5
+    # The tasks step at the kernel's usual tolerance.
+    columns = [model.species.index(name) for name in model.states]
+    assert error_by_peak(trajectory(model.network, times), theirs[:, columns]) < 1e-3
+
+
+FORMULAS = [
+    *(f"{name}(x)" for name in ("sin", "cos", "tan", "sec", "csc", "cot", "exp", "ln", "log10")),
+    *(f"{name}(x)" for name in ("sinh", "cosh", "tanh", "sech", "csch", "coth", "sqrt")),
+    *(f"arc{name}(x)" for name in ("sin", "cos", "tan", "cot", "sinh", "tanh", "sech", "csch")),
+    *(f"arc{name}(1 / x)" for name in ("sec", "csc", "cosh", "coth")),
+    *(f"{name}(3 - 7 * x)" for name in ("abs", "floor", "ceil")),
+    *("factorial(ceil(7 * x))", "log(2, x)", "root(3, x)", "x^2.5", "x^7", "x^-2", "2^x", "x^0"),
+    *("max(x, 0.4, 1 - x)", "min(x, 0.4)", "rem(-7 * x, 2)", "quotient(-7 * x, 2)", "-x"),
+    *("plus()", "times()", "plus(x)", "pi * exponentiale * x", "avogadro * x", "time * x"),
+    *(
+        f"piecewise(x, {condition}, 2)"
+        for condition in (
+            *("x < 0.4", "x <= 0.4", "x > 0.4", "time >= 1", "time == 1", "time != 1"),
+            *("0.2 < x < 0.6", "gt(0.6, x, 0.2)", "x > 0.2 && time < 1", "x < 0.2 || time > 1"),
+            *("xor(x > 0.2, time > 1, true)", "!(x < 0.4)", "implies(x > 0.2, time > 1)"),
+            *("and()", "or()", "xor()", "false"),
+        )
+    ),
+    "piecewise(1, x < 0.3, 2, x < 0.6, 3)",
+    "piecewise(ln(x - 0.5), x > 0.5, 0)",
+]
+
+
+def formula_model():
+    names = [f"y{index}" for index in range(len(FORMULAS))]
+    rules = [rule("assignment", name, text) for name, text in zip(names, FORMULAS, strict=True)]
+    return names, document(
+        Parameters=parameter("x", 0.11) + "".join(map(parameter, names)),
+        Rules=rule("rate", "x", "0.41") + "".join(rules),
+    )
+
+
+def test_mathml_agrees_with_libroadrunner():
+    names, text = formula_model()
+    ours, theirs = parse(text.encode()).simulate(TIMES, names), road_run(text, TIMES, names)
+    close = np.isclose(ours, theirs, rtol=1e-7).all(axis=0)
+    assert [formula for formula, same in zip(FORMULAS, close, strict=True) if not same] == []
+
+
+def start(name, formula):
+    return f'<initialAssignment symbol="{name}">{math(formula)}</initialAssignment>'
+
+
+def function(name, formula):
+    return f'<functionDefinition id="{name}">{math(formula)}</functionDefinition>'
+
+
+LOCAL = '<listOfLocalParameters><localParameter id="{}" value="3"/></listOfLocalParameters>'
+FEATURES = {
+    "amounts": {"Species": species("A", amount=True) + species("B", 'initialAmount="3"')},
+    "boundary": {"Species": species("A", boundary=True) + species("B")},
+    "boundary with a rate rule": {
+        "Species": species("A", amount=True, boundary=True) + species("B"),
+        "Rules": rule("rate", "A", "-B"),
+    },
+    "boundary with an assignment rule": {
+        "Species": species("A", "", boundary=True) + species("B"),
+        "Rules": rule("assignment", "A", "sin(3 * time)"),
+    },
+    "a local parameter hides a global": {"Reactions": reaction("k * A", local=LOCAL.format("k"))},
+    "a local parameter hides a species": {"Reactions": reaction("B * A", local=LOCAL.format("B"))},
+    "nested functions": {
+        "FunctionDefinitions": function("f", "lambda(k, A, k / A)")
+        + function("g", "lambda(A, f(A, 2))"),
+        "Reactions": reaction("g(A) * f(k, B)"),
+    },
+    "initial assignments out of order": {
+        "InitialAssignments": start("A", "2 * x") + start("x", "cell") + start("cell", "k + time"),
+    },
+    "an initial assignment from a flux": {"InitialAssignments": start("B", "step")},
+    "a compartment fixed by a rule": {"Rules": rule("assignment", "cell", "3 * k")},
+    "a flux in a rule": {"Rules": rule("rate", "x", "step")},
+    "a varying stoichiometry": {
+        "Reactions": reaction("A", 'id="n" stoichiometry="1"'),
+        "Rules": rule("rate", "n", "0.5"),
+    },
+    "an assigned stoichiometry": {
+        "Reactions": reaction("A * n", 'id="n"'),
+        "InitialAssignments": start("n", "3"),
+    },
+    "a conversion factor": {"attributes": 'conversionFactor="k"'},
+    "a species' own conversion factor": {
+        "attributes": 'conversionFactor="k"',
+        "Species": species("A", extra='conversionFactor="x"') + species("B"),
+    },
+    "rateOf": {"Rules": rule("rate", "x", "rateOf(A) + rateOf(k)")},
+    "negative levels": {"Reactions": reaction("3")},
+    "a switch on a level": {"Reactions": reaction("piecewise(3, A > 0.5, A)")},
+}
+
+
+@pytest.mark.parametrize("changes", FEATURES.values(), ids=FEATURES)
+def test_features_agree_with_libroadrunner(changes):
+    text = two_species(**changes)
+    model = parse(text.encode())
+    for amounts, symbols in (True, ["A", "B", "x"]), (False, ["[A]", "[B]", "x"]):
+        ours = model.simulate(TIMES, ["A", "B", "x"], amounts)
+        assert ours == pytest.approx(road_run(text, TIMES, symbols), rel=1e-6, abs=1e-8)
+
+
+def test_level_two_with_stoichiometry_math():
+    text = document(
+        level=(2, 4),
+        Compartments='<compartment id="cell" size="2"/>',
+        Species='<species id="B" compartment="cell" initialAmount="0"/>',
+        Reactions=f"""<reaction id="step"><listOfProducts><speciesReference species="B">
+            <stoichiometryMath>{math("2 * time")}</stoichiometryMath></speciesReference>
+            </listOfProducts><kineticLaw>{math("k")}
+            <listOfParameters><parameter id="k" value="3"/></listOfParameters></kineticLaw></reaction>""",
+    )
+    assert parse(text.encode()).simulate(TIMES)[:, 0] == pytest.approx(1.5 * TIMES**2)
+
+
+def test_a_short_pulse_in_a_long_rest_is_not_missed():
+    text = two_species(
+        Species=species("A") + species("B", 'initialAmount="0"'),
+        Reactions=reaction("piecewise(500, time > 700 && time < 700.002, 0)"),
+    )
+    assert parse(text.encode()).simulate(np.array([5000.0]))[0] == pytest.approx([0.5, 0.5])
+
+
+def test_a_rows_rate_multiplies_its_kinetic_law():
+    model = parse(two_species().encode())
+    model.network.reactions["rate"] = 4
+    assert model.simulate(TIMES)[:, 0] == pytest.approx(np.exp(-2 * TIMES))
+
+
+def test_rules_may_chain_deeper_than_python_recurses():
+    links = range(3000, 0, -1)
+    text = document(
+        Parameters="".join(parameter(f"p{link}") for link in [0, *links]),
+        Rules="".join(rule("assignment", f"p{link}", f"p{link - 1} + time") for link in links),
+    )
+    assert parse(text.encode()).simulate(TIMES, ["p3000"])[:, 0] == pytest.approx(3000 * TIMES)
