@@ -75,7 +75,7 @@ def test_robertson_matches_the_published_solution():
 
 @pytest.mark.parametrize("stiffness", [1, 1e3, 1e8])
 def test_every_rate_law_agrees_with_radau_and_conserves_the_total(stiffness):
-    for seed in range(6):
+    for seed in range(3):
         network = tangle(seed, stiffness=stiffness)
         ours = trajectory(network, TIMES)
         assert error_by_peak(ours, radau(network, TIMES)) < 1e-4

@@ -160,7 +160,8 @@ def test_level_two_with_stoichiometry_math():
         Reactions=f"""<reaction id="step"><listOfProducts><speciesReference species="B">
             <stoichiometryMath>{math("2 * time")}</stoichiometryMath></speciesReference>
             </listOfProducts><kineticLaw>{math("k")}
-            <listOfParameters><parameter id="k" value="3"/></listOfParameters></kineticLaw></reaction>""",
+            <listOfParameters><parameter id="k" value="3"/></listOfParameters>
+            </kineticLaw></reaction>""",
     )
     assert parse(text.encode()).simulate(TIMES)[:, 0] == pytest.approx(1.5 * TIMES**2)
 

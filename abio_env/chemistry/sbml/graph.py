@@ -90,7 +90,8 @@ def assemble(
     register: dict[Value, int] = {
         node: starts[node.operation] + node.index for node in nodes if not node.operands
     }
-    for place, value in enumerate([*constants, *code], multipliers + len(fluxes)):
+    filled: list[Value] = [*constants, *code]
+    for place, value in enumerate(filled, multipliers + len(fluxes)):
         register[value] = place
     breaks = {
         moment

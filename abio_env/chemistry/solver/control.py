@@ -24,6 +24,17 @@ _BITS_OF_ONE = np.float64(1.0).view(np.int64)
 
 
 @inlined
+def survey(system: System, duration: float, tolerance: float) -> tuple[float, float, bool]:
+    """The largest level, the total speed, and whether every level stays within the tolerance."""
+    peak = speed = excess = spread(0.0)
+    for block in range(0, system.width, LANES):
+        level, slope = magnitude(load(system.now, block)), magnitude(load(system.stages, block))
+        peak, speed = larger(peak, level), speed + slope + spread(0.0) * level  # keeps a NaN
+        excess = larger(excess, spread(duration) * slope - spread(tolerance) * level)
+    return largest(peak), total(speed), largest(excess) == 0.0
+
+
+@inlined
 def judge(system: System, errors: Pointer, tolerance: float) -> float:
     """The largest error of the step to the levels in the registers, in units of the tolerance."""
     peak = everything = worst = spread(0.0)
@@ -52,10 +63,10 @@ def accept(system: System) -> None:
 
 @inlined
 def growth(error: float, order: int) -> float:
-    """The factor for the next step: about 0.9 * error ** (-1 / order), within limits.
+    """The factor for the next step: about 0.95 * error ** (-1 / order), within limits.
 
     A float's bits are nearly its logarithm, which is close enough and much faster than `pow`.
     """
     logarithm = np.float64(error).view(np.int64) - _BITS_OF_ONE
     root = np.int64(_BITS_OF_ONE - int(logarithm * (1.0 / order))).view(np.float64)
-    return min(max(0.85 * float(root), 0.1), 6.0)
+    return min(max(0.92 * float(root), 0.1), 6.0 if error <= 1.0 else 0.8)

@@ -7,10 +7,10 @@ from abio_env.arrays import Floats, Records
 from abio_env.chemistry.network import REACTION
 from abio_env.chemistry.program import TIMED, sections
 from abio_env.chemistry.solver import explicit, stiff
-from abio_env.chemistry.solver.control import HOPELESS, accept, growth
+from abio_env.chemistry.solver.control import HOPELESS, accept, growth, survey
 from abio_env.chemistry.solver.linking import linked
 from abio_env.chemistry.solver.native import LANES, at, inlined, load, multiply_add, spread, store
-from abio_env.chemistry.solver.system import System, build, copy, fill_registers, slopes
+from abio_env.chemistry.solver.system import System, build, copy, fill_registers, multiply
 
 FAILED = 0.0
 MAX_STEPS = 100_000  # attempts in one call
@@ -48,6 +48,7 @@ def solve(
         if step == FAILED:
             return FAILED
         left -= span
+        copy(system.registers, system.now, system.width)
     for species in range(system.size):
         levels[species] = system.now[species]
     return step
@@ -75,18 +76,13 @@ def _until_break(program: Floats, clock: float) -> float:
 
 @inlined
 def _cross(system: System, clock: float, duration: float, step: float, tolerance: float) -> float:
-    """Advance the state. A negative step, given or returned, marks a stiff world."""
+    """Advance the state, which the registers also hold. A negative step, given or returned, marks a stiff world."""
     width = system.width
-    copy(system.registers, system.now, width)
-    slopes(system, system.stages)
-    peak = speed = 0.0
-    settled = True
-    for species in range(system.size):
-        level, slope = abs(system.now[species]), abs(system.stages[species])
-        peak, speed = max(peak, level), max(speed, slope)
-        settled &= slope * duration <= tolerance * level
-        if not level + slope < np.inf:
-            return FAILED
+    fill_registers(system)
+    multiply(system, system.registers, system.stages)
+    peak, speed, settled = survey(system, duration, tolerance)
+    if not speed < np.inf:
+        return FAILED
     if settled:
         for block in range(0, width, LANES):
             drift = load(system.stages, block)
@@ -95,12 +91,12 @@ def _cross(system: System, clock: float, duration: float, step: float, tolerance
 
     is_stiff, step = step < 0.0, abs(step)
     if not step > 0.0:
-        step = 0.1 * peak / speed if peak > 0.0 else 0.01 * duration
+        step = 0.08 * np.sqrt(duration * peak / speed) if peak > 0.0 else 0.01 * duration
     elapsed, fastest, streak, moved = 0.0, 0.0, 0, True
     for _ in range(MAX_STEPS):
         left = duration - elapsed
         # Equal steps to the end, since a sliver would cost as much as a whole one.
-        size = left / np.ceil(left / step - 0.05) if step < left else left
+        size = left / np.ceil(left / step - 0.15) if step < left else left
         if is_stiff:
             if moved:
                 fastest = stiff.linearise(system)

@@ -54,13 +54,15 @@ def _instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     """Turn `build(builder, *operands)`, which writes LLVM IR, into a function for compiled code."""
 
     def decorate(build: Callable[..., Any]) -> Any:
-        def typed() -> Any:
-            return signature, lambda context, builder, call, operands: build(builder, *operands)
+        def emit(context: Any, builder: Any, call: Any, operands: Any) -> Any:
+            # Loops over these go round a few times, so unrolling them only adds branches.
+            builder.function.attributes.add("optsize")
+            return build(builder, *operands)
 
         by_arity: list[Any] = [
-            lambda context, first: typed(),
-            lambda context, first, second: typed(),
-            lambda context, first, second, third: typed(),
+            lambda context, first: (signature, emit),
+            lambda context, first, second: (signature, emit),
+            lambda context, first, second, third: (signature, emit),
         ]
         return intrinsic(by_arity[len(signature.args) - 1])
 

@@ -42,7 +42,8 @@ from abio_env.chemistry.solver.native import (
 from abio_env.compiled import kernel
 
 STAGES = 8  # vectors of working memory for a method
-_PAIR, _MODIFIED = 3, 7  # numbers that describe a reaction of each kind
+BLANKS = 5  # vectors of zeros that lie before them
+_PAIR, _MODIFIED = 3, 9  # numbers that describe a reaction of each kind
 _NUDGE = 1.5e-8  # the square root of the machine's precision, for finite differences
 
 
@@ -82,7 +83,7 @@ def layout(species: int, reactions: int, program: Floats) -> tuple[int, ...]:
     blocks = width // LANES + 1  # the spare one takes the terms of NOTHING
     depth = entries + 2
     now = registers
-    weights = now + (1 + STAGES) * width
+    weights = now + (1 + BLANKS + STAGES) * width
     sources = weights + blocks * depth * LANES
     counts = sources + blocks * depth
     tables = counts + 2 * blocks
@@ -106,12 +107,15 @@ def build(levels: Floats, reactions: Records, program: Floats, scratch: Floats) 
     if len(program):
         results += int(program[REACTIONS] + program[CONSTANTS])
         instructions, floor = int(program[INSTRUCTIONS]), program[FLOOR]
+    stages = at(base, now + (1 + BLANKS) * width)
+    for place in range(-BLANKS * width, 0, LANES):
+        store(stages, place, spread(0.0))
     head = (
         *(size, width, base, depth),
         *(as_integers(at(base, counts)), as_integers(at(base, sources))),
         *(at(base, weights), at(base, table)),
     )
-    tail = (instructions, results, floor, at(base, now), at(base, now + width), at(base, rest))
+    tail = (instructions, results, floor, at(base, now), stages, at(base, rest))
     system = System(*head, 0, 0, *tail)
     for block in range(width // LANES + 1):
         system.counts[2 * block] = 0
@@ -164,14 +168,15 @@ def _read_reactions(system: System, reactions: Records) -> tuple[int, int]:
         second = one if co_reactant == NOTHING else co_reactant
         source, law = system.results + row, reaction["law"]
         if law != MASS_ACTION:
+            place, hill = _MODIFIED * modified, reaction["hill"] if law >= ACTIVATION else 1
             modified += 1
-            hill = reaction["hill"] if law >= ACTIVATION else 1
-            constant = 1.0 if law == LINEAR else _power(reaction["half"], hill)
-            place = _MODIFIED * (modified - 1)
             table[place], table[place + 1], table[place + 2] = source, first, second
             table[place + 3], table[place + 4] = reaction["modifier"], hill
-            table[place + 5] = law
-            system.table[place + 6] = constant
+            constant = 1.0 if law == LINEAR else _power(reaction["half"], hill)
+            system.table[place + 5] = constant if law == INHIBITION else 0.0
+            system.table[place + 6] = 0.0 if law == INHIBITION else 1.0
+            system.table[place + 7] = constant
+            system.table[place + 8] = 0.0 if law == LINEAR else 1.0
         else:
             place = _MODIFIED * len(reactions) + _PAIR * pairs
             table[place], table[place + 1], table[place + 2] = source, first, second
@@ -209,12 +214,16 @@ def copy(target: Pointer, source: Pointer, width: int) -> None:
 
 @inlined
 def _power(base: float, exponent: int) -> float:
-    result = base if exponent & 1 else 1.0
-    while exponent > 1:
-        exponent >>= 1
-        base *= base
-        result *= base if exponent & 1 else 1.0
+    result = base * (base if exponent > 1 else 1.0)
+    for _ in range(2, exponent):
+        result *= base
     return result
+
+
+@inlined
+def _modify(row: Pointer, x: float) -> float:
+    """Every law is a ratio of two straight lines in x, the modifier's level to the Hill power."""
+    return float((row[5] + row[6] * x) / (row[7] + row[8] * x))
 
 
 @inner
@@ -231,9 +240,7 @@ def fill_registers(system: System) -> None:
     if system.instructions:
         _interpret(table, system.instructions, value, at(value, system.results))
     for place in range(0, _MODIFIED * system.modified, _MODIFIED):
-        law, constant = table[place + 5], system.table[place + 6]
-        x = _power(value[table[place + 3]], table[place + 4])
-        factor = (constant if law == INHIBITION else x) / (constant + (0.0 if law == LINEAR else x))
+        factor = _modify(at(system.table, place), _power(value[table[place + 3]], table[place + 4]))
         value[table[place]] = value[table[place + 1]] * value[table[place + 2]] * factor
     start = _MODIFIED * (system.depth - 2)
     for place in range(start, start + _PAIR * system.pairs, _PAIR):
@@ -293,12 +300,11 @@ def _chain_rule(system: System, tangent: Pointer) -> None:
     value, table = system.registers, as_integers(system.table)
     for place in range(0, _MODIFIED * system.modified, _MODIFIED):
         first, second, modifier = table[place + 1], table[place + 2], table[place + 3]
-        hill, law, constant = table[place + 4], table[place + 5], system.table[place + 6]
-        below = _power(value[modifier], hill - 1)
+        row, hill = at(system.table, place), table[place + 4]
+        below = _power(value[modifier], hill - 1) if hill > 1 else 1.0
         x = below * value[modifier]
-        denominator = constant + (0.0 if law == LINEAR else x)
-        factor = (constant if law == INHIBITION else x) / denominator
-        slope = (-constant if law == INHIBITION else constant) * hill * below / denominator**2
+        factor = _modify(row, x)
+        slope = hill * below * (row[6] * row[7] - row[5] * row[8]) / (row[7] + row[8] * x) ** 2
         tangent[table[place]] = (
             tangent[first] * value[second] + value[first] * tangent[second]
         ) * factor + value[first] * value[second] * slope * tangent[modifier]
