@@ -37,11 +37,6 @@ def operate(operation: int, x: float, y: float) -> float:
         return x - y
     if operation == DIVIDE:
         return x / y
-    return _operate_rarely(operation, x, y)
-
-
-@kernel
-def _operate_rarely(operation: int, x: float, y: float) -> float:
     if operation == POWER:
         return math.pow(x, y)
     if operation == KEEP:  # unlike x * y, this hides a branch that is undefined where not taken

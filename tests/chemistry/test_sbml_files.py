@@ -5,19 +5,15 @@ import pytest
 
 from abio_env.chemistry.sbml.screen import MAX_BYTES
 from abio_harness.cli import main
-from support.sbml import document, math, parameter, reaction, rule, species, two_species
+from support.sbml import document, function, math, parameter, reaction, rule, species, two_species
 
 GOOD = two_species()
 COMP = 'xmlns:comp="http://www.sbml.org/sbml/level3/version1/comp/version1" comp:required="true"'
 FBC = 'xmlns:fbc="http://www.sbml.org/sbml/level3/version1/fbc/version2" fbc:required="false"'
 EVENT = f"""<event useValuesFromTriggerTime="true">
 <trigger initialValue="true" persistent="true">{math("time > 1")}</trigger></event>"""
-DOUBLING = (
-    f'<functionDefinition id="f0">{math("lambda(x, sin(x))")}</functionDefinition>'
-    + "".join(
-        f'<functionDefinition id="f{n + 1}">{math(f"lambda(x, f{n}(f{n}(x)))")}</functionDefinition>'
-        for n in range(40)
-    )
+DOUBLING = function("f0", "lambda(x, sin(x))") + "".join(
+    function(f"f{n + 1}", f"lambda(x, f{n}(f{n}(x)))") for n in range(40)
 )
 REFUSED = {
     "events are not supported (line": two_species(Events=EVENT),

@@ -1,3 +1,6 @@
+import re
+
+import libsbml
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from support.sbml import (
     SHARED,
     biomodels,
     document,
+    function,
     math,
     needs_shared,
     parameter,
@@ -19,11 +23,15 @@ from support.sbml import (
 )
 
 TIMES = np.linspace(0, 2, 9)
+OLDER_LEVELS = [(2, 1), (2, 4), (3, 1)]
 
 
 @needs_shared
+@pytest.mark.parametrize(
+    "level", [None, *(pytest.param(older, marks=pytest.mark.slow) for older in OLDER_LEVELS)]
+)
 @pytest.mark.parametrize("path", sorted(SHARED.glob("suite/*.xml")), ids=lambda path: path.stem)
-def test_the_sbml_test_suite(path):
+def test_the_sbml_test_suite(path, level):
     case = str(path).partition("-sbml-")[0]
     lines = (SHARED / f"{case}-settings.txt").read_text().splitlines()
     settings = {
@@ -31,7 +39,13 @@ def test_the_sbml_test_suite(path):
         for key, _, value in (line.partition(":") for line in lines)
     }
     expected = np.loadtxt(f"{case}-results.csv", delimiter=",", skiprows=1)
-    model, names = load(path), settings["variables"]
+    text = path.read_text()
+    if level:
+        converted = libsbml.readSBMLFromString(text)
+        if not converted.setLevelAndVersion(*level, False):
+            pytest.skip("this level cannot express the case")
+        text = libsbml.writeSBMLToString(converted)
+    model, names = parse(text.encode()), settings["variables"]
     as_amounts, otherwise = (model.simulate(expected[:, 0], names, flag) for flag in (True, False))
     np.testing.assert_allclose(
         np.where(np.isin(names, settings["amount"]), as_amounts, otherwise),
@@ -93,10 +107,6 @@ def test_mathml_agrees_with_libroadrunner():
 
 def start(name, formula):
     return f'<initialAssignment symbol="{name}">{math(formula)}</initialAssignment>'
-
-
-def function(name, formula):
-    return f'<functionDefinition id="{name}">{math(formula)}</functionDefinition>'
 
 
 LOCAL = '<listOfLocalParameters><localParameter id="{}" value="3"/></listOfLocalParameters>'
@@ -187,3 +197,19 @@ def test_rules_may_chain_deeper_than_python_recurses():
         Rules="".join(rule("assignment", f"p{link}", f"p{link - 1} + time") for link in links),
     )
     assert parse(text.encode()).simulate(TIMES, ["p3000"])[:, 0] == pytest.approx(3000 * TIMES)
+
+
+def test_a_staircase_in_time():
+    text = document(Parameters=parameter("x"), Rules=rule("rate", "x", "floor(time)"))
+    times = np.arange(0, 101, 20.0)
+    assert parse(text.encode()).simulate(times, ["x"])[:, 0] == pytest.approx(
+        times * (times - 1) / 2
+    )
+
+
+def test_a_root_without_a_degree_and_an_odd_root_of_a_negative_number():
+    rules = rule("assignment", "x", "sqrt(time)") + rule("assignment", "y", "root(3, -time)")
+    rules = re.sub(r"(?s)<degree>\s*<cn[^>]*> 2 </cn>\s*</degree>", "", rules)
+    assert rules.count("<degree>") == 1
+    model = parse(document(Parameters=parameter("x") + parameter("y"), Rules=rules).encode())
+    assert model.simulate(np.array([64.0]), ["x", "y"])[0] == pytest.approx([8, -4])

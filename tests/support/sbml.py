@@ -67,6 +67,10 @@ def parameter(name, value=0):
     return f'<parameter id="{name}" value="{value}" constant="false"/>'
 
 
+def function(name, formula):
+    return f'<functionDefinition id="{name}">{math(formula)}</functionDefinition>'
+
+
 def rule(kind, name, formula):
     return f'<{kind}Rule variable="{name}">{math(formula)}</{kind}Rule>'
 

@@ -168,7 +168,9 @@ class Equations:
     def _flux(self, name: str, start: bool) -> Job:
         law = self.reactions[name].getKineticLaw()
         if law is None or not law.isSetMath():
-            raise SbmlError(f"reaction {name} has no kinetic law")
+            if any(change[0] == name for changes in self.changes.values() for change in changes):
+                raise SbmlError(f"reaction {name} has no kinetic law")
+            return 0.0
         local = _by_id([law.getParameter(index) for index in range(law.getNumParameters())])
         scope: dict[str, Value] = {key: _parameter(value) for key, value in local.items()}
         flux = yield self._math(law.getMath(), scope, start)

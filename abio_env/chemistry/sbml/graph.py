@@ -15,16 +15,19 @@ STATE, MULTIPLIER = -1, -2  # in place of an operation, for what the kernel supp
 
 @dataclass(eq=False)
 class Node:
-    """A value that varies. `index` counts nodes of its kind, each after its operands."""
+    """A value that varies. `index` says which state or multiplier it is."""
 
     operation: int
-    index: int
+    index: int = 0
     operands: "tuple[Value, ...]" = ()
 
     def __post_init__(self) -> None:
         self.states: int = 1 << self.index if self.operation == STATE else 0
+        self.depth: int = 0
         for operand in self.operands:
-            self.states |= states_read(operand)
+            if isinstance(operand, Node):
+                self.states |= operand.states
+                self.depth = max(self.depth, operand.depth + 1)
 
 
 Value: TypeAlias = Node | float
@@ -49,11 +52,12 @@ class Graph:
             return x
         if operation == op.KEEP and isinstance(y, float):
             return x if y else 0.0
+        if operation == op.POWER and isinstance(y, float) and y in range(-8, 0):
+            return self.apply(op.DIVIDE, 1.0, self.apply(op.POWER, x, -y))
         if operation == op.POWER and isinstance(y, float) and y in range(2, 9):
             half = self.apply(op.POWER, x, y // 2)
             return self.apply(op.MULTIPLY, self.apply(op.MULTIPLY, half, half), x if y % 2 else 1.0)
-        fresh = Node(operation, len(self._nodes), (x, y))
-        return self._nodes.setdefault((operation, x, y), fresh)
+        return self._nodes.setdefault((operation, x, y), Node(operation, operands=(x, y)))
 
     def fold(self, operation: int, values: Sequence[Value], start: Value) -> Value:
         for value in values:
@@ -84,7 +88,9 @@ def assemble(
     used = _reachable([*fluxes, *(value for _, value, _ in terms)])
     constants = [value for value in used if isinstance(value, float)]
     nodes = [value for value in used if isinstance(value, Node)]
-    code = sorted((node for node in nodes if node.operands), key=lambda node: node.index)
+    # Neighbours then do the same thing and do not wait for each other, which suits a processor.
+    code = [node for node in nodes if node.operands]
+    code.sort(key=lambda node: (node.depth, node.operation))
     multipliers = padded(states) + 1
     starts = {STATE: 0, MULTIPLIER: multipliers}
     register: dict[Value, int] = {

@@ -76,7 +76,7 @@ def _until_break(program: Floats, clock: float) -> float:
 
 @inlined
 def _cross(system: System, clock: float, duration: float, step: float, tolerance: float) -> float:
-    """Advance the state, which the registers also hold. A negative step, given or returned, marks a stiff world."""
+    """Advance the state, which the registers also hold. A negative step marks a stiff world."""
     width = system.width
     fill_registers(system)
     multiply(system, system.registers, system.stages)

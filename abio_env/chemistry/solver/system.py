@@ -16,12 +16,16 @@ from abio_env.chemistry.network import (
     NOTHING,
 )
 from abio_env.chemistry.program import (
+    ADD,
     CONSTANTS,
+    DIVIDE,
     FLOOR,
     HEADER,
     INSTRUCTIONS,
+    MULTIPLY,
     REACTIONS,
     STATES,
+    SUBTRACT,
     TERMS,
     operate,
     sections,
@@ -226,11 +230,23 @@ def _modify(row: Pointer, x: float) -> float:
     return float((row[5] + row[6] * x) / (row[7] + row[8] * x))
 
 
+@inlined
+def _execute(instruction: Pointer, registers: Pointer) -> float:
+    """Plain arithmetic is most of any program, and takes less time than a call to `operate`."""
+    operation = instruction[0]
+    x: float = registers[instruction[1]]
+    y: float = registers[instruction[2]]
+    if operation <= ADD:
+        return x * y if operation == MULTIPLY else x + y
+    if operation <= DIVIDE:
+        return x - y if operation == SUBTRACT else x / y
+    return operate(operation, x, y)
+
+
 @inner
 def _interpret(code: Pointer, count: int, registers: Pointer, results: Pointer) -> None:
     for line in range(count):
-        x, y = registers[code[3 * line + 1]], registers[code[3 * line + 2]]
-        results[line] = operate(code[3 * line], x, y)
+        results[line] = _execute(as_integers(at(code, 3 * line)), registers)
 
 
 @inlined
@@ -238,7 +254,7 @@ def fill_registers(system: System) -> None:
     """Work out the other registers from the levels in the first ones."""
     value, table = system.registers, as_integers(system.table)
     if system.instructions:
-        _interpret(table, system.instructions, value, at(value, system.results))
+        _interpret(system.table, system.instructions, value, at(value, system.results))
     for place in range(0, _MODIFIED * system.modified, _MODIFIED):
         factor = _modify(at(system.table, place), _power(value[table[place + 3]], table[place + 4]))
         value[table[place]] = value[table[place + 1]] * value[table[place + 2]] * factor
