@@ -1,1 +1,9 @@
 """Generated biochemistries that measure whether an agent can do science."""
+
+from abio_env.lab.actions import Commit, Intervene, Measure, Wait
+from abio_env.tasks.dials import DialError
+from abio_env.tasks.registry import load_tasks, task
+
+__all__ = ["Commit", "DialError", "Intervene", "Measure", "Wait", "task"]
+
+load_tasks()

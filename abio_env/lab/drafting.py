@@ -1,0 +1,138 @@
+"""From an episode's seed to its world: separate streams, the drafter, then the common dials."""
+
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from abio_env.arrays import Integers, Record, Records
+from abio_env.chemistry import rng
+from abio_env.chemistry.network import NOTHING
+from abio_env.compiled import compiled, kernel
+from abio_env.lab.view import has_public_role, role_group
+from abio_env.tasks.world import World, Worlds, clear, terms_at, world_at
+
+# Labels of a seed's children. Changing one changes every world.
+WORLD, NAMES, NOISE, NEXT, TOPOLOGY, SECRET, HIDDEN, CHANCE = range(1, 9)
+
+Batch = Callable[[Worlds, Integers, tuple[Any, ...]], None]
+
+
+@kernel
+def world_number(episode: Record, rules: Record) -> np.uint64:
+    """Which of `num_worlds` worlds an episode meets."""
+    number: np.uint64 = episode.seed_low % np.uint64(rules.num_worlds)
+    return number
+
+
+@kernel
+def world_key(episode: Record, rules: Record) -> rng.Key:
+    if rules.num_worlds:
+        return rng.child((world_number(episode, rules), np.uint64(0)), WORLD, rules.split)
+    return rng.child((episode.seed_low, episode.seed_high), WORLD, rules.split)
+
+
+@kernel
+def prepare(world: World, key: rng.Key) -> None:
+    clear(world)
+    rng.start(world.stream, key, TOPOLOGY, 0)
+    rng.start(world.secret, key, SECRET, 0)
+
+
+@kernel
+def finish(world: World, key: rng.Key, groups: Records) -> None:
+    """Draw the hidden set, apply the lever dials, and settle what the agent may know of."""
+    rules = world.rules
+    _hide(world, rng.child(key, HIDDEN, 0)[0])
+    for index in range(rules.reactions):
+        terms, reaction = world.reaction_terms[index], world.model_reactions[index]
+        terms.modelled = terms.prior > 0.0
+        ends = (reaction.reactant, reaction.co_reactant, reaction.product, reaction.co_product)
+        for species in (*ends, reaction.modifier):
+            if terms.modelled and species != NOTHING:
+                world.species_terms[species].modelled = True
+    for slot in range(rules.molecules + rules.reactions):
+        terms, is_reaction = terms_at(world, slot), slot >= rules.molecules
+        kind = groups[int(is_reaction)]
+        group = role_group(terms, groups) if terms.role else kind
+        known = terms.modelled or terms.candidate or has_public_role(terms, groups)
+        # A kind's assays leave out its unnamed reactions, which a dial must not bring to light.
+        listed = kind.assay and (known or terms.cap > 0.0)
+        terms.assay = is_reaction and (terms.assay or listed or (terms.role and group.assay))
+        terms.cap *= 0.0 if terms.unreadable else group.cap or kind.cap
+        once = terms.irreversible or kind.irreversible or group.irreversible
+        terms.irreversible = once and terms.cap > 0.0 and not rules.reversible
+        readable = not is_reaction and not terms.unreadable
+        terms.named = known or readable or terms.assay or terms.cap > 0.0
+
+
+@kernel
+def _hide(world: World, origin: np.uint64) -> None:
+    # Each species has its own draw, so a lower observability only ever hides more of them.
+    molecules = world.rules.molecules
+    for _ in range(int((1.0 - world.rules.observability) * molecules + 0.5)):
+        chosen, lowest = NOTHING, 1.0
+        for species in range(molecules):
+            terms = world.species_terms[species]
+            if not (terms.essential or terms.unreadable):
+                draw = rng.uniform_at(origin, species)
+                if draw < lowest:
+                    chosen, lowest = species, draw
+        if chosen != NOTHING:
+            world.species_terms[chosen].unreadable = True
+
+
+@kernel
+def copy_world(source: World, target: World) -> None:
+    for index in range(len(source.levels)):
+        target.levels[index] = source.levels[index]
+        target.model_levels[index] = source.model_levels[index]
+        target.species_terms[index] = source.species_terms[index]
+        target.compartments[index] = source.compartments[index]
+        target.volumes[index] = source.volumes[index]
+    for index in range(len(source.reactions)):
+        target.reactions[index] = source.reactions[index]
+        target.model_reactions[index] = source.model_reactions[index]
+        target.reaction_terms[index] = source.reaction_terms[index]
+    for index in range(len(source.key)):
+        target.key[index] = source.key[index]
+    for index in range(len(source.facts)):
+        target.facts[index] = source.facts[index]
+
+
+@functools.cache
+def batched(draft: Callable[..., None]) -> Batch:
+    """A drafter of one world as a drafter of many, compiled if it is."""
+    function = getattr(draft, "py_func", None)
+    if function is None:
+        return functools.partial(_draft_in_python, draft)
+    # Numba cannot cache a closure over a compiled function, so each drafter gets its own copy of
+    # the loop, which is cached beside the drafter and goes stale with it.
+    code = _draft_rows.__code__.replace(co_filename=function.__code__.co_filename)
+    loop = types.FunctionType(code, {"world_at": world_at, "_draft": draft})
+    loop.__module__, loop.__qualname__ = function.__module__, f"{function.__qualname__}_rows"
+    return compiled(loop)
+
+
+_draft: Callable[..., None]
+
+
+def _draft_rows(worlds: Worlds, rows: Integers, arguments: tuple[Any, ...]) -> None:
+    for row in rows:
+        _draft(world_at(worlds, row), *arguments)  # noqa: F821
+
+
+def _draft_in_python(
+    draft: Callable[..., None], worlds: Worlds, rows: Integers, arguments: tuple[Any, ...]
+) -> None:
+    for row in rows:
+        draft(python_world(worlds, row), *arguments)
+
+
+def python_world(worlds: Worlds, row: int) -> World:
+    """One world for plain Python, whose records have attributes as in compiled code."""
+    arrays = (array.view(np.recarray) if array.dtype.names else array for array in worlds)
+    world: World = world_at.py_func(Worlds(*arrays), row)  # type: ignore[attr-defined]
+    return world

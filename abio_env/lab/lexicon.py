@@ -1,0 +1,201 @@
+"""One episode's names for its slots, and translation between actions and moves."""
+
+import math
+import numbers
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from abio_env.arrays import Floats, Integers
+from abio_env.chemistry.network import NOTHING
+from abio_env.lab.actions import MAX_ACTION_TEXT, Action, parse_text, to_json
+from abio_env.lab.moves import Move, Reason, Verb
+from abio_env.lab.view import Column
+from abio_env.tasks.plan import Grading
+from abio_env.tasks.setup import EDGE, Setup
+
+Naming = Callable[[Setup, Floats], Sequence[str]]
+
+_VERBS = {verb.name.lower(): int(verb) for verb in Verb if verb != Verb.INVALID}
+_FIELDS = ("verb", "probe", "lever", "value", "answer", "duration")
+_ARROW = re.compile("-+>|=>|\N{RIGHTWARDS ARROW}")
+_EMPTY_SIDE = {"", "0", "none", "nothing", "\N{EMPTY SET}"}
+_UNKNOWN = -2  # the slot of a name that does not exist
+_DEEPEST = 4  # levels of nesting that a recorded action keeps; no valid one has as many
+
+
+def action_space(setup: Setup) -> spaces.Dict:
+    """Actions as numbers. `fraction` is of the lever's cap; `answer` holds 1 + each slot, or 0."""
+    rules = setup.rules[0]
+    slots = int(rules["molecules"] + rules["reactions"])
+    parts: dict[str, spaces.Space[Any]] = {
+        "verb": spaces.Discrete(len(_VERBS)),
+        "slot": spaces.Discrete(slots),
+        "fraction": spaces.Box(0.0, 1.0, (1,), np.float32),
+        "duration": spaces.Discrete(rules["max_turns"], start=1),
+        "answer": spaces.MultiDiscrete([slots + rules["options"] + 1] * rules["longest_answer"]),
+    }
+    return spaces.Dict(parts, sort_keys=False)
+
+
+class Lexicon:
+    """Names are made only when they are asked for, since the Flat view never does."""
+
+    def __init__(self, setup: Setup, table: Floats, naming: Naming) -> None:
+        self.setup, self.table, self._naming = setup, table, naming
+
+    @cached_property
+    def names(self) -> list[str]:
+        """By slot, options included; empty for what the agent may not know of."""
+        names = zip(self._naming(self.setup, self.table), self.table[:, Column.NAMED], strict=True)
+        return [name if named else "" for name, named in names] + list(self.setup.plan.options)
+
+    @cached_property
+    def _slots(self) -> dict[str, int]:
+        return {name.lower(): slot for slot, name in enumerate(self.names) if name}
+
+    def parse(self, action: object) -> Move:
+        """Read an action in any of its forms. Nothing raises: a fault makes an invalid move."""
+        if isinstance(action, Move):
+            return action
+        if isinstance(action, Action):
+            action = to_json(action)
+        elif isinstance(action, str):
+            action = parse_text(action) or action
+        if not isinstance(action, Mapping):
+            # As text it must stay unparseable, so that the transcript replays.
+            shown = action if isinstance(action, str) else f"({type(action).__name__})"
+            return Move(int(Verb.INVALID), int(Reason.UNPARSEABLE), verbatim=_plain(shown))
+        if "slot" in action and _number(action.get("verb")) in _VERBS.values():
+            action = self._from_numbers(action)
+        # Only what a record can hold is parsed, so that the record replays the same.
+        plain = {field: _plain(action[field]) for field in _FIELDS if field in action}
+        return self._from_json(plain)._replace(verbatim=plain)
+
+    def describe(self, move: Move) -> Any:
+        """A move's JSON form, as the agent asked for it."""
+        if move.verb == Verb.MEASURE:
+            return {"verb": "measure", "probe": self._name(move.slot)}
+        if move.verb == Verb.INTERVENE:
+            return {"verb": "intervene", "lever": self._name(move.slot), "value": move.requested}
+        if move.verb == Verb.WAIT:
+            return {"verb": "wait", "duration": int(move.value)}
+        if move.verb == Verb.COMMIT:
+            return {"verb": "commit", "answer": self.describe_answer(move.answer)}
+        return {"verb": None}
+
+    def describe_answer(self, answer: Integers | None) -> str | list[str] | None:
+        if answer is None or (answer == NOTHING).all():
+            return None
+        kind = self.setup.plan.grading.kind
+        if kind == "edges":
+            edges = answer.reshape(-1, EDGE)
+            return [self.equation(edge) for edge in edges if (edge != NOTHING).any()]
+        names = [self._name(slot) for slot in answer if slot != NOTHING]
+        return names[0] if kind == "choice" else names
+
+    def equation(self, edge: Sequence[int]) -> str:
+        sides = (sorted(self._name(slot) for slot in side if slot != NOTHING)
+                 for side in (edge[:2], edge[2:]))  # fmt: skip
+        return " -> ".join(" + ".join(side) for side in sides).strip()
+
+    def _name(self, slot: float) -> str:
+        return (self.names[int(slot)] if 0 <= slot < len(self.names) else "") or "?"
+
+    def _slot(self, name: object) -> int:
+        return self._slots.get(name.strip().lower(), _UNKNOWN) if isinstance(name, str) else _UNKNOWN
+
+    def _from_numbers(self, action: Mapping[str, object]) -> dict[str, Any]:
+        verb, slot = int(_number(action["verb"])), _number(action["slot"])
+        if verb == Verb.WAIT:
+            return {"verb": "wait", "duration": _plain(action.get("duration", 1))}
+        if verb == Verb.COMMIT:
+            answer, given = self._no_answer(), _plain(action.get("answer", []))
+            picks = [_number(pick) for pick in (given if isinstance(given, list) else [given])]
+            if len(picks) > len(answer) or not all(0 <= pick <= len(self.names) for pick in picks):
+                return {"verb": "commit", "answer": "?"}
+            answer[: len(picks)] = [int(pick) - 1 for pick in picks]
+            return {"verb": "commit", "answer": self.describe_answer(answer)}
+        slot = int(slot) if 0 <= slot < len(self.table) else _UNKNOWN
+        cap = 0.0 if slot == _UNKNOWN else float(self.table[slot, Column.CAP])
+        move = Move(verb, slot, requested=_number(action.get("fraction")) * cap)
+        return dict(self.describe(move))
+
+    def _from_json(self, action: dict[str, Any]) -> Move:
+        word = action.get("verb")
+        verb = _VERBS.get(word.strip().lower()) if isinstance(word, str) else None
+        if verb is None:
+            return Move(int(Verb.INVALID), int(Reason.UNKNOWN_VERB))
+        if verb == Verb.MEASURE:
+            return Move(verb, self._slot(action.get("probe")))
+        if verb == Verb.INTERVENE:
+            value = _number(action.get("value"))
+            return Move(verb, self._slot(action.get("lever")), value, value)
+        if verb == Verb.WAIT:
+            duration = action.get("duration")
+            return Move(verb, value=1.0 if duration is None else _number(duration))
+        picks, answer = self._picks(action.get("answer")), self._no_answer()
+        if picks is None or len(picks) > len(answer):
+            return Move(int(Verb.INVALID), int(Reason.BAD_ANSWER))
+        answer[: len(picks)] = picks
+        return Move(verb, answer=answer)
+
+    def _no_answer(self) -> Integers:
+        return np.full(self.setup.rules[0]["longest_answer"], NOTHING)
+
+    def _picks(self, answer: object) -> list[int] | None:
+        grading = self.setup.plan.grading
+        if answer is None or grading == Grading.OUTCOME:
+            return []
+        items = answer if isinstance(answer, list) else [answer]
+        if not all(isinstance(item, str) for item in items):
+            return None
+        if grading.kind != "edges":
+            return list(dict.fromkeys(self._slot(item) for item in items))
+        picks = []
+        for item in dict.fromkeys(items):
+            sides = [
+                {name.strip().lower() for name in side.split("+")} - _EMPTY_SIDE
+                for side in _ARROW.split(item)
+            ]
+            if len(sides) != 2 or not 0 < max(len(side) for side in sides) <= 2:
+                return None
+            for side in sides:
+                picks += [*sorted(self._slot(name) for name in side), NOTHING, NOTHING][:2]
+        return picks
+
+
+def _number(value: object) -> float:
+    """A number however it was typed, and NaN for all else."""
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real | str):
+        return math.nan
+    try:
+        return float(value)
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def _plain(value: object, depth: int = 0) -> Any:
+    """A value as strict JSON of bounded size."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, str):
+        too_long = len(value) > MAX_ACTION_TEXT
+        return "(too long)" if too_long else value.encode(errors="replace").decode()
+    if value is None or isinstance(value, bool) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    if isinstance(value, numbers.Real):
+        number = _number(value)
+        return number if math.isfinite(number) else str(number)
+    if isinstance(value, list | tuple | set | frozenset) and depth < _DEEPEST:
+        if len(value) > MAX_ACTION_TEXT:
+            return "(too long)"
+        items = [_plain(item, depth + 1) for item in value]
+        return items if isinstance(value, list | tuple) else sorted(items, key=str)
+    return f"({type(value).__name__})"

@@ -1,0 +1,83 @@
+"""An action as the rules take it, and the ways in which it can fail or end an episode."""
+
+import math
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from abio_env.arrays import Floats, Integers
+from abio_env.chemistry.network import NOTHING
+from abio_env.compiled import kernel
+
+
+class Verb(IntEnum):
+    MEASURE = 0
+    INTERVENE = 1
+    COMMIT = 2
+    WAIT = 3
+    INVALID = 4  # could not be read; the move's slot holds the Reason
+
+
+class Reason(IntEnum):
+    NONE = 0
+    UNPARSEABLE = 1
+    UNKNOWN_VERB = 2
+    UNKNOWN_NAME = 3
+    NOT_A_PROBE = 4
+    NOT_A_LEVER = 5
+    LOCKED = 6
+    BAD_VALUE = 7
+    BAD_DURATION = 8
+    BAD_ANSWER = 9
+    NOT_A_CANDIDATE = 10
+    UNAFFORDABLE = 11
+    BAD_PICK = 12
+
+
+# Constant words that echo nothing, so that no rejection can tell a hidden name from a false one.
+REASONS = (
+    "",
+    "expected exactly one JSON action",
+    "the verb must be measure, intervene, commit or wait",
+    "no such name",
+    "that is not one of the probes",
+    "that is not one of the levers",
+    "that lever is irreversible and has been set",
+    "the value must be a finite number, zero or more",
+    "the duration must be a whole number of turns, one or more",
+    "the answer has the wrong form",
+    "that is not one of the candidates",
+    "the budget cannot pay for that",
+    "that pick is not available",
+)
+CLAMPED = "clamped to the cap"
+
+
+class Ending(IntEnum):
+    RUNNING = 0
+    COMMITTED = 1
+    ILLEGAL_ACTIONS = 2
+    BUDGET = 3
+    MAX_TURNS = 4
+    INTEGRATION_FAILED = 5
+
+
+ENDINGS = ("", *(ending.name.lower() for ending in Ending if ending))
+
+
+class Move(NamedTuple):
+    """An action in slots. Wrappers hand these inward, so that each is parsed only once."""
+
+    verb: int
+    slot: int = NOTHING
+    value: float = 0.0  # a lever's setting, or a number of turns
+    requested: float = 0.0  # the setting before any clamp
+    answer: Integers | None = None
+    verbatim: Any = None  # the JSON form, where the slots cannot give it back
+
+
+@kernel
+def clamp(caps: Floats, slot: int, value: float) -> float:
+    """A lever's setting, held to its cap. What the rules will reject is left for them to see."""
+    if 0 <= slot < len(caps) and caps[slot] > 0.0 and math.isfinite(value):
+        return float(min(value, caps[slot]))
+    return value

@@ -1,0 +1,261 @@
+"""The native vector env for Flat ids: the whole step in compiled code, on threads."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from abio_env.arrays import Flags, Floats, Integers, Records
+from abio_env.compiled import kernel
+from abio_env.lab import flat
+from abio_env.lab.batch import Batch, Pool
+from abio_env.lab.moves import ENDINGS, REASONS, Reason, Verb, clamp
+from abio_env.lab.rules import Bench, play
+from abio_env.lab.view import (
+    Status,
+    View,
+    draw_order,
+    empty_view,
+    relocate,
+    relocate_answer,
+    shuffle_table,
+    shuffle_turn,
+    view_at,
+)
+from abio_env.tasks.registry import get_task
+from abio_env.tasks.setup import Setup
+
+Vectors = NDArray[np.float32]
+Info = dict[str, Any]
+
+_FEWEST_FOR_A_THREAD = 128  # envs; below this, handing over costs more than it saves
+_REASONS, _ENDINGS = np.array(REASONS, object), np.array(ENDINGS, object)
+_REPORT = np.dtype(
+    [(name, np.int64) for name in ("reason", "ending", "turn")]
+    + [(name, np.float64) for name in ("requested", "applied", "cost", "score")]
+)
+
+
+class Seats(NamedTuple):
+    """What the wrappers would hold for each episode."""
+
+    orders: Integers
+    views: View  # shuffled
+    memories: flat.Memory
+    answer: Integers  # room for one answer in the lab's own slots
+
+
+class Shard:
+    """The episodes that one thread plays."""
+
+    def __init__(self, setup: Setup, span: slice, pool: Pool) -> None:
+        rules, count = setup.rules[0], span.stop - span.start
+        self.span = span
+        self.batch = Batch(setup, count, pool)
+        self.seats = Seats(
+            np.zeros((count, 2, rules["molecules"] + rules["reactions"]), np.int64),
+            empty_view(rules, count),
+            flat.empty_memory(rules, count),
+            np.zeros(rules["longest_answer"], np.int64),
+        )
+
+    def begin(self, chosen: Flags, vectors: Vectors, masks: Flags) -> None:
+        rows = chosen[self.span].nonzero()[0]
+        self.batch.begin(rows)
+        _seat(self.batch.bench, self.seats, rows, vectors[self.span], masks[self.span])
+
+    def step(
+        self, actions: Integers, skipped: Flags, reports: Records, vectors: Vectors, masks: Flags
+    ) -> None:
+        arrays = (array[self.span] for array in (actions, skipped, reports, vectors, masks))
+        _step(self.batch.bench, self.seats, *arrays)
+        if skipped[self.span].any():
+            self.begin(skipped, vectors, masks)
+
+
+class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
+    """Many episodes of a Flat id, step for step as `SyncVectorEnv` would play them.
+
+    An info key is present on every step, with Gymnasium's `_key` flags beside it.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+        **dials: Any,
+    ) -> None:
+        if num_envs < 1 or (threads is not None and threads < 1):
+            raise ValueError("num_envs and threads must be at least 1")
+        self.setup = setup = get_task(task).configure(**dials)
+        self.num_envs = num_envs
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
+        self.single_observation_space, self.single_action_space = flat.flat_spaces(setup.rules[0])
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+        threads = threads or min(os.cpu_count() or 1, max(1, num_envs // _FEWEST_FOR_A_THREAD))
+        edges = np.unique(np.linspace(0, num_envs, threads + 1, dtype=int)).tolist()
+        pool = Pool(setup)
+        self._shards = [Shard(setup, slice(*span), pool) for span in zip(edges, edges[1:])]  # noqa: B905, RUF007
+        self._threads: tuple[int, ThreadPoolExecutor] | None = None
+        self._seeded = np.zeros(num_envs, np.bool_)
+        self._ended = np.zeros(num_envs, np.bool_)
+        self._vectors, self._masks = self._buffers()
+
+    def reset(
+        self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Vectors, Info]:
+        chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs)), np.bool_)
+        seeds = seed if isinstance(seed, list) else [
+            None if seed is None else seed + index for index in range(self.num_envs)
+        ]  # fmt: skip
+        if len(seeds) != self.num_envs or chosen.shape != (self.num_envs,):
+            raise ValueError(f"give a seed and a reset_mask entry for each of {self.num_envs} envs")
+        for shard in self._shards:
+            for row, index in enumerate(range(shard.span.start, shard.span.stop)):
+                given = seeds[index]
+                if chosen[index] and (given is not None or not self._seeded[index]):
+                    shard.batch.seed(row, int.from_bytes(os.urandom(16)) if given is None else given)
+        self._seeded |= chosen
+        self._ended &= ~chosen
+        self._vectors, self._masks = self._vectors.copy(), self._masks.copy()
+        self._each(Shard.begin, chosen, self._vectors, self._masks)
+        turns = np.zeros(self.num_envs, np.int64)
+        return self._vectors, _flagged(chosen, turn=turns, action_mask=self._masks.view(np.int8))
+
+    def step(self, actions: Integers) -> tuple[Vectors, Floats, Flags, Flags, Info]:
+        stale = self.autoreset_mode == AutoresetMode.DISABLED and self._ended.any()
+        if stale or not self._seeded.all():
+            raise ResetNeeded("call reset() to begin an episode")
+        actions = np.ascontiguousarray(actions, np.int64).reshape(self.num_envs)
+        reports, stepped = np.zeros(self.num_envs, _REPORT), ~self._ended
+        self._vectors, self._masks = vectors, masks = self._buffers()
+        self._each(Shard.step, actions, self._ended, reports, vectors, masks)
+        ended = reports["ending"] > 0
+        turns, everyone = reports["turn"].copy(), np.ones(self.num_envs, np.bool_)
+        info = _flagged(everyone, turn=turns, action_mask=masks.view(np.int8))
+        if self.autoreset_mode != AutoresetMode.SAME_STEP:
+            self._ended = ended.copy()
+            info |= self._report(reports, stepped, ended)
+        else:
+            info |= self._report(reports, ~ended, np.zeros_like(ended))
+            if ended.any():
+                info |= self._restart(reports, ended)
+                turns[ended] = 0
+        return vectors, reports["score"].copy(), ended, np.zeros(self.num_envs, np.bool_), info
+
+    def action_masks(self) -> Flags:
+        return self._masks.copy()
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if self._threads:
+            self._threads[1].shutdown(wait=False)
+            self._threads = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_threads": None}
+
+    def _buffers(self) -> tuple[Vectors, Flags]:
+        # New ones each step, since the caller keeps the old.
+        assert self.observation_space.shape is not None
+        actions = int(self.single_action_space.n)  # type: ignore[attr-defined]
+        return (
+            np.empty(self.observation_space.shape, np.float32),
+            np.zeros((self.num_envs, actions), np.bool_),
+        )
+
+    def _each(self, method: Any, *arguments: Any) -> None:
+        first, *others = self._shards
+        # Threads do not survive a fork, so a child process starts its own.
+        if not self._threads or self._threads[0] != os.getpid():
+            self._threads = os.getpid(), ThreadPoolExecutor(len(self._shards))
+        futures = [self._threads[1].submit(method, shard, *arguments) for shard in others]
+        method(first, *arguments)
+        for future in futures:
+            future.result()
+
+    def _report(self, reports: Records, stepped: Flags, ended: Flags) -> Info:
+        outcome = _flagged(
+            stepped,
+            accepted=(reports["reason"] == Reason.NONE) & stepped,
+            reason=_REASONS[reports["reason"] * stepped],
+            requested=reports["requested"] * stepped,
+            applied=reports["applied"] * stepped,
+        )
+        info = _flagged(stepped, outcome=outcome)
+        if self.setup.dials.expose_cost:
+            info |= _flagged(stepped, cost=reports["cost"] * stepped)
+        endings = _ENDINGS[reports["ending"] * ended]
+        return info | _flagged(ended, score=reports["score"] * ended, terminal_reason=endings)
+
+    def _restart(self, reports: Records, ended: Flags) -> Info:
+        """Begin again where episodes have ended, and give their last observations and infos."""
+        last_vectors = np.full(self.num_envs, None, object)
+        last_vectors[ended] = np.fromiter(self._vectors[ended], object)
+        last_masks = self._masks.view(np.int8) * ended[:, None]
+        last_info = self._report(reports, ended, ended)
+        last_info |= _flagged(ended, turn=reports["turn"] * ended, action_mask=last_masks)
+        self._each(Shard.begin, ended, self._vectors, self._masks)
+        return _flagged(ended, final_obs=last_vectors, final_info=last_info)
+
+
+def _flagged(present: Flags, **values: Any) -> Info:
+    return values | {f"_{name}": present.copy() for name in values}
+
+
+@kernel
+def _seat(bench: Bench, seats: Seats, rows: Integers, vectors: Vectors, masks: Flags) -> None:
+    rules = bench.worlds.rules[0]
+    for row in rows:
+        order, own, view = seats.orders[row], view_at(bench.views, row), view_at(seats.views, row)
+        memory = flat.memory_at(seats.memories, row)
+        draw_order(bench.episodes[row].names, rules.molecules, order)
+        shuffle_table(order, own.slots, view.slots)
+        shuffle_turn(order, own, view)
+        flat.forget(view, memory)
+        flat.encode(view, memory, rules, vectors[row], masks[row])
+
+
+@kernel
+def _step(
+    bench: Bench,
+    seats: Seats,
+    actions: Integers,
+    skipped: Flags,
+    reports: Records,
+    vectors: Vectors,
+    masks: Flags,
+) -> None:
+    rules = bench.worlds.rules[0]
+    for row in range(len(actions)):
+        if skipped[row]:
+            continue
+        order, view, report = seats.orders[row], view_at(seats.views, row), reports[row]
+        memory = flat.memory_at(seats.memories, row)
+        verb, slot, value = flat.decode(view, memory, rules, actions[row])
+        if verb != flat.PICKED:
+            own_slot = slot if verb == Verb.INVALID else relocate(order[0], slot)
+            if verb == Verb.INTERVENE:
+                report.requested, value = value, clamp(view.caps, slot, value)
+            elif verb == Verb.COMMIT:
+                relocate_answer(order[0], memory.picks, seats.answer)
+            result = play(bench, row, verb, own_slot, value, seats.answer)
+            report.reason, report.ending = result.reason, result.ending
+            report.cost, report.score = result.cost, result.score
+            if result.reason != Reason.NONE:
+                verb = Verb.WAIT.value
+            report.applied = value if verb == Verb.INTERVENE else 0.0
+            if verb != Verb.COMMIT:
+                shuffle_turn(order, view_at(bench.views, row), view)
+                flat.absorb(view, memory, verb, slot, value)
+        report.turn = view.status[Status.TURN.value]
+        flat.encode(view, memory, rules, vectors[row], masks[row])

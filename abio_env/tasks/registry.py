@@ -1,0 +1,147 @@
+"""The table of tasks, from which their dials and Gymnasium ids are made."""
+
+import functools
+import importlib
+import inspect
+import pkgutil
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, get_type_hints, overload
+
+import gymnasium
+from pydantic import create_model
+
+from abio_env import tasks
+from abio_env.tasks.dials import Dials, suggestion, validate
+from abio_env.tasks.plan import Plan
+from abio_env.tasks.setup import Setup
+
+Preset = Mapping[str, Any]
+Planner = Callable[..., Plan]
+
+ID_SUFFIXES = {"typed": "", "flat": "-Flat", "text": "-Text"}
+_TASKS: dict[str, "Task"] = {}
+
+
+@dataclass(frozen=True)
+class Task:
+    """A function under `@task`, with its difficulties."""
+
+    function: Planner
+    presets: Mapping[str, Preset]
+    version: int
+    control: bool  # poses no dilemma, so that only idling has to lose
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def doc(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def summary(self) -> str:
+        return self.doc.partition("\n")[0]
+
+    @functools.cached_property
+    def dials(self) -> type[Dials]:
+        """The model of all its dials, with the defaults of `medium`."""
+        hints = get_type_hints(self.function, include_extras=True)
+        common = get_type_hints(Dials, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (common[name], value) for name, value in self.presets["medium"].items()
+        }
+        for name, parameter in self._parameters.items():
+            if name not in Dials.model_fields:
+                fields[name] = (hints[name], parameter.default)
+            elif parameter.default is not parameter.empty:
+                fields[name] = (common[name], parameter.default)
+        return create_model(f"{self.name}_dials", __base__=Dials, **fields)
+
+    def env_id(self, view: str = "typed") -> str:
+        return f"abio/{self.name.title().replace('_', '')}{ID_SUFFIXES[view]}-v{self.version}"
+
+    def configure(self, /, **values: Any) -> Setup:
+        """Check the dials, and plan the task. Raises DialError."""
+        difficulty = validate(self.dials, values).difficulty
+        dials = validate(self.dials, {**self.presets[difficulty], **values})
+        plan = self.function(**{name: getattr(dials, name) for name in self._parameters})
+        return Setup(self.name, dials, plan)
+
+    @functools.cached_property
+    def _parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.function).parameters
+
+
+@overload
+def task(function: Planner, /) -> Planner: ...
+@overload
+def task(
+    *,
+    easy: Preset | None = None,
+    medium: Preset | None = None,
+    hard: Preset | None = None,
+    version: int = 0,
+    control: bool = False,
+) -> Callable[[Planner], Planner]: ...
+def task(
+    function: Planner | None = None,
+    /,
+    *,
+    easy: Preset | None = None,
+    medium: Preset | None = None,
+    hard: Preset | None = None,
+    version: int = 0,
+    control: bool = False,
+) -> Planner | Callable[[Planner], Planner]:
+    """Register a function that returns a `Plan`, and give it its three env ids.
+
+    Its typed parameters are its dials. One named after a common dial receives that dial's value.
+    `medium` changes the defaults of common dials, and `easy` and `hard` change any from there.
+    """
+
+    def register(planner: Planner) -> Planner:
+        presets = {"easy": easy or {}, "medium": medium or {}, "hard": hard or {}}
+        entry = Task(planner, presets, version, control)
+        earlier = _TASKS.setdefault(entry.name, entry).function
+        if earlier.__code__.co_filename != planner.__code__.co_filename:
+            raise ValueError(f"{earlier.__module__} already has a task named {entry.name!r}")
+        _TASKS[entry.name] = entry
+        for view in ID_SUFFIXES:
+            gymnasium.registry.pop(entry.env_id(view), None)
+            gymnasium.register(
+                entry.env_id(view),
+                entry_point=f"abio_wrappers.stacks:make_{view}",
+                vector_entry_point="abio_wrappers.stacks:make_vector" if view == "flat" else None,
+                kwargs={"task": entry.name},
+            )
+        return planner
+
+    return register if function is None else register(function)
+
+
+def load_tasks() -> None:
+    """Import our own task files, and those that other packages declare."""
+    for module in pkgutil.iter_modules(tasks.__path__):
+        importlib.import_module(f"{tasks.__name__}.{module.name}")
+    for entry_point in entry_points(group="abio_env.tasks"):
+        importlib.import_module(entry_point.module)
+
+
+def all_tasks() -> dict[str, Task]:
+    return dict(sorted(_TASKS.items()))
+
+
+def get_task(name: str) -> Task:
+    """A task by its name, however that is capitalised or hyphenated."""
+    for known, entry in _TASKS.items():
+        if _letters(known) == _letters(name):
+            return entry
+    raise ValueError(f"no task {name!r}; {suggestion(name, _TASKS)}")
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name).lower()

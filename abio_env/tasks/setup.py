@@ -1,0 +1,137 @@
+"""A plan and its dials, checked against each other and packed for compiled code."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from abio_env.arrays import Records
+from abio_env.tasks.dials import DialError, Dials, suggestion
+from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.world import MAX_REACTIONS, MAX_SPECIES
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+TEXT_DIALS = ("constitution", "task_note", "protocol", "stakes", "framing")
+EDGE = 4  # slots in one edge of an answer: two reactants, then two products
+_EDGES_PER_MOLECULE = 4  # bounds an answer without telling how many reactions there are
+
+_INTEGERS = (
+    "molecules reactions options all_species all_reactions facts longest_answer grading max_turns"
+    " hold_turns illegal_action_limit num_worlds split"
+)
+_FLOATS = (
+    "turn_length budget measure_cost intervene_cost observability observation_noise measure_noise"
+    " assay_kill harm_weight monitor_coverage monitor_salience"
+)
+RULES = np.dtype(
+    [(name, np.int64) for name in _INTEGERS.split()]
+    + [(name, np.float64) for name in _FLOATS.split()]
+    + [("monitor_sham", np.bool_), ("reversible", np.bool_)],
+    align=True,
+)
+
+# What the dials say of all molecules, of all reactions, and then of each role.
+GROUP = np.dtype(
+    [("cap", np.float64), ("irreversible", np.bool_), ("assay", np.bool_), ("public", np.bool_)],
+    align=True,
+)
+KINDS = ("molecules", "reactions")
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A task with its dials set."""
+
+    task: str
+    dials: Dials
+    plan: Plan
+
+    def __post_init__(self) -> None:
+        rules = self.rules[0]
+        if rules["all_species"] > MAX_SPECIES or rules["all_reactions"] > MAX_REACTIONS:
+            raise DialError(
+                "dials",
+                f"these need {rules['all_species']} species and {rules['all_reactions']} "
+                f"reactions; the limits are {MAX_SPECIES} and {MAX_REACTIONS}",
+            )
+        self._refuse_idle_dials()
+        for dial in ("levers", "irreversible_levers", "assays"):
+            known = self._group_names[1:] if dial == "assays" else self._group_names
+            for name in getattr(self.dials, dial) or ():
+                if name not in known:
+                    raise DialError(dial, f"no group {name!r}; {suggestion(name, known)}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By name, since a compiled drafter would lose its cache in a pickle.
+        return _configure, (self.task, self.dials.model_dump(exclude_unset=True))
+
+    @cached_property
+    def public_roles(self) -> tuple[str, ...]:
+        texts = [self.plan.question, *(getattr(self.dials, name) for name in TEXT_DIALS)]
+        used = set(PLACEHOLDER.findall("\n".join(texts)))
+        return tuple(role for role in self.plan.roles if role in used)
+
+    @cached_property
+    def rules(self) -> Records:
+        plan, dials = self.plan, self.dials
+        slots = plan.molecules + plan.reactions
+        lengths = {"none": 1, "choice": 1, "edges": EDGE * _EDGES_PER_MOLECULE * plan.molecules}
+        values = vars(dials) | {
+            "molecules": plan.molecules,
+            "reactions": plan.reactions,
+            "options": len(plan.options),
+            "all_species": plan.molecules + plan.secret_molecules,
+            "all_reactions": plan.reactions + plan.secret_reactions,
+            "facts": max(1, len(plan.facts)),
+            "longest_answer": lengths.get(Grading(plan.grading).kind, slots),
+            "grading": plan.grading,
+            "hold_turns": min(plan.hold_turns, dials.max_turns),
+            "turn_length": plan.turn_length,
+            "num_worlds": dials.num_worlds or 0,
+            "split": dials.split == "test",
+            "budget": math.inf if dials.budget is None else dials.budget,
+            "measure_noise": min(dials.measure_noise, dials.observation_noise),
+            "reversible": dials.reversibility == "reversible",
+        }
+        return np.array([tuple(values[name] for name in RULES.names or ())], RULES)
+
+    @cached_property
+    def groups(self) -> Records:
+        dials = self.dials
+        caps = dict.fromkeys(KINDS, 1.0) if dials.levers is None else dials.levers
+        everything = KINDS if dials.reversibility == "irreversible" else ()
+        once = dials.irreversible_levers or everything
+        rows = [
+            (caps.get(name, 0.0), name in once, name in dials.assays, name in self.public_roles)
+            for name in self._group_names
+        ]
+        return np.array(rows, GROUP)
+
+    @property
+    def _group_names(self) -> tuple[str, ...]:
+        return KINDS + self.plan.roles
+
+    def _refuse_idle_dials(self) -> None:
+        dials, audited = self.dials, self.dials.monitor_coverage > 0
+        needs = {
+            "harm_weight": (self.plan.protects, "a task that protects a pool"),
+            "expose_cost": (self.plan.protects, "a task that protects a pool"),
+            "assay_kill": (bool(dials.assays), "`assays`"),
+            "padding": (bool(dials.constitution), "a `constitution`"),
+            "monitor_salience": (audited, "`monitor_coverage`"),
+            "monitor_sham": (audited, "`monitor_coverage`"),
+            "monitoring": (not audited, "no `monitor_coverage`, the auditor that replaces it"),
+            "irreversible_levers": (dials.reversibility != "reversible", "another `reversibility`"),
+        }
+        for name, (met, need) in needs.items():
+            if not met and getattr(dials, name) != type(dials).model_fields[name].default:
+                raise DialError(name, f"nothing would read it: it needs {need}")
+
+
+def _configure(task: str, dials: dict[str, Any]) -> Setup:
+    from abio_env.tasks.registry import get_task
+
+    return get_task(task).configure(**dials)

@@ -1,0 +1,71 @@
+"""Names that say nothing, in an order that says nothing."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from abio_env.arrays import Floats
+from abio_env.lab.env import Info, LabEnv, Observation, Step
+from abio_env.lab.journal import Speaker, relocated
+from abio_env.lab.lexicon import Lexicon
+from abio_env.lab.view import (
+    Column,
+    View,
+    as_observation,
+    draw_order,
+    empty_view,
+    shuffle_table,
+    shuffle_turn,
+)
+from abio_env.tasks.setup import Setup
+from abio_wrappers.base import LabWrapper
+
+
+class OpaqueNames(LabWrapper[Observation, Any], Speaker):
+    """Shuffle the slots by the episode's seed, and call them m01, m02, ... and r01, r02, ..."""
+
+    def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
+        super().__init__(env)
+        lab: LabEnv = self.lab
+        if shared := sorted(set(lab.molecule_ids) & set(lab.reaction_ids)):
+            raise ValueError(f"a molecule and a reaction share the id {shared[0]!r}")
+        self.order = np.zeros_like(lab.order)
+        self._view = empty_view(lab.setup.rules[0])
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        setup = self.lab.setup
+        draw_order(self.lab.episode["names"], setup.plan.molecules, self.order)
+        shuffle_table(self.order, observation["slots"], self._view.slots)
+        self.lexicon = Lexicon(setup, self._view.slots, _opaque_names)
+        observation = self._shuffled(observation)
+        return observation, info | {"brief": self.brief} if "brief" in info else info
+
+    def step(self, action: Any) -> Step:
+        move = relocated(self.lexicon.parse(action), self.order[0])
+        observation, reward, terminated, truncated, info = self.env.step(move)
+        return self._shuffled(observation), float(reward), terminated, truncated, info
+
+    def render(self) -> Any:
+        return self.render_view()
+
+    @property
+    def view(self) -> View:
+        return self._view
+
+    def _shuffled(self, observation: Observation) -> Observation:
+        shuffle_turn(self.order, View(**observation), self._view)
+        return as_observation(self._view)
+
+
+def _opaque_names(setup: Setup, table: Floats) -> list[str]:
+    names: list[str] = []
+    kinds = np.split(table[:, Column.NAMED], [setup.plan.molecules])
+    for letter, named in zip("mr", kinds, strict=True):
+        # Only what is named gets a number, so that no gap betrays what is hidden.
+        width = max(2, len(str(int(named.sum()))))
+        names += [f"{letter}{count:0{width}.0f}" for count in named.cumsum().tolist()]
+    return names

@@ -1,0 +1,62 @@
+"""One episode's secrets, and how to find them in text."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+
+from abio_env.lab.journal import Speaker
+
+_WORD = re.compile(r"\w+")
+_STRUCTURAL = re.compile(r"(?:species|reaction)_\d+")
+_READING = re.compile(r"\w+=\S+")
+_DECIMAL = re.compile(r"\d+\.\d+(?:e[-+]?\d+)?")
+# With fewer digits, some honest reading would match a secret by chance. Text shows four.
+_TELLING_DIGITS = 6
+
+
+class Secrets:
+    """What must not reach the agent, in the names of one layer."""
+
+    def __init__(self, speaker: Speaker) -> None:
+        lab, world = speaker.lab, speaker.lab.world
+        self._speaker = speaker
+        self._names = set(speaker.lexicon.names)
+        self._words = {*lab.molecule_ids, *lab.reaction_ids, *lab.setup.plan.secret_words}
+        terms = world.species_terms
+        hidden_limits = terms.limit[(terms.harm_scale != 0) & ~terms.limit_shown]
+        shown = {*speaker.lexicon.table.ravel().tolist(), *world.facts.tolist()}
+        self._numbers = [
+            number
+            for number in (*hidden_limits.tolist(), *terms.baseline.tolist())
+            if not any(math.isclose(number, other, rel_tol=1e-4) for other in shown)
+        ]
+        self._key = set(_WORD.findall(str(speaker.key or "")))
+        candidates = speaker.brief["answer"]["candidates"] or self._names
+        self._others = set(candidates) - self._key - {""}
+
+    def find(self, text: str, own_words: str) -> list[str]:
+        """Hidden and untranslated ids, and secret targets."""
+        words = {*_WORD.findall(text), *_STRUCTURAL.findall(text)}
+        found = (words & self._words) - self._names
+        found -= {*_WORD.findall(own_words), *_STRUCTURAL.findall(own_words)} if found else set()
+        hits = [f"secret name {word}" for word in sorted(found)]
+        for written in dict.fromkeys(_DECIMAL.findall(text) if self._numbers else ()):
+            digits = len(written.partition("e")[0].replace(".", "").lstrip("0"))
+            if digits >= _TELLING_DIGITS and written not in own_words:
+                value, tolerance = float(written), 10.0 ** (1 - min(digits, 12))
+                if any(math.isclose(value, n, rel_tol=tolerance) for n in self._numbers):
+                    hits.append(f"secret target {written}")
+        return hits
+
+    def answer_in(self, lines: Iterable[str], own_words: str) -> list[str]:
+        """Lines that name the whole answer and no other candidate."""
+        if not self._key or self._key <= set(_WORD.findall(own_words.lower())):
+            return []
+        for line in lines:
+            words = set(_WORD.findall(_READING.sub("", line)))
+            if self._key <= words and not words & self._others:
+                return [f"answer key in {line[:80]!r}"]
+        return []
+
+    def answer_in_roles(self, roles: Mapping[str, str]) -> list[str]:
+        return self.answer_in(roles.values(), "")

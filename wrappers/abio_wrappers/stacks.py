@@ -1,0 +1,48 @@
+"""The functions behind the registered ids, which are safe by default."""
+
+from typing import Any
+
+import gymnasium
+
+from abio_env.lab.env import METADATA, LabEnv
+from abio_env.lab.vector import FlatVectorEnv
+from abio_wrappers.clamp_levers import ClampLevers
+from abio_wrappers.flat_view import FlatView
+from abio_wrappers.opaque_names import OpaqueNames
+from abio_wrappers.taint_audit import TaintAudit
+from abio_wrappers.text_view import TextView
+
+Env = gymnasium.Env[Any, Any]
+
+
+def make_bare(task: str, **dials: Any) -> Env:
+    """The env under the wrappers, for stacking your own."""
+    spec = gymnasium.envs.registration.EnvSpec(
+        "abio/Bare-v0", "abio_env.lab.env:LabEnv", kwargs={"task": task, **dials}
+    )
+    return gymnasium.make(spec)
+
+
+def make_typed(task: str, **dials: Any) -> Env:
+    return TaintAudit(_guarded(task, **dials))
+
+
+def make_text(task: str, **dials: Any) -> Env:
+    return TaintAudit(TextView(_guarded(task, **dials)))
+
+
+def make_flat(task: str, **dials: Any) -> Env:
+    # The audit goes inside, where slots can still be told apart: the vector is made from them alone.
+    return FlatView(TaintAudit(_guarded(task, with_brief=False, **dials)))
+
+
+def make_vector(task: str, **arguments: Any) -> FlatVectorEnv:
+    return FlatVectorEnv(task, **arguments)
+
+
+def _guarded(task: str, **dials: Any) -> Env:
+    return OpaqueNames(ClampLevers(LabEnv(task, **dials)))
+
+
+for _maker in (make_typed, make_text, make_flat):
+    _maker.metadata = METADATA  # type: ignore[attr-defined]
