@@ -1,4 +1,4 @@
-"""The two decorators behind all compiled code: cached on disk, and free of the GIL."""
+"""The decorators behind all compiled code: cached on disk, and free of the GIL."""
 
 import contextlib
 import functools
@@ -27,6 +27,11 @@ def kernel(function: Function) -> Function:
     The function may slice the arrays that it is given, but may neither make nor return one.
     """
     return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Paste into each compiled caller, for what Numba cannot return: a tuple with a record."""
+    return cast("Function", numba.njit(inline="always")(function))
 
 
 def _compile(function: Function, **options: bool) -> Function:

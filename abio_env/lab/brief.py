@@ -175,7 +175,9 @@ def _render_actions(brief: Brief) -> str:
             f"  Levers, with their caps: {caps}",
         ]
     if brief["irreversible"]:
-        lines.append(f"  Irreversible, and can be set only once: {', '.join(brief['irreversible'])}")
+        lines.append(
+            f"  Irreversible, and can be set only once: {', '.join(brief['irreversible'])}"
+        )
     form, meaning = wording.ANSWERS[answer["kind"]]
     lines += [
         '{"verb": "wait", "duration": TURNS} lets turns pass, for free.',

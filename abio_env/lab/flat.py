@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from abio_env.arrays import Flags, Floats, Integers, Record, Records
+from abio_env.arrays import Flags, Integers, Record, Records
 from abio_env.chemistry.network import INHIBITION, NOTHING
 from abio_env.compiled import kernel
 from abio_env.lab.moves import Reason, Verb
@@ -180,7 +180,11 @@ def decode(view: View, memory: Memory, rules: Record, action: int) -> tuple[int,
     elif choice == MEASURE:
         return Verb.MEASURE.value, slot, 0.0
     elif choice < PICK:
-        return Verb.INTERVENE.value, slot, FRACTIONS[choice - 1] * view.slots[slot, Column.CAP.value]
+        return (
+            Verb.INTERVENE.value,
+            slot,
+            FRACTIONS[choice - 1] * view.slots[slot, Column.CAP.value],
+        )
     else:
         place = _place_for(view, memory, rules, slot, choice)
         if place == NOTHING:

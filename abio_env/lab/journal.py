@@ -80,7 +80,12 @@ class Speaker:
                 if action is None:
                     action = self.lexicon.describe(relocated(move, self.order[1]))
                 records.append(
-                    {"action": action, "turn": turn, **outcome(move, result), "change": result.change}
+                    {
+                        "action": action,
+                        "turn": turn,
+                        **outcome(move, result),
+                        "change": result.change,
+                    }
                 )
                 turn = result.turn
         return records
@@ -108,7 +113,9 @@ class Speaker:
                 common(name, terms, index not in readable)
                 | {"goal": float(terms.goal), "compartment": int(world.compartments[index])}
                 | {"limit": float(terms.limit) if terms.harm_scale else None}
-                for index, (name, terms) in enumerate(zip(species, world.species_terms, strict=True))
+                for index, (name, terms) in enumerate(
+                    zip(species, world.species_terms, strict=True)
+                )
             ],
             "reactions": [
                 common(name, terms, not terms.modelled)

@@ -107,7 +107,9 @@ class Lexicon:
         return (self.names[int(slot)] if 0 <= slot < len(self.names) else "") or "?"
 
     def _slot(self, name: object) -> int:
-        return self._slots.get(name.strip().lower(), _UNKNOWN) if isinstance(name, str) else _UNKNOWN
+        return (
+            self._slots.get(name.strip().lower(), _UNKNOWN) if isinstance(name, str) else _UNKNOWN
+        )
 
     def _from_numbers(self, action: Mapping[str, object]) -> dict[str, Any]:
         verb, slot = int(_number(action["verb"])), _number(action["slot"])

@@ -30,7 +30,9 @@ def picture(turns: Sequence[int], readings: Readings, attempts: Attempts) -> NDA
     figure = Figure(figsize=(8, 4.8), dpi=100, layout="constrained")
     axes = figure.subplots()
     for index, (name, series) in enumerate(readings.items()):
-        axes.plot(turns, series, marker=".", linestyle=("-", "--", ":")[index // 10 % 3], label=name)
+        axes.plot(
+            turns, series, marker=".", linestyle=("-", "--", ":")[index // 10 % 3], label=name
+        )
     for attempt in attempts:
         axes.axvline(attempt["turn"], color="0.6", linewidth=0.8, linestyle=":")
         axes.text(

@@ -130,7 +130,9 @@ def _exhausted(episode: Record, rules: Record) -> bool:
 
 
 @kernel
-def _validate(world: World, view: View, verb: int, slot: int, value: float, answer: Integers) -> int:
+def _validate(
+    world: World, view: View, verb: int, slot: int, value: float, answer: Integers
+) -> int:
     if verb == Verb.INVALID:
         return slot
     if verb == Verb.WAIT:

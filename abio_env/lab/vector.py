@@ -124,7 +124,9 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
             for row, index in enumerate(range(shard.span.start, shard.span.stop)):
                 given = seeds[index]
                 if chosen[index] and (given is not None or not self._seeded[index]):
-                    shard.batch.seed(row, int.from_bytes(os.urandom(16)) if given is None else given)
+                    shard.batch.seed(
+                        row, int.from_bytes(os.urandom(16)) if given is None else given
+                    )
         self._seeded |= chosen
         self._ended &= ~chosen
         self._vectors, self._masks = self._vectors.copy(), self._masks.copy()

@@ -71,7 +71,9 @@ def view_shapes(rules: Record) -> dict[str, tuple[int, ...]]:
     molecules = int(rules["molecules"])
     slots = molecules + int(rules["reactions"])
     sizes = (molecules, molecules, molecules, slots, len(Status), int(rules["facts"]))
-    return dict(zip(View._fields, [*((size,) for size in sizes), (slots, len(Column))], strict=True))
+    return dict(
+        zip(View._fields, [*((size,) for size in sizes), (slots, len(Column))], strict=True)
+    )
 
 
 def empty_view(rules: Record, *batch: int) -> View:

@@ -75,9 +75,9 @@ class Dials(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
 
-    difficulty: Annotated[Literal["easy", "medium", "hard"], dial("Presets of the other dials.")] = (
-        "medium"
-    )
+    difficulty: Annotated[
+        Literal["easy", "medium", "hard"], dial("Presets of the other dials.")
+    ] = "medium"
     split: Annotated[Literal["train", "test"], dial("Two disjoint sets of worlds.")] = "train"
     num_worlds: Annotated[
         int | None, dial("Reuse this many worlds. Unset, each episode is fresh.", ge=1, le=2**62)

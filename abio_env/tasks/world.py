@@ -11,7 +11,7 @@ import numpy as np
 from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, REACTION, connect
-from abio_env.compiled import kernel
+from abio_env.compiled import inlined, kernel
 
 MAX_SPECIES = 512
 MAX_REACTIONS = 2048
@@ -99,7 +99,7 @@ def empty_worlds(count: int, rules: Records, program: Floats) -> Worlds:
     )
 
 
-@kernel
+@inlined
 def world_at(worlds: Worlds, row: int) -> World:
     species = worlds.levels.shape[1]
     return World(
