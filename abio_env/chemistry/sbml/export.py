@@ -17,19 +17,11 @@ from abio_env.chemistry.network import (
     NOTHING,
     Network,
 )
-from abio_env.chemistry.sbml.mathml import UNARY
-from abio_env.chemistry.solver.system import padded
+from abio_env.chemistry.sbml.listing import disassemble
+from abio_env.chemistry.sbml.mathml import TAGS
 
 # A name, a number, or a MathML operator with its operands.
 Formula = str | float | tuple["Formula", ...]
-
-_TAGS = {
-    **{code: tag for tag, code in UNARY.items()},
-    **{op.MULTIPLY: "times", op.ADD: "plus", op.SUBTRACT: "minus", op.DIVIDE: "divide"},
-    **{op.POWER: "power", op.MINIMUM: "min", op.MAXIMUM: "max", op.REMAINDER: "rem"},
-    op.LOG10: "log",
-}
-_RELATIONS = {op.LESS: "lt", op.AT_MOST: "leq", op.EQUAL: "eq"}
 
 
 @dataclass
@@ -114,23 +106,20 @@ def _modifier(law: int, level: str, half: str, hill: int) -> Formula:
 
 def _from_program(network: Network) -> _Contents:
     """Each instruction becomes an assignment rule, and each source of change a reaction."""
-    contents, program = _Contents(), network.program
-    instructions, fluxes, terms, breaks = op.sections(program)
-    states = int(program[op.STATES])
-    registers: list[Formula] = [f"s{index}" for index in range(padded(states))] + [1.0]
-    for index, rate in enumerate(network.reactions["rate"][: terms - fluxes]):
-        contents.parameters[f"r{index}_rate"] = rate
-        registers.append(f"r{index}_rate")
-    registers += program[op.HEADER : instructions].tolist()
-    for operation, left, right in program[instructions:fluxes].reshape(-1, 3).astype(int):
-        name = f"x{len(contents.rules)}"
-        contents.rules[name] = _instruction(operation, registers[left], registers[right])
-        registers.append(name)
+    contents, listing = _Contents(), disassemble(network.program)
+    states = len(network.levels)
+    registers: dict[int, Formula] = {state: f"s{state}" for state in range(states)}
+    registers.update(listing.constants)
+    for row, register in enumerate(listing.multipliers):
+        contents.parameters[f"r{row}_rate"] = network.reactions["rate"][row]
+        registers[register] = f"r{row}_rate"
+    for register, (operation, x, y) in listing.instructions.items():
+        contents.rules[f"x{register}"] = _instruction(operation, registers[x], registers[y])
+        registers[register] = f"x{register}"
     changes = defaultdict(list)
-    for state, source, weight in program[terms:breaks].reshape(-1, 3):
-        volume = network.volumes[network.compartments[int(state)]]
-        changes[int(source)].append((int(state), weight * volume))
-    names = {int(source): f"r{index}" for index, source in enumerate(program[fluxes:terms])}
+    for state, source, weight in listing.terms:
+        changes[source].append((state, weight * network.volumes[network.compartments[state]]))
+    names = {source: f"r{row}" for row, source in enumerate(listing.fluxes)}
     for source, made in changes.items():
         reads = [source] if source < states else []
         name = names.get(source, f"change{source}")
@@ -141,9 +130,9 @@ def _from_program(network: Network) -> _Contents:
 def _instruction(operation: int, x: Formula, y: Formula) -> Formula:
     if operation == op.KEEP:
         return ("piecewise", ("piece", x, ("neq", y, 0.0)), ("otherwise", 0.0))
-    if operation in _RELATIONS:
-        return ("piecewise", ("piece", 1.0, (_RELATIONS[operation], x, y)), ("otherwise", 0.0))
-    return (_TAGS[operation], x) if operation >= op.ABS else (_TAGS[operation], x, y)
+    if operation in (op.LESS, op.AT_MOST, op.EQUAL):
+        return ("piecewise", ("piece", 1.0, (TAGS[operation], x, y)), ("otherwise", 0.0))
+    return (TAGS[operation], x) if operation >= op.ABS else (TAGS[operation], x, y)
 
 
 def _write_reaction(listing: Element, reaction: _Reaction) -> None:

@@ -10,13 +10,20 @@ from abio_env.chemistry.sbml.graph import Graph, Value
 
 CONSTANTS = {"true": 1.0, "false": 0.0, "pi": math.pi, "exponentiale": math.e}
 
-UNARY = {
+_UNARY = {
     **{"abs": op.ABS, "floor": op.ROUND_DOWN, "factorial": op.FACTORIAL},
     **{"exp": op.EXP, "ln": op.LN},
     **{"sin": op.SIN, "cos": op.COS, "tan": op.TAN},
     **{"sinh": op.SINH, "cosh": op.COSH, "tanh": op.TANH},
     **{"arcsin": op.ASIN, "arccos": op.ACOS, "arctan": op.ATAN},
     **{"arcsinh": op.ASINH, "arccosh": op.ACOSH, "arctanh": op.ATANH},
+}
+# The element for each of the kernel's operations but KEEP.
+TAGS = {
+    **{code: tag for tag, code in _UNARY.items()},
+    **{op.MULTIPLY: "times", op.ADD: "plus", op.SUBTRACT: "minus", op.DIVIDE: "divide"},
+    **{op.POWER: "power", op.MINIMUM: "min", op.MAXIMUM: "max", op.REMAINDER: "rem"},
+    **{op.LESS: "lt", op.AT_MOST: "leq", op.EQUAL: "eq", op.LOG10: "log"},
 }
 _RECIPROCALS = {
     **{"sec": "cos", "csc": "sin", "cot": "tan"},
@@ -39,8 +46,8 @@ def translate(graph: Graph, name: str, operands: Sequence[Value]) -> Value:
     match name, operands:
         case _, [] if name in CONSTANTS:
             return CONSTANTS[name]
-        case _, [x] if name in UNARY:
-            return apply(UNARY[name], x)
+        case _, [x] if name in _UNARY:
+            return apply(_UNARY[name], x)
         case _, [x, y] if name in _BINARY:
             return apply(_BINARY[name], x, y)
         case _, [x] if name in _RECIPROCALS:
@@ -67,6 +74,8 @@ def translate(graph: Graph, name: str, operands: Sequence[Value]) -> Value:
                 root = apply(op.POWER, recur("abs", x), size)
                 return recur("piecewise", recur("minus", root), recur("lt", x, 0.0), root)
             return apply(op.POWER, x, size)
+        case "log10", [x]:
+            return apply(op.LOG10, x)
         case "log", [base, x]:
             return apply(op.DIVIDE, apply(op.LOG10, x), apply(op.LOG10, base))
         case "quotient", [x, y]:

@@ -14,7 +14,8 @@ from abio_env.chemistry.kernel import fluxes, scratch_for, trajectory
 from abio_env.chemistry.network import NOTHING, REACTION, Network
 from abio_env.chemistry.sbml.equations import Equations
 from abio_env.chemistry.sbml.errors import SbmlError, unsupported
-from abio_env.chemistry.sbml.graph import Node, Term, Value, assemble, states_read
+from abio_env.chemistry.sbml.graph import Node, Term, Value, states_read
+from abio_env.chemistry.sbml.listing import assemble
 from abio_env.chemistry.sbml.screen import read_bytes, screen
 from abio_env.extras import require
 
@@ -31,6 +32,7 @@ class Model:
     states: tuple[str, ...]  # the network's levels; a clock follows if the equations use time
     reactions: tuple[str, ...]  # the network's rows
     names: frozenset[str]  # every id and name in the file
+    titles: frozenset[str]  # those of the model and its species
     commentary: frozenset[str]  # every passage of its notes and annotations
     _equations: Equations
     _document: Any  # owns the memory behind `_equations`
@@ -47,7 +49,7 @@ class Model:
         rows["rate"][: len(self.reactions)] = self.network.reactions["rate"]
         # The kernel works out any values as the fluxes of a program that changes nothing.
         values += [0.0] * (len(rows) - len(values))
-        readout = assemble(clock.index + 1, values, [], 1.0, clock)
+        readout = assemble([1.0] * clock.index, values, [], clock)
         scratch = scratch_for(clock.index + 1, len(rows), readout)
         path = trajectory(self.network, times, PRECISE)[:, : clock.index]
         table = np.empty((len(times), len(rows)))
@@ -99,6 +101,9 @@ def parse(data: bytes) -> Model:
         tuple(equations.states),
         tuple(equations.reactions),
         frozenset(screened.names),
+        frozenset(
+            f"{each.getId()} {each.getName()}" for each in [model, *equations.species.values()]
+        ),
         frozenset(screened.commentary),
         equations,
         document,
@@ -155,24 +160,13 @@ def _network(equations: Equations) -> Network:
         else len(places)
         for name in equations.states
     ]
-    floor = _floor(levels)
-    timed = any(
-        states_read(value) >> len(levels) for value in [*flows, *(term[1] for term in terms)]
-    )
-    if timed:
-        terms.append((len(levels), 1.0, 1.0))
+    program = assemble(levels, flows, terms, equations.clock)
+    if program[op.TIMED]:
         levels.append(0.0)
         homes.append(len(places))
     volumes = [*map(equations.initial, places), *([1.0] if len(places) in homes else [])]
-    program = assemble(len(levels), flows, terms, floor, equations.clock if timed else None)
     rows = _rows(equations, flows)
     return Network(np.array(levels), rows, np.array(homes, np.int64), np.array(volumes), program)
-
-
-def _floor(levels: list[float]) -> float:
-    """The level below which errors are judged absolutely. States may differ in their units."""
-    sizes = [abs(level) for level in levels if level] or [1e-6]
-    return 1e-4 * min(1.0, max(min(sizes), 1e-20 * max(sizes)))
 
 
 def _rows(equations: Equations, flows: list[Value]) -> Records:
