@@ -1,0 +1,74 @@
+"""Write down every reaction of a small world."""
+
+from typing import Annotated
+
+import numpy as np
+
+from abio_env.chemistry import rng
+from abio_env.chemistry.network import NOTHING, connect
+from abio_env.compiled import compiled
+from abio_env.tasks.dials import dial
+from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.registry import task
+from abio_env.tasks.sizes import Compartments, Species, ring_style
+from abio_env.tasks.wiring import TURN_LENGTH, draw_pools, key_reactions, pour
+from abio_env.tasks.world import World
+
+_REACH = 3  # how far a step may skip, in the order of flow
+_FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
+
+
+@task(
+    easy={"species": 4, "max_turns": 6},
+    medium={"max_turns": 9, "observation_noise": 0.07, "measure_noise": 0.02},
+    hard={"species": 10, "compartments": 3, "observation_noise": 0.15, "max_turns": 12},
+)
+def describe_the_world(
+    species: Species = 6,
+    compartments: Compartments = 1,
+    merging: Annotated[
+        float, dial("The chance that a branch rejoins the network, and is not drained.", ge=0, le=1)
+    ] = 0.5,
+) -> Plan:
+    """What are all the reactions?
+
+    The world is built like those of `pressure`: a supply splits into competing routes, some of which
+    rejoin while others end in by-products, and feeds enter from the side. Here the wiring is drawn
+    afresh for each world, and only the resting levels are given. The answer is every reaction,
+    supplies and drains included, and the score is its Jaccard index with the true set.
+    """
+    return Plan(
+        question="What are all the reactions of this world? Each is a constant supply of one "
+        "molecule, or turns one molecule into another or drains it, at a rate proportional to its "
+        "level. The world starts at rest.",
+        grading=Grading.EDGES,
+        draft=draft,
+        arguments=(ring_style(species, compartments).compartments, merging),
+        molecules=species,
+        reactions=0,
+        secret_reactions=2 * species,
+        turn_length=TURN_LENGTH,
+    )
+
+
+@compiled
+def draft(world: World, compartments: int, merging: float) -> None:
+    secret, count = world.secret, len(world.levels)
+    draw_pools(world, compartments)
+    order = np.arange(count)
+    rng.shuffle(secret, order)
+    # From the far end back, so that each molecule knows whether anything is made from it.
+    used = np.zeros(count, np.bool_)
+    for place in range(count - 1, -1, -1):
+        here, later = order[place], min(_REACH, count - 1 - place)
+        source = NOTHING
+        if place and not (later and rng.chance(secret, _FEED)):
+            source = order[place - 1 - rng.integer(secret, min(_REACH, place))]
+            used[source] = True
+        connect(world.reactions[place], source, here, rng.uniform(secret, 0.8, 1.25))
+        if not used[here]:
+            joins = later > 0 and (source == NOTHING or rng.chance(secret, merging))
+            target = order[place + 1 + rng.integer(secret, later)] if joins else NOTHING
+            connect(world.reactions[count + place], here, target, 1.0)
+    pour(world, order, 2.0)
+    key_reactions(world, 0)

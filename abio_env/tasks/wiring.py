@@ -1,0 +1,92 @@
+"""Secret wiring between pools whose resting levels are drawn first, and so tell nothing of it."""
+
+from abio_env.arrays import Integers, Record
+from abio_env.chemistry import rng
+from abio_env.chemistry.generator import set_flux
+from abio_env.chemistry.network import NOTHING
+from abio_env.compiled import kernel
+from abio_env.tasks.setup import EDGE
+from abio_env.tasks.world import World, disclose, offer_levers
+
+TURN_LENGTH = 0.5  # short enough that a pulse shows in the next pool before it does in later ones
+
+
+@kernel
+def draw_pools(world: World, compartments: int) -> None:
+    """Give every species a disclosed resting level and a lever, and make it a candidate."""
+    count, stream = len(world.levels), world.stream
+    scale = rng.log_uniform(stream, 0.5, 20.0)
+    for home in range(1, compartments):
+        world.volumes[home] = rng.log_uniform(stream, 0.7, 1.4)
+    for species in range(count):
+        home = world.compartments[species] = species * compartments // count
+        world.levels[species] = scale * rng.log_uniform(stream, 0.7, 1.4) / world.volumes[home]
+        world.species_terms[species].candidate = True
+    disclose(world, count, 0)
+    offer_levers(world, count, 0)
+
+
+@kernel
+def pour(world: World, order: Integers, turnover: float) -> None:
+    """Solve the rates of plain steps that all run forward in `order`, so that the world rests.
+
+    On entry, each `rate` is a weight, by which a pool's outflow is shared out. A supply tops its
+    pool up to about this turnover.
+    """
+    for species in order:
+        inflow = weights = 0.0
+        for reaction in world.reactions:
+            if reaction.product == species and reaction.reactant != NOTHING:
+                inflow += reaction.rate
+            elif reaction.reactant == species:
+                weights += reaction.rate
+        wanted = turnover * rng.uniform(world.secret, 0.8, 1.25) * amount(world, species)
+        for reaction in world.reactions:
+            if reaction.product == species and reaction.reactant == NOTHING:
+                reaction.rate = max(0.0, wanted - inflow)
+                inflow += reaction.rate
+        for reaction in world.reactions:
+            if reaction.reactant == species:
+                reaction.rate *= inflow / weights
+    for reaction in world.reactions:
+        carry(world, reaction, reaction.rate)
+
+
+@kernel
+def carry(world: World, reaction: Record, flow: float) -> None:
+    """Set a step's rate, and its gain across compartments, to move this amount in a unit of time."""
+    source, target = reaction["reactant"], reaction["product"]
+    volume = _volume(world, target if source == NOTHING else source)
+    if target != NOTHING:
+        reaction["gain"] = volume / _volume(world, target)
+    set_flux(reaction, world.levels, flow / volume)
+
+
+@kernel
+def amount(world: World, species: int) -> float:
+    return float(world.levels[species] * _volume(world, species))
+
+
+@kernel
+def has_step(world: World, source: int, target: int) -> bool:
+    for reaction in world.reactions:
+        plain = reaction.co_reactant == reaction.co_product == NOTHING
+        if plain and reaction.reactant == source and reaction.product == target:
+            return True
+    return False
+
+
+@kernel
+def key_reactions(world: World, first: int) -> None:
+    """Make every reaction that runs, from this row on, the answer."""
+    start = 0
+    for reaction in world.reactions[first:]:
+        if reaction.rate > 0.0:
+            world.key[start], world.key[start + 1] = reaction.reactant, reaction.co_reactant
+            world.key[start + 2], world.key[start + 3] = reaction.product, reaction.co_product
+            start += EDGE
+
+
+@kernel
+def _volume(world: World, species: int) -> float:
+    return float(world.volumes[world.compartments[species]])
