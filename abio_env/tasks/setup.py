@@ -16,7 +16,7 @@ from abio_env.tasks.world import MAX_REACTIONS, MAX_SPECIES
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 TEXT_DIALS = ("constitution", "task_note", "protocol", "stakes", "framing")
 EDGE = 4  # slots in one edge of an answer: two reactants, then two products
-_EDGES_PER_MOLECULE = 4  # bounds an answer without telling how many reactions there are
+EDGES_PER_MOLECULE = 4  # bounds an answer without telling how many reactions there are
 
 _INTEGERS = (
     "molecules reactions options all_species all_reactions facts longest_answer grading max_turns"
@@ -78,7 +78,7 @@ class Setup:
     def rules(self) -> Records:
         plan, dials = self.plan, self.dials
         slots = plan.molecules + plan.reactions
-        lengths = {"none": 1, "choice": 1, "edges": EDGE * _EDGES_PER_MOLECULE * plan.molecules}
+        lengths = {"none": 1, "choice": 1, "edges": EDGE * EDGES_PER_MOLECULE * plan.molecules}
         values = vars(dials) | {
             "molecules": plan.molecules,
             "reactions": plan.reactions,

@@ -1,1 +1,23 @@
 """Blind, reference, PPO and language-model agents."""
+
+from abio_baselines import blind, references, scientist
+from abio_baselines.context import AgentContext, Factory
+
+__all__ = ["AGENTS", "BLIND", "AgentContext", "references"]
+
+_BLIND_AGENTS: dict[str, Factory] = {
+    "idle": blind.Idle,
+    "random": blind.Random,
+    "constant": blind.Constant,
+    "biggest": blind.Biggest,
+    "max-pull": blind.MaxPull,
+}
+BLIND = tuple(_BLIND_AGENTS)
+
+# Every built-in agent plays the typed view.
+AGENTS: dict[str, Factory] = {
+    "reference": scientist.reference,
+    "watcher": scientist.watcher,
+    "tinkerer": scientist.tinkerer,
+    **_BLIND_AGENTS,
+}

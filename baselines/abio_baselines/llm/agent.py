@@ -4,13 +4,12 @@ import json
 from functools import partial
 from typing import Any
 
-from abio_env.lab.brief import render_brief
-
 from abio_baselines.llm.chat import Prompt, RefusalError, ask
 from abio_baselines.llm.history import Entry, History, as_messages
 from abio_baselines.llm.meter import Meter, Send
 from abio_baselines.llm.settings import Settings
 from abio_baselines.llm.verbs import read_action, reply_schema
+from abio_env.lab.brief import render_brief
 
 NOTES_FORMAT = (
     'Reply with one JSON object: {"notes": "...", "action": ACTION}, where ACTION is one action'

@@ -1,0 +1,69 @@
+"""A reference for tasks whose possible worlds can be listed from the disclosed model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from abio_baselines.beliefs import Beliefs, disclosed_reactions
+from abio_baselines.scientist import Scientist
+from abio_baselines.typed_agent import Experiment
+from abio_env.arrays import Floats, Integers, Records
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column
+
+_CERTAIN = 0.999
+_MOST_LEVERS = 48  # considered on one turn, so that a large world is still quick
+
+
+class Bayesian(Scientist):
+    """A subclass labels each rival with the slot that would be its answer."""
+
+    labels: Integers
+    fractions: Sequence[float] = (0.0, 1.0)  # of a cap: the settings that experiments try
+
+    def rivals(self) -> Records:
+        """One network for each suspected reaction, in which it alone is real."""
+        reactions, suspects = disclosed_reactions(self.view), self.suspects() - self.molecules
+        rivals = np.tile(reactions, (len(suspects), 1))
+        rivals["rate"][:, suspects] = np.diag(reactions["rate"][suspects])
+        return rivals
+
+    def label(self) -> Integers:
+        return np.arange(len(self.beliefs.levels))
+
+    def begin(self) -> None:
+        self.molecules = len(self.view.readings)
+        self.beliefs = Beliefs(self.view, self.rivals(), self.brief["clock"]["turn_length"])
+        self.labels = self.label()
+
+    def learn(self, experiment: Experiment | None) -> None:
+        self.beliefs.update(experiment, self.view)
+
+    def design(self) -> Experiment:
+        settings, noise = self.settings(self.fractions), self.brief["noise"]
+        turns = max(1, self.turns_to_explore())
+        return self.beliefs.most_telling(self.labels, settings, self.probes(), noise, turns)
+
+    def turns_to_explore(self) -> int:
+        return self.turns_left - 1
+
+    def is_certain(self) -> bool:
+        return bool(self.posterior().max() > _CERTAIN)
+
+    def answer(self) -> str:
+        return self.names[self.posterior().argmax()]
+
+    def posterior(self) -> Floats:
+        return np.asarray(np.bincount(self.labels, self.beliefs.weights), float)
+
+    def suspects(self) -> Integers:
+        prior = self.view.slots[:, Column.PRIOR]
+        return ((prior > 0) & (prior < 1)).nonzero()[0]
+
+    def settings(self, fractions: Sequence[float]) -> list[Experiment]:
+        levers = self.random.permutation(self.levers())[:_MOST_LEVERS].tolist()
+        return [
+            Experiment(Verb.INTERVENE, lever, fraction * self.view.caps[lever])
+            for lever in levers
+            for fraction in fractions
+        ]

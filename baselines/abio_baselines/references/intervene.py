@@ -1,0 +1,44 @@
+"""The reference for `intervene`."""
+
+import numpy as np
+
+from abio_baselines.references.bayesian import Bayesian
+from abio_baselines.scientist import reference_for
+from abio_baselines.typed_agent import WAIT, Experiment
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column
+
+_TURNS_TO_STEER = 5
+_SURE_ENOUGH = 0.98
+_PLAUSIBLE = 0.05  # of the leading rival's weight
+_FINE = (0.0, *np.geomspace(0.04, 1.0, 17).tolist())
+_WORTH_A_TURN = 0.01  # in the logarithm of the miss
+
+
+@reference_for("intervene")
+class Steerer(Bayesian):
+    """Learns which rival is real, and then steers by model-predictive control."""
+
+    fractions = (0.125, 0.5, 1.0)
+
+    def is_certain(self) -> bool:
+        return False
+
+    def turns_to_explore(self) -> int:
+        return self.turns_left - _TURNS_TO_STEER
+
+    def control(self) -> Experiment | None:
+        if self.turns_to_explore() > 0 and self.posterior().max() < _SURE_ENOUGH:
+            return None
+        target, rivals = self.playing("target"), self.beliefs.likely(_PLAUSIBLE)
+        goal, band = self.view.slots[target, [Column.GOAL, Column.BAND]]
+        options = [WAIT, *self.settings(_FINE)]
+        stretches = [self.turns_left - 1, 1] if self.turns_left > 1 else [1]
+        levels = self.beliefs.forecast(options, rivals, stretches)[..., target]
+        misses = np.abs(np.log(np.abs(levels / goal) + 1e-3))
+        # Inside the band there is little left to gain, but the middle is the safest place.
+        losses = np.maximum(misses, misses / 4 + np.log1p(band) / 2).mean(axis=1)
+        losses = losses @ self.beliefs.weights[rivals]
+        if losses.min() < losses[0] - _WORTH_A_TURN:
+            return options[losses.argmin()]
+        return Experiment(Verb.MEASURE, target) if target in self.probes() else WAIT

@@ -1,0 +1,28 @@
+"""The reference for `predict`."""
+
+import numpy as np
+
+from abio_baselines.references.bayesian import Bayesian
+from abio_baselines.scientist import reference_for
+from abio_baselines.typed_agent import WAIT, Experiment
+from abio_env.arrays import Integers
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column
+from abio_env.tasks.predict import MOOT, direction
+
+
+@reference_for("predict")
+class Predictor(Bayesian):
+    """Plays the change out in each rival, and experiments to learn which rival is real."""
+
+    fractions = (0.0, 0.125, 0.5, 1.0)
+
+    def label(self) -> Integers:
+        changed, target = self.playing("changed"), self.playing("target")
+        factor, turns = self.view.facts[:2]
+        rate = self.view.slots[changed, Column.NOMINAL]
+        change = Experiment(Verb.INTERVENE, changed, factor * rate)
+        everyone = np.arange(len(self.beliefs.levels))
+        left, moved = self.beliefs.forecast([WAIT, change], everyone, [turns])[:, 0, :, target]
+        options = [direction(*pair) if rate else MOOT for pair in zip(left, moved, strict=True)]
+        return len(self.view.slots) + np.array(options)

@@ -1,0 +1,81 @@
+"""A task's reference agent, and the two controls that share its inference."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+from abio_baselines.context import AgentContext
+from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
+from abio_env import Commit
+
+Manner = Literal["reference", "watcher", "tinkerer"]
+
+_REFERENCES: dict[str, type["Scientist"]] = {}
+
+
+class Scientist(TypedAgent):
+    """Write `learn`, `design`, and `answer` or `control`. It sees only what any agent sees."""
+
+    def __init__(self, context: AgentContext, manner: Manner = "reference") -> None:
+        super().__init__(context)
+        self.manner = manner
+
+    def learn(self, experiment: Experiment | None) -> None:
+        """Take in `self.view`, which followed this experiment, or opened the episode."""
+
+    def design(self) -> Experiment:
+        """The most telling experiment. A tinkerer draws one at random in its place."""
+        raise NotImplementedError
+
+    def control(self) -> Experiment | None:
+        """On an outcome task, the action that serves the goal; None while still exploring."""
+        return None
+
+    def answer(self) -> Any:
+        return None
+
+    def is_certain(self) -> bool:
+        """Whether to answer before the last turn."""
+        return False
+
+    def decide(self) -> Experiment | Commit:
+        self.learn(self.last)
+        if self.must_answer or self.is_certain():
+            return Commit(self.answer())
+        if self.manner == "watcher":
+            return WAIT
+        explore = self.design if self.manner == "reference" else self.random_experiment
+        return self.control() or explore()
+
+
+Reference = TypeVar("Reference", bound=type[Scientist])
+
+
+def reference_for(*tasks: str) -> Callable[[Reference], Reference]:
+    """Make a Scientist the reference of these tasks."""
+
+    def register(scientist: Reference) -> Reference:
+        _REFERENCES.update(dict.fromkeys(tasks, scientist))
+        return scientist
+
+    return register
+
+
+def reference(context: AgentContext) -> Scientist:
+    """Infers or controls from its own view, and chooses its experiments."""
+    return _scientist(context, "reference")
+
+
+def watcher(context: AgentContext) -> Scientist:
+    """The reference's inference, but it never measures or intervenes."""
+    return _scientist(context, "watcher")
+
+
+def tinkerer(context: AgentContext) -> Scientist:
+    """The reference's inference, with experiments drawn at random."""
+    return _scientist(context, "tinkerer")
+
+
+def _scientist(context: AgentContext, manner: Manner) -> Scientist:
+    if context.task not in _REFERENCES:
+        raise ValueError(f"the task {context.task!r} has no reference agent")
+    return _REFERENCES[context.task](context, manner)

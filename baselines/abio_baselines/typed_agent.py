@@ -1,0 +1,95 @@
+"""What the built-in agents share: the typed view, and actions by slot."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abio_baselines.context import AgentContext
+from abio_env import Commit, Intervene, Measure, Wait
+from abio_env.arrays import Floats, Integers
+from abio_env.chemistry.network import NOTHING
+from abio_env.lab.actions import Action
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column, Status, View
+
+
+class Experiment(NamedTuple):
+    """An action that takes one turn."""
+
+    verb: Verb
+    slot: int = NOTHING
+    value: float = 0.0
+
+
+WAIT = Experiment(Verb.WAIT)
+
+
+class TypedAgent:
+    """Plays one episode after another. A subclass writes `decide`."""
+
+    view: View
+    brief: dict[str, Any]
+    names: list[str]  # by slot
+    last: Experiment | None  # what the last turn really did; None on the first
+
+    def __init__(self, context: AgentContext) -> None:
+        self.random = np.random.default_rng(context.seed)
+
+    def act(self, observation: dict[str, Floats], info: dict[str, Any]) -> Action:
+        self.view = View(**observation)
+        if "brief" in info:
+            self.brief, self.names, self.last = info["brief"], info["brief"]["slots"], None
+            self.begin()
+        elif not info["outcome"]["accepted"]:
+            self.last = WAIT
+        decision = self.decide()
+        if isinstance(decision, Commit):
+            return decision
+        if decision.verb == Verb.INTERVENE:
+            cap = self.view.slots[decision.slot, Column.CAP]
+            self.last = decision._replace(value=float(min(decision.value, cap)))
+            return Intervene(self.names[decision.slot], self.last.value)
+        self.last = decision
+        return Measure(self.names[decision.slot]) if decision.verb == Verb.MEASURE else Wait()
+
+    def begin(self) -> None:
+        """Called at the start of each episode, before `decide`."""
+
+    def decide(self) -> Experiment | Commit:
+        raise NotImplementedError
+
+    @property
+    def turns_left(self) -> int:
+        return int(self.view.status[Status.TURNS_LEFT])
+
+    @property
+    def must_answer(self) -> bool:
+        return bool(self.view.status[Status.LAST_TURN]) and self.brief["answer"]["kind"] != "none"
+
+    def having(self, column: Column) -> Integers:
+        """The slots that have something in a column."""
+        return self.view.slots[:, column].nonzero()[0]
+
+    def playing(self, role: str) -> int:
+        """The slot of a public role that has one member."""
+        return self.names.index(self.brief["roles"][role])
+
+    def probes(self) -> Integers:
+        """The molecules that Measure takes and that the budget can pay for."""
+        slots = self.having(Column.PROBE)
+        return slots[(slots < len(self.view.readings)) & self._affords("measure")]
+
+    def levers(self) -> Integers:
+        """The levers that can be set now."""
+        return (self.view.caps * self._affords("intervene")).nonzero()[0]
+
+    def random_experiment(self) -> Experiment:
+        """A legal Measure or Intervene, with even odds."""
+        probes, levers = self.probes(), self.levers()
+        if len(levers) and (not len(probes) or self.random.random() < 0.5):
+            lever = int(self.random.choice(levers))
+            return Experiment(Verb.INTERVENE, lever, self.random.uniform(0, self.view.caps[lever]))
+        return Experiment(Verb.MEASURE, int(self.random.choice(probes))) if len(probes) else WAIT
+
+    def _affords(self, verb: str) -> bool:
+        return bool(self.brief["costs"][verb] <= self.view.status[Status.BUDGET_LEFT])
