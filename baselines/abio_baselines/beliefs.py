@@ -1,4 +1,4 @@
-"""Bayesian inference over a finite set of networks, and the experiment that best tells them apart."""
+"""Bayesian inference over rival networks, and the experiment that best tells them apart."""
 
 from collections.abc import Sequence
 
