@@ -55,7 +55,7 @@ def _reachable(roots: Sequence[Value]) -> list[Value]:
 def assemble(
     levels: Sequence[float], fluxes: Sequence[Value], terms: Sequence[Term], clock: Node
 ) -> Floats:
-    """The program for states that start at `levels`. The clock follows them if anything reads it."""
+    """The program for states that start at `levels`. The clock follows them, if it is read."""
     roots = [*fluxes, *(value for _, value, _ in terms)]
     timed = any(states_read(value) & clock.states for value in roots)
     states = len(levels) + timed

@@ -23,7 +23,7 @@ MAX_STATES = 1_000  # the stiff method holds a dense Jacobian
 PRECISE = 1e-9  # the relative tolerance of `simulate`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """An imported model. A row's `rate` in its network multiplies that reaction's kinetic law."""
 

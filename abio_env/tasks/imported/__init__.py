@@ -1,0 +1,1 @@
+"""How tasks are posed on a published model, when the dial `sbml` names its file."""
