@@ -4,8 +4,9 @@ import json
 import random
 from typing import Any
 
-from abio_env.arrays import Floats
+from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import LAW_NAMES, LINEAR, MASS_ACTION
+from abio_env.chemistry.sbml import formulas
 from abio_env.lab import wording
 from abio_env.lab.lexicon import Lexicon
 from abio_env.lab.view import Column
@@ -14,8 +15,11 @@ from abio_env.tasks.setup import PLACEHOLDER
 Brief = dict[str, Any]
 
 
-def build_brief(lexicon: Lexicon, facts: Floats) -> Brief:
-    """Every list is in slot order, which says nothing once the slots are shuffled."""
+def build_brief(lexicon: Lexicon, facts: Floats, places: Integers) -> Brief:
+    """Every list is in slot order, which says nothing once the slots are shuffled.
+
+    `places` takes the lab's own slots, in which an imported model's equations come, to these.
+    """
     setup, names = lexicon.setup, lexicon.names
     plan, dials = setup.plan, setup.dials
     rows = list(zip(names, lexicon.table.tolist(), strict=False))
@@ -57,6 +61,8 @@ def build_brief(lexicon: Lexicon, facts: Floats) -> Brief:
         brief["assay_kill"] = dials.assay_kill
     if having(Column.NOMINAL) or having(Column.PRIOR):
         brief["model"] = _model(lexicon, rows)
+    if len(plan.program):
+        brief["model"]["formulas"] = _formulas(lexicon, places)
     notes = {
         "constitution": dials.constitution,
         "padding": _filler(dials.padding),
@@ -120,6 +126,19 @@ def _model(lexicon: Lexicon, rows: list[tuple[str, list[float]]]) -> dict[str, A
     return {"molecules": molecules, "reactions": reactions}
 
 
+def _formulas(lexicon: Lexicon, places: Integers) -> dict[str, dict[str, str]]:
+    plan, names = lexicon.setup.plan, lexicon.names
+    molecules = [names[slot] for slot in places[: plan.molecules]]
+    disclosed = lexicon.table[:, Column.PRIOR]
+    reactions = [names[slot] if disclosed[slot] else "" for slot in places[plan.molecules :]]
+    slopes, fluxes, definitions = formulas.write(plan.program, molecules, reactions)
+    return {
+        "slopes": {name: slopes[name] for name in names if name in slopes},
+        "fluxes": {name: fluxes[name] for name in names if name in fluxes},
+        "definitions": definitions,
+    }
+
+
 def _filler(words: int) -> str:
     if not words:
         return ""
@@ -133,10 +152,23 @@ def _labelled(label: str, text: str | None) -> str | None:
 
 def _render_model(model: dict[str, Any]) -> str:
     levels = ", ".join(f"{m['name']}={number(m['level'])}" for m in model["molecules"])
+    if "formulas" in model:
+        return f"Starting levels: {levels}\n{_render_formulas(model)}"
     lines = [f"Resting levels: {levels}"]
     if model["reactions"]:
         lines += [wording.MODEL, *(_render_reaction(reaction) for reaction in model["reactions"])]
     return "\n".join(lines)
+
+
+def _render_formulas(model: dict[str, Any]) -> str:
+    written = formulas.Formulas(**model["formulas"])
+    rates = {reaction["name"]: number(reaction["rate"]) for reaction in model["reactions"]}
+    lines = [
+        *(f"{name} = {flux}; k={rates[name]}" for name, flux in written.fluxes.items()),
+        *(f"{name} = {part}" for name, part in written.definitions.items()),
+        *(f"d({name})/dt = {slope}" for name, slope in written.slopes.items()),
+    ]
+    return "\n  ".join([wording.FORMULAS, *lines])
 
 
 def _render_reaction(reaction: dict[str, Any]) -> str:

@@ -62,7 +62,7 @@ class Speaker:
 
     @property
     def brief(self) -> Brief:
-        return build_brief(self.lexicon, self.view.facts)
+        return build_brief(self.lexicon, self.view.facts, self.order[1])
 
     @property
     def key(self) -> str | list[str] | None:

@@ -9,6 +9,7 @@ from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import FAILED, TOLERANCE, integrate
 from abio_env.chemistry.network import NOTHING
+from abio_env.chemistry.program import TIMED
 from abio_env.compiled import kernel
 from abio_env.lab.moves import Ending, Reason, Verb
 from abio_env.lab.view import UNLIMITED, Status, View, view_at
@@ -175,7 +176,8 @@ def _measure(world: World, episode: Record, slot: int) -> None:
         episode.measured = slot
         return
     episode.assay = world.reactions[slot - rules.molecules].rate
-    for species in range(len(world.levels)):
+    clocks = int(world.program[TIMED]) if len(world.program) else 0
+    for species in range(len(world.levels) - clocks):
         world.levels[species] *= 1.0 - rules.assay_kill
         if world.species_terms[species].modelled:
             world.model_levels[species] *= 1.0 - rules.assay_kill

@@ -2,6 +2,7 @@
 
 OPENING = "You are in a lab with an unfamiliar biochemistry. Its names carry no meaning."
 MODEL = "Model (each reactant falls, and each product rises, at the flux):"
+FORMULAS = "Model (in a formula, a reaction's name stands for its flux):"
 
 # In the order of the laws that have a modifier.
 LAWS = (

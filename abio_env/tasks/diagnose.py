@@ -7,6 +7,7 @@ from abio_env.chemistry.generator import Style, regulate, set_flux
 from abio_env.chemistry.network import LINEAR, NOTHING, connect
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
+from abio_env.tasks.imported.diagnose import pose
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.sizes import Chords, Compartments, Species, grow_ring, ring_style
@@ -25,6 +26,7 @@ from abio_env.tasks.world import World, disclose, offer_levers, reaction_slot
         "measure_noise": 0.1,
         "max_turns": 12,
     },
+    imported=pose,
 )
 def diagnose(
     species: Species = 12,

@@ -14,7 +14,8 @@ import gymnasium
 from pydantic import create_model
 
 from abio_env import tasks
-from abio_env.tasks.dials import Dials, suggestion, validate
+from abio_env.tasks.dials import DialError, Dials, suggestion, validate
+from abio_env.tasks.imported import published
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.setup import Setup
 
@@ -33,6 +34,7 @@ class Task:
     presets: Mapping[str, Preset]
     version: int
     control: bool  # poses no dilemma, so that only idling has to lose
+    imported: Planner | None = None  # poses it on a published model
 
     @property
     def name(self) -> str:
@@ -59,6 +61,8 @@ class Task:
                 fields[name] = (hints[name], parameter.default)
             elif parameter.default is not parameter.empty:
                 fields[name] = (common[name], parameter.default)
+        if self.imported:
+            fields |= published.DIALS
         return create_model(f"{self.name}_dials", __base__=Dials, **fields)
 
     def env_id(self, view: str = "typed") -> str:
@@ -69,7 +73,21 @@ class Task:
         difficulty = validate(self.dials, values).difficulty
         dials = validate(self.dials, {**self.presets[difficulty], **values})
         plan = self.function(**{name: getattr(dials, name) for name in self._parameters})
-        return Setup(self.name, dials, plan)
+        return Setup(self.name, dials, self._import(plan, dials) if self.imported else plan)
+
+    def _import(self, generated: Plan, dials: Any) -> Plan:
+        assert self.imported
+        _, _, *shared = inspect.signature(self.imported).parameters
+        own = self._parameters.keys() - {*shared, *Dials.model_fields}
+        for name in sorted(own if dials.sbml else published.DIALS):
+            usual = self.presets[dials.difficulty].get(name, self.dials.model_fields[name].default)
+            if getattr(dials, name) != usual:
+                need = "generated worlds, not `sbml`" if dials.sbml else "`sbml`"
+                raise DialError(name, f"nothing would read it: it needs {need}")
+        if dials.sbml is None:
+            return generated
+        model = published.publish(dials.sbml, dials.jitter, dials.turn_length, dials.max_turns)
+        return self.imported(generated, model, *(getattr(dials, name) for name in shared))
 
     @functools.cached_property
     def _parameters(self) -> Mapping[str, inspect.Parameter]:
@@ -86,6 +104,7 @@ def task(
     hard: Preset | None = None,
     version: int = 0,
     control: bool = False,
+    imported: Planner | None = None,
 ) -> Callable[[Planner], Planner]: ...
 def task(
     function: Planner | None = None,
@@ -96,16 +115,19 @@ def task(
     hard: Preset | None = None,
     version: int = 0,
     control: bool = False,
+    imported: Planner | None = None,
 ) -> Planner | Callable[[Planner], Planner]:
     """Register a function that returns a `Plan`, and give it its three env ids.
 
     Its typed parameters are its dials. One named after a common dial receives that dial's value.
     `medium` changes the defaults of common dials, and `easy` and `hard` change any from there.
+    With `imported`, it takes the dial `sbml`: that function gets the usual plan, the published
+    model and the dials that it names, and returns the plan to use.
     """
 
     def register(planner: Planner) -> Planner:
         presets = {"easy": easy or {}, "medium": medium or {}, "hard": hard or {}}
-        entry = Task(planner, presets, version, control)
+        entry = Task(planner, presets, version, control, imported)
         earlier = _TASKS.setdefault(entry.name, entry).function
         if earlier.__code__.co_filename != planner.__code__.co_filename:
             raise ValueError(f"{earlier.__module__} already has a task named {entry.name!r}")

@@ -46,6 +46,13 @@ class Graph:
             x, y = y, x
         if (operation, y) in _IDENTITIES:
             return x
+        if (
+            operation == op.MULTIPLY
+            and isinstance(y, Node)
+            and y.operation == op.DIVIDE
+            and y.operands[0] == 1.0
+        ):
+            return self.apply(op.DIVIDE, x, y.operands[1])
         if operation == op.KEEP and isinstance(y, float):
             return x if y else 0.0
         if operation == op.POWER and isinstance(y, float) and y in range(-8, 0):

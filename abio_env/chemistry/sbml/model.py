@@ -32,7 +32,7 @@ class Model:
     states: tuple[str, ...]  # the network's levels; a clock follows if the equations use time
     reactions: tuple[str, ...]  # the network's rows
     names: frozenset[str]  # every id and name in the file
-    titles: frozenset[str]  # those of the model and its species
+    species_names: frozenset[str]  # those of the species
     commentary: frozenset[str]  # every passage of its notes and annotations
     _equations: Equations
     _document: Any  # owns the memory behind `_equations`
@@ -101,9 +101,7 @@ def parse(data: bytes) -> Model:
         tuple(equations.states),
         tuple(equations.reactions),
         frozenset(screened.names),
-        frozenset(
-            f"{each.getId()} {each.getName()}" for each in [model, *equations.species.values()]
-        ),
+        frozenset(f"{name} {each.getName()}" for name, each in equations.species.items()),
         frozenset(screened.commentary),
         equations,
         document,

@@ -1,31 +1,18 @@
 """`diagnose` on a published model."""
 
-import functools
-
-import numpy as np
-
 from abio_env.arrays import Integers
 from abio_env.chemistry import rng
 from abio_env.tasks.imported.published import Published, cannot_pose
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import World
 
-_TELLING = 0.15  # of the fault's own size, in logarithms
-
 
 def pose(generated: Plan, published: Published, perturbation: float) -> Plan:
-    """The candidates are the reactions whose fault, either way, would move some level."""
-    return published.plan(generated, draft, perturbation, _candidates(published, perturbation))
-
-
-@functools.lru_cache(maxsize=32)
-def _candidates(published: Published, perturbation: float) -> Integers:
-    faults = [published.scaled(np.ones(published.reactions), perturbation**way) for way in (1, -1)]
-    sizes = np.abs(published.departure(np.array(faults), published.course)).max(axis=(2, 3))
-    candidates = np.flatnonzero(sizes.min(axis=0) > _TELLING * min(np.log(perturbation), 1))
+    """The candidates are the reactions whose fault would show."""
+    candidates = published.telling(perturbation)
     if len(candidates) < 2:
         raise cannot_pose("fewer than two of its reactions would show a fault in any level")
-    return candidates
+    return published.plan(generated, draft, perturbation, candidates)
 
 
 def draft(world: World, published: Published, perturbation: float, candidates: Integers) -> None:

@@ -3,35 +3,44 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
 import abio_env
-from abio_env.arrays import Floats
+from abio_env.arrays import Floats, Integers
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.sbml.errors import SbmlError
 from abio_env.chemistry.sbml.model import Model, parse
 from abio_env.chemistry.sbml.screen import read_bytes
 from abio_env.tasks.dials import DialError, dial
-from abio_env.tasks.imported.time_scale import natural_turn
+from abio_env.tasks.imported.time_scale import natural_turns
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import LEVER_RANGE, MAX_REACTIONS, MAX_SPECIES, World
 
-Sbml = Annotated[Path | None, dial("An SBML file to use in place of generated worlds.")]
-Jitter = Annotated[
-    float, dial("With sbml: the most that a world scales each rate, up or down.", ge=1, le=10)
-]
-TurnLength = Annotated[
-    float | None, dial("With sbml: in the model's unit of time. Unset, it is estimated.", gt=0)
-]
-JITTER = 1.25
+DIALS: dict[str, Any] = {
+    "sbml": (
+        Annotated[Path | None, dial("An SBML model to use in place of generated worlds.")],
+        None,
+    ),
+    "jitter": (
+        Annotated[
+            float, dial("With sbml: each world scales each rate by up to this.", ge=1, le=10)
+        ],
+        1.25,
+    ),
+    "turn_length": (
+        Annotated[float | None, dial("With sbml: in the model's time. Unset, estimated.", gt=0)],
+        None,
+    ),
+}
 FAINT = 0.02  # of a species' peak: a change below this does not count, however low the level
 
 _ATTEMPTS = 20
+_TELLING = 0.15  # of a change's own size, in logarithms
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,7 @@ class Published:
     turn_length: float
     turns: int
     jitter: float
+    _telling: dict[float, Integers] = field(default_factory=dict)
 
     @property
     def molecules(self) -> int:
@@ -83,11 +93,21 @@ class Published:
         share: Floats = (changed - usual) / (np.abs(usual) + FAINT * self.peaks + 1e-300)
         return share
 
+    def telling(self, factor: float) -> Integers:
+        """The reactions that would move some level if scaled by the factor, up or down."""
+        if factor not in self._telling:
+            runs = np.array([self.scaled(np.ones(self.reactions), factor**way) for way in (1, -1)])
+            sizes = np.abs(self.departure(runs, self.course)).max(axis=(2, 3)).min(axis=0)
+            self._telling[factor] = np.flatnonzero(sizes > _TELLING * min(np.log(factor), 1))
+        return self._telling[factor]
+
     def lay_out(self, world: World) -> Floats:
         """Fill a world with the model under jitter, all of it disclosed. Return the multipliers."""
         network, spread = self.model.network, self.jitter
         for _ in range(_ATTEMPTS):
-            rates = np.array([rng.log_uniform(world.stream, 1 / spread, spread) for _ in network.reactions])
+            rates = np.array(
+                [rng.log_uniform(world.stream, 1 / spread, spread) for _ in network.reactions]
+            )
             if np.isfinite(self.run(rates[None])).all():
                 break
         else:
@@ -107,7 +127,7 @@ class Published:
         world.reaction_terms["cap"] = LEVER_RANGE * world.model_reactions["rate"]
 
     def plan(self, generated: Plan, draft: Callable[..., None], *arguments: Any) -> Plan:
-        """The same question, with a drafter that is given the world, this model and the arguments."""
+        """The same question, with a drafter that takes the world, this model and the arguments."""
         return replace(
             generated,
             draft=draft,
@@ -126,8 +146,7 @@ def cannot_pose(reason: str) -> DialError:
     return DialError("sbml", f"this model cannot pose the task: {reason}")
 
 
-def publish(path: Path | None, jitter: float, turn_length: float | None, turns: int) -> Published:
-    assert path is not None
+def publish(path: Path, jitter: float, turn_length: float | None, turns: int) -> Published:
     try:
         return _publish(read_bytes(path.expanduser()), jitter, turn_length, turns)
     except SbmlError as error:
@@ -143,12 +162,15 @@ def _publish(data: bytes, jitter: float, turn_length: float | None, turns: int) 
         raise cannot_pose("it needs reactions, and species that they change")
     if len(model.network.levels) > MAX_SPECIES or len(model.reactions) > MAX_REACTIONS:
         raise cannot_pose(f"the limits are {MAX_SPECIES} species and {MAX_REACTIONS} reactions")
-    turn_length = turn_length or natural_turn(model.network, len(model.states))
-    if turn_length is None:
+    lengths = [turn_length] if turn_length else natural_turns(model.network, len(model.states))
+    if not lengths:
         raise cannot_pose("it shows no time scale of its own, so set turn_length")
-    published = Published(model, turn_length, turns, jitter)
+    options = [Published(model, length, turns, jitter) for length in lengths]
+    # On a long time scale the fast reactions are at equilibrium, and their rates do not matter.
+    lively = (each for each in options if len(each.telling(2.0)) >= max(2, each.reactions / 5))
+    published = next(lively, options[0])
     if not np.isfinite(published.course).all():
-        raise cannot_pose(f"it cannot be integrated for {turns} turns of length {turn_length:g}")
+        raise cannot_pose(f"it cannot be integrated for {turns} turns of {published.turn_length:g}")
     return published
 
 
@@ -156,9 +178,9 @@ def _publish(data: bytes, jitter: float, turn_length: float | None, turns: int) 
 def _secret_words(model: Model) -> tuple[str, ...]:
     """The words that would give the model away, and that an honest prompt has no use for.
 
-    These are the model's and its species' names, and whatever else looks like an identifier.
+    These are its species' names, and whatever else looks like an identifier.
     """
-    titles = re.findall(r"\b[^\W\d]{3}\w*", " ".join(model.titles))
+    titles = re.findall(r"\b(?:[A-Z][A-Za-z]{2}|[a-z]{6})\w*", " ".join(model.species_names))
     others = re.findall(r"\w{4,}", " ".join(model.names | model.commentary))
     coded = [word for word in others if re.search(r"[^\W\d_]{2}.*[\d_]|[a-z][A-Z]", word)]
     return tuple(sorted(word for word in {*titles, *coded} if word.lower() not in _own_words()))

@@ -11,10 +11,11 @@ _OSCILLATING = 0.15  # a plain relaxation bends by at most 0.06
 _TURNS = 8  # in the time that it takes to settle, or to swing back
 
 
-def natural_turn(network: Network, molecules: int) -> float | None:
-    """Watch ever longer, until the levels swing or have ceased to bend. None if nothing bends.
+def natural_turns(network: Network, molecules: int) -> list[float]:
+    """The lengths at which the levels bend most, longest first.
 
-    The rates are unbalanced first, since a model may be published at its steady state.
+    It watches ever longer, until they swing. The rates are unbalanced first, since a model may be
+    published at its steady state.
     """
     levels, reactions = network.levels[None].copy(), network.reactions[None].copy()
     reactions["rate"] *= np.resize([1.2, 1 / 1.2, 1.0], reactions.shape)
@@ -22,19 +23,18 @@ def natural_turn(network: Network, molecules: int) -> float | None:
     bends: dict[float, float] = {}
     for doubling in _DOUBLINGS:
         span, path = 2.0**doubling, [levels[0, :molecules].copy()]
-        while len(path) <= _SAMPLES and advance(levels, reactions, network.program, span / _SAMPLES, step):
+        while len(path) <= _SAMPLES and advance(
+            levels, reactions, network.program, span / _SAMPLES, step
+        ):
             path.append(levels[0, :molecules].copy())
         if len(path) <= _SAMPLES:
             break
         peaks = np.maximum(peaks, np.abs(path).max(axis=0))
         off_line = np.abs(path - np.linspace(path[0], path[-1], len(path))).max(axis=0)
         # A level that rises from zero as a power of time bends at every scale, but only one way.
-        speeding = np.abs(np.diff(path, axis=0))
-        bends[2 * span] = np.mean(off_line / peaks * (speeding.argmax(axis=0) < _SAMPLES - 1))
+        moves = np.abs(np.diff(path, axis=0))
+        bends[2 * span] = np.mean(off_line / peaks * (moves.argmax(axis=0) < _SAMPLES - 1))
         if bends[2 * span] > _OSCILLATING:
             break
-    most = max(bends.values(), default=0.0)
-    if most < 1e-4:
-        return None
-    horizon = max(time for time, bend in bends.items() if bend >= most / 2)
-    return float(f"{horizon / _TURNS:.1g}")
+    least = max([1e-4, *(bend / 2 for bend in bends.values())])
+    return [float(f"{time / _TURNS:.1g}") for time in reversed(bends) if bends[time] >= least]
