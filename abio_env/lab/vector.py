@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.compiled import kernel
-from abio_env.lab import flat
 from abio_env.lab.batch import Batch, Pool
+from abio_env.lab.flat.actions import PICKED, decode
+from abio_env.lab.flat.features import absorb, encode, forget
+from abio_env.lab.flat.layout import Memory, empty_memory, flat_spaces, memory_at
 from abio_env.lab.moves import ENDINGS, REASONS, Reason, Verb, clamp
 from abio_env.lab.rules import Bench, play
 from abio_env.lab.view import (
@@ -46,7 +48,7 @@ class Seats(NamedTuple):
 
     orders: Integers
     views: View  # shuffled
-    memories: flat.Memory
+    memories: Memory
     answer: Integers  # room for one answer in the lab's own slots
 
 
@@ -60,7 +62,7 @@ class Shard:
         self.seats = Seats(
             np.zeros((count, 2, rules["molecules"] + rules["reactions"]), np.int64),
             empty_view(rules, count),
-            flat.empty_memory(rules, count),
+            empty_memory(rules, count),
             np.zeros(rules["longest_answer"], np.int64),
         )
 
@@ -98,7 +100,7 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
         self.num_envs = num_envs
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
-        self.single_observation_space, self.single_action_space = flat.flat_spaces(setup.rules[0])
+        self.single_observation_space, self.single_action_space = flat_spaces(setup.rules[0])
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -219,12 +221,13 @@ def _seat(bench: Bench, seats: Seats, rows: Integers, vectors: Vectors, masks: F
     rules = bench.worlds.rules[0]
     for row in rows:
         order, own, view = seats.orders[row], view_at(bench.views, row), view_at(seats.views, row)
-        memory = flat.memory_at(seats.memories, row)
+        memory = memory_at(seats.memories, row)
         draw_order(bench.episodes[row].names, rules.molecules, order)
         shuffle_table(order, own.slots, view.slots)
         shuffle_turn(order, own, view)
-        flat.forget(view, memory)
-        flat.encode(view, memory, rules, vectors[row], masks[row])
+        forget(view, memory)
+        absorb(view, memory, np.int64(Verb.WAIT.value), np.int64(0), 0.0)
+        encode(view, memory, rules, vectors[row], masks[row])
 
 
 @kernel
@@ -242,9 +245,9 @@ def _step(
         if skipped[row]:
             continue
         order, view, report = seats.orders[row], view_at(seats.views, row), reports[row]
-        memory = flat.memory_at(seats.memories, row)
-        verb, slot, value = flat.decode(view, memory, rules, actions[row])
-        if verb != flat.PICKED:
+        memory = memory_at(seats.memories, row)
+        verb, slot, value = decode(view, memory, rules, actions[row])
+        if verb != PICKED:
             own_slot = slot if verb == Verb.INVALID else relocate(order[0], slot)
             if verb == Verb.INTERVENE:
                 report.requested, value = value, clamp(view.caps, slot, value)
@@ -258,6 +261,6 @@ def _step(
             report.applied = value if verb == Verb.INTERVENE else 0.0
             if verb != Verb.COMMIT:
                 shuffle_turn(order, view_at(bench.views, row), view)
-                flat.absorb(view, memory, verb, slot, value)
+                absorb(view, memory, verb, slot, value)
         report.turn = view.status[Status.TURN.value]
-        flat.encode(view, memory, rules, vectors[row], masks[row])
+        encode(view, memory, rules, vectors[row], masks[row])

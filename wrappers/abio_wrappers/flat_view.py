@@ -5,16 +5,15 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
 
 from abio_env.arrays import Flags
-from abio_env.lab import flat
 from abio_env.lab.env import Info, Observation
+from abio_env.lab.flat.actions import PICKED, decode
+from abio_env.lab.flat.features import absorb, encode, forget
+from abio_env.lab.flat.layout import Vector, empty_memory, flat_spaces
 from abio_env.lab.moves import Move, Verb
 from abio_env.lab.view import Status, View
 from abio_wrappers.base import LabWrapper
-
-Vector = NDArray[np.float32]
 
 
 class FlatView(LabWrapper[Vector, Any]):
@@ -23,8 +22,8 @@ class FlatView(LabWrapper[Vector, Any]):
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
         super().__init__(env)
         self._rules = self.lab.setup.rules[0]
-        self.observation_space, self.action_space = vectors, actions = flat.flat_spaces(self._rules)
-        self._memory = flat.empty_memory(self._rules)
+        self.observation_space, self.action_space = vectors, actions = flat_spaces(self._rules)
+        self._memory = empty_memory(self._rules)
         self._vector_shape = vectors.shape
         self._mask = np.zeros(actions.n, np.bool_)
         self._ended = False
@@ -34,13 +33,14 @@ class FlatView(LabWrapper[Vector, Any]):
     ) -> tuple[Vector, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._view, self._ended = View(**observation), False
-        flat.forget(self._view, self._memory)
+        forget(self._view, self._memory)
+        absorb(self._view, self._memory, int(Verb.WAIT), 0, 0.0)
         info.pop("brief", None)
         return self._encode(info), info
 
     def step(self, action: Any) -> tuple[Vector, float, bool, bool, Info]:
-        verb, slot, value = flat.decode(self._view, self._memory, self._rules, self._index(action))
-        if verb == flat.PICKED and not self._ended:
+        verb, slot, value = decode(self._view, self._memory, self._rules, self._index(action))
+        if verb == PICKED and not self._ended:
             info = self._info_for_a_pick()
             return self._encode(info), 0.0, False, False, info
         answer = self._memory.picks.copy() if verb == Verb.COMMIT else None
@@ -50,7 +50,7 @@ class FlatView(LabWrapper[Vector, Any]):
             verb = int(Verb.WAIT)
         if verb != Verb.COMMIT:
             self._view = View(**observation)
-            flat.absorb(self._view, self._memory, verb, slot, value)
+            absorb(self._view, self._memory, verb, slot, value)
         return self._encode(info), float(reward), self._ended, truncated, info
 
     def action_masks(self) -> Flags:
@@ -70,6 +70,6 @@ class FlatView(LabWrapper[Vector, Any]):
 
     def _encode(self, info: Info) -> Vector:
         vector = np.empty(self._vector_shape, np.float32)
-        flat.encode(self._view, self._memory, self._rules, vector, self._mask)
+        encode(self._view, self._memory, self._rules, vector, self._mask)
         info["action_mask"] = self._mask.astype(np.int8)
         return vector
