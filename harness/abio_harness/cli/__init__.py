@@ -16,6 +16,7 @@ COMMANDS: dict[str, str] = {
     "run": "run",
     "report": "report",
     "verify": "verify",
+    "train": "train",
     "export": "export",
     "simulate": "simulate",
     "leaderboard": "leaderboard",
