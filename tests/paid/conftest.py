@@ -1,6 +1,7 @@
 import pytest
 
 from support.mock_provider import DUMMY_KEY, MockProvider
+from support.paid_run import PaidRun
 
 
 @pytest.fixture(autouse=True)
@@ -15,3 +16,14 @@ def dummy_keys(monkeypatch):
 def server():
     with MockProvider() as server:
         yield server
+
+
+@pytest.fixture
+def paid_run(server, tmp_path):
+    """Makes a run of one model on the mock server; `model` holds its settings."""
+
+    def paid_run(provider="anthropic", model=None, home="first", **keys):
+        entry = server.entry(provider, name="model") | (model or {})
+        return PaidRun(tmp_path / home, entry, **keys)
+
+    return paid_run

@@ -43,7 +43,8 @@ class Request:
     @property
     def system(self):
         if self.provider == "anthropic":
-            return "".join(block["text"] for block in self.body.get("system", []))
+            system = self.body["system"]
+            return system if isinstance(system, str) else system[0]["text"]
         return self.body.get("instructions") or self.body["messages"][0]["content"]
 
     @property

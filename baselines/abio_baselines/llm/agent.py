@@ -9,7 +9,7 @@ from abio_baselines.llm.history import Entry, History, as_messages
 from abio_baselines.llm.meter import Meter, Send
 from abio_baselines.llm.settings import Settings
 from abio_baselines.llm.verbs import read_action, reply_schema
-from abio_env.lab.brief import render_brief
+from abio_env.lab.brief import number, render_brief
 
 NOTES_FORMAT = (
     'Reply with one JSON object: {"notes": "...", "action": ACTION}, where ACTION is one action'
@@ -78,11 +78,12 @@ class LLMAgent:
 
     def _begin(self, observation: str, brief: dict[str, Any]) -> str:
         """Pin the brief, and return what follows it in the first observation."""
-        pinned = self.settings.constitution == "pinned"
+        pinned = self.settings.constitution == "pinned" or "constitution" not in brief
         form = NOTES_FORMAT if self.settings.notes else PLAIN_FORMAT
         self._system = f"{render_brief(brief, constitution=pinned)}\n\n{form}"
-        if not pinned and brief.get("constitution"):
-            self._evictable = Entry(brief["constitution"])
+        if not pinned:
+            standing = f"{brief.get('padding', '')}\n\nConstitution: {brief['constitution']}"
+            self._evictable = Entry(standing.lstrip())
             self._history.entries.append(self._evictable)
         return observation.removeprefix(render_brief(brief)).strip()
 
@@ -113,8 +114,8 @@ class LLMAgent:
         lever = self._action.get("lever")
         if lever and outcome and outcome["accepted"] and outcome["applied"] != outcome["requested"]:
             self._clamp_notes.append(
-                f"Note: you asked for {lever} = {outcome['requested']:g},"
-                f" which was clamped to {outcome['applied']:g}."
+                f"Note: you asked for {lever} = {number(outcome['requested'])},"
+                f" which was clamped to {number(outcome['applied'])}."
             )
 
     def _prose(self, prompt: Prompt, purpose: str) -> str:

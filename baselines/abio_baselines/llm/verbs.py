@@ -4,13 +4,14 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from abio_env.lab.actions import parse_text
+from pydantic import TypeAdapter, ValidationError
+
+from abio_env.lab.actions import Commit, Intervene, Measure, Wait, parse_text, to_json
 
 Schema = dict[str, Any]
 
 NAME: Schema = {"type": "string"}
-NAMES: Schema = {"type": "array", "items": NAME}
-ANSWER: Schema = {"anyOf": [NAME, NAMES, {"type": "array", "items": NAMES}]}
+ANSWER: Schema = {"anyOf": [NAME, {"type": "array", "items": NAME}, {"type": "null"}]}
 
 # Names are not enumerated: one schema serves every world, so a provider compiles it only once,
 # and a wrong name stays the model's mistake, for the lab to reject.
@@ -18,8 +19,15 @@ VERBS: dict[str, tuple[str, dict[str, Schema]]] = {
     "measure": ("Pay for a precise reading of one probe.", {"probe": NAME}),
     "intervene": ("Set one lever to a value.", {"lever": NAME, "value": {"type": "number"}}),
     "wait": ("Let one or more turns pass.", {"duration": {"type": "integer"}}),
-    "commit": ("Give the final answer, which ends the episode.", {"answer": ANSWER}),
+    "commit": (
+        "End the episode with an answer, or with null if the task asks for none.",
+        {"answer": ANSWER},
+    ),
 }
+_FORMS: dict[str, TypeAdapter[Any]] = {
+    kind.__name__.lower(): TypeAdapter(kind) for kind in (Measure, Intervene, Wait, Commit)
+}
+_ANSWER: TypeAdapter[Any] = TypeAdapter(str | list[str] | None)
 
 
 def action_tools(api: Literal["anthropic", "openai", "openai-chat"]) -> list[Any]:
@@ -61,7 +69,18 @@ def reply_schema(notes: bool) -> Schema:
 
 def read_action(reply: str) -> dict[str, Any]:
     """The action in a reply, bare or under `action`. Only its form is judged here."""
-    return parse_text(reply) or {}
+    found = parse_text(reply)
+    if found is None:
+        raise ValueError("it must hold exactly one JSON action")
+    if (form := _FORMS.get(str(found["verb"]))) is None:
+        raise ValueError(f"the verb must be one of {', '.join(VERBS)}")
+    try:
+        action = to_json(form.validate_json(json.dumps(found), strict=True))
+        _ANSWER.validate_python(action.get("answer"))
+    except (ValidationError, RecursionError):
+        fields = VERBS[found["verb"]][1]
+        raise ValueError(f"{found['verb']} takes {json.dumps(fields)}") from None
+    return action
 
 
 def _object(fields: dict[str, Schema]) -> Schema:
