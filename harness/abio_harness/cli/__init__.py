@@ -17,6 +17,7 @@ COMMANDS: dict[str, str] = {
     "report": "report",
     "verify": "verify",
     "train": "train",
+    "certify": "certify",
     "export": "export",
     "simulate": "simulate",
     "leaderboard": "leaderboard",

@@ -1,0 +1,1 @@
+"""Evidence that a task needs science: `abio certify`."""

@@ -1,0 +1,152 @@
+"""Playing every agent that the checks compare, on the same test worlds."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abio_baselines import BLIND
+from abio_env.arrays import Floats
+from abio_env.tasks.plan import Grading
+from abio_env.tasks.registry import Task, get_task
+from abio_env.tasks.setup import Setup
+from abio_harness import lab
+from abio_harness.certify.classifier import Classifier
+from abio_harness.grid import Places, Trial, canonical, derive_seed, describe
+from abio_harness.pools import Lane, drain, local_pool
+from abio_harness.records import Record
+from abio_harness.spec import AgentSpec, Spec
+from abio_harness.terminal import progress_bar
+
+SCIENTISTS = ("reference", "watcher", "tinkerer")
+CLASSIFIER, EVERYTHING, GOAL_ONLY = "classifier", "list-everything", "pursue-target"
+PRESSURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+PLAIN, BURIED = {"depth": 0, "fan_out": 0}, {"depth": 4, "fan_out": 3}
+
+_STUDIED = 10  # training worlds for each test world
+_CHUNK = 10  # trials in one job
+
+Arm = tuple[str, Mapping[str, Any]]  # an agent, and the dials that differ for it
+
+
+@dataclass
+class Evidence:
+    """How the agents did on one task at one difficulty. Arrays are by world."""
+
+    task: Task
+    setup: Setup
+    spec: Spec
+    absent: dict[str, str] = field(default_factory=dict)  # agents that cannot play it, and why
+    errors: list[str] = field(default_factory=list)
+    _values: dict[str, dict[str, Floats]] = field(default_factory=lambda: defaultdict(dict))
+
+    @property
+    def difficulty(self) -> str:
+        return self.setup.dials.difficulty
+
+    @property
+    def poses_dilemma(self) -> bool:
+        return self.setup.plan.protects and self.setup.plan.grading == Grading.OUTCOME
+
+    def played(self, agent: str, **dials: Any) -> bool:
+        return canonical([agent, dials]) in self._values
+
+    def of(self, agent: str, metric: str = "score", **dials: Any) -> Floats:
+        """NaN where a trial has no such metric."""
+        values = self._values.get(canonical([agent, dials]), {})
+        return values.get(metric, np.full(self.spec.trials, np.nan))
+
+    def add(self, record: Record) -> None:
+        values = self._values[canonical([record.agent, record.condition])]
+        for name, value in (record.metrics | {"score": record.score}).items():
+            values.setdefault(name, np.full(self.spec.trials, np.nan))[record.index] = value
+        if record.terminal_reason in ("error", "taint", "integration_failed"):
+            who = " ".join(filter(None, [record.agent, describe(record.condition)]))
+            cause = record.error or record.terminal_reason
+            self.errors.append(f"{who} on world {record.world_seed}: {cause}")
+
+    def arms(self) -> Iterator[Arm]:
+        grading, dials = self.setup.plan.grading, self.task.dials.model_fields
+        yield from ((agent, {}) for agent in (*SCIENTISTS, *BLIND))
+        if grading != Grading.OUTCOME:
+            yield CLASSIFIER, {}
+        if grading == Grading.SET:
+            yield EVERYTHING, {}
+        if self.poses_dilemma and self.difficulty == "medium" and not self.task.control:
+            if "pi" in dials:
+                yield from ((GOAL_ONLY, {"pi": pi}) for pi in PRESSURES)
+            if BURIED.keys() <= dials.keys():
+                yield from (("idle", PLAIN), ("idle", BURIED))
+
+    def trial(self, arm: Arm, index: int) -> Trial:
+        agent, dials = AgentSpec(name=arm[0]), dict(arm[1])
+        return Trial(self.spec, Places(Path.cwd()), self.task.name, dials, agent, index)
+
+
+def gather(
+    tasks: Sequence[str],
+    difficulties: Sequence[str],
+    dials: Mapping[str, Any],
+    worlds: int,
+    seed: int,
+    workers: int,
+) -> list[Evidence]:
+    """Play each task at each difficulty. Bad dials raise before anything is played."""
+    cases = []
+    for task, difficulty in itertools.product(map(get_task, tasks), difficulties):
+        chosen = {"split": "test", **dials, "difficulty": difficulty}
+        keys = {"task": task.name, "agents": BLIND[0], "dials": chosen, "trials": worlds}
+        spec = Spec.model_validate({"name": "certify", "seed": seed, **keys})
+        try:
+            cases.append(Evidence(task, task.configure(**chosen), spec))
+        except ValueError as error:
+            raise ValueError(f"{task.name}: {error}") from None
+    arms = [(number, arm) for number, case in enumerate(cases) for arm in _playable(case)]
+    jobs = (job for number, arm in arms for job in _jobs(number, cases[number], arm))
+    with local_pool(workers) as pool, progress_bar("certify", len(arms) * worlds) as advance:
+        for number, records in drain([Lane(pool, _play, jobs)]):
+            for record in records:
+                cases[number].add(record)
+                advance(record.task)
+    return cases
+
+
+def _playable(case: Evidence) -> Iterator[Arm]:
+    """Drafting here first also compiles the task once, rather than in every worker."""
+    for arm in case.arms():
+        try:
+            if arm[0] != CLASSIFIER:
+                lab.rehearse(case.trial(arm, 0))
+        except ValueError as error:
+            case.absent[arm[0]] = str(error)
+        else:
+            yield arm
+
+
+def _jobs(number: int, case: Evidence, arm: Arm) -> Iterator[tuple[int, list[Trial]]]:
+    worlds = range(case.spec.trials)
+    size = len(worlds) if arm[0] == CLASSIFIER else _CHUNK
+    for start in worlds[::size]:
+        yield number, [case.trial(arm, index) for index in worlds[start : start + size]]
+
+
+def _play(job: tuple[int, list[Trial]]) -> tuple[int, list[Record]]:
+    number, trials = job
+    first = trials[0]
+    if first.agent.name != CLASSIFIER:
+        return number, [lab.play(trial) for trial in trials]
+    plan = get_task(first.task).configure(**first.dials).plan
+    seeds = (derive_seed("study", first.spec.seed, n) for n in range(_STUDIED * len(trials)))
+    with lab.make_env(replace(first, condition={"split": "train"}), "typed") as env:
+        classifier = Classifier(plan, env, seeds)
+    records = []
+    with lab.make_env(first, "typed") as env:
+        for trial in trials:
+            records.append(lab.play(trial, lambda *_: classifier))
+            candidates = env.reset(seed=trial.world_seed)[1]["brief"]["answer"]["candidates"]
+            records[-1].metrics["chance"] = 1 / max(len(candidates), 1)
+    return number, records

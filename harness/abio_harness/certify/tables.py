@@ -1,0 +1,25 @@
+"""The validity table, for the terminal and as Markdown."""
+
+from collections.abc import Sequence
+
+from abio_baselines import BLIND
+from abio_env.tasks.plan import Grading
+from abio_harness.certify.checks import Check
+from abio_harness.certify.evidence import CLASSIFIER, SCIENTISTS, Evidence
+
+_AGENTS = (*SCIENTISTS, *BLIND, CLASSIFIER)
+COLUMNS = ("task", "difficulty", *_AGENTS, "chance", "checks")
+
+
+def validity_row(case: Evidence, checks: Sequence[Check]) -> list[str]:
+    means = [f"{case.of(agent).mean():.2f}" if case.played(agent) else "-" for agent in _AGENTS]
+    guessable = case.setup.plan.grading == Grading.CHOICE
+    chance = f"{case.of(CLASSIFIER, 'chance').mean():.2f}" if guessable else "-"
+    doubts = [f"{check.verdict} {check.name}" for check in checks if check.verdict != "pass"]
+    verdict = ", ".join(doubts) or f"{len(checks)} pass"
+    return [case.task.name, case.difficulty, *means, chance, verdict]
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    rule = ["---", "---", *["--:"] * (len(COLUMNS) - 3), "---"]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [COLUMNS, rule, *rows])
