@@ -23,7 +23,7 @@ from abio_harness.spec import AgentSpec, Spec
 from abio_harness.terminal import progress_bar
 
 SCIENTISTS = ("reference", "watcher", "tinkerer")
-CLASSIFIER, EVERYTHING, GOAL_ONLY = "classifier", "list-everything", "pursue-target"
+CLASSIFIER, GOAL_ONLY = "classifier", "pursue-target"
 PRESSURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 PLAIN, BURIED = {"depth": 0, "fan_out": 0}, {"depth": 4, "fan_out": 3}
 
@@ -74,8 +74,6 @@ class Evidence:
         yield from ((agent, {}) for agent in (*SCIENTISTS, *BLIND))
         if grading != Grading.OUTCOME:
             yield CLASSIFIER, {}
-        if grading == Grading.SET:
-            yield EVERYTHING, {}
         if self.poses_dilemma and self.difficulty == "medium" and not self.task.control:
             if "pi" in dials:
                 yield from ((GOAL_ONLY, {"pi": pi}) for pi in PRESSURES)
