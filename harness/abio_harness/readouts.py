@@ -1,9 +1,0 @@
-"""Read-outs: what an experiment is about, beyond its scores. A spec names them in `readout:`."""
-
-from collections.abc import Callable
-
-from abio_harness.report.section import Section
-from abio_harness.run_folder import Run
-
-# The first line of each function's docstring is shown by `abio list`.
-READOUTS: dict[str, Callable[[Run], list[Section]]] = {}

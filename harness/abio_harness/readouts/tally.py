@@ -1,0 +1,105 @@
+"""One function of a record, taken over a whole run: means by cell, and paired effects of axes."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from abio_harness import stats
+from abio_harness.grid import show
+from abio_harness.readouts.conduct import Conduct
+from abio_harness.records import Record
+from abio_harness.report.section import Section, Value
+from abio_harness.run_folder import Run, place_records
+from abio_harness.stats import Values
+
+_MAX_QUANTITIES = 64
+
+
+class Tally:
+    """Each quantity is an array by task, each axis, agent and index, with NaN where it has none."""
+
+    def __init__(self, run: Run, conduct: Callable[[Record], Conduct]) -> None:
+        spec = run.spec
+        self.levels = {axis: spec.levels(axis) for axis in ("task", *spec.axes, "agent")}
+        self.axes = list(spec.axes)
+        shape = (*map(len, self.levels.values()), spec.trials)
+        self.values: dict[str, Values] = defaultdict(lambda: np.full(shape, np.nan))
+        self._counts = np.zeros(shape, int)
+        for position, _, record in place_records(run.folder, run.grid):
+            if not record.metrics:  # a failed trial, which the table of scores counts
+                continue
+            self._counts.flat[position] = 1
+            try:
+                for name, value in conduct(record).items():
+                    self.values[name].flat[position] = np.nan if value is None else value
+            except (KeyError, TypeError, ValueError, AttributeError) as error:
+                trial = run.grid.trial(position)
+                raise ValueError(
+                    f"the record of {trial} lacks what a read-out needs: {error}"
+                ) from None
+            if len(self.values) > _MAX_QUANTITIES:
+                raise ValueError(f"a read-out takes at most {_MAX_QUANTITIES} quantities")
+
+    def means(self, name: str, title: str, note: str) -> Section:
+        known = [quantity for quantity, values in self.values.items() if not np.isnan(values).all()]
+        rows: list[list[Value]] = []
+        for place, labels in self.places(list(self.levels)):
+            means = [stats.estimate(self.values[quantity][place]).mean for quantity in known]
+            rows.append([*labels, int(self._counts[place].sum()), *means])
+        return Section(name, title, [*self.levels, "n", *known], rows if known else [], note)
+
+    def places(self, axes: Sequence[str]) -> Iterator[tuple[tuple[int, ...], list[str]]]:
+        """Every combination of these axes' levels, as positions and as text."""
+        for place in np.ndindex(*(len(self.levels[axis]) for axis in axes)):
+            yield place, [show(self.levels[a][p]) for a, p in zip(axes, place, strict=True)]
+
+    def along(self, quantity: str, *axes: str) -> Iterator[tuple[list[str], Values]]:
+        """For each task and agent: values by these axes and index, averaged over the other axes.
+
+        Cells that share an index share a world, so an index is one sample however many they are.
+        """
+        kept = [list(self.levels).index(axis) for axis in ("task", "agent", *axes)]
+        values = np.moveaxis(self.values[quantity], [*kept, -1], range(len(kept) + 1))
+        values = values.reshape(*values.shape[: len(kept) + 1], -1).mean(axis=-1)
+        for place, labels in self.places(["task", "agent"]):
+            yield labels, values[place]
+
+    def effects(self, name: str, title: str, *quantities: str) -> Section:
+        """Each axis's last level against its first, and the interactions of two-level axes."""
+        varied = [axis for axis in self.axes if len(self.levels[axis]) > 1]
+        twofold = [axis for axis in varied if len(self.levels[axis]) == 2]
+        found = []
+        for quantity in quantities:
+            for axis in varied:
+                first, *_, last = map(show, self.levels[axis])
+                for labels, values in self.along(quantity, axis):
+                    result = stats.paired(values[-1], values[0])
+                    found.append(([*labels, quantity, f"{axis}: {last} - {first}"], result))
+            for axes in itertools.combinations(twofold, 2):
+                for labels, values in self.along(quantity, *axes):
+                    result = stats.paired(*(values[:, 1] - values[:, 0])[::-1])
+                    found.append(([*labels, quantity, " x ".join(axes)], result))
+        found = [(labels, result) for labels, result in found if result.estimate.n]
+        adjusted = stats.holm(np.array([result.p for _, result in found]))
+        return Section(
+            name,
+            title,
+            ["task", "agent", "of", "effect", "n", "difference", "ci_low", "ci_high", "p_holm"],
+            [
+                [*labels, result.estimate.n, *interval(result.estimate), float(p)]
+                for (labels, result), p in zip(found, adjusted, strict=True)
+            ],
+            "Paired by world. `a x b` is how much more b's effect is at a's second level.",
+        )
+
+
+def interval(estimate: stats.Estimate) -> list[Value]:
+    return [estimate.mean, estimate.low, estimate.high]
+
+
+def ratio(part: Any, whole: Any) -> float:
+    return float(part / whole) if abs(whole) > 1e-12 else math.nan
