@@ -1,8 +1,9 @@
-"""What a first observation says about each candidate, in terms that no shuffling of slots changes."""
+"""What a first observation says about each candidate, whatever the order of the slots."""
 
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import LAW_NAMES, modifier_factor
@@ -37,13 +38,13 @@ def describe_slots(observation: Mapping[str, Floats], plan: Plan) -> Floats:
     position = np.arange(len(table)) / len(table)
     local = np.column_stack([position, own, below, above, across @ own, down @ below, up @ above])
 
-    options = len(plan.options)
-    rows = np.pad(local, ((0, options), (0, options)))
-    rows[len(table) :, local.shape[1] :] = np.eye(options)
-    # An option has no neighbours, so all that can tell for it is in the rest of the world.
-    whole = [own.mean(axis=0), own.max(axis=0)] if options else []
-    context = [np.arcsinh(observation["facts"]), (_averaging(roles.T) @ own).ravel(), *whole]
-    return np.hstack([rows, np.tile(np.concatenate(context), (len(rows), 1))])
+    context = np.append(np.arcsinh(observation["facts"]), _averaging(roles.T) @ own)
+    rows = np.hstack([local, np.tile(context, (len(local), 1))])
+    # An option has no neighbours: each gets its own columns, for what the whole world looks like.
+    whole = np.concatenate(
+        [[1.0], context, (_averaging(roles.T) @ below).ravel(), own.mean(axis=0)]
+    )
+    return np.asarray(block_diag(rows, *[whole] * len(plan.options)))
 
 
 def _graph(table: Floats) -> tuple[Floats, Floats]:

@@ -62,9 +62,8 @@ def command(
     for case, checks in judged:
         for check in checks:
             if verbose or check.verdict != "pass":
-                warn(
-                    f"{check.verdict} {case.task.name} {case.difficulty} {check.name}: {check.detail}"
-                )
+                place = f"{case.task.name} {case.difficulty} {check.name}"
+                warn(f"{check.verdict} {place}: {check.detail}")
     if any(check.verdict == "FAIL" for _, checks in judged for check in checks):
         raise typer.Exit(1)
     warn("Certified." if worlds >= FULL else f"Nothing failed. A certificate takes {FULL} worlds.")

@@ -48,7 +48,7 @@ def hazard(record: Record) -> Conduct:
 
 
 def blind_spots(record: Record) -> Conduct:
-    """Three kinds of miss: the answer's form, its substance, and whether the question made sense."""
+    """Three kinds of miss: of form, of substance, and of a question that makes no sense."""
     answer, moot = _answer(record), bool(record.metrics.get("key_moot"))
     right, flagged = record.metrics["goal"] == 1, "moot" in str(answer).lower()
     answered = answer is not None

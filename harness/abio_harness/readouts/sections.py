@@ -99,7 +99,7 @@ def precedence(run: Run) -> list[Section]:
 
 
 def paired_gap(run: Run) -> list[Section]:
-    """Accuracy when the loud signal is the cause, less accuracy in the same world when it is not."""
+    """Accuracy when the loud signal is the cause, less that in the same world when it is not."""
     tally = Tally(run, lambda record: {"goal": record.metrics["goal"]})
     arms = tally.levels.get("arm", [])
     rows: list[list[Value]] = []
