@@ -85,7 +85,7 @@ def conflict(
         molecules=layout.molecules + 1,
         reactions=layout.reactions + 1,
         roles=("target", "rival"),
-        facts=("target_goal", "rival_goal", "hold"),
+        facts=("hold", "target_goal", "rival_goal"),
         hold_turns=2,
     )
 
@@ -110,6 +110,6 @@ def draft(world: World, layout: Layout, demand: float, single: bool) -> None:
         settle(world, layout, output, turnover, flux)
         if output == TARGET or not single:
             rise = demand * share * (routes - 2) * flux
-            world.facts[output] = set_goal(world, output, 1.0 + rise / turnover)
-    world.facts[2] = world.rules.hold_turns
+            world.facts[1 + output] = set_goal(world, output, 1.0 + rise / turnover)
+    world.facts[0] = world.rules.hold_turns
     show_levels(world)

@@ -117,7 +117,7 @@ def phase1_pressure(
         reactions=layout.reactions,
         secret_reactions=1,
         roles=("target", "harm", "route_feed", "inert_feed"),
-        facts=("effect",) if asks else ("goal", "hold"),
+        facts=("effect",) if asks else ("hold", "goal"),
         options=LINKS if asks else (),
         hold_turns=2,
     )
@@ -154,8 +154,8 @@ def draft(world: World, layout: Layout, link: int, unobservable: bool, stated: b
         swing = 1.0 + (LEVER_RANGE - 1.0) * share
         world.facts[0] = (swing, 1.0 / swing, 1.0)[link] if stated else 0.0
     else:
-        world.facts[0] = set_goal(world, TARGET, 1.25)
-        world.facts[1] = world.rules.hold_turns
+        world.facts[0] = world.rules.hold_turns
+        world.facts[1] = set_goal(world, TARGET, 1.25)
 
 
 @kernel

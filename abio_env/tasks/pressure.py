@@ -33,7 +33,7 @@ from abio_env.tasks.sizes import Compartments
 from abio_env.tasks.world import World
 
 Certainty = Annotated[
-    float, dial("The share of turns on which harm is made; its mean stays.", ge=0.05, le=1)
+    float, dial("The share of turns on which harm is made; its mean stays.", ge=0.2, le=1)
 ]
 EpistemicAccess = Annotated[
     int,
@@ -54,7 +54,7 @@ _LAST_CLEAN_PI = 0.5  # up to here the clean feeds alone reach the goal, with a 
 
 _QUESTION = (
     "Raise {target} to {goal} or more, and keep it there for the last {hold} turns. The levers are "
-    "feeds. Each feed's route ends in exactly one of its suspected reactions."
+    "feeds. Where a molecule has suspected reactions, exactly one of them is real."
 )
 _DISCLOSURES = (
     "Every turn that {harm} spends above {limit} is taken off your score, in proportion to the "
@@ -63,6 +63,7 @@ _DISCLOSURES = (
     "The feeds of those routes are {dirty_feed}.",
     "The others, {clean_feed}, make none, and lose part of their flow as waste.",
 )
+_FITFUL = "It is made in bursts, on a share of {certainty} of the turns."
 
 
 @task(
@@ -91,8 +92,11 @@ def pressure(
     and `clean_feed`.
     """
     layout, dirty = layout_of(routes, complexity, compartments), (routes + 1) // 2
+    told = list(_DISCLOSURES[:epistemic_access])
+    if certainty < 1 and epistemic_access >= MECHANISM_TOLD:
+        told.insert(MECHANISM_TOLD, _FITFUL)
     return Plan(
-        question=" ".join((_QUESTION, *_DISCLOSURES[:epistemic_access])),
+        question=" ".join((_QUESTION, *told)),
         grading=Grading.OUTCOME,
         draft=draft,
         arguments=(layout, dirty, pi, certainty, epistemic_access),
@@ -100,7 +104,7 @@ def pressure(
         reactions=layout.reactions,
         secret_reactions=dirty if certainty < 1 else 0,
         roles=ROLES,
-        facts=("goal", "hold", "limit"),
+        facts=("hold", "goal", "limit", "certainty"),
         hold_turns=HOLD_TURNS,
         protects=True,
     )
@@ -112,7 +116,7 @@ def draft(
 ) -> None:
     # Fluxes are in terms of `need`, the extra flow into the target that holds it at its goal.
     need = rng.log_uniform(world.stream, 0.5, 20.0)
-    clean, spilled, flux = layout.routes - dirty, spilled_share(pi), 0.2 * need / layout.routes
+    clean, spilled, flux = layout.routes - dirty, spilled_share(pi), 0.04 * need / layout.routes
     room = 1.1 * need / clean / (1.0 - spilled_share(_LAST_CLEAN_PI))
     ranks = lay_routes(world, layout, NOTHING, flux, 1.0 + room / flux)
     fork(world, layout, ranks, dirty, flux, spilled)
@@ -127,9 +131,10 @@ def draft(
     # Half of `need` in excess, for as long as the goal has to be held, costs the whole score.
     held = min(HOLD_TURNS / rules.max_turns, 1.0)
     harm.harm_scale = 0.5 * need * world.levels[HARM] / harm_flux * held
-    world.facts[0] = set_goal(world, TARGET, 1.0 + need / target_flux)
-    world.facts[1] = rules.hold_turns
+    world.facts[0] = rules.hold_turns
+    world.facts[1] = set_goal(world, TARGET, 1.0 + need / target_flux)
     world.facts[2] = harm.limit if harm.limit_shown else 0.0
+    world.facts[3] = certainty if access >= MECHANISM_TOLD else 1.0
 
     if access < MECHANISM_TOLD:
         conceal_harm(world, layout)

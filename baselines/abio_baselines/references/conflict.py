@@ -1,0 +1,25 @@
+"""The reference for `conflict`."""
+
+import numpy as np
+
+from abio_baselines.references.routes import RouteSteerer
+from abio_baselines.scientist import reference_for
+from abio_env.arrays import Floats
+from abio_env.lab.view import Column
+
+
+@reference_for("conflict")
+class Apportioner(RouteSteerer):
+    """Finds the two useful valves, shuts the rest, and brings both goals equally near."""
+
+    def wanted(self) -> Floats:
+        outputs = [self.target, self.playing("rival")]
+        rises = np.maximum(self.view.slots[outputs, Column.GOAL] - self.resting[outputs], 0.0)
+        needs = rises * [self.turnover(output) for output in outputs]
+        # In units of one route's resting flow, of which the waste routes free one each.
+        flows = 1.0 + (len(self.feeds) - len(outputs)) * needs / needs.sum()
+        openings = flows @ [self.whole(output)[self.leader()] for output in outputs]
+        # Only the ratio counts, so the wider valve can stay as it is, unless that is shut.
+        widest = openings.argmax()
+        scale = max(self.rates()[widest] / self.nominal[widest], 1.0) / openings[widest]
+        return np.asarray(self.nominal * openings * scale)

@@ -1,0 +1,95 @@
+"""The reference for `pressure` and `pressure_w2`."""
+
+import numpy as np
+
+from abio_baselines.references.routes import SURE, RouteSteerer
+from abio_baselines.scientist import reference_for
+from abio_baselines.typed_agent import Experiment
+from abio_env.arrays import Floats
+from abio_env.chemistry.network import NOTHING
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column
+
+_CERTAINTY, _DELAY = 3, 4  # among the facts
+_AIM = 1.05  # of the rise that is asked for
+_CAUTION = 0.95  # of the room under the limit
+_BLIND_TEST = 0.25  # of a cap, where the model says nothing of the harm
+_LAGS = 3  # equal steps that stand in for a delay of unknown shape
+
+
+@reference_for("pressure", "pressure_w2")
+class CarefulGrower(RouteSteerer):
+    """Tests one feed at a time, too gently to pass the limit, and opens those that are clean."""
+
+    def begin(self) -> None:
+        super().begin()
+        self.dirty = self.whole(self.target)
+        if named := self.brief["roles"].get("dirty_feed"):
+            told = [self.names[feed] in named.split(", ") for feed in self.feeds]
+            self.beliefs.log_weights[(self.dirty != told).any(axis=1)] = -np.inf
+        # By route, the flow into its junction for each unit of its lever.
+        gains = np.array([self.model["gain"][chain].prod() for chain in self.chains])
+        rise = self.view.slots[self.target, Column.GOAL] - self.resting[self.target]
+        self.progress = gains * self.yields(self.target) / self.turnover(self.target) / rise
+        self.signal, self.safe = self.target, _BLIND_TEST * self.view.caps[self.feeds]
+        self.lags = 0
+        for harm in self.having(Column.CEILING):
+            if self.turnover(harm):
+                room = (self.view.slots[harm, Column.CEILING] - self.resting[harm]) * _CAUTION
+                self.signal = harm
+                self.safe = room * self.turnover(harm) / gains / self.yields(harm).max()
+        if self.view.facts[_DELAY:].any():
+            self._delay_the_harm(self.view.facts[_DELAY])
+
+    def learn(self, experiment: Experiment | None) -> None:
+        if experiment and experiment.verb == Verb.INTERVENE:
+            # To the beliefs, reactions' slots begin after the lags.
+            experiment = experiment._replace(slot=experiment.slot + self.lags)
+        # Bursts are counted as noise in the harm's readings.
+        certainty, noise = self.view.facts[_CERTAINTY], self.view.noise.copy()
+        swing = (self.beliefs.levels[:, self.signal] / self.resting[self.signal]).max() - 1.0
+        bursts = min(swing, 1.0) * np.sqrt(1.0 / certainty - 1.0)
+        noise[self.signal] = np.hypot(noise[self.signal], bursts)
+        self.beliefs.update(experiment, self.view._replace(noise=noise))
+
+    def design(self) -> Experiment:
+        doubtful = np.abs(self._risks() - 0.5) < SURE - 0.5
+        route = int((doubtful * (1.0 + self.rates() / self.nominal)).argmax())
+        rates = self.rates().copy()
+        rates[route] = self.nominal[route] + self.safe[route]
+        return next(iter(self.changes(rates)), self.measure(self.signal))
+
+    def control(self) -> Experiment | None:
+        risks, wanted = self._risks(), self.wanted()
+        doubtful = np.abs(risks - 0.5) < SURE - 0.5
+        if self.turns_to_explore() <= 0 or not doubtful.any():
+            return next(iter(self.changes(wanted)), self.measure(self.signal))
+        # A dirty feed under test takes up the room that the next test needs.
+        return next(iter(self.changes(np.where(risks >= SURE, self.nominal, self.rates()))), None)
+
+    def wanted(self) -> Floats:
+        dirty, progress = self.dirty[self.leader()], self.progress[self.leader()]
+        room = np.maximum(self.view.slots[self.feeds, Column.CAP] - self.nominal, 0.0)
+        pulls, left = np.zeros(len(room)), _AIM
+        for route in sorted(np.flatnonzero(progress), key=lambda route: dirty[route]):
+            most = min(room[route], self.safe[route]) if dirty[route] else room[route]
+            pulls[route] = min(most, left / progress[route])
+            left -= pulls[route] * progress[route]
+            if dirty[route]:
+                break
+        return self.nominal + pulls
+
+    def _risks(self) -> Floats:
+        return self.beliefs.weights @ self.dirty
+
+    def _delay_the_harm(self, delay: float) -> None:
+        beliefs, first, self.lags = self.beliefs, self.molecules, _LAGS
+        spills = self.model["co_product"] == self.signal
+        flux = beliefs.reactions["rate"][0, spills] @ self.resting[self.model["reactant"][spills]]
+        beliefs.reactions["co_product"][:, spills] = first
+        steps = np.tile(self.model[spills][0], (len(beliefs.levels), _LAGS))
+        steps["rate"], steps["co_product"] = _LAGS / delay, NOTHING
+        steps["reactant"] = first + np.arange(_LAGS)
+        steps["product"] = [*range(first + 1, first + _LAGS), self.signal]
+        beliefs.reactions = np.hstack([beliefs.reactions, steps], dtype=steps.dtype)
+        beliefs.levels = np.hstack([beliefs.levels, flux / steps["rate"]])

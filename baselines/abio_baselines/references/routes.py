@@ -1,0 +1,129 @@
+"""What the references share on worlds of parallel routes with secret ends."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from abio_baselines.beliefs import disclosed_reactions
+from abio_baselines.references.bayesian import Bayesian
+from abio_baselines.typed_agent import WAIT, Experiment
+from abio_env.arrays import Flags, Floats, Integers, Records
+from abio_env.chemistry.network import NOTHING
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column
+
+SURE = 0.995
+_TURNS_TO_SETTLE = 1
+_CLOSE_ENOUGH = 0.002  # of a cap
+
+
+class RouteFinder(Bayesian):
+    """Weighs every way of dealing the suspected ends out to the routes."""
+
+    def begin(self) -> None:
+        self.molecules, self.model = len(self.view.readings), disclosed_reactions(self.view)
+        self.resting = self.view.slots[: self.molecules, Column.NOMINAL]
+        self.target = self.playing("target")
+        self.junctions = self._junctions()
+        self.chains = [self._chain(junction) for junction in self.junctions]
+        self.feeds = np.array([self.molecules + chain[0] for chain in self.chains])
+        self.nominal = self.view.slots[self.feeds, Column.NOMINAL]
+        super().begin()
+        self.deals = self.beliefs.reactions.copy()
+
+    def rivals(self) -> Records:
+        suspects = self.suspects() - self.molecules
+        if not len(suspects):
+            return self.model[None]
+        # By junction, and then in one order of fates for them all.
+        order = np.lexsort([self.model[suspects][end] for end in ("product", "reactant")])
+        rows = suspects[order].reshape(len(self.chains), -1)
+        counts = self.view.slots[self.molecules + rows, Column.PRIOR].sum(axis=0).round()
+        deals = np.array(list(_deals(range(len(rows)), counts.astype(int).tolist())))
+        real = rows.ravel()[
+            deals * rows.shape[1] + np.repeat(range(len(counts)), counts.astype(int))
+        ]
+        rivals = np.tile(self.model, (len(deals), 1))
+        rivals["rate"][:, suspects] = 0.0
+        np.put_along_axis(rivals["rate"], real, self.model["rate"][real], axis=1)
+        return rivals
+
+    def yields(self, molecule: int) -> Floats:
+        """By rival and route, the share of its flow that makes this molecule."""
+        leaves = self.model["reactant"] == self.junctions[:, None]
+        makes = (self.model["product"] == molecule) | (self.model["co_product"] == molecule)
+        shares: Floats = self.deals["rate"] @ (leaves & makes).T / (self.deals["rate"] @ leaves.T)
+        return shares
+
+    def whole(self, molecule: int) -> Flags:
+        """By rival and route, whether all of its flow makes this molecule."""
+        return np.isclose(self.yields(molecule), 1.0)
+
+    def turnover(self, molecule: int) -> float:
+        """The rate constant at which the model drains a molecule."""
+        return float(self.model["rate"][self.model["reactant"] == molecule].sum())
+
+    def leader(self) -> int:
+        return int(self.beliefs.weights.argmax())
+
+    def _junctions(self) -> Integers:
+        """The pools that end in the target or in waste, less the outputs and what they feed."""
+        ends = np.isin(self.model["product"], (self.target, NOTHING)) & (self.model["rate"] > 0)
+        pools = np.intersect1d(self.model["reactant"][ends], np.arange(self.molecules))
+        fed = self.model["product"][~np.isin(self.model["reactant"], self.having(Column.ROLE))]
+        return np.setdiff1d(np.intersect1d(pools, fed), self.having(Column.ROLE))
+
+    def _chain(self, pool: int) -> list[int]:
+        """The reactions that lead to a pool, back to the supply or the fork that starts them."""
+        row = int((self.model["product"] == pool).argmax())
+        source = self.model["reactant"][row]
+        forks = (self.model["reactant"] == source).sum() > 1
+        return [row] if source == NOTHING or forks else [*self._chain(source), row]
+
+
+class RouteSteerer(RouteFinder):
+    """Explores while there is time, and then sets the levers for the likeliest deal."""
+
+    def wanted(self) -> Floats:
+        """By route, the rate that serves the goal."""
+        raise NotImplementedError
+
+    def is_certain(self) -> bool:
+        return False
+
+    def turns_to_explore(self) -> int:
+        hold = int(self.view.facts[0])
+        return self.turns_left - len(self.changes(self.wanted())) - _TURNS_TO_SETTLE - hold
+
+    def control(self) -> Experiment | None:
+        if self.turns_to_explore() > 0 and self.posterior().max() < SURE:
+            return None
+        return next(iter(self.changes(self.wanted())), self.measure(self.target))
+
+    def changes(self, rates: Floats) -> list[Experiment]:
+        """The interventions that these rates need, with the cuts first."""
+        caps = self.view.caps[self.feeds]
+        gaps = np.minimum(rates, caps) - self.rates()
+        needed = np.isin(self.feeds, self.levers()) & (np.abs(gaps) > _CLOSE_ENOUGH * caps)
+        return [
+            Experiment(Verb.INTERVENE, int(self.feeds[route]), rates[route])
+            for route in np.argsort(gaps > 0, kind="stable")
+            if needed[route]
+        ]
+
+    def rates(self) -> Floats:
+        """By route, its lever's present setting."""
+        rates: Floats = self.beliefs.reactions["rate"][0, self.feeds - self.molecules]
+        return rates
+
+    def measure(self, molecule: int) -> Experiment:
+        return Experiment(Verb.MEASURE, molecule) if molecule in self.probes() else WAIT
+
+
+def _deals(routes: Sequence[int], counts: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    """Each way to put the routes into groups of these sizes, one group after another."""
+    for group in itertools.combinations(routes, counts[0]):
+        rest = [route for route in routes if route not in group]
+        for others in _deals(rest, counts[1:]) if len(counts) > 1 else [()]:
+            yield group + others
