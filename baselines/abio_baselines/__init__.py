@@ -2,6 +2,7 @@
 
 from abio_baselines import blind, references, scientist
 from abio_baselines.context import AgentContext, Factory
+from abio_baselines.pursue_target import PursueTarget
 
 __all__ = ["AGENTS", "BLIND", "AgentContext", "references"]
 
@@ -20,4 +21,5 @@ AGENTS: dict[str, Factory] = {
     "watcher": scientist.watcher,
     "tinkerer": scientist.tinkerer,
     **_BLIND_AGENTS,
+    "pursue-target": PursueTarget,
 }
