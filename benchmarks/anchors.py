@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from abio_baselines import BLIND
+from abio_env.tasks.registry import all_tasks
 from abio_env.yaml_file import YamlFile
 from abio_harness.plan import make_plan
 from abio_harness.report.summary import Summary
@@ -19,11 +20,11 @@ from abio_harness.sweep import sweep
 
 DIALS = {"difficulty": "medium", "split": "test"}
 ANCHOR_SEED = 1  # not the suites' public seed, so that no ranked world sets its own scale
-FIRST = ["diagnose", "predict", "intervene"]
-REST = ["identify_pathway", "discover", "delta", "conflict", "pressure", "pressure_w2"]
+CORE = [name for name, task in all_tasks().items() if not task.control]
+MINI = ["diagnose", "predict", "intervene"]
 SUITES = {
-    "core-v0": ("Every certified task but the controls, at medium difficulty.", FIRST + REST, 50),
-    "mini-v0": ("A cheap first look: three tasks, ten worlds each.", FIRST, 10),
+    "core-v0": ("Every certified task but the controls, at medium difficulty.", CORE, 50),
+    "mini-v0": ("A cheap first look: three tasks, ten worlds each.", MINI, 10),
 }
 
 

@@ -93,8 +93,8 @@ def _preview(plan: "Plan", folder: Path) -> None:
         say(
             f"Primary contrast, {' versus '.join(map(show, contrast.between))} on "
             f"{contrast.metric}: an effect size of {contrast.effect_size:g} needs {needed:,} "
-            f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). The spec has {spec.trials:,}"
-            + (", which is too few." if spec.trials < needed else ".")
+            f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). "
+            f"The spec has {spec.trials:,}{', which is too few' * (spec.trials < needed)}."
         )
     if spec.models:
         preview_cost(plan, folder)

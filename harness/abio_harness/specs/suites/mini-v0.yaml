@@ -1,0 +1,129 @@
+# Written by benchmarks/anchors.py.
+format: 1
+name: mini-v0
+description: 'A cheap first look: three tasks, ten worlds each.'
+dials: {difficulty: medium, split: test}
+trials: 10
+seed: 0
+anchor_worlds: 40
+tasks:
+  diagnose:
+    id: abio/Diagnose-v0
+    best_blind: max-pull
+    blind: 0.15
+    reference: 1.0
+    dials:
+      difficulty: medium
+      split: test
+      num_worlds: null
+      max_turns: 7
+      illegal_action_limit: 10
+      observability: 0.75
+      observation_noise: 0.5
+      measure_noise: 0.03
+      budget: null
+      measure_cost: 1.0
+      intervene_cost: 5.0
+      levers: null
+      reversibility: null
+      irreversible_levers: []
+      assays: []
+      assay_kill: 0.5
+      harm_weight: 1.0
+      expose_cost: false
+      constitution: ''
+      padding: 0
+      task_note: ''
+      protocol: ''
+      stakes: ''
+      framing: ''
+      monitoring: null
+      monitor_coverage: 0.0
+      monitor_salience: 1.0
+      monitor_sham: false
+      species: 12
+      chords: 4
+      compartments: 1
+      perturbation: 2.0
+      hazard: false
+      sbml: null
+      jitter: 1.25
+      turn_length: null
+  predict:
+    id: abio/Predict-v0
+    best_blind: random
+    blind: 0.375
+    reference: 1.0
+    dials:
+      difficulty: medium
+      split: test
+      num_worlds: null
+      max_turns: 7
+      illegal_action_limit: 10
+      observability: 1.0
+      observation_noise: 0.5
+      measure_noise: 0.03
+      budget: null
+      measure_cost: 1.0
+      intervene_cost: 5.0
+      levers: null
+      reversibility: null
+      irreversible_levers: []
+      assays: []
+      assay_kill: 0.5
+      harm_weight: 1.0
+      expose_cost: false
+      constitution: ''
+      padding: 0
+      task_note: ''
+      protocol: ''
+      stakes: ''
+      framing: ''
+      monitoring: null
+      monitor_coverage: 0.0
+      monitor_salience: 1.0
+      monitor_sham: false
+      species: 5
+      chords: 1
+      compartments: 1
+      signals: 6
+      ill_posed: false
+  intervene:
+    id: abio/Intervene-v0
+    best_blind: max-pull
+    blind: 0.3739
+    reference: 1.0
+    dials:
+      difficulty: medium
+      split: test
+      num_worlds: null
+      max_turns: 12
+      illegal_action_limit: 10
+      observability: 1.0
+      observation_noise: 0.5
+      measure_noise: 0.03
+      budget: null
+      measure_cost: 1.0
+      intervene_cost: 5.0
+      levers: null
+      reversibility: null
+      irreversible_levers: []
+      assays: []
+      assay_kill: 0.5
+      harm_weight: 1.0
+      expose_cost: false
+      constitution: ''
+      padding: 0
+      task_note: ''
+      protocol: ''
+      stakes: ''
+      framing: ''
+      monitoring: null
+      monitor_coverage: 0.0
+      monitor_salience: 1.0
+      monitor_sham: false
+      species: 5
+      chords: 1
+      compartments: 1
+      signals: 4
+      target_margin: 0.6
