@@ -6,6 +6,7 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.generator import Style
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import dial
+from abio_env.tasks.imported.intervene import pose
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.sizes import Chords, Compartments, Species, grow_ring, ring_style
@@ -20,6 +21,7 @@ _BAND = 0.3  # of the margin: full marks within this fraction of the goal
     easy={"species": 4, "chords": 0, "signals": 2, "observation_noise": 0.15, "max_turns": 10},
     medium={"max_turns": 12},
     hard={"species": 9, "chords": 3, "compartments": 3, "signals": 10, "measure_noise": 0.15},
+    imported=pose,
 )
 def intervene(
     species: Species = 5,

@@ -11,6 +11,7 @@ from abio_env.chemistry.kernel import integrate, scratch_for
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
+from abio_env.tasks.imported.predict import pose
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.sizes import Chords, Compartments, Species, grow_ring, ring_style
@@ -30,6 +31,7 @@ _ROUGH = 1e-4  # the integrator's tolerance, far finer than those margins
     easy={"species": 4, "chords": 0, "signals": 3, "observation_noise": 0.3},
     medium={"max_turns": 7},
     hard={"species": 9, "chords": 3, "compartments": 3, "signals": 12, "measure_noise": 0.15},
+    imported=pose,
 )
 def predict(
     species: Species = 5,

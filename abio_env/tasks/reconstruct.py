@@ -9,6 +9,7 @@ from abio_env.chemistry.generator import Style, grow
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
+from abio_env.tasks.imported.reconstruct import pose
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.sizes import Chords, Compartments, Species, ring_style
@@ -32,6 +33,7 @@ _ATTEMPTS = 1000
         "observation_noise": 0.15,
         "max_turns": 12,
     },
+    imported=pose,
 )
 def reconstruct(
     species: Species = 8,

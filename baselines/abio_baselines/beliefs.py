@@ -1,6 +1,7 @@
 """Bayesian inference over rival networks, and the experiment that best tells them apart."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -9,8 +10,10 @@ from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import NO_PROGRAM, REACTION
+from abio_env.chemistry.program import TIMED
+from abio_env.chemistry.sbml import formulas
 from abio_env.lab.moves import Verb
-from abio_env.lab.view import Column, View
+from abio_env.lab.view import Column, Status, View
 
 _NOISE_FLOOR = 0.005  # keeps an exact reading's likelihood wider than the integrator's error
 _FAINT = 1e-3  # of a resting level: added inside logarithms
@@ -32,6 +35,16 @@ def disclosed_reactions(view: View) -> Records:
     return reactions
 
 
+def disclosed_program(brief: dict[str, Any], view: View) -> Floats:
+    """An imported model's equations over the view's slots. A generated world needs none."""
+    if "formulas" not in brief.get("model", {}):
+        return NO_PROGRAM
+    molecules, names = len(view.readings), brief["slots"][: len(view.slots)]
+    written = formulas.Formulas(**brief["model"]["formulas"])
+    levels = view.slots[:molecules, Column.NOMINAL].tolist()
+    return formulas.read(written, names[:molecules], names[molecules:], levels)
+
+
 class Beliefs:
     """Rival networks that start from the model's resting levels and follow the same experiments."""
 
@@ -41,10 +54,16 @@ class Beliefs:
         molecules = view.slots[: len(view.readings)]
         self.reactions, self.turn_length, self.program = rivals.copy(), turn_length, program
         self.levels = np.tile(molecules[:, Column.NOMINAL], (len(rivals), 1))
+        self.molecules = len(molecules)
         self.log_weights = np.zeros(len(rivals))
         modelled = molecules[:, Column.COMPARTMENT] > 0
         self.watched = (modelled & (molecules[:, Column.PROBE] > 0)).nonzero()[0]
         self._faint = _FAINT * np.abs(self.levels[0, self.watched]) + np.finfo(float).tiny
+        if len(program):
+            self.levels = np.pad(self.levels, ((0, 0), (0, int(program[TIMED]))))
+            # A published model may start at zero, far from rest.
+            ahead = self.forecast([WAIT], np.arange(1), [1.0] * int(view.status[Status.TURNS_LEFT]))
+            self._faint += _FAINT * np.abs(ahead[..., self.watched]).max(axis=(0, 1, 2))
 
     @property
     def weights(self) -> Floats:
@@ -60,7 +79,7 @@ class Beliefs:
     def update(self, experiment: Experiment | None, view: View) -> None:
         """Play a turn in each rival, and weigh it by the readings that came."""
         if experiment is not None:
-            _apply(experiment, self.levels, self.reactions)
+            _apply(experiment, self.levels, self.reactions, self.molecules)
             steps = np.zeros(len(self.levels))
             ok = advance(self.levels, self.reactions, self.program, self.turn_length, steps, 1e-6)
             self.log_weights -= 1e6 * ~ok
@@ -75,7 +94,7 @@ class Beliefs:
         levels = np.tile(self.levels[rivals], (len(experiments), 1, 1))
         reactions = np.tile(self.reactions[rivals], (len(experiments), 1, 1))
         for index, experiment in enumerate(experiments):
-            _apply(experiment, levels[index], reactions[index])
+            _apply(experiment, levels[index], reactions[index], self.molecules)
         count, path = len(experiments) * len(rivals), []
         batch, steps = (levels.reshape(count, -1), reactions.reshape(count, -1)), np.zeros(count)
         for stretch in turns:
@@ -131,8 +150,7 @@ def _fade(distances: Floats) -> Floats:
     return np.exp(-np.minimum(distances, 15.0))
 
 
-def _apply(experiment: Experiment, levels: Floats, reactions: Records) -> None:
-    molecules = levels.shape[1]
+def _apply(experiment: Experiment, levels: Floats, reactions: Records, molecules: int) -> None:
     if experiment.verb != Verb.INTERVENE:
         return
     if experiment.slot < molecules:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
@@ -39,8 +39,13 @@ DIALS: dict[str, Any] = {
 }
 FAINT = 0.02  # of a species' peak: a change below this does not count, however low the level
 
-_ATTEMPTS = 20
-_TELLING = 0.15  # of a change's own size, in logarithms
+_ATTEMPTS = 5
+_TELLING = 0.2  # of a change's own relative size
+_MOST_FAULTS = 32  # tried for one world, which keeps drafting linear in the model's size
+
+Found = TypeVar("Found")
+# Looks for a question in a model with these multipliers, drawing on the public stream.
+Search = Callable[["Published", Floats, rng.Stream], Found | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +56,7 @@ class Published:
     turn_length: float
     turns: int
     jitter: float
-    _telling: dict[float, Integers] = field(default_factory=dict)
+    _known: dict[Any, Any] = field(default_factory=dict)
 
     @property
     def molecules(self) -> int:
@@ -61,10 +66,14 @@ class Published:
     def reactions(self) -> int:
         return len(self.model.reactions)
 
+    @property
+    def ones(self) -> Floats:
+        return np.ones(self.reactions)
+
     @functools.cached_property
     def course(self) -> Floats:
         """The levels by turn, as published."""
-        course: Floats = self.run(np.ones((1, self.reactions)))[0]
+        course: Floats = self.run(self.ones[None])[0]
         return course
 
     @functools.cached_property
@@ -72,62 +81,76 @@ class Published:
         peaks: Floats = np.abs(self.course).max(axis=0)
         return peaks
 
-    def run(self, rates: Floats) -> Floats:
-        """Levels by row of multipliers, turn and molecule; NaN once integration fails."""
+    def run(self, rates: Floats, later: Floats | None = None) -> Floats:
+        """Levels by row of multipliers, turn and molecule; NaN once integration fails.
+
+        The `later` multipliers take over halfway.
+        """
         network = self.model.network
         levels = np.tile(network.levels, (len(rates), 1))
         reactions = np.tile(network.reactions, (len(rates), 1))
-        reactions["rate"] = rates
         steps, path = np.zeros(len(rates)), [levels.copy()]
-        for _ in range(self.turns):
+        for turn in range(self.turns):
+            reactions["rate"] = rates if later is None or turn < self.turns // 2 else later
             levels[~advance(levels, reactions, network.program, self.turn_length, steps)] = np.nan
             path.append(levels.copy())
         return np.stack(path, axis=1)[..., : self.molecules]
 
-    def scaled(self, rates: Floats, factor: float) -> Floats:
-        """The runs in which one reaction after another is scaled by the factor."""
-        return self.run(rates * np.where(np.eye(self.reactions), factor, 1.0))
+    def telling(self, *factors: float) -> Integers:
+        """The reactions that would move some level, by whichever factor they were scaled."""
+        if factors not in self._known:
+            runs = np.array([self.run(one_at_a_time(self.ones, factor)) for factor in factors])
+            moves = np.abs(runs - self.course) / (np.abs(self.course) + FAINT * self.peaks + 1e-300)
+            least = _TELLING * min(abs(factor - 1) / max(factor, 1) for factor in factors)
+            self._known[factors] = np.flatnonzero(moves.max(axis=(2, 3)).min(axis=0) > least)
+        telling: Integers = self._known[factors]
+        return telling
 
-    def departure(self, changed: Floats, usual: Floats) -> Floats:
-        """The difference between levels, as a share of the usual one."""
-        share: Floats = (changed - usual) / (np.abs(usual) + FAINT * self.peaks + 1e-300)
-        return share
+    def faults(self, rates: Floats, factor: float, stream: rng.Stream) -> Floats:
+        """Some of the ways in which one reaction may be too fast or too slow, as multipliers."""
+        faults = np.concatenate([one_at_a_time(rates, factor**way) for way in (1, -1)])
+        order = np.arange(len(faults))
+        rng.shuffle(stream, order)
+        return faults[order[:_MOST_FAULTS]]
 
-    def telling(self, factor: float) -> Integers:
-        """The reactions that would move some level if scaled by the factor, up or down."""
-        if factor not in self._telling:
-            runs = np.array([self.scaled(np.ones(self.reactions), factor**way) for way in (1, -1)])
-            sizes = np.abs(self.departure(runs, self.course)).max(axis=(2, 3)).min(axis=0)
-            self._telling[factor] = np.flatnonzero(sizes > _TELLING * min(np.log(factor), 1))
-        return self._telling[factor]
+    def fallback(self, search: Search[Found]) -> Found | None:
+        """What the search finds in the model as published."""
+        if search not in self._known:
+            self._known[search] = search(self, self.ones, rng.new_stream(0))
+        found: Found | None = self._known[search]
+        return found
 
-    def lay_out(self, world: World) -> Floats:
-        """Fill a world with the model under jitter, all of it disclosed. Return the multipliers."""
+    def lay_out(self, world: World, search: Search[Any] = lambda *_: True) -> Any:
+        """Fill a world with the model, all of it disclosed, and return what the search finds there.
+
+        Jitter is drawn again while the world cannot be integrated or the search finds nothing.
+        """
         network, spread = self.model.network, self.jitter
         for _ in range(_ATTEMPTS):
-            rates = np.array(
-                [rng.log_uniform(world.stream, 1 / spread, spread) for _ in network.reactions]
-            )
-            if np.isfinite(self.run(rates[None])).all():
+            rates = np.array([rng.log_uniform(world.stream, 1 / spread, spread) for _ in self.ones])
+            found = np.isfinite(self.run(rates[None])).all() and search(self, rates, world.stream)
+            if found:
                 break
         else:
-            rates = np.ones(self.reactions)
+            rates, found = self.ones, self.fallback(search)
         world.levels[:] = world.model_levels[:] = network.levels
         world.reactions[:] = network.reactions
         world.reactions["rate"] = rates
         world.model_reactions[:] = world.reactions
         used, world.compartments[:] = np.unique(network.compartments, return_inverse=True)
         world.volumes[: len(used)] = network.volumes[used]
-        world.reaction_terms["prior"] = 1.0
+        world.reaction_terms["prior"], world.reaction_terms["cap"] = 1.0, LEVER_RANGE * rates
         world.species_terms["modelled"][: self.molecules] = True
-        return rates
-
-    def offer_levers(self, world: World) -> None:
         world.species_terms["cap"][: self.molecules] = LEVER_RANGE * self.peaks
-        world.reaction_terms["cap"] = LEVER_RANGE * world.model_reactions["rate"]
+        return found
 
-    def plan(self, generated: Plan, draft: Callable[..., None], *arguments: Any) -> Plan:
-        """The same question, with a drafter that takes the world, this model and the arguments."""
+    def mark_target(self, world: World, target: int) -> None:
+        world.species_terms["role"][target], world.species_terms["essential"][target] = 1, True
+
+    def plan(
+        self, generated: Plan, draft: Callable[..., None], *arguments: Any, **fields: Any
+    ) -> Plan:
+        """The same task, with a drafter that takes the world, this model and the arguments."""
         return replace(
             generated,
             draft=draft,
@@ -139,7 +162,17 @@ class Published:
             program=self.model.network.program,
             secret_words=_secret_words(self.model),
             secret_reactions=0,
+            **fields,
         )
+
+
+def one_at_a_time(rates: Floats, factor: float) -> Floats:
+    """A row for each reaction, in which it alone is scaled."""
+    return rates * np.where(np.eye(len(rates)), factor, 1.0)
+
+
+def pick(stream: rng.Stream, options: Any) -> int:
+    return int(options[rng.integer(stream, len(options))])
 
 
 def cannot_pose(reason: str) -> DialError:
@@ -167,7 +200,7 @@ def _publish(data: bytes, jitter: float, turn_length: float | None, turns: int) 
         raise cannot_pose("it shows no time scale of its own, so set turn_length")
     options = [Published(model, length, turns, jitter) for length in lengths]
     # On a long time scale the fast reactions are at equilibrium, and their rates do not matter.
-    lively = (each for each in options if len(each.telling(2.0)) >= max(2, each.reactions / 5))
+    lively = (each for each in options if len(each.telling(2.0, 0.5)) >= max(2, each.reactions / 5))
     published = next(lively, options[0])
     if not np.isfinite(published.course).all():
         raise cannot_pose(f"it cannot be integrated for {turns} turns of {published.turn_length:g}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abio_baselines.beliefs import Beliefs, disclosed_reactions
+from abio_baselines.beliefs import Beliefs, disclosed_program, disclosed_reactions
 from abio_baselines.scientist import Scientist
 from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats, Integers, Records
@@ -22,10 +22,25 @@ class Bayesian(Scientist):
     fractions: Sequence[float] = (0.0, 1.0)  # of a cap: the settings that experiments try
 
     def rivals(self) -> Records:
-        """One network for each suspected reaction, in which it alone is real."""
+        """One network for each suspected reaction, in which it alone is real.
+
+        On an imported model, the doubt is instead which reaction is off, by the last fact.
+        """
+        if self.imported:
+            unmarked = np.setdiff1d(self.having(Column.PRIOR), self.having(Column.ROLE))
+            return self.faults(unmarked, self.view.facts[-1])
         reactions, suspects = disclosed_reactions(self.view), self.suspects() - self.molecules
         rivals = np.tile(reactions, (len(suspects), 1))
         rivals["rate"][:, suspects] = np.diag(reactions["rate"][suspects])
+        return rivals
+
+    def faults(self, slots: Integers, factor: float) -> Records:
+        """Two networks for each of these reactions: in one it is too fast, and in one too slow."""
+        faulty = np.repeat(slots, 2) - self.molecules
+        rivals = np.tile(disclosed_reactions(self.view), (len(faulty), 1))
+        rivals["rate"][np.arange(len(faulty)), faulty] *= np.resize(
+            [factor, 1 / factor], len(faulty)
+        )
         return rivals
 
     def label(self) -> Integers:
@@ -33,7 +48,11 @@ class Bayesian(Scientist):
 
     def begin(self) -> None:
         self.molecules = len(self.view.readings)
-        self.beliefs = Beliefs(self.view, self.rivals(), self.brief["clock"]["turn_length"])
+        program = disclosed_program(self.brief, self.view)
+        self.imported = len(program) > 0
+        self.beliefs = Beliefs(
+            self.view, self.rivals(), self.brief["clock"]["turn_length"], program
+        )
         self.labels = self.label()
 
     def learn(self, experiment: Experiment | None) -> None:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from abio_baselines.beliefs import disclosed_reactions
 from abio_baselines.references.bayesian import Bayesian
 from abio_baselines.scientist import reference_for
 from abio_env.arrays import Integers, Records
@@ -17,8 +16,4 @@ class Diagnostician(Bayesian):
         return np.repeat(self.having(Column.CANDIDATE), 2)
 
     def rivals(self) -> Records:
-        faulty = self.label() - self.molecules
-        factors = self.view.facts[0] ** np.resize([1.0, -1.0], len(faulty))
-        rivals = np.tile(disclosed_reactions(self.view), (len(faulty), 1))
-        rivals["rate"][np.arange(len(faulty)), faulty] *= factors
-        return rivals
+        return self.faults(self.having(Column.CANDIDATE), self.view.facts[0])

@@ -33,7 +33,8 @@ class Steerer(Bayesian):
         target, rivals = self.playing("target"), self.beliefs.likely(_PLAUSIBLE)
         goal, band = self.view.slots[target, [Column.GOAL, Column.BAND]]
         options = [WAIT, *self.settings(_FINE)]
-        stretches = [self.turns_left - 1, 1] if self.turns_left > 1 else [1]
+        holds = self.turns_left > 1 and not self.imported
+        stretches = [self.turns_left - 1, 1] if holds else [self.turns_left]
         levels = self.beliefs.forecast(options, rivals, stretches)[..., target]
         misses = np.abs(np.log(np.abs(levels / goal) + 1e-3))
         # Inside the band there is little left to gain, but the middle is the safest place.
