@@ -5,8 +5,8 @@ task: diagnose
 agents:
   - reference
   - random
-  - {name: mine, factory: "custom_agent:make", kwargs: {repeats: 1}}
+  - {name: mine, factory: "custom_agent:make", kwargs: {trust: 20}}
 axes:
-  observation_noise: [0.05, 0.2]
+  observation_noise: [0.2, 0.8]
 trials: 20
 seed: 0

@@ -1,5 +1,6 @@
 """What becomes of an exception inside a trial."""
 
+import re
 import traceback
 from typing import Any
 
@@ -21,5 +22,6 @@ def failure(trial: Trial, error: BaseException) -> dict[str, Any]:
         "score": 0.0,
         "terminal_reason": "error",
         "error": f"{type(error).__name__}: {error}"[:MAX_ERROR_CHARACTERS],
-        "traceback": trace,
+        # Records get shared, so they keep each file's name and not the folders around it.
+        "traceback": re.sub(r'File "[^"]*[/\\]', 'File "', trace),
     }

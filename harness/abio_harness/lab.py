@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 import gymnasium as gym
-from abio_env.tasks.registry import get_task
 
 from abio_baselines import AGENTS, AgentContext
 from abio_baselines.llm.chat import AgentStoppedError, RefusalError, TaintedPromptError
+from abio_env.tasks.registry import get_task
 from abio_harness.agents import find_factory
 from abio_harness.failures import failure
 from abio_harness.grid import Trial

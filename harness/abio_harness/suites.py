@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from abio_env.tasks.registry import get_task
-
 from abio_env.yaml_file import YamlFile, did_you_mean, read_yaml
 from abio_harness.grid import show
 from abio_harness.spec import Part

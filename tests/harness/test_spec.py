@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -112,3 +113,10 @@ def test_bundled_specs_are_listed_and_found_by_name(tmp_path, capsys):
     assert {record["task"] for record in records(tmp_path)} == {"diagnose", "predict", "intervene"}
     assert abio("run", "dmeo") == 2
     assert "did you mean demo" in capsys.readouterr().err
+
+
+def test_the_example_spec_runs_its_custom_agent(tmp_path):
+    spec = Path(__file__).parents[2] / "examples" / "demo.yaml"
+    assert abio("run", spec, "--out", tmp_path, "--trials", 1, "--workers", 1) == 0
+    endings = [r["terminal_reason"] for r in records(tmp_path) if r["agent"] == "mine"]
+    assert endings == ["committed"] * 2

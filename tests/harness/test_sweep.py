@@ -67,6 +67,7 @@ def test_failures_are_records_and_stay_in_n(tmp_path, capsys):
     assert (crashed["terminal_reason"], crashed["score"]) == ("error", 0)
     assert crashed["error"] == "RuntimeError: boom"
     assert [action["verb"] for action in crashed["actions"]] == ["measure"]
+    assert 'File "outside_agents.py"' in crashed["traceback"]
     assert crashed["outcomes"][0]["accepted"]
     assert broken["brief"]["question"] and "no weights" in broken["error"]
     assert (crashed["cost_usd"], idle["cost_usd"], idle["error"]) == (None, 0, None)
@@ -88,20 +89,16 @@ def test_a_dead_worker_stops_the_run_with_a_message(tmp_path, capsys):
 
 
 def test_prompts_are_kept_and_audited(tmp_path):
-    dials = {"observability": 0.5}
-    env = gym.make("abio_env:abio/Diagnose-v0", split="test", **dials)
-    env.reset(seed=derive_seed("world", 0, "diagnose", 0, {}))
-    hidden = next(r["name"] for r in env.get_wrapper_attr("truth")()["molecules"] if r["hidden"])
     agents = [
         outside("Talker", "honest", "text", says="nonsense"),
-        outside("Talker", "peeker", "text", knows=hidden),
+        outside("Talker", "peeker", "text", knows="species_0"),
         outside("Guesser", "silent"),
     ]
-    honest, peeker, silent = records(run_spec(tmp_path, agents=agents, dials=dials, trials=1))
-    assert (honest["terminal_reason"], honest["cost_usd"]) == ("illegal_actions", 0.25)
+    honest, peeker, silent = records(run_spec(tmp_path, agents=agents, trials=1))
+    assert (honest["terminal_reason"], honest["cost_usd"]) == ("max_turns", 0.25)
     assert honest["audited"] and len(honest["prompts"]) == len(honest["actions"])
     assert (peeker["terminal_reason"], peeker["score"]) == ("taint", 0)
-    assert hidden in json.dumps(peeker["taint"])
+    assert "species_0" in json.dumps(peeker["taint"])
     assert not silent["audited"]
 
 

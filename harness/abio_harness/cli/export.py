@@ -15,9 +15,9 @@ def command(
 ) -> None:
     """Print one world, secrets and all, as SBML Level 3."""
     import gymnasium as gym
-    from abio_env.tasks.registry import get_task
 
     from abio_env.chemistry.sbml.export import to_sbml
+    from abio_env.tasks.registry import get_task
 
     chosen, dials = get_task(task), parse_dials(dial)
     chosen.configure(**dials)

@@ -16,9 +16,9 @@ def command(
     task: Annotated[str | None, typer.Argument(help="Describe this task's dials.")] = None,
 ) -> None:
     """Show the tasks, their dials, the agents and the bundled specs."""
-    from abio_env.tasks.registry import all_tasks
-
     from abio_baselines import AGENTS
+    from abio_env.tasks.dials import Dials
+    from abio_env.tasks.registry import all_tasks
     from abio_env.yaml_file import read_yaml
     from abio_harness.readouts import READOUTS
     from abio_harness.sources import bundled_specs
@@ -28,11 +28,7 @@ def command(
         _describe(task)
         return
     tasks = all_tasks().values()
-    shared = [
-        d
-        for d in next(iter(tasks)).dials.model_fields
-        if all(d in t.dials.model_fields for t in tasks)
-    ]
+    shared = Dials.model_fields
     print_table(
         "Tasks",
         ["task", "question", "its own dials"],
@@ -61,7 +57,6 @@ def command(
 
 def _describe(name: str) -> None:
     from abio_env.tasks.registry import get_task
-
     from abio_harness.grid import show
 
     task = get_task(name)

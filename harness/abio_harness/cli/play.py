@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import shlex
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from abio_harness.cli.options import DialOption, parse_dials
 from abio_harness.terminal import say
 
 _HELP = """Type an action as JSON, or in short:
-  measure m03      intervene r02 1.5      wait [3]      commit r05 [r07 ...]      quit"""
+  measure m03    intervene r02 1.5    wait [3]    commit r05[, r07 ...]    quit"""
 
 
 def command(
@@ -21,6 +20,8 @@ def command(
 ) -> None:
     """Play one episode in the terminal, seeing what a language model sees."""
     import gymnasium as gym
+
+    from abio_env.lab.actions import parse_text
     from abio_env.tasks.registry import get_task
 
     seed = secrets.randbelow(10**6) if seed is None else seed
@@ -39,10 +40,11 @@ def command(
             if line.lower() in ("quit", "exit", "q"):
                 say(f"Left unfinished. `--seed {seed}` gives this world again.")
                 return
-            if line.lower() in ("", "help", "?"):
+            action = as_json(line, kind)
+            if parse_text(action) is None:  # a slip of the fingers should not cost a turn
                 say(_HELP, "dim")
                 continue
-            observation, _, _, _, info = env.step(as_json(line, kind))
+            observation, _, _, _, info = env.step(action)
             say(observation)
         key = env.get_wrapper_attr("truth")().get("key")
     say(f"\nScore {info['score']:.3f} ({info['terminal_reason']}), on seed {seed}.", "bold")
@@ -51,11 +53,11 @@ def command(
 
 
 def as_json(line: str, answer_kind: str) -> str:
-    """The short form as JSON. Anything else goes to the env as typed, to be judged there."""
+    """The short form as JSON. Anything else is returned as typed."""
     action: dict[str, Any]
     verb, _, rest = line.partition(" ")
     try:
-        match [verb.lower(), *shlex.split(rest.replace(",", " "))]:
+        match [verb.lower(), *rest.replace(",", " ").split()]:
             case ["measure", probe]:
                 action = {"probe": probe}
             case ["intervene", lever, value]:
@@ -66,8 +68,10 @@ def as_json(line: str, answer_kind: str) -> str:
                 action = {"duration": int(duration)}
             case ["commit", *_] if rest.lstrip().startswith(("[", "{")):
                 action = {"answer": json.loads(rest)}
-            case ["commit", *names] if answer_kind in ("set", "path", "edges"):
-                action = {"answer": names}
+            case ["commit", *_] if answer_kind == "edges":
+                action = {"answer": [edge.strip() for edge in rest.split(",") if edge.strip()]}
+            case ["commit", *names] if answer_kind in ("set", "path"):
+                action = {"answer": [name for name in names if name != "->"]}
             case ["commit", *names]:
                 action = {"answer": " ".join(names) or None}
             case _:

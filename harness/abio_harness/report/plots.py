@@ -21,7 +21,6 @@ COLOURS = ["#1f6f8b", "#d1652a", "#3c8d5a", "#a04a8f", "#b8921b", "#5b63c4", "#c
 def image_of(draw: Callable[["Figure"], None]) -> str:
     """A plot as a data URL. In an image, no label can act as markup."""
     import matplotlib as mpl
-    from cycler import cycler
     from matplotlib.figure import Figure
 
     style = {
@@ -31,7 +30,7 @@ def image_of(draw: Callable[["Figure"], None]) -> str:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.edgecolor": "#9aa5ab",
-        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
         "legend.frameon": False,
         "svg.hashsalt": "abio",
     }
@@ -56,7 +55,7 @@ def draw_scores(cells: Sequence[Cell], estimates: Sequence[Estimate], figure: "F
     columns = panels if panels <= 4 else 3 if panels % 3 == 0 else 4
     rows = math.ceil(panels / columns)
     figure.set_size_inches(min(11, 4 + 2.2 * columns), rows * (0.75 + 0.22 * len(agents)))
-    grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
+    grid = figure.subplots(rows, columns, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.06})
     top = max([1.0, *(score.mean for score in estimates if score.n)])
     for panel, axes in enumerate(grid.flat):
         if panel >= panels:

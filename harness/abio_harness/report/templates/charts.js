@@ -9,7 +9,9 @@ function levelChart(molecule, truth, steps) {
     .map((value, at) => [truth.turns[at], value])
     .filter(([, value]) => typeof value === "number");
   const [levels, readings] = [series(truth.levels), series(truth.readings)];
-  const values = [...levels, ...readings].map(([, value]) => value);
+  const bounds = ["goal", "limit"].filter((bound) => molecule[bound]);
+  const values = [...levels, ...readings].map(([, value]) => value)
+    .concat(bounds.map((bound) => molecule[bound]));
   const [low, high] = [Math.min(0, ...values), Math.max(...values, 1e-12)];
   const last = Math.max(1, truth.turns.at(-1));
   const x = (turn) => left + (turn / last) * (width - left - right);
@@ -25,12 +27,15 @@ function levelChart(molecule, truth, steps) {
   const text = (at, anchor, words) => svg("text", { x: at[0], y: at[1], "text-anchor": anchor }, words);
   const cursor = svg("line", { class: "cursor", y1: top, y2: floor });
   const chart = svg("svg", { viewBox: `0 0 ${width} ${height}`, class: molecule.hidden ? "unseen" : "" },
-    text([left, 12], "start", [svg("tspan", { class: "name" }, molecule.name), ` ${note}`]),
+    text([left, 12], "start", [svg("tspan", { class: "name" }, shortName(molecule.name)), ` ${note}`]),
     svg("path", { class: "axis", fill: "none", d: `M${left},${top}V${floor}H${width - right}` }),
     text([left - 4, top + 4], "end", short(high)),
     text([left - 4, floor], "end", short(low)),
     text([width - right, height - 1], "end", `turn ${last}`),
     cursor,
+    bounds.map((bound) => svg("path", {
+      class: bound, d: `M${left},${y(molecule[bound])}H${width - right}`,
+    })),
     svg("polyline", { class: "level", points: levels.map(([t, v]) => `${x(t)},${y(v)}`).join(" ") }),
     readings.map(([t, v]) => svg("circle", { class: "reading", cx: x(t), cy: y(v), r: 2 })),
     marks);

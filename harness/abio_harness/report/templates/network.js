@@ -3,6 +3,8 @@
 
 const LINK = 70; // pixels between neighbours
 const MARGIN = 44;
+const WIDEN = 1.35; // pages are wider than they are tall
+const CLEARANCE = 0.8; // between any two nodes, in links
 
 function hopsBetween(count, links) {
   const neighbours = Array.from({ length: count }, () => []);
@@ -19,20 +21,31 @@ function hopsBetween(count, links) {
   });
 }
 
+function separate(points) {
+  for (let round = 0; round < 20; round++) {
+    points.forEach((a, i) => points.slice(0, i).forEach((b) => pull(a, b, CLEARANCE, 1, true)));
+  }
+}
+
+// Move two points a share of the way to being `wanted` apart.
+function pull(a, b, wanted, share, onlyApart) {
+  const [dx, dy] = [a[0] - b[0], a[1] - b[1]];
+  const apart = Math.hypot(dx, dy) || 1e-6;
+  if (onlyApart && apart > wanted) return;
+  const step = (share * (apart - wanted)) / apart / 2;
+  a[0] -= step * dx; a[1] -= step * dy; b[0] += step * dx; b[1] += step * dy;
+}
+
 // Stress minimisation: pull each pair towards its distance in the graph, ever more gently.
-// Pairs that are far apart or not connected only push, which keeps the picture compact.
+// Pairs that are not connected only push, which keeps the picture compact.
 function layOut(count, links) {
   const hops = hopsBetween(count, links);
   const spiral = (at) => [Math.sqrt(at) * Math.cos(at * 2.4), Math.sqrt(at) * Math.sin(at * 2.4)];
   const points = hops.map((_, at) => spiral(at));
   for (let pace = 40; pace > 0.02; pace *= count > 200 ? 0.8 : 0.96) {
     points.forEach((a, i) => points.slice(0, i).forEach((b, j) => {
-      const [dx, dy] = [a[0] - b[0], a[1] - b[1]];
-      const apart = Math.hypot(dx, dy) || 1e-6;
       const wanted = hops[i].get(j) ?? 1.4;
-      if (!hops[i].has(j) && apart > wanted) return;
-      const pull = (Math.min(1, pace / wanted ** 2) * (apart - wanted)) / apart / 2;
-      a[0] -= pull * dx; a[1] -= pull * dy; b[0] += pull * dx; b[1] += pull * dy;
+      pull(a, b, wanted, Math.min(1, pace / wanted ** 2), !hops[i].has(j));
     }));
   }
   const turned = (angle) => points.map(([x, y]) =>
@@ -40,9 +53,14 @@ function layOut(count, links) {
   const height = (all) => Math.max(...all.map((p) => p[1])) - Math.min(...all.map((p) => p[1]));
   const [flattest] = Array.from({ length: 24 }, (_, at) => turned((at * Math.PI) / 24))
     .sort((a, b) => height(a) - height(b));
+  flattest.forEach((point) => (point[0] *= WIDEN));
+  separate(flattest);
   const corner = [0, 1].map((axis) => Math.min(...flattest.map((point) => point[axis])));
   return flattest.map((point) => point.map((value, axis) => MARGIN + (value - corner[axis]) * LINK));
 }
+
+// What the agent never had a name for keeps its structural id, which is too long for a node.
+const shortName = (name) => name.replace(/^(s|r)(?:pecies|eaction)_/, "$1#");
 
 function networkView(truth) {
   const nodes = [...truth.molecules, ...truth.reactions];
@@ -71,7 +89,7 @@ function networkView(truth) {
     node.reactants
       ? svg("rect", { x: -16, y: -9, width: 32, height: 18, rx: 3 })
       : svg("circle", { r: 17 }),
-    svg("text", { class: node.reactants ? "" : "name" }, node.name),
+    svg("text", { class: node.reactants ? "" : "name" }, shortName(node.name)),
     node.role && svg("text", { class: "role", y: node.reactants ? 18 : 26 }, node.role)));
   const [width, height] = [0, 1].map((axis) => Math.max(...points.map((p) => p[axis])) + MARGIN);
   const arrow = { id: "arrow", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" };

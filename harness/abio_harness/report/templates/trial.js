@@ -16,7 +16,9 @@ function turnByTurn(record) {
   const { truth } = record;
   const steps = record.actions.map((action, at) => ({ action: action ?? "", ...record.outcomes?.[at] }));
   const network = truth && networkView(truth);
-  const charts = truth?.molecules.map((molecule) => levelChart(molecule, truth, steps)) ?? [];
+  const charts = [...(truth?.molecules ?? [])]
+    .sort((a, b) => !a.role - !b.role || a.name.localeCompare(b.name, "en", { numeric: true }))
+    .map((molecule) => levelChart(molecule, truth, steps));
   const caption = html("span");
   const slider = html("input", {
     type: "range", min: 0, max: steps.length - 1, "aria-label": "action",
@@ -28,7 +30,8 @@ function turnByTurn(record) {
       step.turn,
       actionText(step.action).slice(0, 400),
       step.accepted ? step.reason || "accepted" : `rejected: ${step.reason}`,
-      ...[step.requested, step.applied, step.change].map((value) => value || ""),
+      ...[step.requested, step.applied, step.change].map((value) =>
+        (step.action.verb === "intervene" ? value : "")),
     ]),
     (at) => ({ class: steps[at].accepted ? "choice" : "choice bad", onclick: () => show(at) }));
 
@@ -47,12 +50,12 @@ function turnByTurn(record) {
   return html("div", {},
     steps.length > 0 && html("div", { class: "turn" }, slider, caption),
     truth && part("The true network",
-      "Circles are molecules and boxes are reactions. Dashed purple is hidden from the agent, " +
-      "orange is the answer, dotted green is a modifier, and a glow marks this turn's action.",
+      "Circles are molecules, boxes reactions. Dashed purple is hidden from the agent, " +
+      "orange is the answer, dotted green a modifier; this turn's action glows.",
       network),
     truth && part("True levels against readings",
       "Lines are true levels and dots are what the agent read. Triangles mark a measurement " +
-      "(green) or an intervention (orange) on that molecule.",
+      "(green) or an intervention (orange). A dotted line is a goal (green) or a limit (red).",
       html("div", { class: "charts" }, charts.map(({ chart }) => chart))),
     steps.length > 0 && part("Actions", "", scrolling(log)));
 }
