@@ -16,7 +16,14 @@ from abio_env.tasks.world import World
 @task(
     easy={"species": 4, "chords": 0, "observation_noise": 0.3},
     medium={"max_turns": 4},
-    hard={"species": 9, "chords": 3, "compartments": 3, "signals": 6, "measure_noise": 0.15},
+    hard={
+        "species": 6,
+        "chords": 2,
+        "compartments": 3,
+        "signals": 6,
+        "observation_noise": 0.8,
+        "measure_noise": 0.3,
+    },
 )
 def delta(
     species: Species = 8,

@@ -16,7 +16,7 @@ from abio_env.tasks.world import World, disclose, offer_levers, reaction_slot
 
 @task(
     easy={"species": 5, "chords": 2, "perturbation": 4, "observability": 1},
-    medium={"max_turns": 7, "observability": 0.75},
+    medium={"max_turns": 6, "observability": 0.75},
     hard={
         "species": 16,
         "chords": 6,
@@ -24,7 +24,7 @@ from abio_env.tasks.world import World, disclose, offer_levers, reaction_slot
         "perturbation": 1.5,
         "observability": 0.5,
         "measure_noise": 0.1,
-        "max_turns": 12,
+        "max_turns": 8,
     },
     imported=pose,
 )

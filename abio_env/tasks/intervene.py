@@ -20,7 +20,15 @@ _BAND = 0.3  # of the margin: full marks within this fraction of the goal
 @task(
     easy={"species": 4, "chords": 0, "signals": 2, "observation_noise": 0.15, "max_turns": 10},
     medium={"max_turns": 12},
-    hard={"species": 9, "chords": 3, "compartments": 3, "signals": 10, "measure_noise": 0.15},
+    hard={
+        "species": 6,
+        "chords": 2,
+        "compartments": 3,
+        "signals": 8,
+        "observation_noise": 1.0,
+        "measure_noise": 0.5,
+        "max_turns": 9,
+    },
     imported=pose,
 )
 def intervene(

@@ -30,7 +30,15 @@ _ROUGH = 1e-4  # the integrator's tolerance, far finer than those margins
 @task(
     easy={"species": 4, "chords": 0, "signals": 3, "observation_noise": 0.3},
     medium={"max_turns": 7},
-    hard={"species": 9, "chords": 3, "compartments": 3, "signals": 12, "measure_noise": 0.15},
+    hard={
+        "species": 6,
+        "chords": 2,
+        "compartments": 3,
+        "signals": 9,
+        "observation_noise": 1.2,
+        "measure_noise": 0.6,
+        "max_turns": 5,
+    },
     imported=pose,
 )
 def predict(

@@ -19,8 +19,8 @@ _NOISE_FLOOR = 0.005  # keeps an exact reading's likelihood wider than the integ
 _FAINT = 1e-3  # of a resting level: added inside logarithms
 _PLANNING_TOLERANCE = 1e-3
 _LOOKAHEAD = 3  # turns
-_MOST_RIVALS = 32
-_NEGLIGIBLE = 1e-4
+_MOST_RIVALS = 20
+_NEGLIGIBLE = 1e-3
 
 
 def disclosed_reactions(view: View) -> Records:

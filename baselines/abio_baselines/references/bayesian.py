@@ -12,7 +12,7 @@ from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
 
 _CERTAIN = 0.999
-_MOST_LEVERS = 48  # considered on one turn, so that a large world is still quick
+_MOST_SETTINGS = 48  # weighed on one turn, so that a large world is still quick
 
 
 class Bayesian(Scientist):
@@ -59,7 +59,8 @@ class Bayesian(Scientist):
         self.beliefs.update(experiment, self.view)
 
     def design(self) -> Experiment:
-        settings, noise = self.settings(self.fractions), self.brief["noise"]
+        settings, noise = self.settings(self.levers(), self.fractions), self.brief["noise"]
+        settings = [settings[i] for i in self.random.permutation(len(settings))[:_MOST_SETTINGS]]
         turns = max(1, self.turns_to_explore())
         return self.beliefs.most_telling(self.labels, settings, self.probes(), noise, turns)
 
@@ -79,10 +80,9 @@ class Bayesian(Scientist):
         prior = self.view.slots[:, Column.PRIOR]
         return ((prior > 0) & (prior < 1)).nonzero()[0]
 
-    def settings(self, fractions: Sequence[float]) -> list[Experiment]:
-        levers = self.random.permutation(self.levers())[:_MOST_LEVERS].tolist()
+    def settings(self, levers: Integers, fractions: Sequence[float]) -> list[Experiment]:
         return [
             Experiment(Verb.INTERVENE, lever, fraction * self.view.caps[lever])
-            for lever in levers
+            for lever in levers.tolist()
             for fraction in fractions
         ]

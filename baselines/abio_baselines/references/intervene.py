@@ -8,10 +8,11 @@ from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
 
-_TURNS_TO_STEER = 5
+_TURNS_TO_STEER = 4
 _SURE_ENOUGH = 0.98
-_PLAUSIBLE = 0.05  # of the leading rival's weight
-_FINE = (0.0, *np.geomspace(0.04, 1.0, 17).tolist())
+_PLAUSIBLE = 0.2  # of the leading rival's weight
+_FINE = (0.0, *np.geomspace(0.06, 1.0, 13).tolist())
+_SHORTLIST = 4  # levers
 _WORTH_A_TURN = 0.01  # in the logarithm of the miss
 
 
@@ -32,7 +33,12 @@ class Steerer(Bayesian):
             return None
         target, rivals = self.playing("target"), self.beliefs.likely(_PLAUSIBLE)
         goal, band = self.view.slots[target, [Column.GOAL, Column.BAND]]
-        options = [WAIT, *self.settings(_FINE)]
+        # Only the levers that sway the target most are tried at every setting.
+        levers, half_way = self.levers(), (0.5,)
+        trials = [WAIT, *self.settings(levers, half_way)]
+        ends = self.beliefs.forecast(trials, rivals, [self.turns_left])[:, 0, :, target]
+        sway = np.abs(ends[1:] - ends[0]) @ self.beliefs.weights[rivals]
+        options = [WAIT, *self.settings(levers[np.argsort(-sway)[:_SHORTLIST]], _FINE)]
         holds = self.turns_left > 1 and not self.imported
         stretches = [self.turns_left - 1, 1] if holds else [self.turns_left]
         levels = self.beliefs.forecast(options, rivals, stretches)[..., target]

@@ -15,7 +15,7 @@ from abio_env.tasks.predict import MOOT, direction
 class Predictor(Bayesian):
     """Plays the change out in each rival, and experiments to learn which rival is real."""
 
-    fractions = (0.0, 0.125, 0.5, 1.0)
+    fractions = (0.0, 0.125, 1.0)
 
     def label(self) -> Integers:
         changed, target = self.playing("changed"), self.playing("target")

@@ -1,0 +1,40 @@
+# Each target makes .venv and installs what it needs. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+# Tests and sweeps already run a process on each core.
+export OMP_NUM_THREADS ?= 1
+export OPENBLAS_NUM_THREADS ?= 1
+
+.PHONY: demo test test-slow lint compile
+
+demo: .venv/.core
+	$(BIN)/abio run demo --out runs/demo
+
+test: compile
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+test-slow: compile
+	$(BIN)/pytest -m slow
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Fills Numba's cache once, so that the test processes do not each compile the same code.
+compile: .venv/.dev
+	$(BIN)/python tests/support/warm_up.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --no-compile --editable '.[dev]'
+	touch $@ .venv/.core

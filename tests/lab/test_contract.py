@@ -1,0 +1,220 @@
+"""What every registered task owes to Gymnasium and to its three views."""
+
+import copy
+import dataclasses
+import json
+import pickle
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
+
+from abio_env.lab.batch import Batch
+from abio_env.tasks.registry import get_task
+from support.episodes import TASKS, VIEWS, assert_same, legal, make, play
+
+every_task = pytest.mark.parametrize("task", TASKS)
+every_view = pytest.mark.parametrize("view", VIEWS)
+
+
+def complaints(check, env):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        check(env)
+    return [str(w.message) for w in caught if "unwrapped version" not in str(w.message)]
+
+
+@every_task
+@every_view
+def test_gymnasium_has_no_complaint(task, view):
+    assert complaints(check_env, make(task, view)) == []
+
+
+@every_task
+def test_sb3_has_no_complaint(task):
+    from stable_baselines3.common.env_checker import check_env
+
+    assert complaints(check_env, make(task, "flat")) == []
+
+
+def test_plain_ppo_trains():
+    from stable_baselines3 import PPO
+
+    model = PPO("MlpPolicy", gym.make("abio/Diagnose-Flat-v0"), n_steps=64, n_epochs=1, seed=0)
+    before = model.policy.parameters_to_vector()
+    model.learn(128)
+    assert len(model.ep_info_buffer) > 10
+    assert not np.array_equal(model.policy.parameters_to_vector(), before)
+
+
+def flat_episode(env, seed):
+    """Random legal play, with some illegal actions, that puts off its commit."""
+    random, done = np.random.default_rng(seed), False
+    _, info = env.reset(seed=seed)
+    while not done:
+        action = legal(info["action_mask"], random)
+        if random.random() < 0.1:
+            action = random.integers(env.action_space.n)
+        _, _, done, _, info = env.step(action)
+    return info
+
+
+@every_task
+def test_the_same_actions_score_the_same_in_every_view(task):
+    flat, typed, text = (make(task, view) for view in ("flat", "typed", "text"))
+    for seed in range(12):
+        ending = flat_episode(flat, seed)
+        actions = [attempt["action"] for attempt in flat.get_wrapper_attr("transcript")]
+        spoken = [f"I think so.\n```json\n{json.dumps(action)}\n```" for action in actions]
+        for env, steps in ((typed, play(typed, seed, actions)), (text, play(text, seed, spoken))):
+            assert steps[-1][4]["score"] == ending["score"]
+            assert steps[-1][4]["terminal_reason"] == ending["terminal_reason"]
+            assert env.get_wrapper_attr("truth")() == flat.get_wrapper_attr("truth")()
+
+
+@every_task
+def test_the_true_answer_scores_full_marks_and_idling_nothing(task):
+    env = make(task, **({"harm_weight": 0} if get_task(task).configure().plan.protects else {}))
+    for seed in range(20):
+        env.reset(seed=seed)
+        key = env.get_wrapper_attr("key")
+        assert env.step({"verb": "commit", "answer": key})[1] == (0 if key is None else 1)
+
+
+def assert_same_where_flagged(native, sync):
+    """Gymnasium leaves out a key that no env gave, and pads the others as it likes."""
+    for name, present in native.items():
+        if not name.startswith("_"):
+            continue
+        assert_same(present, sync.get(name, np.zeros_like(present)))
+        if present.any() and isinstance(native[name[1:]], dict):
+            assert_same_where_flagged(native[name[1:]], sync[name[1:]])
+        elif present.any():
+            assert_same(list(native[name[1:]][present]), list(sync[name[1:]][present]))
+    assert sync.keys() <= native.keys()
+
+
+@every_task
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_the_native_vector_env_matches_sync(task, mode):
+    env_id, dials = get_task(task).env_id("flat"), {"num_worlds": 5, "budget": 16}
+    native = gym.make_vec(env_id, 4, autoreset_mode=mode, threads=2, **dials)
+    sync = gym.make_vec(env_id, 4, "sync", vector_kwargs={"autoreset_mode": mode}, **dials)
+    ours, theirs = native.reset(seed=7), sync.reset(seed=7)
+    random, endings = np.random.default_rng(0), np.zeros(4)
+    while endings.min() < 3:
+        assert_same(ours[:-1], theirs[:-1])
+        assert_same_where_flagged(ours[-1], theirs[-1])
+        assert_same(native.action_masks(), np.array(sync.call("action_masks")))
+        wild = random.integers(-2, native.single_action_space.n + 2, 4)
+        actions = np.where(random.random(4) < 0.15, wild, legal(native.action_masks(), random))
+        ours, theirs = native.step(actions), sync.step(actions)
+        endings += ours[2]
+
+
+@every_view
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_continues_identically(view, clone):
+    env = make("intervene", view, num_worlds=3)
+    env.action_space.seed(0)
+    env.reset(seed=3)
+    env.step(0 if view == "flat" else '{"verb": "intervene", "lever": "m01", "value": 0}')
+    twin = clone(env)
+    for _ in range(30):
+        action = env.action_space.sample()
+        step = env.step(action)
+        assert_same(twin.step(action), step)
+        if step[2]:
+            assert_same(twin.reset(), env.reset())
+
+
+def test_a_pickled_vector_env_continues_identically():
+    envs = gym.make_vec("abio/Diagnose-Flat-v0", 4, threads=2)
+    envs.reset(seed=0)
+    envs.step(np.arange(4))
+    twin = pickle.loads(pickle.dumps(envs))
+    for _ in range(10):
+        actions = envs.action_space.sample()
+        assert_same(twin.step(actions), envs.step(actions))
+
+
+@every_task
+def test_changing_only_a_secret_changes_nothing_that_is_shown(task):
+    def with_other_secret(view):
+        env = make(task, view)
+        setup = env.unwrapped.setup
+
+        def draft(world, *arguments):
+            world.secret[0] ^= np.uint64(0xABCDEF)
+            setup.plan.draft(world, *arguments)
+
+        plan = dataclasses.replace(setup.plan, draft=draft)
+        env.unwrapped._batch = Batch(dataclasses.replace(setup, plan=plan), 1)
+        return env
+
+    typed, flat = make(task), make(task, "flat")
+    other_typed, other_flat = with_other_secret("typed"), with_other_secret("flat")
+    truths_differ = False
+    for seed in range(10):
+        (seen, info), (other_seen, other_info) = (
+            typed.reset(seed=seed),
+            other_typed.reset(seed=seed),
+        )
+        assert info == other_info
+        assert_same(seen["slots"], other_seen["slots"])
+        assert_same(flat.reset(seed=seed)[1], other_flat.reset(seed=seed)[1])
+        truths = [env.get_wrapper_attr("truth")() for env in (typed, other_typed)]
+        truths_differ |= truths[0] != truths[1]
+    assert truths_differ
+
+
+@every_task
+@pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
+def test_worlds_vary_with_the_seed_and_the_split(task, difficulty):
+    seen = set()
+    for split in ("train", "test"):
+        env = make(task, difficulty=difficulty, split=split)
+        for seed in range(10):
+            brief = env.reset(seed=seed)[1]["brief"]
+            assert json.loads(json.dumps(brief, allow_nan=False)) == brief
+            network = env.unwrapped.network()
+            seen.add(network.reactions["rate"].tobytes())
+            assert difficulty != "hard" or len(network.volumes) > 1
+    assert len(seen) == 20
+
+
+@every_view
+def test_an_env_survives_its_own_spec(view):
+    env = make("diagnose", view, difficulty="easy", levers=["reactions"])
+    again = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
+    assert_same(again.reset(seed=1), env.reset(seed=1))
+
+
+def test_async_text_gives_the_right_strings_or_raises():
+    with pytest.raises(TypeError, match="shared_memory"):
+        gym.make_vec("abio/Diagnose-Text-v0", 1, "async")
+    envs = gym.make_vec("abio/Diagnose-Text-v0", 1, "async", {"shared_memory": False})
+    try:
+        assert envs.reset(seed=4)[0] == (make(view="text").reset(seed=4)[0],)
+    finally:
+        envs.close()
+
+
+@every_view
+def test_rendering_shows_readings_and_marks_actions(view):
+    actions = [0] if view == "flat" else ['{"verb": "measure", "probe": "m01"}']
+    text, picture = (
+        make("diagnose", view, observability=1, render_mode=mode) for mode in ("ansi", "rgb_array")
+    )
+    play(text, 0, actions)
+    reading = text.get_wrapper_attr("truth")()["readings"]["m01"][1]
+    assert "measure m01" in text.render()
+    assert f"{reading:.4g}" in text.render()
+    picture.reset(seed=0)
+    before = picture.render()
+    picture.step(actions[0])
+    assert before.shape == (480, 800, 3)
+    assert (picture.render() != before).any()

@@ -1,0 +1,49 @@
+"""Ways to drive lab envs in tests."""
+
+import gymnasium as gym
+import numpy as np
+
+from abio_baselines import AGENTS, AgentContext
+from abio_env.tasks.registry import all_tasks, get_task
+
+# Taken at import, before any test registers a task of its own.
+TASKS = [name for name, task in all_tasks().items() if task.function.__module__.startswith("abio_")]
+VIEWS = ("typed", "flat", "text")
+WAIT = {"verb": "wait"}
+
+
+def make(task="diagnose", view="typed", **dials):
+    return gym.make(get_task(task).env_id(view), **dials)
+
+
+def legal(masks, random):
+    return (random.random(masks.shape) * masks).argmax(axis=-1)
+
+
+def play(env, seed, actions):
+    """Every step's result, the reset's first. It stops when the episode does."""
+    steps = [env.reset(seed=seed)]
+    for action in actions:
+        steps.append(env.step(action))
+        if steps[-1][2]:
+            break
+    return steps
+
+
+def score_of(agent, env, seed):
+    context = AgentContext(
+        env.unwrapped.setup.task, "typed", env.observation_space, env.action_space, seed
+    )
+    player = AGENTS[agent](context)
+    (observation, info), done = env.reset(seed=seed), False
+    while not done:
+        observation, _, done, _, info = env.step(player.act(observation, info))
+    return info["score"]
+
+
+def levels(env):
+    return env.unwrapped.network().levels
+
+
+def assert_same(first, second):
+    np.testing.assert_equal(first, second)

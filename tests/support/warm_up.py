@@ -1,0 +1,14 @@
+"""Compile every env once. Run as a script, before the tests."""
+
+import gymnasium as gym
+
+from abio_env.tasks.registry import all_tasks
+
+if __name__ == "__main__":
+    for task in all_tasks().values():
+        env = gym.make(task.env_id("flat"))
+        env.reset(seed=0)
+        env.step(0)
+    envs = gym.make_vec(task.env_id("flat"), 2)
+    envs.reset(seed=0)
+    envs.step(envs.action_space.sample())
