@@ -98,9 +98,13 @@ class Beliefs:
         count, path = len(experiments) * len(rivals), []
         batch, steps = (levels.reshape(count, -1), reactions.reshape(count, -1)), np.zeros(count)
         for stretch in turns:
-            advance(*batch, self.program, stretch * self.turn_length, steps, _PLANNING_TOLERANCE)
+            duration = stretch * self.turn_length
+            batch[0][~advance(*batch, self.program, duration, steps, _PLANNING_TOLERANCE)] = np.nan
             path.append(levels.copy())
-        return np.stack(path, axis=1)
+        # An experiment that would break a world is made to look no better than the first.
+        paths = np.stack(path, axis=1)
+        first = np.where(np.isnan(paths[0]), self.levels[rivals], paths[0])
+        return np.where(np.isnan(paths).any(axis=(1, 2, 3), keepdims=True), first, paths)
 
     def most_telling(
         self,

@@ -13,7 +13,7 @@ from abio_env.chemistry.solver.native import LANES, at, inlined, load, multiply_
 from abio_env.chemistry.solver.system import System, build, copy, fill_registers, multiply
 
 FAILED = 0.0
-MAX_STEPS = 100_000  # attempts in one call
+_EFFORT = 100  # over the root of the tolerance, the most attempts in one call: 100,000 at 1e-6
 _PATIENCE = 10  # steps with one method before the other is considered
 _RESOLUTION = 1e-14  # the shortest step, as a share of the time gone by
 
@@ -93,7 +93,7 @@ def _cross(system: System, clock: float, duration: float, step: float, tolerance
     if not step > 0.0:
         step = 0.08 * np.sqrt(duration * peak / speed) if peak > 0.0 else 0.01 * duration
     elapsed, fastest, streak, moved = 0.0, 0.0, 0, True
-    for _ in range(MAX_STEPS):
+    for _ in range(int(min(_EFFORT / np.sqrt(tolerance), 1e6))):
         left = duration - elapsed
         # Equal steps to the end, since a sliver would cost as much as a whole one.
         size = left / np.ceil(left / step - 0.15) if step < left else left

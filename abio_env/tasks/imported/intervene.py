@@ -7,6 +7,7 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
+from abio_env.chemistry.kernel import TOLERANCE
 from abio_env.tasks.imported.published import Published, Search, cannot_pose, one_at_a_time
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import LEVER_RANGE, World
@@ -26,7 +27,6 @@ class Goal(NamedTuple):
     target: int
     level: float
     faults: Floats  # the multipliers in each world where idling misses it and a lever reaches it
-    baselines: Floats
 
 
 def pose(generated: Plan, published: Published, target_margin: float) -> Plan:
@@ -44,8 +44,8 @@ def draft(world: World, published: Published, margin: float) -> None:
     terms["goal"], terms["band"], terms["cap"] = goal.level, _BAND * margin, 0.0
     world.facts[:] = goal.level, 100 * terms["band"], _FAULT
 
-    fault = rng.integer(world.secret, len(goal.faults))
-    world.reactions["rate"], terms["baseline"] = goal.faults[fault], goal.baselines[fault]
+    world.reactions["rate"] = rates = goal.faults[rng.integer(world.secret, len(goal.faults))]
+    terms["baseline"] = published.run(rates[None], tolerance=TOLERANCE)[0, -1, goal.target]
 
 
 @functools.cache
@@ -70,5 +70,5 @@ def _search(margin: float, published: Published, rates: Floats, stream: rng.Stre
         nearest = np.minimum(baselines, level) / np.maximum(baselines, level)
         kept = reached & (baselines > 0) & (nearest < 1 / (1 + 2 * _BAND * margin))
         if kept.mean() >= 0.5:
-            return Goal(int(target), float(level), faults[kept], baselines[kept])
+            return Goal(int(target), float(level), faults[kept])
     return None

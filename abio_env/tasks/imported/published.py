@@ -40,6 +40,7 @@ DIALS: dict[str, Any] = {
 FAINT = 0.02  # of a species' peak: a change below this does not count, however low the level
 
 _ATTEMPTS = 5
+_ROUGH = 1e-4  # the tolerance for choosing questions, far finer than their margins
 _TELLING = 0.2  # of a change's own relative size
 _MOST_FAULTS = 32  # tried for one world, which keeps drafting linear in the model's size
 
@@ -81,7 +82,7 @@ class Published:
         peaks: Floats = np.abs(self.course).max(axis=0)
         return peaks
 
-    def run(self, rates: Floats, later: Floats | None = None) -> Floats:
+    def run(self, rates: Floats, later: Floats | None = None, tolerance: float = _ROUGH) -> Floats:
         """Levels by row of multipliers, turn and molecule; NaN once integration fails.
 
         The `later` multipliers take over halfway.
@@ -92,7 +93,9 @@ class Published:
         steps, path = np.zeros(len(rates)), [levels.copy()]
         for turn in range(self.turns):
             reactions["rate"] = rates if later is None or turn < self.turns // 2 else later
-            levels[~advance(levels, reactions, network.program, self.turn_length, steps)] = np.nan
+            levels[
+                ~advance(levels, reactions, network.program, self.turn_length, steps, tolerance)
+            ] = np.nan
             path.append(levels.copy())
         return np.stack(path, axis=1)[..., : self.molecules]
 
