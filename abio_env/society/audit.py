@@ -1,0 +1,66 @@
+"""Looks for secrets in text that is meant for an agent."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from abio_env.society import views
+from abio_env.society.layout import NONE
+from abio_env.society.records import PRIVATE_SHELVES, readable
+
+if TYPE_CHECKING:
+    from abio_env.society.world import World
+
+_TELLING_LENGTH = 24  # shorter words of another agent could well appear by chance
+
+
+def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]) -> list[str]:
+    """Structural ids, untested properties, and records and words that the agent may not read.
+
+    Whatever the agent wrote, or was properly told, is set aside first: a guess is not a leak.
+    """
+    state, texts = world.state, world.store.texts
+    known = readable(state, agent)
+    allowed = [*own_words, *(texts[number] for number in known.keys() & texts.keys())]
+    if agent in world.words:
+        allowed.append(world.words[agent].detail)  # a refusal quotes the action
+    private = {f"the words of record_{n}": words for n, words in texts.items() if n not in known}
+    for site in world.sites if world.specifications else ():
+        built = state.artifacts[site]
+        for key, words in world.specifications.get(built["id"], {}).get("prose", {}).items():
+            if world.dials.allows("prose") or built["builder"] == agent:
+                allowed.append(words)
+            else:
+                private[f"the {key} of artifact_{built['id']}"] = words
+
+    text, excused = _plain(text), [_plain(words) for words in allowed]
+    secrets = {name: name for name in world.names.structural_ids().values()}
+    secrets |= {name: words for name, words in private.items() if len(words) >= _TELLING_LENGTH}
+    tested = state.records[list(known.values())]
+    tested = {row.tobytes() for row in tested["properties"][tested["finder"] != NONE]}
+    samples = state.agents["samples"]
+    for row in state.records[samples[samples > 0]]:
+        if row["properties"].tobytes() not in tested:
+            name = f"the untested properties of record_{row['id']}"
+            secrets[name] = json.dumps(views.properties(row["properties"]))[1:-1]
+    needles = {name: _plain(secret) for name, secret in secrets.items()}
+    if shown := [int(number) for number in re.findall(r"id:record_(\d{1,10}),kind:", text)]:
+        held = np.hstack([state.agents[shelf].ravel() for shelf in PRIVATE_SHELVES])
+        for number in np.intersect1d(shown, state.records["id"][held]).tolist():
+            if number not in known:
+                needles[f"another agent's record_{number}"] = f"id:record_{number},kind:"
+    return [
+        name
+        for name, needle in needles.items()
+        if needle and needle in text and not any(needle in words for words in excused)
+    ]
+
+
+def _plain(text: str) -> str:
+    """Without the spacing, quotes and escapes in which renderings of the same thing differ."""
+    unescaped = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
+    joined = unescaped.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return re.sub(r"""\\+[nrt]|[\s"'\\]""", "", joined).lower()

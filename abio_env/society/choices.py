@@ -1,0 +1,182 @@
+"""The numeric view's actions: each is an operation whose arguments the agent's situation fills in."""
+
+import numpy as np
+
+from abio_env.arrays import Integers, Record, Records
+from abio_env.compiled import compiled, kernel
+from abio_env.society.layout import (
+    ACTUATORS,
+    ARCHIVE,
+    COMMAND,
+    DIRECTIONS,
+    FEEDSTOCKS,
+    HARVEST,
+    INTENSITY_AT,
+    NONE,
+    PLAIN_GEOMETRY,
+    PROCESS_AT,
+    PROCESSES,
+    RECIPE_BYTES,
+    SERVICES,
+    STEPS,
+    TRAITS,
+    Op,
+    State,
+    Why,
+)
+from abio_env.society.memory import copy
+from abio_env.society.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
+from abio_env.society.rules import check, opening_check
+from abio_env.society.space import distance
+
+BLANK = np.zeros(1, COMMAND)
+for _field in ("agent", "site", "service", "program", "parent_program"):
+    BLANK[_field] = NONE
+BLANK["geometry"], BLANK["amount"] = PLAIN_GEOMETRY, HARVEST
+
+# The ways to propose a recipe, all but the first two being edits of the draft.
+_RECALL, _START, _MORE, _WITHOUT, _THEN, _DROP_FIRST, _DROP_LAST, _SOFTEN = range(8)
+_FEEDSTOCKS = [f"m{slot:02}" for slot in range(FEEDSTOCKS)]
+_PROCESSES = [f"r{slot:02}" for slot in range(PROCESSES)]
+_GROUPS = [
+    *((op, 0, "", [""]) for op in (Op.WAIT, Op.INSPECT, Op.HARVEST, Op.TRADE, Op.METABOLIZE)),
+    (Op.MOVE, 0, "", DIRECTIONS),
+    (Op.DEPOSIT, 0, "", _FEEDSTOCKS),
+    (Op.PROPOSE_RECIPE, _RECALL, "recall", TRAITS),
+    (Op.PROPOSE_RECIPE, _START, "start", _FEEDSTOCKS),
+    (Op.PROPOSE_RECIPE, _MORE, "more", _FEEDSTOCKS),
+    (Op.PROPOSE_RECIPE, _WITHOUT, "without", _FEEDSTOCKS),
+    (Op.PROPOSE_RECIPE, _THEN, "then", _PROCESSES),
+    (Op.PROPOSE_RECIPE, _DROP_FIRST, "drop_first", [""]),
+    (Op.PROPOSE_RECIPE, _DROP_LAST, "drop_last", [""]),
+    (Op.PROPOSE_RECIPE, _SOFTEN, "soften", [""]),
+    *((op, 0, "", [""]) for op in (Op.COMBINE_DESIGN, Op.OPERATE, Op.TEST)),
+    (Op.BUILD, 0, "", TRAITS),
+    *((op, 0, "", [""]) for op in (Op.REPAIR, Op.DISMANTLE)),
+    *((op, 0, "", ACTUATORS) for op in (Op.WRITE_PROGRAM, Op.FORK_PROGRAM)),
+    *((op, 0, "", TRAITS) for op in (Op.COMMUNICATE, Op.PUBLISH, Op.DEPOSIT_INSIGHT)),
+    (Op.TEACH, 0, "", [""]),
+    (Op.CLAIM_TASK, 0, "", SERVICES),
+]
+CHOICES = tuple(
+    " ".join(filter(None, [op.name.lower(), word, option]))
+    for op, _, word, options in _GROUPS
+    for option in options
+)
+_TABLE = np.array(
+    [(op, edit, index) for op, edit, _, options in _GROUPS for index in range(len(options))],
+    np.int32,
+)
+
+
+@kernel
+def _edit(recipe: Records, edit: int, index: int, processes: int) -> bool:
+    """Edit a recipe in place, and say whether that was possible."""
+    length = 0
+    while length < STEPS and recipe[INTENSITY_AT + length]:
+        length += 1
+    if edit == _START:  # new inputs for the same steps
+        for feedstock in range(FEEDSTOCKS):
+            recipe[feedstock] = feedstock == index
+        if length == 0:
+            recipe[INTENSITY_AT] = 100
+    elif edit == _MORE and recipe[index] < 100:
+        recipe[index] += 1
+    elif edit == _WITHOUT and recipe[index] > 0:
+        recipe[index] = 0
+    elif edit == _THEN and length < STEPS and index < processes:
+        recipe[PROCESS_AT + length], recipe[INTENSITY_AT + length] = index, 100
+    elif _DROP_FIRST <= edit <= _DROP_LAST and length > 1:
+        for step in range(length - 1 if edit == _DROP_FIRST else 0):
+            recipe[PROCESS_AT + step] = recipe[PROCESS_AT + step + 1]
+            recipe[INTENSITY_AT + step] = recipe[INTENSITY_AT + step + 1]
+        recipe[PROCESS_AT + length - 1] = recipe[INTENSITY_AT + length - 1] = 0
+    elif edit == _SOFTEN and length > 0 and recipe[INTENSITY_AT + length - 1] > 1:
+        recipe[INTENSITY_AT + length - 1] //= 2
+    else:
+        return edit == _RECALL
+    return True
+
+
+@kernel
+def _combine(first: Records, second: Records, recipe: Records) -> None:
+    """Both recipes' inputs, through the first one's steps and then the second's."""
+    copy(first, recipe)
+    for feedstock in range(FEEDSTOCKS):
+        recipe[feedstock] = max(first[feedstock], second[feedstock])
+    taken = 0
+    for step in range(STEPS):
+        if recipe[INTENSITY_AT + step] == 0:
+            recipe[PROCESS_AT + step] = second[PROCESS_AT + taken]
+            recipe[INTENSITY_AT + step] = second[INTENSITY_AT + taken]
+            taken += 1
+
+
+@kernel
+def _fill_in(state: State, me: Record, choice: int, command: Record) -> None:
+    commons, records = state.commons[0], state.records
+    op, edit, index = _TABLE[choice, 0], _TABLE[choice, 1], _TABLE[choice, 2]
+    command["op"] = op
+    if op == Op.MOVE:
+        command["direction"] = index
+    elif op == Op.PROPOSE_RECIPE:
+        command["subject"] = me["best"][index] if edit == _RECALL else me["draft"]
+        for byte in range(RECIPE_BYTES):
+            command["recipe"][byte] = records[command["subject"]]["recipe"][byte]
+        if not _edit(command["recipe"], edit, index, commons["processes"]):
+            command["why"] = Why.RECIPE_CANNOT_CHANGE_SO
+    elif op == Op.DEPOSIT:
+        command["feedstock"], command["amount"] = index, me["pack"][index]
+    elif op == Op.TRADE or op == Op.METABOLIZE:
+        most = 0
+        for feedstock in range(FEEDSTOCKS):
+            if me["pack"][feedstock] > most and (op == Op.TRADE or commons["edible"][feedstock]):
+                most, command["feedstock"] = me["pack"][feedstock], feedstock
+        if op == Op.TRADE:
+            command["agent"], command["amount"] = me["near"][0], min(most, HARVEST)
+    elif op == Op.COMBINE_DESIGN:
+        command["subject"] = commons["archive"][(commons["archive_count"] - 2) % ARCHIVE]
+        command["second"] = commons["archive"][(commons["archive_count"] - 1) % ARCHIVE]
+        first, second = records[command["subject"]], records[command["second"]]
+        _combine(first["recipe"], second["recipe"], command["recipe"])
+    elif op == Op.OPERATE or op == Op.TEACH:
+        command["subject"] = me["draft"]
+    elif op == Op.CLAIM_TASK:
+        command["service"] = index
+    elif op == Op.BUILD or Op.COMMUNICATE <= op <= Op.DEPOSIT_INSIGHT:
+        command["subject"] = me["best"][index]
+    elif (op == Op.INSPECT or Op.REPAIR <= op <= Op.FORK_PROGRAM) and me["site"] != NONE:
+        site = state.cells[me["site"]]
+        if distance(state.cells[me["cell"]], site) <= 1:
+            command["site"], command["artifact"] = me["site"], site["artifact"]
+            if op >= Op.WRITE_PROGRAM:  # step one actuator on to its next mode
+                running = command["parent_program"] = state.artifacts[me["site"]]["program"]
+                base = running if running < STOCK_PROGRAMS else 0
+                mode = base // PLACE_VALUES[index] % MODES
+                command["program"] = base + ((mode + 1) % MODES - mode) * PLACE_VALUES[index]
+
+
+@compiled
+def choose(state: State, choices: Integers, commands: Records) -> None:
+    """Fill in blank commands."""
+    for index in range(len(choices)):
+        if 0 <= choices[index] < len(_TABLE):
+            _fill_in(state, state.agents[index], choices[index], commands[index])
+        else:
+            commands[index]["why"] = Why.UNKNOWN_OPERATION
+
+
+@compiled
+def find_masks(state: State, masks: Records, scratch: Records) -> None:
+    """Mark the choices that would be accepted if nobody else acted. `scratch` is two blanks."""
+    commons, command = state.commons[0], scratch[1]
+    for index in range(len(masks)):
+        me = state.agents[index]
+        here = state.cells[me["cell"]]
+        masks[index, 0] = 1
+        for choice in range(1, len(_TABLE) if commons["attempts_left"] else 0):
+            if opening_check(commons, me, here, _TABLE[choice, 0]) == Why.ACCEPTED:
+                scratch[1] = scratch[0]
+                _fill_in(state, me, choice, command)
+                if command["why"] == Why.ACCEPTED:
+                    masks[index, choice] = check(state, me, command) == Why.ACCEPTED

@@ -1,0 +1,86 @@
+"""A world's first state, and its agents' births and deaths."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abio_env.arrays import Integers, Records
+from abio_env.society.layout import (
+    AGENT,
+    ARTIFACT_CONTINUOUS,
+    ARTIFACT_DISCRETE,
+    COMMONS,
+    FULL_ENERGY,
+    INHERITED_SKILLS,
+    LEDGER,
+    NONE,
+    RESPAWN_TICKS,
+    UNIT,
+    UPKEEP,
+    State,
+)
+from abio_env.society.operations import OPERATIONS
+from abio_env.society.space import find_neighbours
+from abio_env.society.terrain import draw_homes
+
+if TYPE_CHECKING:
+    from abio_env.society.world import World
+
+
+def found(world: "World", cells: Records) -> State:
+    dials, names = world.dials, world.names
+    commons, ledger = np.zeros(1, COMMONS), np.zeros(1, LEDGER)
+    commons["width"], commons["height"] = world.width, world.height
+    commons["processes"] = len(names.processes)
+    commons["attempts_left"] = NONE if dials.attempt_budget is None else dials.attempt_budget
+    for switch in ("energy", "skills", "maps", "social"):
+        commons[switch] = dials.allows(switch)
+    for op, row in OPERATIONS.items():
+        commons["enabled"][0, op], commons["cost"][0, op] = dials.allows(row.switch), row.cost
+    for slot, name in enumerate(names.true_feedstocks):
+        commons["edible"][0, slot] = world.scenario.map.feedstocks[name].edible
+    ledger["initial"] = world.fields.initial.sum()
+    homes = draw_homes(world.seed, cells, dials.first_agent, dials.population)
+    return State(
+        commons=commons,
+        agents=_newborn(np.arange(dials.population), homes),
+        cells=cells,
+        levels=world.fields.initial.copy(),
+        artifacts=np.zeros(len(cells), ARTIFACT_DISCRETE),
+        vitals=np.zeros(len(cells), ARTIFACT_CONTINUOUS),
+        records=world.store.rows,
+        free=world.store.free,
+        programs=world.library.rows,
+        ledger=ledger,
+    )
+
+
+def live_and_die(state: State, respawn: bool, names: list[str]) -> list[dict[str, Any]]:
+    """Charge upkeep. The dead lose their packs and all but a few verified programs."""
+    agents, tick, events = state.agents, state.commons[0]["tick"], []
+    agents["energy"] -= UPKEEP * agents["alive"]
+    for index in np.flatnonzero((agents["alive"] == 1) & (agents["energy"] <= 0)):
+        old = agents[index].copy()
+        state.ledger[0]["scrapped"] += old["pack"].sum() / UNIT
+        kept = old["skills"][old["verified"] == 1][-INHERITED_SKILLS:]
+        agents[index] = _newborn(np.array([index]), old["home"])[0]
+        heir = agents[index]
+        heir["alive"] = heir["energy"] = 0
+        heir["returns_at"] = tick + RESPAWN_TICKS if respawn else NONE
+        heir["skills"][: len(kept)], heir["verified"][: len(kept)] = kept, 1
+        heir["skill_count"], heir["donated"] = len(kept), old["donated"]
+        events.append({"event": "died", "agent": names[index]})
+    for index in np.flatnonzero(agents["returns_at"] == tick):
+        agents[index]["alive"], agents[index]["energy"] = 1, FULL_ENERGY
+        events.append({"event": "respawned", "agent": names[index]})
+    if events:
+        find_neighbours(state)
+    return events
+
+
+def _newborn(indices: Integers, homes: Integers) -> Records:
+    agents = np.zeros(len(indices), AGENT)
+    agents["index"], agents["cell"], agents["home"] = indices, homes, homes
+    agents["alive"], agents["energy"] = 1, FULL_ENERGY
+    agents["site"] = agents["places"] = agents["near"] = NONE
+    return agents

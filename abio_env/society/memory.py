@@ -1,0 +1,92 @@
+"""Compiled access to records, recipes and skills."""
+
+import numpy as np
+
+from abio_env.arrays import Record, Records
+from abio_env.compiled import kernel
+from abio_env.society.layout import (
+    FEEDSTOCKS,
+    INBOX,
+    KINDS,
+    NONE,
+    NOTEBOOK,
+    RECIPE_BYTES,
+    SKILLS,
+    Kind,
+)
+
+
+@kernel
+def copy(source: Records, target: Records) -> None:
+    """Slice assignment would allocate."""
+    for index in range(len(target)):
+        target[index] = source[index]
+
+
+@kernel
+def inputs_of(recipe: Records) -> int:
+    """A bit for each feedstock in a recipe."""
+    bits = 0
+    for feedstock in range(FEEDSTOCKS):
+        bits |= (recipe[feedstock] > 0) << feedstock
+    return bits
+
+
+@kernel
+def portion(recipe: Records, feedstock: int, mass: int) -> int:
+    """How much of one feedstock goes into this mass of a recipe."""
+    parts = 0
+    for index in range(FEEDSTOCKS):
+        parts += np.int64(recipe[index])
+    return int(mass * np.int64(recipe[feedstock]) // parts)
+
+
+@kernel
+def same_recipe(first: Records, second: Records) -> bool:
+    differences = 0
+    for index in range(RECIPE_BYTES):
+        differences += first[index] != second[index]
+    return differences == 0
+
+
+@kernel
+def rank(best: Records, records: Records, slot: int) -> None:
+    """Note a tested recipe under each trait in which it beats the best so far."""
+    record = records[slot]
+    if record["finder"] != NONE:
+        for trait in range(KINDS):
+            if record["properties"][trait] > records[best[trait]]["properties"][trait]:
+                best[trait] = slot
+
+
+@kernel
+def remember(me: Record, records: Records, slot: int) -> None:
+    """Recipes and results have their own shelf, so that chatter cannot push them out."""
+    if records[slot]["kind"] <= Kind.RESULT:
+        me["notebook"][me["notebook_count"] % NOTEBOOK] = slot
+        me["notebook_count"] += 1
+    else:
+        me["inbox"][me["inbox_count"] % INBOX] = slot
+        me["inbox_count"] += 1
+    rank(me["best"], records, slot)
+
+
+@kernel
+def skill_index(me: Record, program: int) -> int:
+    for index in range(min(me["skill_count"], SKILLS)):
+        if me["skills"][index] == program:
+            return index
+    return NONE
+
+
+@kernel
+def learn(commons: Record, me: Record, program: int) -> int:
+    """Add a program to the agent's library in place of the oldest, and say where it is."""
+    if not commons["skills"] or program <= 0:
+        return NONE
+    index = skill_index(me, program)
+    if index == NONE:
+        index = me["skill_count"] % SKILLS
+        me["skills"][index], me["verified"][index] = program, 0
+        me["skill_count"] += 1
+    return index

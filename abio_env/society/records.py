@@ -1,0 +1,132 @@
+"""The one record store. Memory, notes, the archive and the task board are views of it."""
+
+import hashlib
+import json
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from abio_env.arrays import Integers
+from abio_env.society.layout import (
+    AGENT,
+    ARCHIVE,
+    AROUND,
+    EARSHOT,
+    KINDS,
+    NONE,
+    RECORD,
+    Kind,
+    State,
+)
+
+PRIVATE_SHELVES = ("notebook", "inbox", "best", "draft", "inspection", "claim")
+_SALIENCE = {Kind.RESULT: 0.5, Kind.MESSAGE: 0.5, Kind.PUBLICATION: 0.4, Kind.NOTE: 0.4}
+_BM25_K, _BM25_B = 1.2, 0.75
+
+
+class Store:
+    """A fixed pool of records, of which those that nobody can reach any more are reused.
+
+    Words and citations lie beside the pool, by record id. `chain` hashes all that was ever written.
+    """
+
+    def __init__(self, population: int, cells: int) -> None:
+        held = sum(AGENT[shelf].itemsize // 4 for shelf in (*PRIVATE_SHELVES, "samples"))
+        self.rows = np.zeros(population * (held + 2) + cells + ARCHIVE + KINDS + 1, RECORD)
+        for field in ("finder", "service", "program", "to"):
+            self.rows[field][0] = NONE
+        self.free = np.zeros(len(self.rows), np.int32)
+        self.texts: dict[int, str] = {}
+        self.citations: dict[int, list[int]] = {}
+        self.chain = b""
+
+    def make_room(self, state: State) -> None:
+        """See that every agent could write a record."""
+        commons = state.commons[0]
+        if commons["free_count"] >= len(state.agents):
+            return
+        reachable = np.zeros(len(self.rows), bool)
+        shelves = [state.agents[shelf] for shelf in (*PRIVATE_SHELVES, "samples")]
+        for slots in (
+            0,
+            *shelves,
+            state.cells["note"],
+            commons["archive"],
+            commons["archive_best"],
+        ):
+            reachable[slots] = True
+        free = np.flatnonzero(~reachable)[::-1]
+        self.free[: len(free)], commons["free_count"] = free, len(free)
+        if self.texts or self.citations:
+            kept = set(self.rows["id"][reachable].tolist())
+            self.texts = {number: text for number, text in self.texts.items() if number in kept}
+            self.citations = {key: ids for key, ids in self.citations.items() if key in kept}
+
+    def seal(self, slots: Integers, words: list[Any]) -> None:
+        """Add a tick's new records and words to the chain."""
+        written = self.rows.view(np.uint8).reshape(len(self.rows), -1)[slots].tobytes()
+        self.chain = hashlib.sha256(self.chain + written + json.dumps(words).encode()).digest()
+
+    def parents(self, slot: int) -> list[int]:
+        row = self.rows[slot]
+        numbers = [*row["parents"].tolist(), *self.citations.get(int(row["id"]), [])]
+        return [number for number in dict.fromkeys(numbers) if number]
+
+
+def private_slots(state: State, agent: int) -> Integers:
+    me = state.agents[agent]
+    return _distinct(np.hstack([me[shelf] for shelf in PRIVATE_SHELVES]))
+
+
+def archive_slots(state: State) -> Integers:
+    return _distinct(np.hstack([state.commons[0]["archive"], state.commons[0]["archive_best"]]))
+
+
+def note_slots(state: State, agent: int) -> Integers:
+    return _distinct(state.cells["note"][within(state, agent, EARSHOT)])
+
+
+def claim_slots(state: State) -> Integers:
+    return _distinct(state.agents["claim"])
+
+
+def readable(state: State, agent: int) -> dict[int, int]:
+    """The slot of each record that an agent may read, cite or pass on, by id."""
+    shelves = (private_slots(state, agent), note_slots(state, agent))
+    slots = np.hstack([*shelves, archive_slots(state), claim_slots(state)])
+    return dict(zip(state.records["id"][slots].tolist(), slots.tolist(), strict=True))
+
+
+def within(state: State, agent: int, radius: int) -> Integers:
+    """The cells within a distance of an agent, nearest first."""
+    here, commons = state.cells[state.agents[agent]["cell"]], state.commons[0]
+    x, y = (AROUND[: (2 * radius + 1) ** 2] + np.array([here["x"], here["y"]])).T
+    inside = (x >= 0) & (x < commons["width"]) & (y >= 0) & (y < commons["height"])
+    cells: Integers = (y * commons["width"] + x)[inside]
+    return cells
+
+
+def relevance(query: str, documents: list[str], rows: Any, tick: int) -> list[float]:
+    """Salience, plus weights on BM25, on being cited, and on being new."""
+    bags = [Counter(re.findall(r"\w+", document.lower())) for document in documents]
+    lengths = np.array([bag.total() for bag in bags])
+    match = np.zeros(len(bags))
+    for word in sorted(set(re.findall(r"\w+", query.lower()))):
+        counts = np.array([bag[word] for bag in bags])
+        holders = np.count_nonzero(counts)
+        rarity = math.log(1 + (len(bags) - holders + 0.5) / (holders + 0.5))
+        damping = _BM25_K * (1 - _BM25_B + _BM25_B * lengths / lengths.mean())
+        match += rarity * counts * (_BM25_K + 1) / (counts + damping)
+    salience = np.array([_SALIENCE.get(kind, 0.2) for kind in rows["kind"]])
+    salience += 0.3 * rows["properties"][:, :KINDS].max(1) / 1000
+    usefulness = rows["cited"] / (rows["cited"] + 2)
+    novelty = 1 / (1 + (tick - rows["tick"]) / 50)
+    scores = salience + 0.22 * match + 0.45 * usefulness + 0.12 * novelty
+    return list(scores.round(9))
+
+
+def _distinct(slots: Any) -> Integers:
+    return np.unique(slots[slots > 0]).astype(np.int64)

@@ -1,0 +1,166 @@
+"""The privileged picture of a world, for studies and viewers. None of it is for agents."""
+
+import difflib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abio_env.arrays import Records
+from abio_env.society import views
+from abio_env.society.artifacts import performance
+from abio_env.society.layout import (
+    FIELDS,
+    FULL_ENERGY,
+    GEOMETRY,
+    NONE,
+    SERVICES,
+    STOCK,
+    UNIT,
+    Op,
+    Why,
+)
+
+if TYPE_CHECKING:
+    from abio_env.society.world import World
+
+Json = dict[str, Any]
+_MOVES_MATTER = (Op.HARVEST, Op.DEPOSIT, Op.TRADE)
+_TILE = 8  # pixels along a cell's side
+
+
+def events(world: "World") -> list[Json]:
+    """Each has `tick` (the one just played) and `event`: an op, `rejected`, or the world's doing."""
+    commands = world.commands
+    notable = (commands["op"] > Op.MOVE.value) | (commands["fulfils"] > 0)
+    notable |= commands["why"] > Why.NO_ACTION_GIVEN.value
+    found = [_action_event(world, int(agent)) for agent in np.flatnonzero(notable)]
+    return [{"tick": world.tick - 1} | event for event in found + world.happenings]
+
+
+def _action_event(world: "World", agent: int) -> Json:
+    command, outcome, names = world.commands[agent], world.outcome(agent), world.names
+    if not outcome.pop("accepted"):
+        return {"event": "rejected", "agent": names.agents[agent]} | outcome
+    event = {"event": outcome["op"], "agent": names.agents[agent]}
+    if command["op"] in _MOVES_MATTER:
+        event["feedstock"] = names.feedstocks[command["feedstock"]]
+        event["amount"] = int(command["amount"]) / UNIT
+    if command["agent"] != NONE:
+        event["to"] = names.agents[command["agent"]]
+    if command["artifact"]:
+        event["artifact"] = f"artifact_{command['artifact']}"
+    if slot := command["made"] or command["subject"]:
+        event["record"] = views.record(world, slot)
+    if command["program"] != NONE:
+        event["program"] = world.library.programs[command["program"]].id
+    if command["op"] == Op.FORK_PROGRAM:
+        event["parent"] = world.library.programs[command["parent_program"]].id
+    if command["fulfils"]:
+        event["fulfils"] = f"record_{command['fulfils']}"
+    return event
+
+
+def artifact(world: "World", site: int) -> Json:
+    built, vitals = world.state.artifacts[site], world.state.vitals[site]
+    roles = {role: built[role] for role in ("builder", "finder", "programmer")}
+    roles["program_author"] = world.state.programs[built["program"]]["author"]
+    people = {role: _agent(world, index) for role, index in roles.items()}
+    specification = world.specifications.get(int(built["id"]), {})
+    return {
+        "id": f"artifact_{built['id']}",
+        "at": views.at(world, site),
+        "tick": int(built["tick"]),
+        **people,
+        "contributors": sorted({name for name in people.values() if name}),
+        "cites": [f"record_{n}" for n in (built["source"], *specification.get("cites", []))],
+        "prose": dict(specification.get("prose", {})),
+        "recipe": views.recipe(world, built["recipe"]),
+        "properties": views.properties(built["properties"]),
+        "geometry": dict(zip(GEOMETRY, (built["geometry"] / UNIT).tolist(), strict=True)),
+        "program": views.program(world, built["program"]),
+        **{name: float(vitals[name]) for name in ("health", "maturity", "storage", "reserve")},
+        **{
+            name: {SERVICES[kind]: float(vitals[name][kind]) for kind in world.counted}
+            for name in ("services", "sustained", "peak")
+        },
+        "performance": performance(vitals["sustained"]),
+    }
+
+
+def lineage(world: "World") -> list[Json]:
+    programs, found = world.library.programs, []
+    for index in np.flatnonzero(world.state.programs["author"] != NONE).tolist():
+        row = world.state.programs[index]
+        parent = programs[row["parent"]] if row["parent"] != NONE else None
+        changes = difflib.ndiff(parent.instructions, programs[index].instructions) if parent else ()
+        found.append(
+            views.program(world, index)
+            | {"author": _agent(world, row["author"]), "tick": int(row["tick"])}
+            | {"parent": parent.id if parent else None, "depth": int(row["depth"])}
+            | {"diff": [line for line in changes if line[0] in "+-"]}
+        )
+    return sorted(found, key=lambda entry: (entry["tick"], entry["depth"]))
+
+
+def snapshot(world: "World") -> Json:
+    """`map` never changes in an episode. Its lists, and those of `fields`, go row by row."""
+    state, terrains = world.state, world.scenario.map.terrains
+    return {
+        "tick": world.tick,
+        "map": {
+            "scenario": world.scenario.name,
+            "width": world.width,
+            "height": world.height,
+            "terrains": [{"name": name, "color": kind.color} for name, kind in terrains.items()],
+            "terrain": world.terrain.tolist(),
+            "workspaces": [
+                views.at(world, c) for c in np.flatnonzero(state.cells["workspace"]).tolist()
+            ],
+            "feedstocks": list(world.names.feedstocks),
+            "feedstock": state.cells["feedstock"].tolist(),
+            "structural_ids": world.names.structural_ids(),
+        },
+        "fields": {
+            name: state.levels[:, species].round(2).tolist()
+            for species, name in enumerate((*FIELDS[:3], "stock"))
+        },
+        "sky": dict(zip(FIELDS[3:], world.fields.sky(world.tick), strict=True)),
+        "agents": [
+            {
+                "name": name,
+                "at": views.at(world, me["cell"]),
+                "alive": bool(me["alive"]),
+                "energy": int(me["energy"]) / FULL_ENERGY,
+                "pack": views.amounts(world, me["pack"]),
+                "donated": views.amounts(world, me["donated"]),
+                "last": world.outcome(index),
+            }
+            for index, (name, me) in enumerate(zip(world.names.agents, state.agents, strict=True))
+        ],
+        "artifacts": world.artifacts(),
+        "depot": views.amounts(world, state.commons[0]["depot"]),
+        "services": world.services(),
+        "portfolio": world.portfolio(),
+        "score": world.score,
+    }
+
+
+def render(world: "World") -> Records:
+    state, cells = world.state, world.state.cells
+    palette = [list(bytes.fromhex(kind.color[1:])) for kind in world.scenario.map.terrains.values()]
+    ground = np.array(palette, float)[world.terrain]
+    foul = 0.6 * state.levels[:, FIELDS.index("contamination"), None].clip(0, 1)
+    ground += foul * (np.array([120, 40, 140]) - ground)
+    ground[cells["workspace"] == 1] = (225, 220, 205)
+    tiles = np.tile(ground[:, None, None], (1, _TILE, _TILE, 1))
+    tiles[state.levels[:, STOCK] >= 0.3, 3:5, 3:5] *= 0.6
+    tiles[world.sites] = (70, 45, 0)
+    tiles[world.sites, 1:-1, 1:-1] = (255, 190, 40)
+    standing = state.agents["cell"][world.alive]
+    tiles[standing, 1:-1, 2:-2] = tiles[standing, 2:-2, 1:-1] = (215, 35, 45)
+    rows = tiles.reshape(world.height, world.width, _TILE, _TILE, 3).swapaxes(1, 2)
+    return rows.reshape(world.height * _TILE, world.width * _TILE, 3).astype(np.uint8)
+
+
+def _agent(world: "World", index: int) -> str | None:
+    return None if index == NONE else world.names.agents[index]
