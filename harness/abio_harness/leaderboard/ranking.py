@@ -73,7 +73,7 @@ def _ranking(ranked: Sequence[Entry]) -> Section:
         ["rank", "agent", "kind", *scores, "cost_usd", *ALWAYS_COUNTED],
         rows,
         "Normalised score: 0 is the best blind agent and 1 the reference. Mean and interquartile "
-        "mean, with 95% bootstrap intervals stratified by task. A failed trial's raw score is 0.",
+        "mean, with 95% bootstrap intervals stratified by task.",
         partial(_draw, [entry.name for entry in ranked], means),
     )
 

@@ -23,6 +23,9 @@ function levelChart(molecule, truth, steps) {
       class: action.verb === "measure" ? "measured" : "pulled",
       d: `M${x(turn)},${floor - 1}l4,8h-8z`,
     }));
+  const rateChanges = steps
+    .filter(({ action, accepted }) => accepted && action.lever && !(action.lever in truth.levels))
+    .map(({ turn }) => svg("path", { class: "rate-set", d: `M${x(turn)},${floor}v4` }));
   const note = [molecule.hidden && "hidden", molecule.role].filter(Boolean).join(", ");
   const text = (at, anchor, words) => svg("text", { x: at[0], y: at[1], "text-anchor": anchor }, words);
   const cursor = svg("line", { class: "cursor", y1: top, y2: floor });
@@ -38,6 +41,7 @@ function levelChart(molecule, truth, steps) {
     })),
     svg("polyline", { class: "level", points: levels.map(([t, v]) => `${x(t)},${y(v)}`).join(" ") }),
     readings.map(([t, v]) => svg("circle", { class: "reading", cx: x(t), cy: y(v), r: 2 })),
+    rateChanges,
     marks);
   return { chart, showTurn: (turn) => cursor.setAttribute("transform", `translate(${x(turn)})`) };
 }

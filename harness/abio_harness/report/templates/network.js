@@ -44,7 +44,7 @@ function layOut(count, links) {
   const points = hops.map((_, at) => spiral(at));
   for (let pace = 40; pace > 0.02; pace *= count > 200 ? 0.8 : 0.96) {
     points.forEach((a, i) => points.slice(0, i).forEach((b, j) => {
-      const wanted = hops[i].get(j) ?? 1.4;
+      const wanted = (hops[i].get(j) ?? 1.5) ** 0.78; // under 1, so that long chains curl
       pull(a, b, wanted, Math.min(1, pace / wanted ** 2), !hops[i].has(j));
     }));
   }

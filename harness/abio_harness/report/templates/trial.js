@@ -55,7 +55,8 @@ function turnByTurn(record) {
       network),
     truth && part("True levels against readings",
       "Lines are true levels and dots are what the agent read. Triangles mark a measurement " +
-      "(green) or an intervention (orange). A dotted line is a goal (green) or a limit (red).",
+      "(green) or an intervention (orange), and ticks a rate being set. " +
+      "A dotted line is a goal (green) or a limit (red).",
       html("div", { class: "charts" }, charts.map(({ chart }) => chart))),
     steps.length > 0 && part("Actions", "", scrolling(log)));
 }
