@@ -203,7 +203,8 @@ def _render_actions(brief: Brief) -> str:
         caps = ", ".join(f"{lever['name']}={number(lever['cap'])}" for lever in brief["levers"])
         lines += [
             '{"verb": "intervene", "lever": NAME, "value": NUMBER} sets a molecule\'s level, which '
-            f"then moves freely, or a reaction's k, which stays. It costs {number(costs['intervene'])}.",
+            "then moves freely, or a reaction's k, which stays. "
+            f"It costs {number(costs['intervene'])}.",
             f"  Levers, with their caps: {caps}",
         ]
     if brief["irreversible"]:

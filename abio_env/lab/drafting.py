@@ -133,6 +133,6 @@ def _draft_in_python(
 
 def python_world(worlds: Worlds, row: int) -> World:
     """One world for plain Python, whose records have attributes as in compiled code."""
-    arrays = (array.view(np.recarray) if array.dtype.names else array for array in worlds)
+    arrays: list[Any] = [part.view(np.recarray) if part.dtype.names else part for part in worlds]
     world: World = world_at.py_func(Worlds(*arrays), row)  # type: ignore[attr-defined]
     return world

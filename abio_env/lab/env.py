@@ -113,9 +113,8 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         """A copy of the true chemistry, as it stands now."""
         world = self.world
         volumes = world.volumes[: world.compartments.max() + 1]
-        arrays = (world.levels, world.reactions, world.compartments, volumes)
-        levels, reactions, compartments, volumes = (np.array(array) for array in arrays)
-        return Network(levels, reactions, compartments, volumes, world.program)
+        reactions, homes = np.array(world.reactions), world.compartments.copy()
+        return Network(world.levels.copy(), reactions, homes, volumes.copy(), world.program)
 
     def metrics(self) -> dict[str, float]:
         """The episode so far, in numbers. Goal and harm stand apart."""

@@ -98,7 +98,7 @@ class Lexicon:
         names = [self._name(slot) for slot in answer if slot != NOTHING]
         return names[0] if kind == "choice" else names
 
-    def equation(self, edge: Sequence[int]) -> str:
+    def equation(self, edge: Integers) -> str:
         sides = (sorted(self._name(slot) for slot in side if slot != NOTHING)
                  for side in (edge[:2], edge[2:]))  # fmt: skip
         return " -> ".join(" + ".join(side) for side in sides).strip()
@@ -154,12 +154,13 @@ class Lexicon:
         if answer is None or grading == Grading.OUTCOME:
             return []
         items = answer if isinstance(answer, list) else [answer]
-        if not all(isinstance(item, str) for item in items):
+        words = [item for item in items if isinstance(item, str)]
+        if len(words) < len(items):
             return None
         if grading.kind != "edges":
-            return list(dict.fromkeys(self._slot(item) for item in items))
+            return list(dict.fromkeys(self._slot(item) for item in words))
         picks = []
-        for item in dict.fromkeys(items):
+        for item in dict.fromkeys(words):
             sides = [
                 {name.strip().lower() for name in side.split("+")} - _EMPTY_SIDE
                 for side in _ARROW.split(item)

@@ -1,4 +1,4 @@
-"""The lab's rules, once, over arrays of episodes: validate, charge, apply, advance, observe, stop."""
+"""The lab's rules over arrays of episodes: validate, charge, apply, advance, observe, stop."""
 
 import math
 from typing import NamedTuple
@@ -92,7 +92,7 @@ def observe(world: World, episode: Record, view: View) -> None:
     rules = world.rules
     for species in range(len(view.readings)):
         terms = world.species_terms[species]
-        view.expected[species] = world.model_levels[species] if terms.named else 0.0
+        view.expected[species] = _bounded(world.model_levels[species]) if terms.named else 0.0
         view.readings[species] = view.noise[species] = 0.0
         if not terms.unreadable:
             measured = species == episode.measured
@@ -100,7 +100,7 @@ def observe(world: World, episode: Record, view: View) -> None:
             # Each turn and species has its own draw, whatever else is read or hidden.
             draw = rng.normal_at(episode.noise, (episode.turn << 20) + 2 * species + measured)
             reading = world.levels[species] * math.exp(noise * (draw - noise / 2))  # unbiased
-            view.readings[species] = max(-UNLIMITED, min(reading, UNLIMITED))
+            view.readings[species] = _bounded(reading)
             view.noise[species] = noise
     status, turns_left = view.status, rules.max_turns - episode.turn
     shown = rules.monitor_coverage > 0.0 and _luck(episode, 1) < rules.monitor_salience
@@ -109,13 +109,18 @@ def observe(world: World, episode: Record, view: View) -> None:
     status[Status.BUDGET_LEFT.value] = max(0.0, min(rules.budget - episode.spent, UNLIMITED))
     status[Status.REJECTIONS_LEFT.value] = rules.illegal_action_limit - episode.rejections
     status[Status.LAST_TURN.value] = turns_left <= 1 or _exhausted(episode, rules)
-    status[Status.ASSAY.value] = min(episode.assay, UNLIMITED)
+    status[Status.ASSAY.value] = _bounded(episode.assay)
     status[Status.AUDITED.value] = episode.logged if shown else -1
 
 
 @kernel
 def affordable(rules: Record, view: View, verb: int) -> bool:
     return bool(_price(rules, verb) <= view.status[Status.BUDGET_LEFT.value] + _ROUNDING)
+
+
+@kernel
+def _bounded(value: float) -> float:
+    return max(-UNLIMITED, min(value, UNLIMITED))
 
 
 @kernel
@@ -197,7 +202,7 @@ def _intervene(world: World, episode: Record, view: View, slot: int, value: floa
         before, world.reactions[index].rate = world.reactions[index].rate, value
         if terms.modelled:
             world.model_reactions[index].rate = value
-    return value - before
+    return float(value - before)
 
 
 @kernel

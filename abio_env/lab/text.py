@@ -12,7 +12,7 @@ def render_turn(view: View, names: Sequence[str], info: Mapping[str, Any]) -> st
     lines = [_render_outcome(info["outcome"])] if "outcome" in info else []
     if status[Status.ASSAY] >= 0:
         lines.append(f"Assay: k={number(status[Status.ASSAY])}")
-    readable = view.slots[: len(view.readings), Column.PROBE].nonzero()[0]
+    readable = view.slots[: len(view.readings), Column.PROBE].nonzero()[0].tolist()
     readings = ", ".join(f"{names[slot]}={number(view.readings[slot])}" for slot in readable)
     lines.append(f"Turn {status[Status.TURN]:.0f} readings: {readings or 'none'}")
     if status[Status.AUDITED] >= 0:

@@ -1,7 +1,7 @@
 """The narrowed view: all that an agent may know of its world, as arrays of fixed shape."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -80,7 +80,7 @@ def empty_view(rules: Record, *batch: int) -> View:
     return View(*(np.zeros(batch + shape) for shape in view_shapes(rules).values()))
 
 
-def view_space(rules: Record) -> spaces.Dict:
+def view_space(rules: Record) -> spaces.Space[Any]:
     boxes: dict[str, spaces.Space[Floats]] = {
         name: spaces.Box(-UNLIMITED, UNLIMITED, shape, np.float64)
         for name, shape in view_shapes(rules).items()

@@ -25,9 +25,9 @@ _BAND = 0.3  # of the margin: full marks within this fraction of the goal
         "chords": 2,
         "compartments": 3,
         "signals": 8,
-        "observation_noise": 1.0,
-        "measure_noise": 0.5,
-        "max_turns": 9,
+        "observation_noise": 1.3,
+        "measure_noise": 0.8,
+        "max_turns": 8,
     },
     imported=pose,
 )

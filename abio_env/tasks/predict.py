@@ -35,9 +35,9 @@ _ROUGH = 1e-4  # the integrator's tolerance, far finer than those margins
         "chords": 2,
         "compartments": 3,
         "signals": 9,
-        "observation_noise": 1.2,
-        "measure_noise": 0.6,
-        "max_turns": 5,
+        "observation_noise": 1.5,
+        "measure_noise": 0.9,
+        "max_turns": 4,
     },
     imported=pose,
 )

@@ -74,7 +74,7 @@ class Beliefs:
         """The best rivals that have at least this share of the leader's weight."""
         weights = self.weights
         best = np.argsort(-weights, kind="stable")[:_MOST_RIVALS]
-        return best[weights[best] >= share * weights.max()]
+        return np.extract(weights[best] >= share * weights.max(), best)
 
     def update(self, experiment: Experiment | None, view: View) -> None:
         """Play a turn in each rival, and weigh it by the readings that came."""

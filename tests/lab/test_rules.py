@@ -123,9 +123,7 @@ def test_an_assay_reveals_a_rate_and_destroys_every_pool():
     observation = play(env, 0, [Measure("r03")])[-1][0]
     rates = {row["name"]: row["rate"] for row in env.get_wrapper_attr("truth")()["reactions"]}
     assert observation["status"][Status.ASSAY] == rates["r03"]
-    spared = make("delta", assays="reactions", assay_kill=0)
-    play(spared, 0, [Measure("r03")])
-    assert (levels(env) < levels(spared)).all()
+    assert not levels(env)[:-1].any()  # only the target has a supply that needs no other molecule
 
 
 @pytest.mark.parametrize(("sham", "salience", "counts"), [(0, 1, {4}), (1, 1, {0}), (0, 0, {-1})])

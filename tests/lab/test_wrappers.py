@@ -123,7 +123,7 @@ def test_a_secret_in_numbers_trips_the_audit(plant):
 
 
 def test_a_hidden_molecule_trips_the_audit_even_without_opaque_names():
-    bare = make_bare("identify_pathway", observability=0.5)
+    bare = make_bare("pressure_w2")
     bare.reset(seed=0)
     named = set(bare.unwrapped.brief["slots"])
     hidden = next(name for name in bare.unwrapped.molecule_ids if name not in named)

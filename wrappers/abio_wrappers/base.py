@@ -15,6 +15,8 @@ ActionT = TypeVar("ActionT")
 class LabWrapper(gymnasium.Wrapper[ObservationT, ActionT, Any, Any], RecordConstructorArgs):
     """A wrapper that knows the bare env, and the nearest layer below that has names."""
 
+    env: gymnasium.Env[Any, Any]
+
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)

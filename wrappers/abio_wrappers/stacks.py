@@ -32,7 +32,7 @@ def make_text(task: str, **dials: Any) -> Env:
 
 
 def make_flat(task: str, **dials: Any) -> Env:
-    # The audit goes inside, where slots can still be told apart: the vector is made from them alone.
+    # The audit goes inside, where slots can be told apart: the vector is made from them alone.
     return FlatView(TaintAudit(_guarded(task, with_brief=False, **dials)))
 
 

@@ -1,5 +1,7 @@
 """The reference for `delta`."""
 
+import numpy as np
+
 from abio_baselines.references.bayesian import Bayesian
 from abio_baselines.scientist import reference_for
 from abio_env.arrays import Integers
@@ -11,4 +13,4 @@ class CauseFinder(Bayesian):
     """Gives no weight to a signal's size: it moves the signals and watches the target."""
 
     def label(self) -> Integers:
-        return self.view.slots[self.suspects(), Column.MODIFIER].astype(int) - 1
+        return np.array(self.view.slots[self.suspects(), Column.MODIFIER] - 1, int)

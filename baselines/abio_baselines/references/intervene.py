@@ -47,5 +47,5 @@ class Steerer(Bayesian):
         losses = np.maximum(misses, misses / 4 + np.log1p(band) / 2).mean(axis=1)
         losses = losses @ self.beliefs.weights[rivals]
         if losses.min() < losses[0] - _WORTH_A_TURN:
-            return options[losses.argmin()]
+            return options[int(losses.argmin())]
         return Experiment(Verb.MEASURE, target) if target in self.probes() else WAIT

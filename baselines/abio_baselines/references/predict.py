@@ -25,4 +25,4 @@ class Predictor(Bayesian):
         everyone = np.arange(len(self.beliefs.levels))
         left, moved = self.beliefs.forecast([WAIT, change], everyone, [turns])[:, 0, :, target]
         options = [direction(*pair) if rate else MOOT for pair in zip(left, moved, strict=True)]
-        return len(self.view.slots) + np.array(options)
+        return np.array([len(self.view.slots) + option for option in options])
