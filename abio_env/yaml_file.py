@@ -112,6 +112,10 @@ def parse_yaml(content: str | bytes, source: str) -> YamlFile:
         ) from None
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 class _Builder:
     def __init__(self, source: str, events: Iterator[Any]) -> None:
         self.source = source
@@ -122,7 +126,7 @@ class _Builder:
         self.deepest = 0
 
     def refuse(self, event: Any, cause: str) -> YamlError:
-        return YamlError(f"{self.source}, line {event.start_mark.line + 1}: {cause}")
+        return YamlError(f"{self.source}, line {_line(event)}: {cause}")
 
     def document(self) -> Any:
         data = None
@@ -143,7 +147,7 @@ class _Builder:
             raise self.refuse(event, f"nested deeper than the limit of {MAX_DEPTH}")
 
     def value(self, event: Any, key: Key) -> Any:
-        self.lines.setdefault(key, event.start_mark.line + 1)
+        self.lines.setdefault(key, _line(event))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.refuse(event, f"*{event.anchor} names no finished anchor")
@@ -183,7 +187,7 @@ class _Builder:
             if name in own:
                 first = self.lines[(*key, name)]
                 raise self.refuse(event, f"duplicate key {name} (first on line {first})")
-            self.lines[(*key, name)] = event.start_mark.line + 1
+            self.lines[(*key, name)] = _line(event)
             value = self.value(next(self.events), (*key, name))
             if name != "<<":
                 own[name] = value

@@ -43,7 +43,7 @@ def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
     if not path.is_dir():
         choices = [path]
     else:
-        choices = [path / f"{task}.zip", *sorted((path / task).glob("*.zip"))]
+        choices = [path / f"{task}.zip", path / task / f"{task}.zip"]
     for choice in choices:
         if choice.is_file():
             return choice

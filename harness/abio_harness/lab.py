@@ -5,7 +5,6 @@ import json
 import math
 import time
 from collections.abc import Callable
-from numbers import Real
 from pathlib import Path
 from typing import Any, get_args
 
@@ -52,7 +51,8 @@ def sections(run: object) -> list[Any]:
 
 
 def make_env(trial: Trial, view: str) -> Env:
-    return gym.make(get_task(trial.task).env_id(view), **trial.local_dials)
+    env_id = get_task(trial.task).env_id(view)
+    return gym.make(env_id, disable_env_checker=True, **trial.local_dials)
 
 
 def context_for(trial: Trial, env: Env) -> AgentContext:
@@ -104,13 +104,13 @@ def play(trial: Trial, build: Build | None = None) -> Record:
             result = failure(trial, error)
         if result["terminal_reason"] not in ENV_ENDINGS:
             result["brief"] = episode.brief
-        return trial.record(
-            env_id=get_task(trial.task).env_id(trial.agent.plays_in),
-            cost_usd=_cost(episode.agent) if trial.agent.factory else 0.0,
-            seconds=round(time.perf_counter() - started, 4),
-            **episode.conduct(),
-            **result,
-        )
+        result |= episode.conduct()
+    return trial.record(
+        env_id=get_task(trial.task).env_id(trial.agent.plays_in),
+        cost_usd=_cost(episode.agent) if trial.agent.factory else 0.0,
+        seconds=round(time.perf_counter() - started, 4),
+        **result,
+    )
 
 
 class _Episode:
@@ -190,8 +190,11 @@ def _metrics(env: Env) -> dict[str, float | None]:
 
 
 def _cost(agent: Any) -> float | None:
-    cost = getattr(agent, "cost_usd", None)
-    return float(cost) if isinstance(cost, Real) and 0 <= float(cost) <= 1e12 else None
+    try:
+        cost = float(agent.cost_usd)
+    except Exception:  # it has none, or a property that fails
+        return None
+    return cost if 0 <= cost <= 1e12 else None
 
 
 def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:

@@ -12,6 +12,7 @@ from abio_harness.version import VERSION
 
 FORMAT = 1
 MAX_LINE_BYTES = 64_000_000
+_PROMPT_FIELDS = ("prompts", "calls", "prompt_parts")
 
 Stored = TypeVar("Stored", bound=BaseModel)
 Amount = Annotated[float, Field(ge=0, le=1e12)]
@@ -44,7 +45,20 @@ class Record(BaseModel):
         return (self.model_extra or {}).get(name, default)
 
     def line(self) -> bytes:
-        return json.dumps(dict(self), separators=(",", ":"), default=str).encode() + b"\n"
+        """The stored form. One too long to read back loses its prompts, or failing that, fails."""
+        fields = dict(self)
+        if len(line := _dump(fields)) > MAX_LINE_BYTES:
+            fields = {k: v for k, v in fields.items() if k not in _PROMPT_FIELDS}
+            line = _dump(fields | {"prompts_dropped": True})
+        if len(line) > MAX_LINE_BYTES:
+            error = f"the record is over the limit of {MAX_LINE_BYTES:,} bytes"
+            failed = {"score": 0.0, "terminal_reason": "error", "error": error, "actions": []}
+            line = _dump({key: fields[key] for key in Record.model_fields} | failed)
+        return line
+
+
+def _dump(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields, separators=(",", ":"), default=str).encode() + b"\n"
 
 
 def parse_stored(content: bytes, model: type[Stored], source: str) -> Stored:

@@ -7,10 +7,10 @@ from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import filelock
 
+from abio_harness.atomic import replacing
 from abio_harness.grid import Trial, canonical, show
 from abio_harness.plan import Plan
 from abio_harness.records import Record
@@ -22,22 +22,10 @@ _ABSENT = -1
 _ROUTE = {"agents": {"__all__": {"base_url", "api_key_env", "timeout", "retry_deadline"}}}
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def check_resumable(folder: Path, new: Manifest) -> bool:
     """Whether `folder` holds a run already. One that `new` does not continue is refused."""
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file: --out takes a folder")
     if not (folder / MANIFEST).exists():
         if (folder / RECORDS).exists():
             raise ValueError(f"{folder} holds records but no {MANIFEST}: choose another --out")

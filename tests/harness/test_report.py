@@ -129,3 +129,12 @@ def test_the_stored_lab_run_still_opens(tmp_path):
         ("reference", "2", "0"),
         ("crasher", "2", "2"),
     ] * 2
+
+
+def test_a_report_does_not_write_through_links_in_the_folder(tmp_path):
+    run, own = shutil.copytree(FIXTURES / "lab-run", tmp_path / "run"), tmp_path / "own.txt"
+    own.write_text("mine")
+    for name in ("cells.csv", "report.html", ".report.html.partial"):
+        (run / name).symlink_to(own)
+    assert abio("report", run) == 0
+    assert own.read_text() == "mine"

@@ -6,7 +6,7 @@ import pytest
 
 from abio_harness import load_records
 from abio_harness.grid import derive_seed
-from support.runs import abio, outside, records, run_spec, untimed, write_spec
+from support.runs import abio, outside, records, run_spec, untimed, whole_lines, write_spec
 
 NOISE = {"observation_noise": [0.05, 0.2]}
 
@@ -106,3 +106,27 @@ def test_load_records_gives_flat_columns(tmp_path):
     run = run_spec(tmp_path, axes=NOISE, trials=1)
     for row, record in zip(load_records(run), records(run), strict=True):
         assert row == record | record["condition"] | record["metrics"]
+
+
+def test_any_action_is_stored_as_strict_json_and_replays(tmp_path):
+    agents = [outside("Wild", view, view) for view in ("typed", "flat", "text")]
+    dials = {"max_turns": 12, "illegal_action_limit": 20}
+    run = run_spec(tmp_path, agents=agents, dials=dials, trials=1)
+    for line in whole_lines(run):
+        record = json.loads(line, parse_constant=pytest.fail)
+        assert (record["error"], record["cost_usd"]) == (None, None)
+        assert len(record["actions"]) >= 11
+    assert abio("verify", run) == abio("report", run) == 0
+
+
+def test_a_record_past_the_limit_leaves_the_run_readable(tmp_path, monkeypatch):
+    monkeypatch.setattr("abio_harness.records.MAX_LINE_BYTES", 5000)
+    agents = [
+        outside("Talker", "long prompts", "text", says="no", knows="word " * 300),
+        outside("Talker", "long replies", "text", says="word " * 300),
+    ]
+    run = run_spec(tmp_path, agents=agents, trials=1)
+    prompts, replies = records(run)
+    assert prompts["prompts_dropped"] and prompts["error"] is None and prompts["actions"]
+    assert "over the limit" in replies["error"]
+    assert abio("verify", run) == 0

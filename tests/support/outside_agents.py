@@ -4,6 +4,8 @@ import os
 import time
 from pathlib import Path
 
+import numpy as np
+
 
 class Guesser:
     """Measures one probe, then names the first candidate."""
@@ -62,3 +64,30 @@ def unbuildable(context):
 
 def fatal(context):
     os._exit(3)
+
+
+class Wild:
+    """Returns what no agent should, one thing a turn."""
+
+    def __init__(self, context):
+        lever = {"verb": "intervene", "lever": "r01"}
+        self.actions = [
+            None,
+            object(),
+            np.ones(3),
+            b"\xff",
+            "\ud83d\x00",
+            "x" * 300_000,
+            {1: {2}, (3,): 4},
+            lever | {"value": float("nan")},
+            lever | {"value": 10**400},
+            lever | {"value": np.float32(0.5)},
+            {"verb": "commit", "answer": [["\ud83d"]]},
+        ]
+
+    def act(self, observation, info):
+        return self.actions.pop(0) if self.actions else {"verb": "wait"}
+
+    @property
+    def cost_usd(self):
+        raise KeyError("usage")

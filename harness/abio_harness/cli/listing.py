@@ -1,6 +1,7 @@
 """`abio list`."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Annotated
 
 import typer
@@ -10,6 +11,10 @@ from abio_harness.terminal import print_table, say
 
 def _first_line(text: str | None) -> str:
     return " ".join((text or "").strip().split("\n\n")[0].split())
+
+
+def _documented(functions: Mapping[str, object]) -> list[list[str]]:
+    return [[name, _first_line(inspect.getdoc(item))] for name, item in functions.items()]
 
 
 def command(
@@ -38,13 +43,8 @@ def command(
         ],
     )
     say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
-    for title, column, functions in [
-        ("Agents", "agent", AGENTS),
-        ("Read-outs", "readout", READOUTS),
-    ]:
-        rows = [[name, _first_line(inspect.getdoc(item))] for name, item in functions.items()]
-        if rows:
-            print_table(title, [column, "what it does"], rows)
+    print_table("Agents", ["agent", "what it does"], _documented(AGENTS))
+    print_table("Read-outs", ["readout", "what it shows"], _documented(READOUTS))
     print_table(
         "Bundled specs and suites, for `abio run NAME`",
         ["spec", "what it is"],

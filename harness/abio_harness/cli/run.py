@@ -108,7 +108,7 @@ def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> No
     from abio_harness.paid.failures import Paused
     from abio_harness.report.summary import Summary
     from abio_harness.report.tables import headline_sections
-    from abio_harness.run_folder import Run
+    from abio_harness.run_folder import MANIFEST, Run
     from abio_harness.sweep import sweep
 
     _announce(plan)
@@ -125,6 +125,8 @@ def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> No
         warn(f"abio: interrupted. {_RESUME}")
         raise typer.Exit(130) from None
     except OSError as error:
+        if not (folder / MANIFEST).exists():  # the run never began
+            raise
         warn(f"abio: {error.filename or folder}: {error.strerror or error}. {_RESUME}")
         raise typer.Exit(1) from None
     for section in headline_sections(Summary(Run(folder))):

@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
+from abio_harness.atomic import replacing
 from abio_harness.report.plots import image_of
 from abio_harness.report.section import Section
-from abio_harness.store import replacing
 from abio_harness.terminal import is_numeric, safe
 from abio_harness.version import VERSION
 

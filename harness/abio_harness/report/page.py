@@ -52,7 +52,7 @@ def _parcels(run: Run, per_cell: int, workers: int | None) -> Iterator[tuple[lis
         run.check_replayable()
     except ValueError as error:
         warn(f"The page will not show worlds, as the run cannot be replayed here: {error}")
-        opened = map(_without_world, pairs)
+        opened: Iterator[tuple[Record, str]] = map(_without_world, pairs)
     else:
         opened = map_records(_with_world, run, pairs, workers)
     while batch := list(itertools.islice(opened, PARCEL)):

@@ -5,7 +5,7 @@ import io
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from abio_harness.grid import Cell, describe
 from abio_harness.stats import Estimate
@@ -23,14 +23,14 @@ def image_of(draw: Callable[["Figure"], None]) -> str:
     import matplotlib as mpl
     from matplotlib.figure import Figure
 
-    style = {
+    style: dict[Any, Any] = {
         "text.parse_math": False,
         "font.size": 9,
         "axes.titlesize": 9.5,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.edgecolor": "#9aa5ab",
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": f"cycler(color={COLOURS})",
         "legend.frameon": False,
         "svg.hashsalt": "abio",
     }

@@ -1,12 +1,14 @@
 """A table, with or without a plot, that the terminal, the CSV files and the page all show."""
 
 import csv
+import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from abio_harness.atomic import replacing
 from abio_harness.terminal import print_table, safe, say
 
 if TYPE_CHECKING:
@@ -37,9 +39,10 @@ class Section:
             say(self.note, style="dim")
 
     def write_csv(self, folder: Path) -> Path:
-        path = folder / f"{self.name}.csv"
-        with path.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(map(_cell, row) for row in [self.columns, *self.rows])
+        path, text = folder / f"{self.name}.csv", io.StringIO()
+        csv.writer(text).writerows(map(_cell, row) for row in [self.columns, *self.rows])
+        with replacing(path) as file:
+            file.write(text.getvalue().encode())
         return path
 
 
