@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import lambertw
 
+from abio_env.chemistry.generator import Style, random_network
 from abio_env.chemistry.kernel import (
     FAILED,
     TOLERANCE,
@@ -80,6 +81,24 @@ def test_every_rate_law_agrees_with_radau_and_conserves_the_total(stiffness):
         ours = trajectory(network, TIMES)
         assert error_by_peak(ours, radau(network, TIMES)) < 1e-4
         assert ours.sum(axis=1) == pytest.approx(network.levels.sum(), rel=1e-7)
+
+
+@pytest.mark.parametrize("worlds", [8, pytest.param(200, marks=pytest.mark.slow)])
+def test_generated_worlds_agree_with_radau(worlds):
+    errors, stiff = [], 0
+    for seed in range(worlds):
+        style = Style(compartments=1 + seed % 3, spread=(3.0, 3.0, 1e3, 1e6)[seed % 4])
+        network = random_network(seed, 6 + seed % 11, 9 + seed % 11 + seed % 5, style)
+        network.levels *= np.random.default_rng(seed).choice([0, 0.5, 1, 4], len(network.levels))
+        ours = trajectory(network, TIMES)
+        errors.append(error_by_peak(ours, radau(network, TIMES)))
+        stiff += turn(network)[1] < 0
+        if (network.reactions["reactant"] != NOTHING).all():
+            totals = ours @ network.volumes[network.compartments]
+            assert totals == pytest.approx(totals[0], rel=1e-8)
+    print(f"worst error {max(errors):.1e}; {stiff} stiff")
+    assert max(errors) < 1e-4
+    assert stiff >= worlds / 8
 
 
 @pytest.mark.parametrize("species", [1, 3, 4, 5, 65, 256])

@@ -7,7 +7,9 @@ from abio_env.chemistry.kernel import trajectory
 from abio_env.chemistry.network import NOTHING
 from abio_env.chemistry.sbml.export import to_sbml
 from abio_env.chemistry.sbml.model import load, parse
+from abio_harness.cli import main
 from support.chemistry import error_by_peak, tangle
+from support.episodes import TASKS, make
 from support.sbml import (
     biomodels,
     needs_shared,
@@ -56,3 +58,16 @@ def test_an_imported_model_with_time_rules_and_switches():
 @pytest.mark.parametrize(("path", "end"), biomodels())
 def test_published_models(path, end):
     check_export(load(path).network, np.linspace(0, end, 21), 1e-9)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("difficulty", ["medium", "hard"])
+def test_every_task(task, difficulty, capsys):
+    env = make(task, difficulty=difficulty)
+    env.reset(seed=5)
+    network = env.unwrapped.network()
+    assert main(["export", task, "--seed", "5", "--dial", f"difficulty={difficulty}"]) == 0
+    assert capsys.readouterr().out == to_sbml(network)
+    # Most worlds start at rest, where any two simulators agree.
+    network.levels *= np.random.default_rng(0).uniform(0.2, 3, len(network.levels))
+    check_export(network, TIMES * env.unwrapped.turn_length)
