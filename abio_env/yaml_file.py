@@ -23,6 +23,7 @@ Key = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_NO_BREAK = "this line has a non-breaking space: use plain spaces"
 _INTEGER = re.compile(r"[-+]?[0-9](_?[0-9]){0,99}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -99,17 +100,28 @@ def parse_yaml(content: str | bytes, source: str) -> YamlFile:
     try:
         return YamlFile(source, builder.document(), builder.lines)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        cause = str(error.problem)
-        if "'\\t'" in cause:
-            cause = "YAML does not allow a tab here: use spaces"
-        elif error.context and error.context_mark:
-            cause += f" ({error.context} from line {error.context_mark.line + 1})"
-        raise YamlError(f"{source}, line {mark.line + 1 if mark else 1}: {cause}") from None
+        line, cause = _syntax_fault(error)
+        raise YamlError(f"{source}, line {line}: {cause}") from None
     except yaml.reader.ReaderError as error:
         raise YamlError(
             f"{source}: unreadable character at position {error.position}: save it as UTF-8 text"
         ) from None
+
+
+def _syntax_fault(error: Any) -> tuple[int, str]:
+    """The line and cause of a parser's error, in plain words where the cause cannot be seen."""
+    mark = error.problem_mark
+    for number, text in enumerate((mark.buffer or "").splitlines()[: mark.line + 1], 1):
+        if re.match(r"[ -]*([\w-]+:)?\xa0", text):
+            return number, _NO_BREAK
+    if "'\\t'" in error.problem:
+        return mark.line + 1, "YAML does not allow a tab here: use spaces"
+    if error.context_mark:
+        return (
+            mark.line + 1,
+            f"{error.problem} ({error.context} from line {error.context_mark.line + 1})",
+        )
+    return mark.line + 1, error.problem
 
 
 def _line(event: Any) -> int:
@@ -183,7 +195,7 @@ class _Builder:
                 raise self.refuse(event, "a key must be plain text")
             name = event.value
             if name != name.strip() and not event.style:
-                raise self.refuse(event, "this line has a non-breaking space: use plain spaces")
+                raise self.refuse(event, _NO_BREAK)
             if name in own:
                 first = self.lines[(*key, name)]
                 raise self.refuse(event, f"duplicate key {name} (first on line {first})")

@@ -40,10 +40,7 @@ def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
 def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
     """The agent's checkpoint file; a folder holds one for each task."""
     path = home / Path(agent.checkpoint or "").expanduser()
-    if not path.is_dir():
-        choices = [path]
-    else:
-        choices = [path / f"{task}.zip", path / task / f"{task}.zip"]
+    choices = [path / f"{task}.zip", path / task / f"{task}.zip"] if path.is_dir() else [path]
     for choice in choices:
         if choice.is_file():
             return choice

@@ -42,6 +42,7 @@ def tower(width, height):
         ("a: [0,05]", "line 1: 05 is ambiguous"),
         ("a: 1\n---\nb: 2", "line 2: a second document"),
         ("a:\n\xa0\xa0b: 1", "line 2: .*non-breaking space"),
+        ("a: 1\nb:\xa0x\nc: 2", "line 2: .*non-breaking space"),
         ("a: “x”", "curly quotes"),
         ("a: !!python/name:os.getcwd", "tags"),
         ("a: &a [*a]", "no finished anchor"),

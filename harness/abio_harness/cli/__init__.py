@@ -1,6 +1,7 @@
 """The `abio` command. Each command is the function `command` in one module of this package."""
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +27,8 @@ COMMANDS: dict[str, str] = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code: 1 if a check failed, 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show is no error
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         help="Generated biochemistries that measure whether an agent can do science.",
         add_completion=False,
