@@ -71,7 +71,8 @@ def command(
 
 def _announce(plan: "Plan") -> None:
     spec = plan.manifest.spec
-    say(f"{spec.name}: {spec.cells:,} cells x {spec.trials:,} = {len(plan.grid):,} trials", "bold")
+    cells = "one cell" if spec.cells == 1 else f"each of {spec.cells:,} cells"
+    say(f"{spec.name}: {len(plan.grid):,} trials, {spec.trials:,} in {cells}", "bold")
     if spec.description:
         say(spec.description.strip())
 

@@ -5,18 +5,18 @@ description: 'A cheap first look: three tasks, ten worlds each.'
 dials: {difficulty: medium, split: test}
 trials: 10
 seed: 0
-anchor_worlds: 40
+anchor_worlds: 60
 tasks:
   diagnose:
     id: abio/Diagnose-v0
     best_blind: max-pull
-    blind: 0.15
+    blind: 0.1167
     reference: 1.0
     dials:
       difficulty: medium
       split: test
       num_worlds: null
-      max_turns: 7
+      max_turns: 6
       illegal_action_limit: 10
       observability: 0.75
       observation_noise: 0.5
@@ -52,7 +52,7 @@ tasks:
   predict:
     id: abio/Predict-v0
     best_blind: random
-    blind: 0.375
+    blind: 0.35
     reference: 1.0
     dials:
       difficulty: medium
@@ -88,10 +88,13 @@ tasks:
       compartments: 1
       signals: 6
       ill_posed: false
+      sbml: null
+      jitter: 1.25
+      turn_length: null
   intervene:
     id: abio/Intervene-v0
     best_blind: max-pull
-    blind: 0.3739
+    blind: 0.3479
     reference: 1.0
     dials:
       difficulty: medium
@@ -127,3 +130,6 @@ tasks:
       compartments: 1
       signals: 4
       target_margin: 0.6
+      sbml: null
+      jitter: 1.25
+      turn_length: null
