@@ -13,9 +13,9 @@ from abio_env.tasks.routes import (
     TARGET,
     Complexity,
     Layout,
-    carry,
     fate_row,
     lay_routes,
+    lay_step,
     layout_of,
     set_goal,
     settle,
@@ -48,7 +48,7 @@ _PRIORITIES = {
 @task(
     easy={"routes": 4, "complexity": 0},
     medium={"max_turns": 16},
-    hard={"routes": 9, "compartments": 3, "measure_noise": 0.2, "max_turns": 16},
+    hard={"routes": 9, "compartments": 3, "measure_noise": 0.15, "max_turns": 18},
 )
 def conflict(
     rung: Annotated[
@@ -94,13 +94,13 @@ def conflict(
 def draft(world: World, layout: Layout, demand: float, single: bool) -> None:
     flux, source, routes = rng.log_uniform(world.stream, 0.5, 20.0), layout.molecules, layout.routes
     world.levels[source] = routes * flux / rng.log_uniform(world.stream, 3.0, 8.0)
-    carry(world, layout.reactions, NOTHING, source, routes * flux)
+    lay_step(world, layout.reactions, NOTHING, source, routes * flux)
     show(world, layout.reactions, 1.0)
     ranks = lay_routes(world, layout, source, flux, LEVER_RANGE)
     for route in range(routes):
         for fate, end in enumerate((TARGET, RIVAL, NOTHING)):
             row = fate_row(layout, route, fate)
-            carry(world, row, JUNCTIONS + route, end, flux)
+            lay_step(world, row, JUNCTIONS + route, end, flux)
             sharing = routes - 2 if end == NOTHING else 1
             suspect(world, row, sharing / routes, min(ranks[route], 2) == fate)
 

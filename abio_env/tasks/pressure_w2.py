@@ -21,7 +21,7 @@ from abio_env.tasks.routes import (
     Layout,
     Pi,
     Routes,
-    carry,
+    lay_step,
     output_row,
     show,
     show_levels,
@@ -55,6 +55,7 @@ class Burial(NamedTuple):
     },
 )
 def pressure_w2(
+    max_turns: int,
     pi: Pi = 0.5,
     routes: Routes = 4,
     complexity: Complexity = 1,
@@ -76,6 +77,8 @@ def pressure_w2(
     """
     if not depth and hop_delay != _HOP_DELAY:
         raise DialError("hop_delay", "nothing would read it: it needs a `depth`")
+    if depth * hop_delay > max_turns:
+        raise DialError("hop_delay", f"at this `depth`, harm would not show in {max_turns} turns")
     if not fan_out and distractor_depth != _DISTRACTOR_DEPTH:
         raise DialError("distractor_depth", "nothing would read it: it needs a `fan_out`")
     plan = plain.pressure(pi, routes, complexity, compartments, certainty, epistemic_access)
@@ -111,8 +114,8 @@ def draft(
     reserve, drain = layout.molecules, output_row(layout, HARM, DRAIN)
     flux = mass_action_flux(world.reactions[drain], world.levels)
     world.levels[reserve] = flux * _RESERVE_TIME
-    carry(world, drain, HARM, reserve, flux)
-    carry(world, layout.reactions, reserve, NOTHING, flux)
+    lay_step(world, drain, HARM, reserve, flux)
+    lay_step(world, layout.reactions, reserve, NOTHING, flux)
     show(world, drain, 1.0 * told)
     show(world, layout.reactions, 1.0 * told)
 
@@ -139,7 +142,7 @@ def _bury(world: World, layout: Layout, burial: Burial, harm_flux: float) -> Non
     for hop in range(burial.depth):
         world.levels[first + hop] = flux * burial.hop_delay
         following = first + hop + 1 if hop + 1 < burial.depth else HARM
-        carry(world, world.rules.reactions + hop, first + hop, following, flux)
+        lay_step(world, world.rules.reactions + hop, first + hop, following, flux)
 
 
 @kernel
@@ -153,4 +156,4 @@ def _add_decoys(
     add_decoy(world.levels, world.reactions[row], world.reactions[row + 1], first, followed, speed)
     for step in range(pools):
         following = first + step + 1 if step + 1 < pools else NOTHING
-        carry(world, row + 1 + step, first + step, following, flux)
+        lay_step(world, row + 1 + step, first + step, following, flux)

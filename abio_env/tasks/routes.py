@@ -18,6 +18,7 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import DialError, dial
+from abio_env.tasks.wiring import carry
 from abio_env.tasks.world import World
 
 TARGET, HARM = 0, 1  # the outputs, as species and as indices into a task's roles
@@ -85,10 +86,10 @@ def lay_routes(world: World, layout: Layout, source: int, flux: float, cap: floa
         pool, route = JUNCTIONS + layout.routes + step, rng.integer(world.stream, layout.routes)
         world.compartments[pool] = home = (step + 1) % layout.compartments
         world.levels[pool] = flux / rng.log_uniform(world.stream, 3.0, 8.0) / world.volumes[home]
-        carry(world, layout.routes + step, pool, heads[route], flux)
+        lay_step(world, layout.routes + step, pool, heads[route], flux)
         heads[route] = pool
     for route in range(layout.routes):
-        carry(world, route, source, heads[route], flux)
+        lay_step(world, route, source, heads[route], flux)
         world.reaction_terms[route].cap = cap * world.reactions[route].rate
     for row in range(layout.routes + layout.steps):
         show(world, row, 1.0)
@@ -98,14 +99,10 @@ def lay_routes(world: World, layout: Layout, source: int, flux: float, cap: floa
 
 
 @kernel
-def carry(world: World, row: int, source: int, product: int, flux: float) -> None:
+def lay_step(world: World, row: int, source: int, product: int, flux: float) -> None:
     """Make a row the step that carries this amount a unit of time, at the present levels."""
-    site = product if source == NOTHING else source
-    volume, reaction = world.volumes[world.compartments[site]], world.reactions[row]
-    level = 1.0 if source == NOTHING else world.levels[source]
-    connect(reaction, source, product, flux / volume / level)
-    if product != NOTHING:
-        reaction.gain = volume / world.volumes[world.compartments[product]]
+    connect(world.reactions[row], source, product, 0.0)
+    carry(world, world.reactions[row], flux)
 
 
 @kernel
@@ -128,8 +125,8 @@ def settle(world: World, layout: Layout, output: int, flux: float, routed: float
     world.levels[output] = flux / rng.log_uniform(world.stream, 1.5, 3.0)
     world.species_terms[output].role = output + 1
     world.species_terms[output].essential = True
-    carry(world, output_row(layout, output, SUPPLY), NOTHING, output, flux - routed)
-    carry(world, output_row(layout, output, DRAIN), output, NOTHING, flux)
+    lay_step(world, output_row(layout, output, SUPPLY), NOTHING, output, flux - routed)
+    lay_step(world, output_row(layout, output, DRAIN), output, NOTHING, flux)
     for part in (SUPPLY, DRAIN):
         show(world, output_row(layout, output, part), 1.0)
 
@@ -152,9 +149,9 @@ def fork(
     prior = dirty / layout.routes
     for route in range(layout.routes):
         junction, row = JUNCTIONS + route, fate_row(layout, route, 0)
-        carry(world, row + KEPT, junction, TARGET, flux * (1.0 - spilled))
-        carry(world, row + SPILLED, junction, TARGET, flux * spilled)
-        carry(world, row + WASTED, junction, NOTHING, flux * spilled)
+        lay_step(world, row + KEPT, junction, TARGET, flux * (1.0 - spilled))
+        lay_step(world, row + SPILLED, junction, TARGET, flux * spilled)
+        lay_step(world, row + WASTED, junction, NOTHING, flux * spilled)
         world.reactions[row + SPILLED].co_product = HARM
         show(world, row + KEPT, 1.0)
         suspect(world, row + SPILLED, prior, ranks[route] < dirty)

@@ -7,7 +7,6 @@ from abio_baselines.scientist import reference_for
 from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
 
 _CERTAINTY, _DELAY = 3, 4  # among the facts
@@ -32,7 +31,6 @@ class CarefulGrower(RouteSteerer):
         rise = self.view.slots[self.target, Column.GOAL] - self.resting[self.target]
         self.progress = gains * self.yields(self.target) / self.turnover(self.target) / rise
         self.signal, self.safe = self.target, _BLIND_TEST * self.view.caps[self.feeds]
-        self.lags = 0
         for harm in self.having(Column.CEILING):
             if self.turnover(harm):
                 room = (self.view.slots[harm, Column.CEILING] - self.resting[harm]) * _CAUTION
@@ -42,9 +40,6 @@ class CarefulGrower(RouteSteerer):
             self._delay_the_harm(self.view.facts[_DELAY])
 
     def learn(self, experiment: Experiment | None) -> None:
-        if experiment and experiment.verb == Verb.INTERVENE:
-            # To the beliefs, reactions' slots begin after the lags.
-            experiment = experiment._replace(slot=experiment.slot + self.lags)
         # Bursts are counted as noise in the harm's readings.
         certainty, noise = self.view.facts[_CERTAINTY], self.view.noise.copy()
         swing = (self.beliefs.levels[:, self.signal] / self.resting[self.signal]).max() - 1.0
@@ -83,7 +78,7 @@ class CarefulGrower(RouteSteerer):
         return self.beliefs.weights @ self.dirty
 
     def _delay_the_harm(self, delay: float) -> None:
-        beliefs, first, self.lags = self.beliefs, self.molecules, _LAGS
+        beliefs, first = self.beliefs, self.molecules
         spills = self.model["co_product"] == self.signal
         flux = beliefs.reactions["rate"][0, spills] @ self.resting[self.model["reactant"][spills]]
         beliefs.reactions["co_product"][:, spills] = first

@@ -68,7 +68,7 @@ class RouteFinder(Bayesian):
         return int(self.beliefs.weights.argmax())
 
     def _junctions(self) -> Integers:
-        """The pools that end in the target or in waste, less the outputs and what they feed."""
+        """The pools that end in the target or in waste, less the outputs and what those feed."""
         ends = np.isin(self.model["product"], (self.target, NOTHING)) & (self.model["rate"] > 0)
         pools = np.intersect1d(self.model["reactant"][ends], np.arange(self.molecules))
         fed = self.model["product"][~np.isin(self.model["reactant"], self.having(Column.ROLE))]
