@@ -19,8 +19,8 @@ _FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
 
 
 @task(
-    easy={"species": 4, "max_turns": 6},
-    medium={"max_turns": 9, "observation_noise": 0.07, "measure_noise": 0.02},
+    easy={"species": 4, "max_turns": 7},
+    medium={"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01},
     hard={"species": 10, "compartments": 3, "observation_noise": 0.15, "max_turns": 12},
 )
 def describe_the_world(
@@ -70,5 +70,5 @@ def draft(world: World, compartments: int, merging: float) -> None:
             joins = later > 0 and (source == NOTHING or rng.chance(secret, merging))
             target = order[place + 1 + rng.integer(secret, later)] if joins else NOTHING
             connect(world.reactions[count + place], here, target, 1.0)
-    pour(world, order, 2.0)
+    pour(world, order, 1.3)
     key_reactions(world, 0)

@@ -29,13 +29,13 @@ QUESTION = (
     "level. Dead ends branch off the route, tributaries flow into it, and any molecule may be "
     "supplied or drained. The world starts at rest."
 )
-EASY = {"pathway_length": 4, "distractor_count": 3, "max_turns": 6}
-MEDIUM = {"max_turns": 8, "observation_noise": 0.1, "measure_noise": 0.02}
+EASY = {"pathway_length": 4, "distractor_count": 3, "max_turns": 7}
+MEDIUM = {"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01}
 HARD = {
     "pathway_length": 7,
     "distractor_count": 9,
     "compartments": 3,
-    "observation_noise": 0.2,
+    "observation_noise": 0.08,
     "max_turns": 12,
 }
 
@@ -101,4 +101,4 @@ def draft(world: World, length: int, species: int, compartments: int) -> None:
             connect(reactions[2 * species + place], NOTHING, here, 1.0)
         if first < place < last:
             world.key[place - first - 1] = here
-    pour(world, order, 1.5)
+    pour(world, order, 1.2)

@@ -22,8 +22,8 @@ _ATTEMPTS = 1000
 
 
 @task(
-    easy={"species": 5, "chords": 1, "max_turns": 6},
-    medium={"max_turns": 9, "observation_noise": 0.07, "measure_noise": 0.02},
+    easy={"species": 5, "chords": 1, "max_turns": 7},
+    medium={"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01},
     hard={
         "species": 12,
         "chords": 4,

@@ -31,7 +31,7 @@ def pour(world: World, order: Integers, turnover: float) -> None:
     """Solve the rates of plain steps that all run forward in `order`, so that the world rests.
 
     On entry, each `rate` is a weight, by which a pool's outflow is shared out. A supply tops its
-    pool up to about this turnover.
+    pool up, so that each of its outlets has a rate of at least `turnover` times its weight.
     """
     for species in order:
         inflow = weights = 0.0
@@ -40,7 +40,7 @@ def pour(world: World, order: Integers, turnover: float) -> None:
                 inflow += reaction.rate
             elif reaction.reactant == species:
                 weights += reaction.rate
-        wanted = turnover * rng.uniform(world.secret, 0.8, 1.25) * amount(world, species)
+        wanted = turnover * weights * amount(world, species)
         for reaction in world.reactions:
             if reaction.product == species and reaction.reactant == NOTHING:
                 reaction.rate = max(0.0, wanted - inflow)
