@@ -33,9 +33,9 @@ EASY = {"pathway_length": 4, "distractor_count": 3, "max_turns": 7}
 MEDIUM = {"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01}
 HARD = {
     "pathway_length": 7,
-    "distractor_count": 9,
+    "distractor_count": 7,
     "compartments": 3,
-    "observation_noise": 0.08,
+    "observation_noise": 0.13,
     "max_turns": 12,
 }
 

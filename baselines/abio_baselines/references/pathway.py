@@ -26,7 +26,7 @@ class Tracer(Cartographer):
         self.structure.penalties[NOTHING] = 0.0  # the brief says that supplies are common
 
     def interest(self) -> Floats:
-        self.structure.fit(2, sparse=False)
+        self.structure.fit(1, sparse=False)
         doubts = self._doubts()
         to_reach = dijkstra(doubts, indices=self.source)
         to_finish = dijkstra(doubts.T, indices=self.product)
