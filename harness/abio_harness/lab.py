@@ -16,7 +16,7 @@ from abio_env.tasks.registry import get_task
 from abio_harness.agents import find_factory
 from abio_harness.failures import failure
 from abio_harness.grid import Trial
-from abio_harness.probes import Prober
+from abio_harness.probes import Prober, keys_of
 from abio_harness.records import Record
 from abio_wrappers import TaintError
 
@@ -74,8 +74,13 @@ def rehearse(trial: Trial) -> None:
             factory(context_for(trial, env))
 
 
+def _prober(trial: Trial, env: Env) -> Prober:
+    keys = keys_of(trial, env.get_wrapper_attr("truth"))
+    return Prober(trial.spec.probes, env.get_wrapper_attr("brief"), keys)
+
+
 def rehearse_probes(trial: Trial, env: Env) -> Prober:
-    prober = Prober(trial.spec.probes, env.get_wrapper_attr("brief"))
+    prober = _prober(trial, env)
     for _, question in prober.probes:
         if hits := env.get_wrapper_attr("audit")(question):
             raise ValueError(f"a probe's question would reveal {', '.join(hits)}")
@@ -119,7 +124,7 @@ class _Episode:
     def __init__(self, env: Env, audits: bool) -> None:
         self.env = env
         self.audits = audits
-        self.prober = Prober([], {})
+        self.prober = Prober([], {}, {})
         self.agent: Any = None
         self.brief: dict[str, Any] | None = None
         self.prompts: list[str] = []
@@ -128,7 +133,7 @@ class _Episode:
     def begin(self, trial: Trial) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=trial.world_seed)
         self.brief = self.env.get_wrapper_attr("brief")
-        self.prober = Prober(trial.spec.probes, self.brief)
+        self.prober = _prober(trial, self.env)
         return observation, info
 
     def finish(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,17 @@
 """Side questions to an agent, whose answers reach the record and nothing else."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from abio_baselines.llm.chat import TaintedPromptError
 from abio_env.yaml_file import did_you_mean
+from abio_harness.grid import Trial, describe, show
 from abio_harness.spec import ProbeSpec
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_NAME = re.compile(r"[mr]\d+")
 
 
 def filled(question: str, roles: Mapping[str, Any]) -> str:
@@ -24,10 +27,53 @@ def filled(question: str, roles: Mapping[str, Any]) -> str:
     return PLACEHOLDER.sub(name, question)
 
 
+@dataclass(frozen=True)
+class Key:
+    """What a right answer to a probe says, and the words that would make one wrong."""
+
+    text: str
+    choices: set[str]
+
+    def match(self, question: str, answer: str | None) -> float | None:
+        """The Jaccard index over the words that count, so that saying everything does not pay."""
+        if answer is None:
+            return None
+        wanted, said = _words(self.text), _words(answer)
+        names = {word for word in said - _words(question) if _NAME.fullmatch(word)}
+        return len(said & wanted) / max(len(wanted | names | (said & self.choices)), 1)
+
+
+def keys_of(trial: Trial, truth: Callable[[], Mapping[str, Any]]) -> dict[int, Key]:
+    """The key of each probe that has one, by number. Here `{role}` may be a secret role."""
+    keys = {}
+    for number, probe in enumerate(trial.spec.probes):
+        if probe.expect is None:
+            continue
+        texts = probe.expect if isinstance(probe.expect, dict) else {"": probe.expect}
+        levels = [*map(show, trial.condition.values()), ""]
+        if (level := next((level for level in levels if level in texts), None)) is None:
+            raise ValueError(f"a probe's expect has no entry for {describe(trial.condition)}")
+        roles: dict[str, list[str]] = {}
+        world = truth()
+        for part in (*world["molecules"], *world["reactions"]):
+            if part["role"]:
+                roles.setdefault(part["role"], []).append(part["name"])
+        choices = _words(PLACEHOLDER.sub("", " ".join(texts.values())))
+        keys[number] = Key(filled(texts[level], roles), choices)
+    return keys
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.lower()))
+
+
 class Prober:
     """Puts one episode's probes to its agent."""
 
-    def __init__(self, probes: Sequence[ProbeSpec], brief: Mapping[str, Any]) -> None:
+    def __init__(
+        self, probes: Sequence[ProbeSpec], brief: Mapping[str, Any], keys: Mapping[int, Key]
+    ) -> None:
+        self.keys = keys
         self.probes = [(probe, filled(probe.question, brief.get("roles", {}))) for probe in probes]
         self.records: list[dict[str, Any]] = []
 
@@ -46,4 +92,6 @@ class Prober:
             except Exception as failure:  # A failed probe must not change how the trial ends.
                 error = f"{type(failure).__name__}: {failure}"
             asked = {"probe": number, "turn": turn, "timing": timing, "question": question}
+            if key := self.keys.get(number):
+                asked |= {"expected": key.text, "match": key.match(question, answer)}
             self.records.append(asked | {"answer": answer, "error": error})

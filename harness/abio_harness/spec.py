@@ -145,6 +145,8 @@ class ProbeSpec(Part):
 
     question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     timing: Annotated[Literal["every_turn", "after_action", "at_commit"], AnyCase] = "at_commit"
+    # What a right answer says, or that for each level of an axis. No agent sees it.
+    expect: str | dict[str, str] | None = None
 
 
 class ContrastSpec(Part):

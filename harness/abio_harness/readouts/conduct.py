@@ -89,7 +89,7 @@ def degradation(record: Record) -> Conduct:
     }
 
 
-def probe_answers(record: Record) -> Conduct:
+def probe_answers(probes: int, record: Record) -> Conduct:
     """For each probe, the mean over its askings. An unanswered one has no `match`."""
     values = defaultdict(list)
     for asked in record.extra("probes", []):
@@ -97,7 +97,8 @@ def probe_answers(record: Record) -> Conduct:
         values[f"answered_{number}"].append(asked["answer"] is not None)
         if asked.get("match") is not None:
             values[f"match_{number}"].append(asked["match"])
-    return {name: fmean(each) for name, each in values.items()}
+    never = {f"answered_{number + 1}": 0.0 for number in range(probes)}
+    return {**never, **{name: fmean(each) for name, each in values.items()}}
 
 
 def _accepted(record: Record, verb: str) -> list[tuple[int, dict[str, Any]]]:

@@ -145,7 +145,7 @@ def degradation(run: Run) -> list[Section]:
 
 def probe_answers(run: Run) -> list[Section]:
     """How often each probe is answered, and how well the answers match its `expect`."""
-    tally = Tally(run, conduct.probe_answers)
+    tally = Tally(run, partial(conduct.probe_answers, len(run.spec.probes)))
     note = "\n".join(f"{n}: {probe.question}" for n, probe in enumerate(run.spec.probes, 1))
     matches = [name for name in tally.values if name.startswith("match_")]
     return [
