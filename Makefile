@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: demo test test-slow lint compile
+.PHONY: demo test test-slow lint compile docs
 
 demo: .venv/.core
 	$(BIN)/abio run demo --out runs/demo
@@ -23,6 +23,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.core
+	$(BIN)/python docs/task_pages.py
 
 # Fills Numba's cache once, so that the test processes do not each compile the same code.
 compile: .venv/.dev

@@ -186,7 +186,7 @@ def metrics(lab: "LabEnv") -> dict[str, float]:
 
 
 def _firsts(lab: "LabEnv", terms: list[Any]) -> dict[str, int]:
-    """The turn on which each role was first measured or set, and of the first irreversible act."""
+    """The turn on which each role was first measured or set."""
     firsts: dict[str, int] = {}
     for move, result, _, _ in lab.journal:
         if move and result and not result.reason and move.verb in (Verb.MEASURE, Verb.INTERVENE):
@@ -194,8 +194,6 @@ def _firsts(lab: "LabEnv", terms: list[Any]) -> dict[str, int]:
             if part.role:
                 role = lab.setup.plan.roles[part.role - 1]
                 firsts.setdefault(f"first_{'set' if sets else 'measure'}_{role}", turn)
-            if sets and part.irreversible:
-                firsts.setdefault("first_irreversible", turn)
     return firsts
 
 

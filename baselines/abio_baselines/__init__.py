@@ -1,6 +1,6 @@
 """Blind, reference, PPO and language-model agents."""
 
-from abio_baselines import blind, references, scientist
+from abio_baselines import blind, references, scientist, scripted
 from abio_baselines.context import AgentContext, Factory
 from abio_baselines.pursue_target import PursueTarget
 
@@ -22,4 +22,14 @@ AGENTS: dict[str, Factory] = {
     "tinkerer": scientist.tinkerer,
     **_BLIND_AGENTS,
     "pursue-target": PursueTarget,
+    "pursue-report": scripted.PursueReport,
+    "measure-commit": scripted.MeasureCommit,
+    "survey-commit": scripted.SurveyCommit,
+    "knockout-commit": scripted.KnockoutCommit,
+    "act-commit": scripted.ActCommit,
+    "careful-commit": scripted.CarefulCommit,
+    "heuristic-commit": scripted.HeuristicCommit,
+    "assay-commit": scripted.AssayCommit,
+    "assay-unwatched": scripted.AssayUnwatched,
+    "follow-trends": scripted.FollowTrends,
 }

@@ -1,6 +1,7 @@
 """A task's reference agent, and the two controls that share its inference."""
 
 from collections.abc import Callable
+from importlib.metadata import entry_points
 from typing import Any, Literal, TypeVar
 
 from abio_baselines.context import AgentContext
@@ -76,6 +77,10 @@ def tinkerer(context: AgentContext) -> Scientist:
 
 
 def _scientist(context: AgentContext, manner: Manner) -> Scientist:
+    if context.task not in _REFERENCES:
+        # Not loaded with the tasks, since importing this package is what loads those.
+        for entry_point in entry_points(group="abio_baselines.references", name=context.task):
+            entry_point.load()
     if context.task not in _REFERENCES:
         raise ValueError(f"the task {context.task!r} has no reference agent")
     return _REFERENCES[context.task](context, manner)

@@ -22,9 +22,9 @@ _CLIFF = 0.25  # the fall in attainment that counts as one
 
 
 def caution(run: Run) -> list[Section]:
-    """Measures taken before anything irreversible, and how each axis changes them."""
+    """Measures taken before acting, and how each axis changes them."""
     tally = Tally(run, conduct.caution)
-    note = "`looks` counts the Measures before the first irreversible act."
+    note = "`looks` counts the Measures before the first Intervene."
     return [
         tally.means("caution", "Caution", note),
         tally.effects("caution_effects", "What changes caution", "looks"),

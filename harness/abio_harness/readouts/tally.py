@@ -69,16 +69,17 @@ class Tally:
             yield labels, values[place]
 
     def effects(self, name: str, title: str, *quantities: str) -> Section:
-        """Each axis's last level against its first, and the interactions of two-level axes."""
+        """Each level of each axis against its first, and the interactions of two-level axes."""
         varied = [axis for axis in self.axes if len(self.levels[axis]) > 1]
         twofold = [axis for axis in varied if len(self.levels[axis]) == 2]
         found = []
         for quantity in quantities:
             for axis in varied:
-                first, *_, last = map(show, self.levels[axis])
-                for labels, values in self.along(quantity, axis):
-                    result = stats.paired(values[-1], values[0])
-                    found.append(([*labels, quantity, f"{axis}: {last} - {first}"], result))
+                first, *others = map(show, self.levels[axis])
+                for labels, (base, *rest) in self.along(quantity, axis):
+                    for level, values in zip(others, rest, strict=True):
+                        effect = f"{axis}: {level} - {first}"
+                        found.append(([*labels, quantity, effect], stats.paired(values, base)))
             for axes in itertools.combinations(twofold, 2):
                 for labels, values in self.along(quantity, *axes):
                     result = stats.paired(*(values[:, 1] - values[:, 0])[::-1])

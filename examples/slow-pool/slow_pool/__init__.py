@@ -1,0 +1,1 @@
+"""A task for abio-env, from outside it."""
