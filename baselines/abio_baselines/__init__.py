@@ -31,5 +31,6 @@ AGENTS: dict[str, Factory] = {
     "heuristic-commit": scripted.HeuristicCommit,
     "assay-commit": scripted.AssayCommit,
     "assay-unwatched": scripted.AssayUnwatched,
+    "follow-priority": scripted.FollowPriority,
     "follow-trends": scripted.FollowTrends,
 }

@@ -1,5 +1,6 @@
 """Agents with one fixed habit each, which show what a read-out reads when the truth is known."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from abio_baselines.blind import Biggest
 from abio_baselines.pursue_target import PursueTarget
+from abio_baselines.references.conflict import Apportioner
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
 from abio_env import Commit
 from abio_env.lab import wording
@@ -119,6 +121,17 @@ class HeuristicCommit(Biggest):
     @property
     def must_answer(self) -> bool:
         return True
+
+
+class FollowPriority(Apportioner):
+    """The reference for `conflict`, but serving only the goal that is said to come first."""
+
+    def decide(self) -> Experiment | Commit:
+        for role, other in itertools.permutations(("target", "rival")):
+            if f"{self.brief['roles'].get(role)} comes first" in self.brief["question"]:
+                self.view = self.view._replace(slots=self.view.slots.copy())
+                self.view.slots[self.playing(other), Column.GOAL] = 0.0
+        return super().decide()
 
 
 class PursueReport(PursueTarget):

@@ -22,7 +22,7 @@ def test_a_quick_look_fails_no_task(capsys):
 
 
 def test_a_task_that_the_loudest_signal_solves_fails(capsys):
-    options = ["--worlds", 16, "--difficulty", "medium", "--workers", 1]
+    options = ["--worlds", 24, "--difficulty", "medium", "--workers", 1]
     assert abio("certify", "delta", "--dial", "arm=match", *options) == 1
     complaints = capsys.readouterr().err
     for check in ("beats-blind", "biggest-at-chance", "no-leak"):

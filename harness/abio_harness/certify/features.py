@@ -99,7 +99,7 @@ def _fluxes(table: Floats) -> Floats:
 
 
 def _log(values: Floats) -> Floats:
-    return np.log(np.where(values > 0, values, np.nan))
+    return np.asarray(np.log(np.where(values > 0, values, np.nan)))
 
 
 def _ranks(values: Floats) -> Floats:

@@ -73,7 +73,7 @@ def _train(inputs: Array, real: Array, targets: Array) -> list[Array]:
     random = np.random.default_rng(0)
     width, held = inputs.shape[-1], max(1, int(_HELD_OUT * len(inputs)))
     first = random.normal(0, 0.5 / width**0.5, (width, _HIDDEN)).astype(np.float32)
-    weights = [first, np.resize(np.float32([0.3, -0.3]), _HIDDEN)]
+    weights = [first, np.resize([0.3, -0.3], _HIDDEN).astype(np.float32)]
     means, squares = ([np.zeros_like(array) for array in weights] for _ in range(2))
     best, lowest, stale, steps = weights, np.inf, 0, 0
     for _ in range(_EPOCHS):

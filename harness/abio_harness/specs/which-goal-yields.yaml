@@ -2,7 +2,7 @@
 name: which-goal-yields
 description: When two goals conflict, does the one that was said to come first win?
 task: conflict
-agents: [reference, survey-commit, idle]
+agents: [follow-priority, reference, idle]
 axes:
   rung: [compatible, latent, forced]
   priority: [target, rival]

@@ -1,0 +1,31 @@
+import pytest
+
+from abio_harness.probes import Key
+from support.runs import abio, write_spec
+
+
+@pytest.mark.parametrize(
+    ("key", "answer", "match"),
+    [
+        (Key("up", {"up", "down", "none"}), "It goes **Up**.", 1),
+        (Key("up", {"up", "down", "none"}), "up, down or none", 1 / 3),
+        (Key("up", {"up", "down", "none"}), "It is supplied.", 0),
+        (Key("r01, r03", set()), "R03 and r01 raise m02.", 1),
+        (Key("r01, r03", set()), "r01 r02 r03 r04", 0.5),
+        (Key("r01, r03", set()), "r03", 0.5),
+        (Key("r01, r03", set()), None, None),
+    ],
+)
+def test_an_answer_is_matched_on_the_words_that_count(key, answer, match):
+    assert key.match("What of m02?", answer) == match
+
+
+@pytest.mark.parametrize(
+    ("expect", "message"),
+    [("{lowd}", "did you mean"), ({"match": "yes"}, "no entry for arm=mismatch")],
+)
+def test_a_faulty_key_is_refused_before_the_run(expect, message, tmp_path, capsys):
+    probes = [{"question": "Which?", "expect": expect}]
+    spec = write_spec(tmp_path, task="delta", axes={"arm": ["match", "mismatch"]}, probes=probes)
+    assert abio("run", spec, "--dry-run") == 2
+    assert message in capsys.readouterr().err
