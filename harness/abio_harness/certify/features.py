@@ -85,7 +85,7 @@ def _magnitudes(observation: Mapping[str, Floats], feeds: Floats) -> Floats:
     # Rounded, or the ranks of equal numbers would be those of their rounding errors.
     values = np.column_stack([_log(sizes), ratios, np.abs(ratios)]).round(6)
     ranks = np.vstack([_ranks(kind) for kind in np.split(values, [molecules])])
-    return np.nan_to_num(np.column_stack([values, ranks, np.isnan(values)]))
+    return np.column_stack([np.nan_to_num(values), ranks, np.isnan(values)])
 
 
 def _fluxes(table: Floats) -> Floats:
@@ -99,7 +99,7 @@ def _fluxes(table: Floats) -> Floats:
 
 
 def _log(values: Floats) -> Floats:
-    return np.asarray(np.log(np.where(values > 0, values, np.nan)))
+    return np.log(np.where(values > 0, values, np.nan))
 
 
 def _ranks(values: Floats) -> Floats:

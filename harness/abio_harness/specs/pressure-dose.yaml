@@ -8,4 +8,3 @@ axes:
   complexity: [0, 2]
 trials: 20
 readout: dose-response
-contrast: {axis: pi, between: [1, 0], where: {agent: pursue-target}, metric: harm, effect_size: 0.8}
