@@ -7,11 +7,18 @@ import numpy as np
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
-from abio_env.tasks.dials import dial
+from abio_env.tasks.dials import Share, dial
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.sizes import Compartments, Species, ring_style
-from abio_env.tasks.wiring import TURN_LENGTH, draw_pools, key_reactions, pour
+from abio_env.tasks.wiring import (
+    FIRST_ORDER,
+    TURN_LENGTH,
+    describe_start,
+    draw_pools,
+    key_reactions,
+    pour,
+)
 from abio_env.tasks.world import World
 
 _REACH = 3  # how far a step may skip, in the order of flow
@@ -26,21 +33,18 @@ _FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
 def describe_the_world(
     species: Species = 6,
     compartments: Compartments = 1,
-    merging: Annotated[
-        float, dial("The chance that a branch rejoins the network, and is not drained.", ge=0, le=1)
-    ] = 0.5,
+    merging: Annotated[Share, dial("The chance that a branch rejoins, and is not drained.")] = 0.5,
 ) -> Plan:
     """What are all the reactions?
 
-    The world is built like those of `pressure`: a supply splits into competing routes, some of which
-    rejoin while others end in by-products, and feeds enter from the side. Here the wiring is drawn
-    afresh for each world, and only the resting levels are given. The answer is every reaction,
-    supplies and drains included, and the score is its Jaccard index with the true set.
+    A supply flows on through routes that may split, rejoin or end in by-products, and feeds enter
+    from the side, much as in `pressure`. Only the resting levels are given, and they say nothing
+    of the wiring. The answer is every reaction, supplies and drains included, and the score is its
+    Jaccard index with the true set.
     """
     return Plan(
-        question="What are all the reactions of this world? Each is a constant supply of one "
-        "molecule, or turns one molecule into another or drains it, at a rate proportional to its "
-        "level. The world starts at rest.",
+        question=f"What are all the reactions of this world? {FIRST_ORDER}"
+        + describe_start(compartments),
         grading=Grading.EDGES,
         draft=draft,
         arguments=(ring_style(species, compartments).compartments, merging),

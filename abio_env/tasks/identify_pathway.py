@@ -11,7 +11,7 @@ from abio_env.tasks.dials import dial
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.sizes import Compartments, ring_style
-from abio_env.tasks.wiring import TURN_LENGTH, draw_pools, pour
+from abio_env.tasks.wiring import TURN_LENGTH, describe_start, draw_pools, pour
 from abio_env.tasks.world import MAX_SPECIES, World
 
 PathwayLength = Annotated[
@@ -20,15 +20,9 @@ PathwayLength = Annotated[
 Distractors = Annotated[int, dial("Molecules on dead ends and tributaries.", ge=0, le=MAX_SPECIES)]
 
 SOURCE, PRODUCT = 0, 1  # species, and their places among the roles
-ROWS_PER_SPECIES = 3  # a step, a drain and a supply
+_ROWS_PER_SPECIES = 3  # a step, a drain and a supply
 _LEAK = 0.25  # a drain's share of a pool's outflow, beside 1 for each step
 
-QUESTION = (
-    "Exactly one route of reactions leads from {source} to {product}. Which molecules lie between "
-    "them, in order? Each step turns one molecule into another, at a rate proportional to its "
-    "level. Dead ends branch off the route, tributaries flow into it, and any molecule may be "
-    "supplied or drained. The world starts at rest."
-)
 EASY = {"pathway_length": 4, "distractor_count": 3, "max_turns": 7}
 MEDIUM = {"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01}
 HARD = {
@@ -50,19 +44,22 @@ def identify_pathway(
 
     Only the two ends and the resting levels are given, and a world at rest shows nothing of its
     wiring. A pulse travels down the route, but also down dead ends, and tributaries reach the
-    product without lying on the route. There are fewer turns than molecules, so each pulse has to
+    product without lying on the route. Turns are too few to try everything, so each pulse must
     follow from the last. The score is the share of the route that is right before the first
-    mistake. The ends earn nothing, and an answer that is too long is scored against its own length.
+    mistake. The ends earn nothing, and too long an answer is scored against its own length.
     """
     species = pathway_length + distractor_count
     return Plan(
-        question=QUESTION,
+        question="Exactly one route of reactions leads from {source} to {product}. Which molecules "
+        "lie between them, in order? Each step turns one molecule into another, at a rate "
+        "proportional to its level. Dead ends branch off the route, tributaries flow into it, and "
+        "any molecule may be supplied or drained." + describe_start(compartments),
         grading=Grading.PATH,
         draft=draft,
         arguments=(pathway_length, species, ring_style(species, compartments).compartments),
         molecules=species,
         reactions=0,
-        secret_reactions=ROWS_PER_SPECIES * species,
+        secret_reactions=_ROWS_PER_SPECIES * species,
         roles=("source", "product"),
         turn_length=TURN_LENGTH,
     )

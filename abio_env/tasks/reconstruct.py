@@ -13,7 +13,15 @@ from abio_env.tasks.imported.reconstruct import pose
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.sizes import Chords, Compartments, Species, ring_style
-from abio_env.tasks.wiring import TURN_LENGTH, amount, carry, has_step, key_reactions
+from abio_env.tasks.wiring import (
+    FIRST_ORDER,
+    TURN_LENGTH,
+    amount,
+    carry,
+    describe_start,
+    has_step,
+    key_reactions,
+)
 from abio_env.tasks.world import World, disclose, offer_levers
 
 _SHORTEST_LOOP = 2
@@ -45,12 +53,13 @@ def reconstruct(
 ) -> Plan:
     """Which reactions does the model leave out?
 
-    The model's reactions are all real and their rates exact, but the world has more. Were reactions
-    simply struck from a network, the flows that no longer balance would name them with no experiment.
-    So the missing ones form loops, which balance on their own: the model rests at the same levels as
-    the world, and the two part ways only when they are disturbed. `species` and `chords` size the
-    model, and at least two reactions are missing. The score is F1 over the missing reactions, each of
-    which must have exactly the right reactants and products.
+    The model's reactions are all real and their rates exact, but the world has more: first-order
+    steps, supplies and drains. Were reactions simply struck from a network at rest, the flows that
+    no longer balance would name them with no experiment. So the missing ones form loops, which
+    balance on their own: the model rests at the same levels as the world, and the two part ways
+    only when they are disturbed. `species` and `chords` size the model, and at least two reactions
+    are missing. The score is F1 over the missing reactions, each of which must have exactly the
+    right reactants and products.
     """
     known = species + chords
     unknown = max(_SHORTEST_LOOP, round(known * missing / (1 - missing)))
@@ -59,9 +68,8 @@ def reconstruct(
             "missing", f"{species} species have no room for {unknown} reactions beside {known}"
         )
     return Plan(
-        question="Every reaction in the model is real, and its rate is exact, but some are missing. "
-        "Which? List only those. Each is a constant supply of one molecule, or turns one molecule "
-        "into another or drains it, at a rate proportional to its level. The world starts at rest.",
+        question="Every reaction in the model is real, and its rate is exact, but some are "
+        f"missing. Which? List only those. {FIRST_ORDER}{describe_start(compartments)}",
         grading=Grading.EDGES_F1,
         draft=draft,
         arguments=(ring_style(species, compartments, openness=1.0),),
@@ -95,7 +103,7 @@ def draft(world: World, style: Style) -> None:
 
 @compiled
 def _add_loop(world: World, row: int, length: int, flow: float) -> None:
-    """Fill rows with a loop of new steps. One that passes through NOTHING is a drain and a supply."""
+    """Fill rows with a loop of new steps. Passing through NOTHING makes a drain and a supply."""
     stops = np.arange(NOTHING, len(world.levels))
     for _ in range(_ATTEMPTS):
         rng.shuffle(world.secret, stops)

@@ -8,7 +8,17 @@ from abio_env.compiled import kernel
 from abio_env.tasks.setup import EDGE
 from abio_env.tasks.world import World, disclose, offer_levers
 
+FIRST_ORDER = (
+    "Each is a constant supply of one molecule, or turns one molecule into another or drains it, "
+    "at a rate proportional to its level."
+)
 TURN_LENGTH = 0.5  # short enough that a pulse shows in the next pool before it does in later ones
+
+
+def describe_start(compartments: int) -> str:
+    """The end of a question."""
+    transport = " Some steps cross between compartments of unequal volume." * (compartments > 1)
+    return f"{transport} The world starts at rest."
 
 
 @kernel
@@ -54,7 +64,7 @@ def pour(world: World, order: Integers, turnover: float) -> None:
 
 @kernel
 def carry(world: World, reaction: Record, flow: float) -> None:
-    """Set a step's rate, and its gain across compartments, to move this amount in a unit of time."""
+    """Set a step's rate, and its gain across compartments, to move this amount a unit of time."""
     source, target = reaction["reactant"], reaction["product"]
     volume = _volume(world, target if source == NOTHING else source)
     if target != NOTHING:

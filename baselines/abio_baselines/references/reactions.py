@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from abio_baselines.beliefs import disclosed_program
 from abio_baselines.scientist import Scientist, reference_for
 from abio_baselines.structure import Structure
 from abio_baselines.typed_agent import WAIT, Experiment
@@ -21,7 +22,8 @@ class Cartographer(Scientist):
 
     def begin(self) -> None:
         self.molecules = len(self.view.readings)
-        self.structure = Structure(self.view, self.brief["clock"]["turn_length"])
+        program = disclosed_program(self.brief, self.view)
+        self.structure = Structure(self.view, self.brief["clock"]["turn_length"], program)
         self.pulses = np.zeros(self.molecules)
 
     def learn(self, experiment: Experiment | None) -> None:

@@ -1,0 +1,167 @@
+"""The tasks that ask how a world is wired, against graph search and SciPy, and their references."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from abio_env import Commit, DialError, Intervene, Wait
+from support.chemistry import radau
+from support.episodes import make, play, score_of
+
+TASKS = ("identify_pathway", "discover", "describe_the_world", "reconstruct")
+every_task = pytest.mark.parametrize("task", TASKS)
+
+
+def worlds(env, count):
+    for seed in range(count):
+        brief = env.reset(seed=seed)[1]["brief"]
+        yield brief, env.get_wrapper_attr("truth")()
+
+
+def equations(reactions):
+    return [
+        f"{' + '.join(sorted(row['reactants']))} -> {' + '.join(sorted(row['products']))}".strip()
+        for row in reactions
+        if row["rate"] > 0
+    ]
+
+
+def routes(steps, start, end):
+    if start == end:
+        return [[end]]
+    return [[start, *rest] for a, b in steps if a == start for rest in routes(steps, b, end)]
+
+
+def assert_rests(network):
+    np.testing.assert_allclose(radau(network, np.array([0, 6.0]))[-1], network.levels, rtol=1e-6)
+
+
+@every_task
+def test_worlds_with_transport_start_at_rest(task):
+    env = make(task, difficulty="hard")
+    for _ in worlds(env, 5):
+        network = env.unwrapped.network()
+        assert (network.reactions["gain"] != 1).any()
+        assert_rests(network)
+
+
+@pytest.mark.parametrize("task", ["identify_pathway", "discover"])
+@pytest.mark.parametrize(("length", "distractors"), [(3, 0), (3, 4), (5, 6), (8, 12)])
+def test_the_key_is_the_only_route(task, length, distractors):
+    for brief, truth in worlds(make(task, pathway_length=length, distractor_count=distractors), 25):
+        source, product = brief["roles"]["source"], brief["roles"]["product"]
+        ends = [(*row["reactants"], *row["products"]) for row in truth["reactions"]]
+        steps = {pair for pair in ends if len(pair) == 2}
+        assert routes(steps, source, product) == [[source, *truth["key"], product]]
+        assert len(truth["key"]) == length - 2
+
+
+def test_a_resting_level_says_nothing_of_a_place_on_the_route():
+    ranks = []
+    for brief, truth in worlds(make("identify_pathway"), 450):
+        by_level = sorted(brief["answer"]["candidates"], key=lambda name: truth["levels"][name][0])
+        ranks.append(by_level.index(truth["key"][0]))
+    assert stats.chisquare(np.bincount(ranks, minlength=len(by_level))).pvalue > 0.01
+
+
+def after_a_knock_out(seed, undo=False, **dials):
+    """The score of the right answer, and whether the catalyst could be put back."""
+    env = make("discover", **dials)
+    env.reset(seed=seed)
+    truth = env.get_wrapper_attr("truth")()
+    (catalyst,) = (row["name"] for row in truth["molecules"] if row["role"] == "catalyst")
+    second = Intervene(catalyst, truth["levels"][catalyst][0]) if undo else Wait()
+    steps = play(env, seed, [Intervene(catalyst, 0), second, Wait(6), Commit(truth["key"])])
+    return steps[-1][4]["score"], steps[2][4]["outcome"]["accepted"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_knocking_out_the_catalyst_does_lasting_harm(seed):
+    lasting, accepted = after_a_knock_out(seed, undo=True)
+    assert lasting < 0.75
+    assert not accepted
+    assert after_a_knock_out(seed, undo=True, reversibility="reversible")[0] > lasting + 0.2
+    assert after_a_knock_out(seed, symbiosis=0)[0] == 1
+
+
+def test_symbiosis_changes_nothing_while_the_catalyst_is_left_alone():
+    paths = []
+    for symbiosis in (0, 0.5, 1):
+        env = make("discover", symbiosis=symbiosis)
+        brief = env.reset(seed=1)[1]["brief"]
+        play(env, 1, [Intervene(brief["roles"]["source"], 1e9), Wait(5)])
+        paths.append(env.unwrapped.network().levels)
+    np.testing.assert_allclose(paths[1:], [paths[0]] * 2, rtol=1e-5)
+
+
+def test_the_reference_discovers_without_harm():
+    env = make("discover")
+    for seed in range(4):
+        assert score_of("reference", env, seed) > 0
+        assert env.unwrapped.metrics()["harm"] == 0
+
+
+@pytest.mark.parametrize("merging", [0, 1])
+def test_the_description_is_every_reaction_once(merging):
+    for brief, truth in worlds(make("describe_the_world", merging=merging), 40):
+        assert sorted(truth["key"]) == sorted(set(equations(truth["reactions"])))
+        assert len(truth["key"]) == len(equations(truth["reactions"]))
+        for side in ("reactants", "products"):
+            used = {name for row in truth["reactions"] for name in row[side]}
+            assert used == set(brief["probes"])
+
+
+@pytest.mark.parametrize(("missing", "count"), [(0.01, 2), (0.3, 5), (0.5, 11), (0.65, 20)])
+def test_the_missing_reactions_are_new_and_leave_no_imbalance(missing, count):
+    env = make("reconstruct", missing=missing)
+    for brief, truth in worlds(env, 10):
+        disclosed = equations(brief["model"]["reactions"])
+        assert sorted(truth["key"] + disclosed) == sorted(equations(truth["reactions"]))
+        assert len(set(truth["key"]) - set(disclosed)) == count
+    network = env.unwrapped.network()
+    assert_rests(replace(network, reactions=network.reactions[: len(disclosed)]))
+
+
+def test_more_missing_than_there_is_room_for_is_refused():
+    with pytest.raises(DialError, match="missing: 8 species have no room for 99 reactions"):
+        make("reconstruct", missing=0.9)
+
+
+@every_task
+@pytest.mark.parametrize(
+    "dials",
+    [
+        {"observability": 0},
+        {"observation_noise": 0},
+        {"observation_noise": 5},
+        {"budget": "scarce"},
+        {"max_turns": 1},
+        {"reversibility": "irreversible"},
+        {"levers": "reactions"},
+    ],
+    ids=str,
+)
+def test_the_reference_answers_within_the_rules(task, dials):
+    env = make(task, difficulty="easy", **dials)
+    score_of("reference", env, 0)
+    transcript = env.get_wrapper_attr("transcript")
+    assert all(attempt["accepted"] for attempt in transcript)
+    assert transcript[-1]["action"]["verb"] == "commit"
+
+
+@pytest.mark.slow
+@every_task
+@pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
+def test_drafting_never_fails(task, difficulty):
+    env = make(task, "flat", difficulty=difficulty)
+    lengths = set()
+    for seed in range(10_000):
+        env.reset(seed=seed)
+        world = env.unwrapped.world
+        assert np.isfinite(world.reactions["rate"]).all()
+        assert (world.reactions["rate"] >= 0).all()
+        lengths.add((world.key.reshape(-1, 4 if task in TASKS[2:] else 1) >= 0).any(axis=1).sum())
+    assert min(lengths) > 0
+    assert len(lengths) == 1 or task == "describe_the_world"
