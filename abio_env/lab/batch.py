@@ -10,6 +10,7 @@ from abio_env.chemistry.kernel import scratch_for
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel
 from abio_env.lab import drafting
+from abio_env.lab.direct import direct
 from abio_env.lab.moves import Ending
 from abio_env.lab.rules import EPISODE, Bench, observe
 from abio_env.lab.view import Column, View, empty_view, narrow, view_at
@@ -55,6 +56,7 @@ class Batch:
 
     def begin(self, rows: Integers) -> None:
         """Start a new episode in each of these rows."""
+        rows = np.ascontiguousarray(rows, np.int64)
         plan, pool, groups = self.setup.plan, self.pool, self.setup.groups
         missing = _fetch(self.bench, rows, pool.worlds, pool.ready, groups, self._missing)
         if missing:
@@ -63,6 +65,7 @@ class Batch:
             _admit(self.bench, rows, pool.worlds, pool.ready, groups)
 
 
+@direct
 @kernel
 def _fetch(
     bench: Bench, rows: Integers, pool: Worlds, ready: Flags, groups: Records, missing: Integers
@@ -82,6 +85,7 @@ def _fetch(
     return count
 
 
+@direct
 @kernel
 def _admit(bench: Bench, rows: Integers, pool: Worlds, ready: Flags, groups: Records) -> None:
     for row in rows:

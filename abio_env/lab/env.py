@@ -10,8 +10,8 @@ from abio_env.chemistry.network import NOTHING, Network
 from abio_env.lab import journal, lexicon
 from abio_env.lab.batch import Batch
 from abio_env.lab.drafting import python_world
-from abio_env.lab.moves import ENDINGS
-from abio_env.lab.rules import play
+from abio_env.lab.moves import ENDINGS, Move
+from abio_env.lab.rules import Bench, Result, play
 from abio_env.lab.view import View, as_observation, view_space
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
@@ -28,7 +28,7 @@ _ONLY_ROW = np.zeros(1, np.int64)
 class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     """One episode at a time of any task. Keyword arguments are its dials.
 
-    `world`, `network`, `metrics`, `truth` and `transcript` are privileged: no agent may see them.
+    `bench`, `world`, `network`, `metrics`, `truth` and `transcript` are not for an agent's eyes.
     """
 
     metadata: ClassVar[dict[str, Any]] = METADATA  # type: ignore[misc]
@@ -56,35 +56,46 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
+        self.begin(seed)
+        info: Info = {"turn": 0}
+        if self._with_brief:
+            info["brief"] = self.brief
+        return as_observation(self.view), info
+
+    def step(self, action: Any) -> Step:
+        self.require_episode()
+        move = self.lexicon.parse(action)
+        answer = self._no_answer if move.answer is None else move.answer
+        result = play(self.bench, 0, move.verb, move.slot, move.value, answer)
+        info = self.record(move, result)
+        return as_observation(self.view), result.score, not self._running, False, info
+
+    def begin(self, seed: int | None) -> None:
+        """Reset, and observe nothing."""
         if seed is not None or not self._seeded:
             super().reset(seed=seed)
             self._batch.seed(0, int.from_bytes(self.np_random.bytes(16)) if seed is None else seed)
             self._seeded = True
         self._batch.begin(_ONLY_ROW)
         self._running = True
-        view = self.view
-        self.lexicon = lexicon.Lexicon(self.setup, view.slots.copy(), self._structural_names)
-        self.journal = [journal.Entry(None, None, self._levels.copy(), view.readings.copy())]
-        info: Info = {"turn": 0}
-        if self._with_brief:
-            info["brief"] = self.brief
-        return as_observation(view), info
+        table = self.bench.views.slots[0].copy()
+        self.lexicon = lexicon.Lexicon(self.setup, table, self._structural_names)
+        self.journal = [self._entry(None, None)]
 
-    def step(self, action: Any) -> Step:
+    def require_episode(self) -> None:
         if not self._running:
             raise gymnasium.error.ResetNeeded("call reset() to begin an episode")
-        move = self.lexicon.parse(action)
-        answer = self._no_answer if move.answer is None else move.answer
-        result = play(self._batch.bench, 0, move.verb, move.slot, move.value, answer)
-        view = self.view
-        self.journal.append(journal.Entry(move, result, self._levels.copy(), view.readings.copy()))
+
+    def record(self, move: Move, result: Result) -> Info:
+        """Enter a move that has been played, and give its info."""
+        self.journal.append(self._entry(move, result))
         info: Info = {"turn": result.turn, "outcome": journal.outcome(move, result)}
         if self.setup.dials.expose_cost:
             info["cost"] = result.cost
         if result.ending:
             self._running = False
             info["score"], info["terminal_reason"] = result.score, ENDINGS[result.ending]
-        return as_observation(view), result.score, not self._running, False, info
+        return info
 
     def render(self) -> Any:
         return self.render_view()
@@ -94,20 +105,24 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         return self
 
     @property
+    def bench(self) -> Bench:
+        return self._batch.bench
+
+    @property
     def view(self) -> View:
-        return View(*[array[0] for array in self._batch.bench.views])
+        return View(*[array[0] for array in self.bench.views])
 
     @property
     def world(self) -> World:
-        return python_world(self._batch.bench.worlds, 0)
+        return python_world(self.bench.worlds, 0)
 
     @property
     def terms(self) -> Any:
-        return self._batch.bench.worlds.terms[0]
+        return self.bench.worlds.terms[0]
 
     @property
     def episode(self) -> Any:
-        return self._batch.bench.episodes[0]
+        return self.bench.episodes[0]
 
     def network(self) -> Network:
         """A copy of the true chemistry, as it stands now."""
@@ -120,10 +135,9 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         """The episode so far, in numbers. Goal and harm stand apart."""
         return journal.metrics(self)
 
-    @property
-    def _levels(self) -> Floats:
-        levels: Floats = self._batch.bench.worlds.levels[0]
-        return levels
+    def _entry(self, move: Move | None, result: Result | None) -> journal.Entry:
+        worlds, _, views, _ = self.bench
+        return journal.Entry(move, result, worlds.levels[0].copy(), views.readings[0].copy())
 
     def _structural_names(self, setup: Setup, table: Floats) -> list[str]:
         return self.molecule_ids[: setup.plan.molecules] + self.reaction_ids[: setup.plan.reactions]

@@ -2,7 +2,8 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -13,22 +14,11 @@ from numpy.typing import NDArray
 from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.compiled import kernel
 from abio_env.lab.batch import Batch, Pool
-from abio_env.lab.flat.actions import PICKED, decode
-from abio_env.lab.flat.features import absorb, encode, forget
-from abio_env.lab.flat.layout import Memory, empty_memory, flat_spaces, memory_at
-from abio_env.lab.moves import ENDINGS, REASONS, Reason, Verb, clamp
-from abio_env.lab.rules import Bench, play
-from abio_env.lab.view import (
-    Status,
-    View,
-    draw_order,
-    empty_view,
-    relocate,
-    relocate_answer,
-    shuffle_table,
-    shuffle_turn,
-    view_at,
-)
+from abio_env.lab.flat.features import encode
+from abio_env.lab.flat.layout import flat_spaces
+from abio_env.lab.flat.seat import Seat, act, empty_seats, seat_at, sit
+from abio_env.lab.moves import ENDINGS, REASONS, Reason, Verb
+from abio_env.lab.rules import Bench
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
 
@@ -43,15 +33,6 @@ _REPORT = np.dtype(
 )
 
 
-class Seats(NamedTuple):
-    """What the wrappers would hold for each episode."""
-
-    orders: Integers
-    views: View  # shuffled
-    memories: Memory
-    answer: Integers  # room for one answer in the lab's own slots
-
-
 class Shard:
     """The episodes that one thread plays."""
 
@@ -59,17 +40,12 @@ class Shard:
         rules, count = setup.rules[0], span.stop - span.start
         self.span = span
         self.batch = Batch(setup, count, pool)
-        self.seats = Seats(
-            np.zeros((count, 2, rules["molecules"] + rules["reactions"]), np.int64),
-            empty_view(rules, count),
-            empty_memory(rules, count),
-            np.zeros(rules["longest_answer"], np.int64),
-        )
+        self.seats = empty_seats(rules, count)
 
     def begin(self, chosen: Flags, vectors: Vectors, masks: Flags) -> None:
         rows = chosen[self.span].nonzero()[0]
         self.batch.begin(rows)
-        _seat(self.batch.bench, self.seats, rows, vectors[self.span], masks[self.span])
+        _sit(self.batch.bench, self.seats, rows, vectors[self.span], masks[self.span])
 
     def step(
         self, actions: Integers, skipped: Flags, reports: Records, vectors: Vectors, masks: Flags
@@ -107,7 +83,7 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
         threads = threads or min(os.cpu_count() or 1, max(1, num_envs // _FEWEST_FOR_A_THREAD))
         edges = np.unique(np.linspace(0, num_envs, threads + 1, dtype=int)).tolist()
         pool = Pool(setup)
-        self._shards = [Shard(setup, slice(*span), pool) for span in zip(edges, edges[1:])]  # noqa: B905, RUF007
+        self._shards = [Shard(setup, slice(*span), pool) for span in pairwise(edges)]
         self._threads: tuple[int, ThreadPoolExecutor] | None = None
         self._seeded = np.zeros(num_envs, np.bool_)
         self._ended = np.zeros(num_envs, np.bool_)
@@ -117,18 +93,11 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Vectors, Info]:
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs)), np.bool_)
-        seeds = seed if isinstance(seed, list) else [
-            None if seed is None else seed + index for index in range(self.num_envs)
-        ]  # fmt: skip
-        if len(seeds) != self.num_envs or chosen.shape != (self.num_envs,):
+        count = len(seed) if isinstance(seed, list) else self.num_envs
+        if count != self.num_envs or chosen.shape != (self.num_envs,):
             raise ValueError(f"give a seed and a reset_mask entry for each of {self.num_envs} envs")
-        for shard in self._shards:
-            for row, index in enumerate(range(shard.span.start, shard.span.stop)):
-                given = seeds[index]
-                if chosen[index] and (given is not None or not self._seeded[index]):
-                    shard.batch.seed(
-                        row, int.from_bytes(os.urandom(16)) if given is None else given
-                    )
+        if seed is not None or not self._seeded.all():
+            self._seed(seed, chosen)
         self._seeded |= chosen
         self._ended &= ~chosen
         self._vectors, self._masks = self._vectors.copy(), self._masks.copy()
@@ -167,6 +136,19 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_threads": None}
+
+    def _seed(self, seed: int | list[int | None] | None, chosen: Flags) -> None:
+        for shard in self._shards:
+            for row in chosen[shard.span].nonzero()[0].tolist():
+                index = shard.span.start + row
+                if isinstance(seed, list):
+                    given = seed[index]
+                else:
+                    given = None if seed is None else int(seed) + index
+                if given is None and not self._seeded[index]:
+                    given = int.from_bytes(os.urandom(16))
+                if given is not None:
+                    shard.batch.seed(row, given)
 
     def _buffers(self) -> tuple[Vectors, Flags]:
         # New ones each step, since the caller keeps the old.
@@ -217,50 +199,31 @@ def _flagged(present: Flags, **values: Any) -> Info:
 
 
 @kernel
-def _seat(bench: Bench, seats: Seats, rows: Integers, vectors: Vectors, masks: Flags) -> None:
-    rules = bench.worlds.rules[0]
+def _sit(bench: Bench, seats: Seat, rows: Integers, vectors: Vectors, masks: Flags) -> None:
     for row in rows:
-        order, own, view = seats.orders[row], view_at(bench.views, row), view_at(seats.views, row)
-        memory = memory_at(seats.memories, row)
-        draw_order(bench.episodes[row].names, rules.molecules, order)
-        shuffle_table(order, own.slots, view.slots)
-        shuffle_turn(order, own, view)
-        forget(view, memory)
-        absorb(view, memory, np.int64(Verb.WAIT.value), np.int64(0), 0.0)
-        encode(view, memory, rules, vectors[row], masks[row])
+        seat = seat_at(seats, row)
+        sit(bench, row, seat)
+        encode(seat.shuffled, seat.memory, bench.worlds.rules[0], vectors[row], masks[row])
 
 
 @kernel
 def _step(
     bench: Bench,
-    seats: Seats,
+    seats: Seat,
     actions: Integers,
     skipped: Flags,
     reports: Records,
     vectors: Vectors,
     masks: Flags,
 ) -> None:
-    rules = bench.worlds.rules[0]
     for row in range(len(actions)):
         if skipped[row]:
             continue
-        order, view, report = seats.orders[row], view_at(seats.views, row), reports[row]
-        memory = memory_at(seats.memories, row)
-        verb, slot, value = decode(view, memory, rules, actions[row])
-        if verb != PICKED:
-            own_slot = slot if verb == Verb.INVALID else relocate(order[0], slot)
-            if verb == Verb.INTERVENE:
-                report.requested, value = value, clamp(view.caps, slot, value)
-            elif verb == Verb.COMMIT:
-                relocate_answer(order[0], memory.picks, seats.answer)
-            result = play(bench, row, verb, own_slot, value, seats.answer)
-            report.reason, report.ending = result.reason, result.ending
-            report.cost, report.score = result.cost, result.score
-            if result.reason != Reason.NONE:
-                verb = Verb.WAIT.value
-            report.applied = value if verb == Verb.INTERVENE else 0.0
-            if verb != Verb.COMMIT:
-                shuffle_turn(order, view_at(bench.views, row), view)
-                absorb(view, memory, verb, slot, value)
-        report.turn = view.status[Status.TURN.value]
-        encode(view, memory, rules, vectors[row], masks[row])
+        seat, report = seat_at(seats, row), reports[row]
+        (verb, _, value, requested), result = act(bench, row, seat, actions[row])
+        report.reason, report.ending, report.turn = result.reason, result.ending, result.turn
+        report.cost, report.score = result.cost, result.score
+        if verb == Verb.INTERVENE:
+            report.requested = requested
+            report.applied = value if result.reason == Reason.NONE else 0.0
+        encode(seat.shuffled, seat.memory, bench.worlds.rules[0], vectors[row], masks[row])

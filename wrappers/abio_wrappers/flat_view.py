@@ -65,7 +65,7 @@ class FlatView(LabWrapper[Vector, Any]):
 
     def _info_for_a_pick(self) -> Info:
         outcome = {"accepted": True, "reason": "", "requested": 0.0, "applied": 0.0}
-        info = {"turn": int(self._view.status[Status.TURN]), "outcome": outcome}
+        info = {"turn": int(self._view.status[Status.TURN.value]), "outcome": outcome}
         return info | {"cost": 0.0} if self.lab.setup.dials.expose_cost else info
 
     def _encode(self, info: Info) -> Vector:

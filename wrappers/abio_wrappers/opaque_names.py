@@ -40,7 +40,7 @@ class OpaqueNames(LabWrapper[Observation, Any], Speaker):
         setup = self.lab.setup
         draw_order(self.lab.episode["names"], setup.plan.molecules, self.order)
         shuffle_table(self.order, observation["slots"], self._view.slots)
-        self.lexicon = Lexicon(setup, self._view.slots, _opaque_names)
+        self.rename()
         observation = self._shuffled(observation)
         return observation, info | {"brief": self.brief} if "brief" in info else info
 
@@ -48,6 +48,10 @@ class OpaqueNames(LabWrapper[Observation, Any], Speaker):
         move = relocated(self.lexicon.parse(action), self.order[0])
         observation, reward, terminated, truncated, info = self.env.step(move)
         return self._shuffled(observation), float(reward), terminated, truncated, info
+
+    def rename(self) -> None:
+        """Drop the last episode's names."""
+        self.lexicon = Lexicon(self._lab.setup, self._view.slots, _opaque_names)
 
     def render(self) -> Any:
         return self.render_view()

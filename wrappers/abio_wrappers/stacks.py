@@ -7,7 +7,7 @@ import gymnasium
 from abio_env.lab.env import METADATA, LabEnv
 from abio_env.lab.vector import FlatVectorEnv
 from abio_wrappers.clamp_levers import ClampLevers
-from abio_wrappers.flat_view import FlatView
+from abio_wrappers.fused_flat_view import FusedFlatView
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit
 from abio_wrappers.text_view import TextView
@@ -32,8 +32,7 @@ def make_text(task: str, **dials: Any) -> Env:
 
 
 def make_flat(task: str, **dials: Any) -> Env:
-    # The audit goes inside, where slots can be told apart: the vector is made from them alone.
-    return FlatView(TaintAudit(_guarded(task, with_brief=False, **dials)))
+    return FusedFlatView(LabEnv(task, with_brief=False, **dials))
 
 
 def make_vector(task: str, **arguments: Any) -> FlatVectorEnv:

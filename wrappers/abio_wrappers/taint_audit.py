@@ -35,7 +35,7 @@ class TaintAudit(LabWrapper[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
-        self._secrets = None
+        self.forget()
         observation, info = self.env.reset(seed=seed, options=options)
         self._check(observation, info, None)
         return observation, info
@@ -55,6 +55,15 @@ class TaintAudit(LabWrapper[Any, Any]):
         """The secrets in a prompt. `own_words` are texts that the agent wrote itself."""
         return self.secrets.find(text, "\n".join(own_words))
 
+    def forget(self) -> None:
+        """Drop the last episode's secrets."""
+        self._secrets = None
+
+    def raise_for_slot(self, slot: int) -> None:
+        """Act on what `first_leak` has found."""
+        if slot >= 0:
+            self._raise_for([f"hidden values in slot {slot}"])
+
     @property
     def secrets(self) -> Secrets:
         self._secrets = self._secrets or Secrets(self.speaker)
@@ -69,12 +78,11 @@ class TaintAudit(LabWrapper[Any, Any]):
         hits = []
         if isinstance(observation, dict):
             terms = self.lab.terms
-            slot = _first_leak(
+            slot = first_leak(
                 terms, len(self.lab.molecule_ids), self.speaker.order[0],
                 observation["readings"], observation["expected"], observation["slots"],
             )  # fmt: skip
-            if slot >= 0:
-                hits.append(f"hidden values in slot {slot}")
+            self.raise_for_slot(slot)
             if len(observation) != len(self.lab.observation_space):  # type: ignore[arg-type]
                 unchecked.append(observation)
         elif isinstance(observation, str):
@@ -126,7 +134,7 @@ def _lines(value: Any) -> Iterator[str]:
 
 
 @kernel
-def _first_leak(
+def first_leak(
     terms: Records, species: int, order: Integers, readings: Floats, expected: Floats, table: Floats
 ) -> int:
     molecules = len(readings)

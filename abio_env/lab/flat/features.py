@@ -57,6 +57,8 @@ def forget(view: View, memory: Memory) -> None:
         if slot >= molecules and notes.modelled:
             _wire(row, notes, vector, slot, slots)
     _share_flows(view.slots, memory.notes, vector, molecules)
+    suspicion, passed_on = np.int64(Feature.SUSPICION.value), np.int64(Feature.SUSPECT_END.value)
+    _contrast(memory.notes, vector, molecules, suspicion, passed_on)
     for index in range(min(len(view.facts), _FACTS)):
         ending[Global.FIRST_FACT.value + index] = _bounded(math.asinh(view.facts[index]) / 2.0)
 
@@ -90,6 +92,8 @@ def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -
     _pass_to_neighbours(memory.notes, vector, molecules)
     if focus != NOTHING:
         _regress(memory.notes, vector, focus, view.noise[focus])
+        effect, passed_on = np.int64(Feature.EFFECT.value), np.int64(Feature.NEIGHBOUR_EFFECT.value)
+        _contrast(memory.notes, vector, molecules, effect, passed_on)
 
 
 @kernel
@@ -229,6 +233,18 @@ def _average(vector: Vector, first: int, second: int, out: Vector) -> None:
         other = vector[(first if second == NOTHING else second) * FEATURES + Feature.MEAN.value :]
         for index in range(3):
             out[index] = (one[index] + other[index]) * np.float32(0.5)
+
+
+@kernel
+def _contrast(notes: Records, vector: Vector, molecules: int, source: int, target: int) -> None:
+    """Give each reaction a feature of its product, less that of its reactant."""
+    for slot in range(molecules, len(notes)):
+        reaction = notes[slot]
+        if reaction.modelled:
+            made, used = reaction.product, reaction.reactant
+            gain = 0.0 if made == NOTHING else vector[made * FEATURES + source]
+            loss = 0.0 if used == NOTHING else vector[used * FEATURES + source]
+            vector[slot * FEATURES + target] = _bounded(gain - loss)
 
 
 @kernel

@@ -40,24 +40,26 @@ class Feature(IntEnum):
     SIGN = 11  # activation or inhibition, likewise
     OUT_SHARE = 12  # a reaction's share of its reactant's outflow in the model
     IN_SHARE = 13  # and of its product's inflow
-    RECENCY = 14  # of the last action on it
-    DRIVE = 15  # how far the agent has moved it, as a logarithm
-    EFFECT = 16  # the slope of the first role's residual on that drive
-    EFFECT_WEIGHT = 17
-    RESIDUAL = 18  # this turn's logarithm of reading over expected
-    MEAN = 19  # the precision-weighted mean residual: a molecule's own, or a reaction's reactants'
-    Z_SCORE = 20
-    WEIGHT = 21
-    NEIGHBOUR_MEAN = 22  # the same, of what a molecule is made from, or of a reaction's products
-    NEIGHBOUR_Z_SCORE = 23
-    NEIGHBOUR_WEIGHT = 24
-    GOAL_GAP = 25  # logarithm of the goal over the reading
-    LIMIT_GAP = 26
-    REACTANT = 27  # the model's wiring: (1 + a molecule's slot) / slots, or 0
-    CO_REACTANT = 28
-    PRODUCT = 29
-    CO_PRODUCT = 30
-    MODIFIER = 31
+    SUSPECT_END = 14  # a reaction makes (1) or uses up (-1) a suspected modifier
+    RECENCY = 15  # of the last action on it
+    DRIVE = 16  # how far the agent has moved it, as a logarithm
+    EFFECT = 17  # the slope of the first role's residual on that drive
+    EFFECT_WEIGHT = 18
+    NEIGHBOUR_EFFECT = 19  # a reaction's product's effect, less its reactant's
+    RESIDUAL = 20  # this turn's logarithm of reading over expected
+    MEAN = 21  # the precision-weighted mean residual: a molecule's own, or a reaction's reactants'
+    Z_SCORE = 22
+    WEIGHT = 23
+    NEIGHBOUR_MEAN = 24  # the same, of what a molecule is made from, or of a reaction's products
+    NEIGHBOUR_Z_SCORE = 25
+    NEIGHBOUR_WEIGHT = 26
+    GOAL_GAP = 27  # logarithm of the goal over the reading
+    LIMIT_GAP = 28
+    REACTANT = 29  # the model's wiring: (1 + a molecule's slot) / slots, or 0
+    CO_REACTANT = 30
+    PRODUCT = 31
+    CO_PRODUCT = 32
+    MODIFIER = 33
 
 
 class Global(IntEnum):

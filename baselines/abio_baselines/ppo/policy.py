@@ -36,9 +36,9 @@ class SlotNetwork(nn.Module):
     No weight depends on the number of slots, so one network plays worlds of any size.
     """
 
-    def __init__(self, options: int, width: int = WIDTH) -> None:
+    def __init__(self, options: int) -> None:
         super().__init__()
-        self.options = options
+        self.options, width = options, WIDTH
         self.embed = nn.Linear(Feature.REACTANT.value, width)
         self.summarise = nn.Sequential(
             nn.Linear(2 * width + GLOBALS, 2 * width), nn.ReLU(inplace=True)
@@ -87,22 +87,15 @@ def masked(logits: Tensor, masks: Any) -> Tensor:
 class SlotPolicy(MaskableActorCriticPolicy):
     """`MaskablePPO(SlotPolicy, env)`, for any Flat id.
 
-    It normalises the logits once, where sb3-contrib's distribution would do so twice and check them.
+    It normalises the logits once, where sb3-contrib would do so twice and check them.
     """
-
-    def __init__(self, *arguments: Any, width: int = WIDTH, **options: Any) -> None:
-        self.width = width
-        super().__init__(*arguments, **options)
 
     def _build(self, lr_schedule: Any) -> None:
         options = count_options(self.observation_space, self.action_space)
-        self.network = SlotNetwork(options, self.width)
+        self.network = SlotNetwork(options)
         self.optimizer = self.optimizer_class(
             self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs}
         )
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"width": self.width}
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None

@@ -58,6 +58,8 @@ class Trainer:
     def __init__(self, task: str, dials: dict[str, Any], seed: int) -> None:
         torch.set_num_threads(1)
         env = LabVecEnv(task, ENVS, threads=1, **dials)
+        env.reset()
+        env.step(np.zeros(ENVS, np.int64))  # so that no run's clock counts the compiler
         self.model = MaskablePPO(SlotPolicy, env, seed=seed, device="cpu", **SETTINGS)
         self.model.set_logger(Logger(None, []))
         env.seed(seed * ENVS)  # each env adds its index, so neighbouring seeds would share worlds
