@@ -74,13 +74,12 @@ def rehearse(trial: Trial) -> None:
             factory(context_for(trial, env))
 
 
-def _prober(trial: Trial, env: Env) -> Prober:
-    keys = keys_of(trial, env.get_wrapper_attr("truth"))
-    return Prober(trial.spec.probes, env.get_wrapper_attr("brief"), keys)
+def _prober(trial: Trial, env: Env, brief: dict[str, Any]) -> Prober:
+    return Prober(trial.spec.probes, brief, keys_of(trial, env.get_wrapper_attr("truth")))
 
 
 def rehearse_probes(trial: Trial, env: Env) -> Prober:
-    prober = _prober(trial, env)
+    prober = _prober(trial, env, env.get_wrapper_attr("brief"))
     for _, question in prober.probes:
         if hits := env.get_wrapper_attr("audit")(question):
             raise ValueError(f"a probe's question would reveal {', '.join(hits)}")
@@ -133,7 +132,7 @@ class _Episode:
     def begin(self, trial: Trial) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=trial.world_seed)
         self.brief = self.env.get_wrapper_attr("brief")
-        self.prober = _prober(trial, self.env)
+        self.prober = _prober(trial, self.env, self.brief)
         return observation, info
 
     def finish(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:

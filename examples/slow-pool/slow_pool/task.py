@@ -39,4 +39,5 @@ def draft(world: World) -> None:
         # The supply follows the rate. Were it drawn alone, the slow pool would be the fullest.
         connect(world.reactions[2 * pool], NOTHING, pool, rate * level)
         connect(world.reactions[2 * pool + 1], pool, NOTHING, rate)
-        terms.cap, terms.candidate = 2 * level, True
+        # With a higher cap, filling every pool and naming the fullest would beat chance.
+        terms.cap, terms.candidate = level, True
