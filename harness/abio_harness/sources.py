@@ -60,7 +60,7 @@ def agent_entry(text: str) -> dict[str, Any]:
     if module.endswith(".py"):
         factory = f"{Path(module).expanduser().resolve()}:{function}"
         return {"name": name or Path(module).stem, "factory": factory}
-    if agent.startswith((".", "/", "~")) or ("/" in agent and path.exists()):
+    if agent.startswith((".", "/", "~")) or agent.endswith("/") or ("/" in agent and path.exists()):
         raise ValueError(f"--agent {agent}: there is no checkpoint there")
     if "/" in agent:
         return {"name": name or agent, "model": agent}

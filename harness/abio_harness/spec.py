@@ -34,7 +34,7 @@ def _distinct(values: list[T]) -> list[T]:
     seen = set()
     for value in values:
         if repr(value) in seen:
-            raise ValueError(f"{value!r:.60} is listed twice")
+            raise ValueError(f"{getattr(value, 'name', value)!s:.60} is listed twice")
         seen.add(repr(value))
     return values
 

@@ -69,6 +69,7 @@ def test_a_factory_is_found_beside_its_spec(tmp_path):
         ("max-pull", "referense", r"line 3: agents\[0\]: .*did you mean reference"),
         ("max-pull", "idle, {name: idle, builtin: random}", "two agents are called idle"),
         ("max-pull", "{name: a, factory: 'absent_module:f'}", "No module named 'absent_module'"),
+        ("max-pull", "idle, idle", "line 3: agents: idle is listed twice"),
         ("max-pull", "{name: a, factory: mine}", "module:function"),
         ("max-pull", "{name: a, factroy: 'a:b'}", "factroy: unknown key .did you mean factory"),
         ("max-pull", "{name: a, factory: 'math:sqrt', kwargs: {y: 1}}", "keyword argument 'y'"),
