@@ -20,7 +20,12 @@ from abio_harness.sweep import sweep
 
 DIALS = {"difficulty": "medium", "split": "test"}
 ANCHOR_SEED = 1  # not the suites' public seed, so that no ranked world sets its own scale
-CORE = [name for name, task in all_tasks().items() if not task.control]
+COMPREHENSION_CONTROLS = ("commit_the_link", "describe_the_world")
+CORE = [
+    name
+    for name, task in all_tasks().items()
+    if not task.control and name not in COMPREHENSION_CONTROLS
+]
 MINI = ["diagnose", "predict", "intervene"]
 SUITES = {
     "core-v0": ("Every certified task but the controls, at medium difficulty.", CORE, 50),
