@@ -167,6 +167,14 @@ def load_scenario(source: str | Path) -> Scenario:
     return Scenario(**content, prompt=prompt, hash=digest)
 
 
+def scenario_files(folder: Path) -> list[Path]:
+    """The files that the package in a folder is read from."""
+    top = read_yaml(folder / MANIFEST)
+    parts = top.data if isinstance(top.data, dict) else {}
+    named = [key for key in ("map", "chemistry", "climate", "prompt") if isinstance(parts.get(key), str)]
+    return [folder / MANIFEST, *(_inside(top, key) for key in named)]
+
+
 def _inside(manifest: YamlFile, key: str) -> Path:
     folder, name = Path(manifest.source).parent, manifest.data[key]
     if "\0" in name or not (folder / name).resolve().is_relative_to(folder.resolve()):

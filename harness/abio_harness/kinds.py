@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from abio_harness.run_folder import Run
 
 # Task name -> the module that plays it. Every other name is a task of the lab.
-MODULES: dict[str, str] = {}
-PAID_MODULES: dict[str, str] = {}  # likewise, when the agent is a language model
+MODULES = {"society": "abio_harness.society.study"}
+PAID_MODULES = {"society": "abio_harness.society.paid"}  # likewise, when the agent is a language model
 
 
 class Kind(Protocol):

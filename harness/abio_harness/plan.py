@@ -107,7 +107,7 @@ def _named_files(spec: Spec, file: YamlFile, home: Path) -> dict[tuple[str, str]
     for task, (dial, value) in itertools.product(spec.task, spec.settings()):
         if kind_of(task).names_file(task, dial, value):
             path = home / Path(show(value).replace("\\", "/")).expanduser()
-            if not path.is_file():
+            if not path.exists():
                 key = ("axes" if dial in spec.axes else "dials", dial)
                 raise file.error(key, f"there is no file {path}")
             files[dial, show(value)] = path.resolve()

@@ -18,7 +18,18 @@ MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"
 
 
+def parts_of(path: Path) -> list[Path]:
+    """A file itself, or the files that the scenario in a folder is made of."""
+    if not path.is_dir():
+        return [path]
+    from abio_env.society.scenario import scenario_files
+
+    return scenario_files(path)
+
+
 def sha256_of(path: Path) -> str:
+    if path.is_dir():
+        return hashlib.sha256("".join(map(sha256_of, parts_of(path))).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -96,5 +107,5 @@ class Run:
                 raise ValueError(f"{self.folder} keeps no copy of the {dial} file {show(value)}")
         for file in self.manifest.files:
             copy = file.copy_in(self.folder)
-            if not copy.is_file() or sha256_of(copy) != file.sha256:
+            if not copy.exists() or sha256_of(copy) != file.sha256:
                 raise ValueError(f"{copy} is missing or edited")

@@ -1,0 +1,64 @@
+"""One assay, in its uses: clone a world, edit the clone, and roll it forward with no agent acting."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from abio_env.society import World
+from abio_harness.society.dials import StudyDials
+from abio_harness.society.driver import Driver, Json
+from abio_harness.society.trace import read_ticks
+
+_USEFUL = 0.15  # an invention's least performance
+_NOVEL = 0.08  # and its least root-mean-square distance from each earlier one's services
+
+
+def roll(world: World, edit: Callable[[World], None], ticks: int) -> float:
+    """The mean of the sustained services over the next ticks of an edited clone."""
+    clone, total = world.clone(), 0.0
+    edit(clone)
+    waits = np.zeros(clone.dials.population, np.int64)
+    for _ in range(ticks):
+        clone.step(waits)
+        total += clone.portfolio()
+    return total / ticks
+
+
+def held_out_resilience(world: World, schedules: int, ticks: int) -> float:
+    """Under series of disturbances that the society has never met."""
+    if not len(world.sites):
+        return 0.0
+    edits = (partial(World.redraw_weather, schedule=n) for n in range(1, schedules + 1))
+    return float(np.mean([roll(world, edit, ticks) for edit in edits]))
+
+
+def knockouts(world: World, ticks: int) -> dict[str, float]:
+    """What the society loses without each artifact, under the same weather."""
+    intact = roll(world, lambda _: None, ticks)
+    names = [artifact["id"] for artifact in world.artifacts()]
+    return {
+        name: intact - roll(world, partial(World.knock_out, artifact=name), ticks) for name in names
+    }
+
+
+def without(trace: Path, seed: int, dials: StudyDials, agents: Collection[int]) -> World:
+    """The world at the end of a replay in which these agents only wait. Nobody else adapts."""
+    driver = Driver(seed, dials)
+    for entry in read_ticks(trace, driver):
+        if not driver.world.done:
+            driver.replay(entry, waiting=agents)
+    return driver.world
+
+
+def inventions(artifacts: list[Json]) -> int:
+    """Standing artifacts with an agent's program, that sustain a useful and new mix of services."""
+    found: list[list[float]] = []
+    for artifact in sorted(artifacts, key=lambda artifact: artifact["tick"]):
+        services = list(artifact["sustained"].values())
+        distances = np.sqrt(np.mean((np.array([[0.0] * len(services), *found]) - services) ** 2, 1))
+        worthy = artifact["program_author"] and artifact["performance"] >= _USEFUL
+        if worthy and distances.min() >= _NOVEL:
+            found.append(services)
+    return len(found)

@@ -1,0 +1,169 @@
+"""The one loop of a society. Scripts, models, people and replay are its controllers."""
+
+import json
+from collections import deque
+from collections.abc import Collection, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from abio_baselines.society import Policy
+from abio_env.society import World
+from abio_harness.society.dials import StudyDials
+
+Json = dict[str, Any]
+
+SHORTEST_MACROTURN = 5  # ticks, so that a run of surprises cannot buy a call on each
+_SURPRISES = ("rejected", "test", "build")
+_TOLERANCE = 1e-3  # for services and fields, which another CPU rounds differently
+
+
+class ReplayError(ValueError):
+    """A trace and the world rebuilt from it have parted."""
+
+
+class Planner(Protocol):
+    def decide(self, driver: "Driver", agents: Sequence[int]) -> list[Json]:
+        """For each agent in order: `agent`, `plan`, and `research` or `error`. Changes nothing."""
+
+
+class Driver:
+    """Owns the queues. Nothing changes until a whole tick is known, so an outage changes nothing.
+
+    With a `policy`, it acts for every agent on every tick. With a `planner`, agents drain their
+    queues. With neither, the driver can only replay.
+    """
+
+    def __init__(
+        self,
+        seed: int,
+        dials: StudyDials,
+        policy: Policy | None = None,
+        planner: Planner | None = None,
+    ) -> None:
+        self.world = World(seed, **dials.of_world())
+        self.dials, self.policy, self.planner = dials, policy, planner
+        self.queues: dict[int, deque[Any]] = {}
+        self.research: dict[int, Json] = {}  # each agent's own notes on its work
+        self.errors: dict[int, str] = {}  # why an agent's last reply was unusable
+        self.calls = self.invalid_plans = 0
+        self.possessed: set[int] = set()
+        self.orders: dict[int, Any] = {}
+        self._planned_at: dict[int, int] = {}
+        self._surprised: set[int] = set()
+
+    def order(self, agent: int, action: Any) -> None:
+        """A person's action, in place of the agent's own on the next tick. Its queue waits."""
+        self.orders[self._known(agent)] = action
+
+    def possess(self, agent: int) -> None:
+        """Until `release`, the agent makes no calls, keeps its queue, and does only as ordered."""
+        self.possessed.add(self._known(agent))
+
+    def release(self, agent: int) -> None:
+        self.possessed.discard(agent)
+
+    def step(self) -> Json:
+        """Play one tick, and return its line of the trace."""
+        world, due = self.world, self.due()
+        decisions = self.planner.decide(self, due) if self.planner and due else []
+        plans = self.queues | {decision["agent"]: decision["plan"] for decision in decisions}
+        actions = [next(iter(plans.get(agent, ())), None) for agent in self._agents]
+        if self.policy:
+            actions = _by_agent(self.policy.act(*world.observe()), len(actions))
+        people = sorted(self.possessed | self.orders.keys())
+        for agent in people:
+            actions[agent] = self.orders.get(agent)
+        entry: Json = {"type": "tick", "tick": world.tick, "actions": actions}
+        extras = {"decisions": decisions, "people": people, "possessed": sorted(self.possessed)}
+        entry |= {name: value for name, value in extras.items() if value}
+        # Only what the trace can hold is played, so that the replay meets the same actions.
+        entry = json.loads(json.dumps(entry, default=lambda value: value.tolist()))
+        events = self._play(entry)
+        self.orders = {}
+        return entry | {"events": events, "digest": world.digest(), "levels": self._levels()}
+
+    def replay(self, entry: Json, waiting: Collection[int] | None = None) -> None:
+        """Play a recorded tick, and check it. With `waiting`, those agents wait, unchecked."""
+        tick = self.world.tick
+        if entry["tick"] != tick or self.world.done:
+            raise ReplayError(f"the trace is out of order at tick {tick}")
+        if waiting is not None:
+            actions = [None if i in waiting else a for i, a in enumerate(entry["actions"])]
+            self._play(entry | {"actions": actions})
+            return
+        self._play(entry)
+        if entry["digest"] != self.world.digest():
+            raise ReplayError(f"the state digest differs at tick {tick}")
+        if not np.allclose(entry["levels"], self._levels(), rtol=_TOLERANCE, atol=_TOLERANCE):
+            raise ReplayError(f"the services or fields differ at tick {tick}")
+
+    def due(self) -> list[int]:
+        """The agents that plan on this tick, within the budgets."""
+        world, dials = self.world, self.dials
+        if not self.planner or world.attempts_left == 0:
+            return []
+        alive, due = world.alive, []
+        for agent in self._agents:
+            scheduled = (world.tick + dials.first_agent + agent) % dials.plan_every == 0
+            rested = world.tick - self._planned_at.get(agent, 0) >= SHORTEST_MACROTURN
+            wanted = scheduled or (agent in self._surprised and rested)
+            if wanted and alive[agent] and agent not in self.possessed:
+                due.append(agent)
+        return due if dials.call_budget is None else due[: dials.call_budget - self.calls]
+
+    @property
+    def _agents(self) -> range:
+        return range(self.dials.population)
+
+    def _known(self, agent: int) -> int:
+        if agent not in self._agents:
+            raise ValueError(f"the agents are 0 to {self.dials.population - 1}")
+        return agent
+
+    def _play(self, entry: Json) -> list[Json]:
+        world, actions = self.world, entry["actions"]
+        for decision in entry.get("decisions", ()):
+            self._adopt(decision)
+        for agent, queue in self.queues.items():
+            if queue and agent not in entry.get("people", ()):
+                queue.popleft()
+        numeric = all(type(action) is int and abs(action) < 2**31 for action in actions)
+        world.step(np.array(actions, np.int64) if numeric else actions)
+        for agent in np.flatnonzero(~world.alive).tolist():
+            for memory in (self.queues, self.research, self.errors):
+                memory.pop(agent, None)
+        events = world.events()
+        if self.dials.replan_on_events:
+            self._notice(events)
+        return events
+
+    def _adopt(self, decision: Json) -> None:
+        agent = decision["agent"]
+        self.calls += 1
+        self.queues[agent] = deque(decision["plan"])
+        self._planned_at[agent] = self.world.tick
+        self._surprised.discard(agent)
+        self.errors.pop(agent, None)
+        if "error" in decision:
+            self.invalid_plans += 1
+            self.errors[agent] = decision["error"]
+        else:
+            self.research[agent] = decision["research"]
+
+    def _notice(self, events: list[Json]) -> None:
+        names = self.world.names.agents
+        for event in events:
+            if event["event"] == "disturbance":
+                self._surprised.update(self._agents)
+            elif event["event"] in _SURPRISES and "agent" in event:
+                self._surprised.add(names.index(event["agent"]))
+
+    def _levels(self) -> list[float]:
+        fields = self.world.state.levels.mean(axis=0).tolist()
+        return [round(level, 5) for level in (*self.world.services().values(), *fields)]
+
+
+def _by_agent(actions: Any, count: int) -> list[Any]:
+    given = actions if isinstance(actions, dict) else dict(enumerate(actions))
+    return [given.get(agent) for agent in range(count)]

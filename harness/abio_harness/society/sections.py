@@ -1,0 +1,114 @@
+"""A study's part of the report: endpoints by treatment and population, and programs' lineage."""
+
+import base64
+import io
+from collections import defaultdict
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from abio_env.society import World
+from abio_harness import stats
+from abio_harness.grid import describe, show
+from abio_harness.report.section import Section, Value
+from abio_harness.run_folder import Run, place_records
+from abio_harness.society.driver import Json
+from abio_harness.society.endpoints import ENDPOINTS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LONGEST_LINEAGE = 40  # programs
+
+
+def sections(run: Run) -> list[Section]:
+    cells = run.grid.cells
+    values = np.full((len(cells), run.spec.trials, len(ENDPOINTS)), np.nan)
+    deepest: tuple[tuple[int, int], str, list[Json]] = ((-1, 0), "", [])
+    for position, _, record in place_records(run.folder, run.grid):
+        measured = record.metrics | {"score": record.score}
+        values[divmod(position, run.spec.trials)] = [measured.get(name) for name in ENDPOINTS]
+        programs = record.extra("lineage") or []
+        size = max((program["depth"] for program in programs), default=0), len(programs)
+        if size > deepest[0]:
+            deepest = size, str(run.grid.trial(position)), programs
+    places = [[show(level) for level in list(cell.levels.values())[1:]] for cell in cells]
+    axes = list(cells[0].levels)[1:]
+    rows: list[list[Value]] = [
+        [*place, *(stats.estimate(column).mean for column in cell.T)]
+        for place, cell in zip(places, values, strict=True)
+    ]
+    endpoints = Section(
+        "endpoints",
+        "Endpoints",
+        [*axes, *ENDPOINTS],
+        rows,
+        "Means over seeds. Every endpoint counts sustained services, and none a one-tick peak.",
+        partial(_draw_endpoints, run, values),
+    )
+    return [endpoints, _against_first_treatment(run, values, axes, places), _lineage(*deepest[1:])]
+
+
+def picture(world: World) -> str:
+    from matplotlib.image import imsave
+
+    file = io.BytesIO()
+    imsave(file, world.render(), format="png")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def _against_first_treatment(
+    run: Run, values: stats.Values, axes: list[str], places: list[list[str]]
+) -> Section:
+    cells, rows, p_values = run.grid.cells, [], []
+    first = run.spec.axes.get("treatment", [None])[0]
+    numbers = {describe(cell.levels): number for number, cell in enumerate(cells)}
+    for number, cell in enumerate(cells):
+        if cell.condition.get("treatment", first) != first:
+            base = numbers[describe(cell.levels | {"treatment": first})]
+            result = stats.paired(values[number, :, 0], values[base, :, 0])
+            gap = result.estimate
+            rows.append([*places[number], gap.n, gap.mean, gap.low, gap.high])
+            p_values.append(result.p)
+    adjusted = stats.holm(np.array(p_values))
+    return Section(
+        "treatments",
+        f"Score, less that under {first}",
+        [*axes, "n", "difference", "ci_low", "ci_high", "p_holm"],
+        [[*row, float(p)] for row, p in zip(rows, adjusted, strict=True)],
+        "Paired by seed, with 95% t intervals.",
+    )
+
+
+def _lineage(trial: str, programs: list[Json]) -> Section:
+    children = defaultdict(list)
+    for program in {program["id"]: program for program in programs}.values():
+        children[program["parent"]].append(program)
+    rows: list[list[Value]] = []
+    pending = sorted(children[None], key=lambda root: bool(children[root["id"]]))
+    while pending and len(rows) < _LONGEST_LINEAGE:
+        program = pending.pop()
+        branch = "| " * min(program["depth"], _LONGEST_LINEAGE)
+        rows.append([branch + program["id"], program["depth"], program["author"], program["tick"]])
+        pending += reversed(children[program["id"]])
+    note = f"Each fork stands under its parent. From the trial with the deepest lineage: {trial}."
+    return Section("lineage", "Lineage of programs", ["program", "depth", "author", "tick"], rows, note)
+
+
+def _draw_endpoints(run: Run, values: stats.Values, figure: "Figure") -> None:
+    lines: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    for number, cell in enumerate(run.grid.cells):
+        others = {k: v for k, v in cell.levels.items() if k not in ("task", "population")}
+        label = ", ".join(show(level) for level in others.values())
+        lines[label].append((show(cell.condition.get("population", "")), number))
+    figure.set_size_inches(10, 3.6)
+    for column, axes in enumerate(figure.subplots(1, 4)):
+        for rank, (label, points) in enumerate(lines.items()):
+            found = [stats.estimate(values[number, :, column]) for _, number in points]
+            spots = np.arange(len(points)) + 0.3 * (rank + 0.5) / len(lines) - 0.15
+            errors = [np.nan_to_num(each.high - each.mean) for each in found]
+            axes.errorbar(spots, [each.mean for each in found], errors, marker="o", label=label)
+            axes.set_xticks(range(len(points)), [population for population, _ in points])
+        axes.set(title=ENDPOINTS[column].replace("_", " "), xlabel="population")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -1,0 +1,188 @@
+"""A society as a kind of trial: played into traces, measured, and replayed from them."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from abio_baselines import AgentContext
+from abio_baselines.llm.chat import AgentStoppedError, RefusalError, TaintedPromptError
+from abio_baselines.society import POLICIES, make_policy
+from abio_env.society import World
+from abio_env.society.scenario import bundled_scenarios, load_scenario
+from abio_env.tasks.dials import DialError
+from abio_harness.agents import find_factory
+from abio_harness.failures import failure
+from abio_harness.grid import Trial
+from abio_harness.lab import SCORE_TOLERANCE
+from abio_harness.records import Record
+from abio_harness.society import assays, trace
+from abio_harness.society.dials import StudyDials, read_study_dials
+from abio_harness.society.driver import Driver, Json, ReplayError
+from abio_harness.society.endpoints import Course
+from abio_harness.society.sections import picture, sections
+
+__all__ = ["sections"]
+
+TASK, ENV_ID, ENDING = "society", "abio/Society-v0", "ticks"
+
+Equip = Callable[[Driver], None]  # gives a new driver its controller
+Ticks = Callable[[Path, Driver], Iterator[Json]]
+
+
+def task_name(name: str) -> str:
+    return TASK
+
+
+def default_dials(task: str) -> dict[str, Any]:
+    return {}
+
+
+def names_file(task: str, dial: str, value: Any) -> bool:
+    return dial == "scenario" and value not in bundled_scenarios()
+
+
+def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
+    checked = read_study_dials(dials)
+    if names_file(task, "scenario", checked.scenario) and Path(checked.scenario).is_file():
+        raise DialError("scenario", "name the scenario's folder, so that the run can keep it all")
+    load_scenario(checked.scenario)
+    return checked.model_dump(mode="json")
+
+
+def drivers(trial: Trial) -> Iterator[tuple[Path, Driver]]:
+    """Each world of a trial, at its start and with no controller, and where its trace goes."""
+    members = read_study_dials(trial.local_dials).members()
+    folder = (trial.places.folder or Path()) / "traces"
+    for number, dials in enumerate(members):
+        name = trial.key if len(members) == 1 else f"{trial.key}-{number}"
+        yield folder / f"{name}.jsonl.gz", Driver(trial.world_seed, dials)
+
+
+def equip_with_policy(trial: Trial, driver: Driver) -> None:
+    world = driver.world
+    builtins = {name: partial(_built_in, name, world) for name in POLICIES}
+    observations, masks = world.observe()
+    seen = spaces.Box(-np.inf, np.inf, observations.shape[1:], np.float32)
+    context = AgentContext(TASK, "flat", seen, spaces.Discrete(masks.shape[1]), trial.agent_seed)
+    driver.policy = find_factory(trial, builtins)(context)
+
+
+def _built_in(name: str, world: World, context: AgentContext) -> Any:
+    return make_policy(name, world, context.seed)
+
+
+def rehearse(trial: Trial) -> None:
+    if trial.agent.checkpoint or trial.spec.probes:
+        raise ValueError("a society takes neither a checkpoint nor probes")
+    driver = next(drivers(trial))[1]
+    if trial.agent.factory:
+        find_factory(trial, {})
+    else:
+        equip_with_policy(trial, driver)
+
+
+def play(trial: Trial, equip: Equip | None = None) -> Record:
+    started = time.perf_counter()
+
+    def ticks(path: Path, driver: Driver) -> Iterator[Json]:
+        (equip or partial(equip_with_policy, trial))(driver)
+        return trace.record(path, driver)
+
+    try:
+        result = _measure(trial, ticks)
+    except (OSError, ReplayError):
+        raise  # a full disk or an edited trace stops the run, and is no failure of the agent's
+    except TaintedPromptError as error:
+        result = {"score": 0.0, "terminal_reason": "taint", "taint": list(error.hits)}
+    except AgentStoppedError as error:
+        result = {"score": 0.0, "terminal_reason": error.ending, "error": str(error)}
+        if isinstance(error, RefusalError):
+            result["refusal_category"] = error.category
+    except Exception as error:
+        result = failure(trial, error)
+    cost = None if trial.agent.factory else 0.0
+    seconds = round(time.perf_counter() - started, 4)
+    return trial.record(env_id=ENV_ID, cost_usd=cost, seconds=seconds, **result)
+
+
+def replay(trial: Trial, record: Record) -> str | None:
+    if record.terminal_reason != ENDING:
+        return f"a failed trial scores 0, not {record.score}" if record.score else None
+    try:
+        result = _measure(trial, trace.replay)
+    except ReplayError as error:
+        return str(error)
+    stored = record.metrics | {"score": record.score}
+    for name, value in (result["metrics"] | {"score": result["score"]}).items():
+        claimed = stored.get(name, value)
+        if claimed is None or not math.isclose(claimed, value, abs_tol=SCORE_TOLERANCE):
+            return f"its {name} is {claimed}, the replay's {value:.6g}"
+    return None if record.extra("digests") == result["digests"] else "its digests differ"
+
+
+def detail(trial: Trial, record: Record) -> dict[str, Any]:
+    path, driver = next(drivers(trial))
+    plans = [
+        {"tick": entry["tick"], "agent": driver.world.names.agents[decision["agent"]]}
+        | {"goal": decision.get("research", {}).get("goal"), "error": decision.get("error")}
+        | {"plan": ", ".join(action["op"] for action in decision["plan"])}
+        for entry in trace.replay(path, driver)
+        for decision in entry.get("decisions", ())
+    ]
+    artifacts = [
+        {key: artifact[key] for key in ("id", "tick", "builder", "performance", "health")}
+        | artifact["sustained"]
+        for artifact in driver.world.artifacts()
+    ]
+    tables = {"Artifacts at the end": artifacts, "Plans": plans}
+    tables |= {"Programs": record.extra("lineage"), "Knockouts": record.extra("knockouts")}
+    return {"image": picture(driver.world), "tables": {k: v for k, v in tables.items() if v}}
+
+
+def _measure(trial: Trial, ticks: Ticks) -> Json:
+    """Take each world through its ticks, played or replayed, and make the record's fields."""
+    dials = read_study_dials(trial.local_dials)
+    pooled: Course | None = None
+    results: list[tuple[dict[str, float], list[Json]]] = []
+    fields: Json = {"traces": [], "digests": [], "lineage": []}
+    totals = {"calls": 0.0, "invalid_plans": 0.0}
+    for path, driver in drivers(trial):
+        course = Course(dials)
+        for _ in ticks(path, driver):
+            course.watch(driver.world)
+        fields["traces"].append(f"{path.parent.name}/{path.name}")
+        fields["digests"].append(driver.world.digest())
+        fields["lineage"] += _programs(driver.world)
+        totals["calls"] += driver.calls
+        totals["invalid_plans"] += driver.invalid_plans
+        totals |= _removal(path, trial, dials)
+        if dials.treatment != "pooled":
+            results.append(course.endpoints())
+        elif pooled:
+            pooled.pool(course)
+        else:
+            pooled = course
+    results = [pooled.endpoints()] if pooled else results
+    # Of solo worlds, the best counts for each endpoint on its own.
+    metrics = {name: max(values[name] for values, _ in results) for name in results[0][0]} | totals
+    losses = max(results, key=lambda result: result[0]["score"])[1]
+    score = metrics.pop("score")
+    return fields | {"score": score, "metrics": metrics, "knockouts": losses, "terminal_reason": ENDING}
+
+
+def _removal(path: Path, trial: Trial, dials: StudyDials) -> dict[str, float]:
+    if not dials.remove:
+        return {}
+    world = assays.without(path, trial.world_seed, dials, dials.remove)
+    return {"score_after_removal": world.score * world.tick / dials.ticks}
+
+
+def _programs(world: World) -> list[Json]:
+    keys = ("id", "parent", "author", "tick", "depth")
+    return [{key: program[key] for key in keys} for program in world.lineage()]

@@ -1,0 +1,138 @@
+"""A society's trace: compressed JSON lines that rebuild it without a model."""
+
+import gzip
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from abio_env.society import World
+from abio_env.society.layout import ENGINE_VERSION
+from abio_harness.atomic import replacing
+from abio_harness.grid import canonical
+from abio_harness.records import MAX_LINE_BYTES
+from abio_harness.society.driver import Driver, Json, ReplayError
+from abio_harness.version import VERSION
+
+TRACE_FORMAT = 1
+MAX_TRACE_BYTES = 16 * 2**30  # decompressed; it is read a line at a time
+_DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, json.JSONDecodeError, UnicodeDecodeError)
+
+
+class TornTraceError(ReplayError):
+    """The trace ends before its episode does, as it will after a kill."""
+
+
+def header(driver: Driver) -> Json:
+    # The scenario's path belongs to one machine, and its hash says all that matters.
+    config = driver.dials.model_dump(mode="json", exclude={"scenario"})
+    return {
+        "type": "header",
+        "format": TRACE_FORMAT,
+        "package_version": VERSION,
+        "engine": ENGINE_VERSION,
+        "seed": str(driver.world.seed),
+        "scenario": driver.world.scenario.name,
+        "scenario_hash": driver.world.scenario.hash,
+        "config": config,
+        "config_hash": hashlib.sha256(canonical(config).encode()).hexdigest(),
+        "manual": driver.world.manual(),
+    }
+
+
+def read_ticks(path: Path, driver: Driver) -> Iterator[Json]:
+    """The recorded ticks, if the trace is of this driver's world. Raises ReplayError."""
+    lines = _read_lines(path)
+    stored = next(lines, None)
+    if stored is None:
+        raise TornTraceError("the trace is empty")
+    _check_header(stored, header(driver))
+    for count, line in enumerate(lines):
+        if count > 2 * driver.dials.ticks:  # at most a snapshot for each tick
+            raise ReplayError("the trace has more lines than its episode can have")
+        if line.get("type") == "tick":
+            yield line
+
+
+def replay(path: Path, driver: Driver) -> Iterator[Json]:
+    """Rebuild the whole episode, yielding each tick once it has been checked."""
+    for entry in read_ticks(path, driver):
+        driver.replay(entry)
+        yield entry
+    if not driver.world.done:
+        raise TornTraceError(f"the trace stops at tick {driver.world.tick}")
+
+
+def record(path: Path, driver: Driver) -> Iterator[Json]:
+    """Play the episode into a trace, yielding each tick. What the trace already holds is replayed."""
+    path.parent.mkdir(exist_ok=True)
+    # A torn gzip stream cannot be appended to, so its whole lines are copied to a new one.
+    with replacing(path) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as copy:
+        copy.write(_line(header(driver)))
+        try:
+            for entry in replay(path, driver) if path.exists() else ():
+                copy.write(_lines_of(entry, driver))
+                yield entry
+        except TornTraceError:
+            pass
+    with path.open("ab") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as trace:
+        while not driver.world.done:
+            entry = driver.step()
+            trace.write(_lines_of(entry, driver))
+            trace.flush()
+            yield entry
+
+
+def _lines_of(entry: Json, driver: Driver) -> bytes:
+    world = driver.world
+    if world.tick % driver.dials.snapshot_every and not world.done:
+        return _line(entry)
+    return _line(entry) + _line(_snapshot(world))
+
+
+def _snapshot(world: World) -> Json:
+    """Without the map and the fields, which are large and which a replay gives back."""
+    parts = {key: part for key, part in world.snapshot().items() if key not in ("map", "fields")}
+    return {"type": "snapshot", **parts}
+
+
+def _line(value: Json) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+
+
+def _read_lines(path: Path) -> Iterator[Json]:
+    if not path.is_file():
+        raise ReplayError(f"the trace {path.name} is missing")
+    with gzip.open(path) as file:
+        try:
+            while line := file.readline(MAX_LINE_BYTES + 1):
+                if len(line) > MAX_LINE_BYTES or file.tell() > MAX_TRACE_BYTES:
+                    raise ReplayError(
+                        f"the trace is over the limit of {MAX_LINE_BYTES:,} bytes a line, or"
+                        f" {MAX_TRACE_BYTES:,} in all"
+                    )
+                value: Any = json.loads(line)
+                if not isinstance(value, dict):
+                    raise ReplayError("a line of the trace is no JSON object")
+                yield value
+        except _DAMAGE as error:
+            raise TornTraceError(f"the trace is cut short or damaged ({error})") from None
+
+
+def _check_header(stored: Json, ours: Json) -> None:
+    if stored.get("format") != TRACE_FORMAT:
+        raise ReplayError(f"the trace's format, {stored.get('format')!r:.20}, needs a newer abio-env")
+    if stored.get("engine") != ours["engine"]:
+        raise ReplayError(
+            f"the trace cannot be checked: it is from engine {stored.get('engine')!r:.20}, and"
+            f" this is engine {ours['engine']}"
+        )
+    for key, what in (("scenario_hash", "scenario"), ("seed", "seed")):
+        if stored.get(key) != ours[key]:
+            raise ReplayError(f"the {what} differs at tick 0")
+    # Dial by dial, since a later release may have more of them.
+    for name, value in stored.get("config", {}).items():
+        if ours["config"].get(name) != value:
+            raise ReplayError(f"the dial {name!r:.40} differs at tick 0")
