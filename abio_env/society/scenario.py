@@ -171,7 +171,9 @@ def scenario_files(folder: Path) -> list[Path]:
     """The files that the package in a folder is read from."""
     top = read_yaml(folder / MANIFEST)
     parts = top.data if isinstance(top.data, dict) else {}
-    named = [key for key in ("map", "chemistry", "climate", "prompt") if isinstance(parts.get(key), str)]
+    named = [
+        key for key in ("map", "chemistry", "climate", "prompt") if isinstance(parts.get(key), str)
+    ]
     return [folder / MANIFEST, *(_inside(top, key) for key in named)]
 
 

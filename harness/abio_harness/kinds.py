@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 # Task name -> the module that plays it. Every other name is a task of the lab.
 MODULES = {"society": "abio_harness.society.study"}
-PAID_MODULES = {"society": "abio_harness.society.paid"}  # likewise, when the agent is a language model
+PAID_MODULES = {
+    "society": "abio_harness.society.paid"
+}  # likewise, when the agent is a language model
 
 
 class Kind(Protocol):

@@ -14,7 +14,14 @@ from abio_harness.atomic import replacing
 from abio_harness.grid import Trial, canonical, show
 from abio_harness.plan import Plan
 from abio_harness.records import Record
-from abio_harness.run_folder import MANIFEST, RECORDS, Manifest, place_records, read_manifest
+from abio_harness.run_folder import (
+    MANIFEST,
+    RECORDS,
+    Manifest,
+    parts_of,
+    place_records,
+    read_manifest,
+)
 
 SYNC_SECONDS = 1.0  # a power cut can cost this much; a killed process costs nothing
 _ABSENT = -1
@@ -96,10 +103,12 @@ class Store:
             self.offsets[position] = last
             self.done += 1
         for file in self.manifest.files:
-            file.copy_in(folder).parent.mkdir(exist_ok=True)
             source = plan.grid.places.files[file.dial, file.path]
-            with source.open("rb") as original, replacing(file.copy_in(folder)) as copy:
-                shutil.copyfileobj(original, copy)
+            for part in parts_of(source):
+                kept = file.copy_in(folder) / part.relative_to(source)
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                with part.open("rb") as original, replacing(kept) as copy:
+                    shutil.copyfileobj(original, copy)
         self._write_manifest(finished=False)
         self._mend_tail(last)
         self.file = (folder / RECORDS).open("ab", buffering=0)

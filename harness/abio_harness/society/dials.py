@@ -66,5 +66,7 @@ def read_study_dials(values: dict[str, Any]) -> StudyDials:
     if max(dials.remove, default=0) >= dials.population:
         raise DialError("remove", f"the agents are 0 to {dials.population - 1}")
     if dials.remove and dials.treatment in CONTROLS:
-        raise DialError("remove", f"the {dials.treatment} control has no society to remove them from")
+        raise DialError(
+            "remove", f"the {dials.treatment} control has no society to remove them from"
+        )
     return dials

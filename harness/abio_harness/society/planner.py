@@ -135,6 +135,8 @@ def _schema(driver: Driver) -> Json:
         return {"type": "object", **form, "additionalProperties": False}
 
     text = {"type": "string"}
-    notes = dict.fromkeys(Research.model_fields, text) | {"evidence": {"type": "array", "items": text}}
+    notes = dict.fromkeys(Research.model_fields, text) | {
+        "evidence": {"type": "array", "items": text}
+    }
     step = closed(op=text | {"enum": list(enabled_operations(driver.world.dials))}, arguments=text)
     return closed(research=closed(**notes), plan={"type": "array", "items": step})

@@ -93,7 +93,9 @@ def _lineage(trial: str, programs: list[Json]) -> Section:
         rows.append([branch + program["id"], program["depth"], program["author"], program["tick"]])
         pending += reversed(children[program["id"]])
     note = f"Each fork stands under its parent. From the trial with the deepest lineage: {trial}."
-    return Section("lineage", "Lineage of programs", ["program", "depth", "author", "tick"], rows, note)
+    return Section(
+        "lineage", "Lineage of programs", ["program", "depth", "author", "tick"], rows, note
+    )
 
 
 def _draw_endpoints(run: Run, values: stats.Values, figure: "Figure") -> None:

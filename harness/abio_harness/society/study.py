@@ -173,7 +173,12 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
     metrics = {name: max(values[name] for values, _ in results) for name in results[0][0]} | totals
     losses = max(results, key=lambda result: result[0]["score"])[1]
     score = metrics.pop("score")
-    return fields | {"score": score, "metrics": metrics, "knockouts": losses, "terminal_reason": ENDING}
+    return fields | {
+        "score": score,
+        "metrics": metrics,
+        "knockouts": losses,
+        "terminal_reason": ENDING,
+    }
 
 
 def _removal(path: Path, trial: Trial, dials: StudyDials) -> dict[str, float]:

@@ -123,7 +123,9 @@ def _read_lines(path: Path) -> Iterator[Json]:
 
 def _check_header(stored: Json, ours: Json) -> None:
     if stored.get("format") != TRACE_FORMAT:
-        raise ReplayError(f"the trace's format, {stored.get('format')!r:.20}, needs a newer abio-env")
+        raise ReplayError(
+            f"the trace's format, {stored.get('format')!r:.20}, needs a newer abio-env"
+        )
     if stored.get("engine") != ours["engine"]:
         raise ReplayError(
             f"the trace cannot be checked: it is from engine {stored.get('engine')!r:.20}, and"
