@@ -48,7 +48,7 @@ _PRIORITIES = {
 @task(
     easy={"routes": 4, "complexity": 0},
     medium={"max_turns": 16},
-    hard={"routes": 9, "compartments": 3, "measure_noise": 0.15, "max_turns": 18},
+    hard={"routes": 8, "compartments": 3, "measure_noise": 0.15, "max_turns": 19},
 )
 def conflict(
     rung: Annotated[

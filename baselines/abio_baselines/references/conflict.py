@@ -1,16 +1,25 @@
 """The reference for `conflict`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from abio_baselines.references.routes import RouteSteerer
 from abio_baselines.scientist import reference_for
-from abio_env.arrays import Floats
+from abio_baselines.typed_agent import Experiment
+from abio_env.arrays import Floats, Integers
+from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
 
 
 @reference_for("conflict")
 class Apportioner(RouteSteerer):
     """Finds the two useful valves, shuts the rest, and brings both goals equally near."""
+
+    def settings(self, levers: Integers, fractions: Sequence[float]) -> list[Experiment]:
+        # A better plan always seems one more change away, so each change is followed by a reading.
+        just_changed = self.last and self.last.verb == Verb.INTERVENE
+        return [] if just_changed else super().settings(levers, fractions)
 
     def wanted(self) -> Floats:
         outputs = [self.target, self.playing("rival")]
