@@ -13,6 +13,7 @@ from abio_harness.grid import show
 from abio_harness.readouts.conduct import Conduct
 from abio_harness.records import Record
 from abio_harness.report.section import Section, Value
+from abio_harness.report.summary import ALWAYS_COUNTED
 from abio_harness.run_folder import Run, place_records
 from abio_harness.stats import Values
 
@@ -29,8 +30,11 @@ class Tally:
         shape = (*map(len, self.levels.values()), spec.trials)
         self.values: dict[str, Values] = defaultdict(lambda: np.full(shape, np.nan))
         self._counts = np.zeros(shape, int)
+        self._failed = {ending: np.zeros(shape, bool) for ending in ALWAYS_COUNTED}
         for position, _, record in place_records(run.folder, run.grid):
-            if not record.metrics:  # a failed trial, which the table of scores counts
+            if record.terminal_reason in self._failed:
+                self._failed[record.terminal_reason].flat[position] = True
+            if not record.metrics:  # a failed trial
                 continue
             self._counts.flat[position] = 1
             try:
@@ -49,8 +53,10 @@ class Tally:
         rows: list[list[Value]] = []
         for place, labels in self.places(list(self.levels)):
             means = [stats.estimate(self.values[quantity][place]).mean for quantity in known]
-            rows.append([*labels, int(self._counts[place].sum()), *means])
-        return Section(name, title, [*self.levels, "n", *known], rows if known else [], note)
+            failed = [int(trials[place].sum()) for trials in self._failed.values()]
+            rows.append([*labels, int(self._counts[place].sum()), *means, *failed])
+        columns = [*self.levels, "n", *known, *self._failed]
+        return Section(name, title, columns, rows if known else [], note)
 
     def places(self, axes: Sequence[str]) -> Iterator[tuple[tuple[int, ...], list[str]]]:
         """Every combination of these axes' levels, as positions and as text."""

@@ -1,6 +1,7 @@
 """A run's records boiled down, in one pass, to the numbers that its tables need."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -45,6 +46,11 @@ class Summary:
     @property
     def records(self) -> int:
         return sum(endings.total() for endings in self.endings)
+
+    def failed(self, cells: Iterable[int]) -> list[int]:
+        """How many of these cells' trials ended in each way of ALWAYS_COUNTED."""
+        endings = sum((self.endings[cell] for cell in cells), Counter[str]())
+        return [endings[name] for name in ALWAYS_COUNTED]
 
     def ending_names(self) -> list[str]:
         seen = {name for endings in self.endings for name in endings}

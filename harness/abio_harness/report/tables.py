@@ -11,7 +11,7 @@ from abio_harness.kinds import kind_of
 from abio_harness.readouts import READOUTS
 from abio_harness.report.plots import draw_scores
 from abio_harness.report.section import Section, Value
-from abio_harness.report.summary import Summary
+from abio_harness.report.summary import ALWAYS_COUNTED, Summary
 
 _DIFFERENCE = ["n", "difference", "ci_low", "ci_high", "effect_size", "p"]
 
@@ -64,19 +64,20 @@ def scores(summary: Summary) -> Section:
 
 def contrasts(summary: Summary) -> Section:
     agents = len(summary.run.spec.agents)
-    rows, p_values = [], []
+    rows, p_values, failed = [], [], []
     for start in range(0, len(summary.cells), agents):
         for first, second in itertools.combinations(range(start, start + agents), 2):
             result = stats.paired(summary.scores[first], summary.scores[second])
             versus = summary.cells[second].agent.name
             rows.append([*_place(summary.cells[first]), versus, *_difference(result)])
             p_values.append(result.p)
+            failed.append(summary.failed([first, second]))
     adjusted = stats.holm(np.array(p_values))
     return Section(
         "contrasts",
         "Contrasts between agents",
-        [*summary.cells[0].levels, "versus", *_DIFFERENCE, "p_holm"],
-        [[*row, float(p)] for row, p in zip(rows, adjusted, strict=True)],
+        [*summary.cells[0].levels, "versus", *_DIFFERENCE, "p_holm", *ALWAYS_COUNTED],
+        [[*row, float(p), *n] for row, p, n in zip(rows, adjusted, failed, strict=True)],
         "Paired on shared worlds. Effect size is Cohen's d_z; Holm's correction spans this table.",
     )
 
@@ -86,19 +87,22 @@ def primary_contrast(summary: Summary) -> Section:
     if contrast is None:
         return Section("primary", "", [], [])
     arms = []
+    compared: list[int] = []
     for level in contrast.between:
         wanted = (contrast.where | {contrast.axis: level}).items()
         chosen = [all(cell.levels.get(k) == v for k, v in wanted) for cell in summary.cells]
+        compared += np.flatnonzero(chosen).tolist()
         # One value an index, as cells that share its world are not independent.
         values = summary.contrasted[chosen]
         arms.append(values.mean(axis=0) if len(values) else np.full(values.shape[1], np.nan))
     first, second = map(show, contrast.between)
+    difference = _difference(stats.paired(*arms))
     held = f" at {describe(contrast.where)}" if contrast.where else ""
     return Section(
         "primary",
         "Primary contrast",
-        ["metric", contrast.axis, "versus", *_DIFFERENCE],
-        [[contrast.metric, first, second, *_difference(stats.paired(*arms))]],
+        ["metric", contrast.axis, "versus", *_DIFFERENCE, *ALWAYS_COUNTED],
+        [[contrast.metric, first, second, *difference, *summary.failed(compared)]],
         f"Paired by trial index{held}, averaged over the rest of the grid. Declared in the spec, "
         "so its p is not corrected.",
     )
@@ -108,9 +112,11 @@ def metrics(summary: Summary) -> Section:
     rows = []
     for number, cell in enumerate(summary.cells):
         sums = [by_cell.get(number) for by_cell in summary.metrics.values()]
-        if any(sums):
-            rows.append([*_place(cell), *(pair[0] / pair[1] if pair else None for pair in sums)])
-    columns = [*summary.cells[0].levels, *summary.metrics]
+        failed = summary.failed([number])
+        if any(sums) or (sums and any(failed)):
+            means = [pair[0] / pair[1] if pair else None for pair in sums]
+            rows.append([*_place(cell), *means, *failed])
+    columns = [*summary.cells[0].levels, *summary.metrics, *ALWAYS_COUNTED]
     return Section("metrics", "Metrics", columns, rows, "Means over the trials that have each.")
 
 
