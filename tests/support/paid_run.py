@@ -6,6 +6,7 @@ import sys
 
 import gymnasium as gym
 
+from abio_env.tasks.registry import get_task
 from abio_harness.cli import main
 from abio_harness.grid import derive_seed
 from abio_harness.paid.ledger import Bill
@@ -41,7 +42,7 @@ class PaidRun:
     def first_env(self):
         """The first trial's world, reset."""
         task = self.spec["task"]
-        env = gym.make(f"abio_env:abio/{task.title()}-Text-v0", split="test", **self.spec["dials"])
+        env = gym.make(get_task(task).env_id("text"), split="test", **self.spec["dials"])
         env.reset(seed=derive_seed("world", 0, task, 0, {}))
         return env
 
