@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated
 
 import typer
+from pydantic import BaseModel
 
 from abio_harness.terminal import print_table, say
 
@@ -43,6 +44,7 @@ def command(
         ],
     )
     say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
+    say("A spec may also have `task: society`, for many agents on a grid.")
     print_table("Agents", ["agent", "what it does"], _documented(AGENTS))
     print_table("Read-outs", ["readout", "what it shows"], _documented(READOUTS))
     print_table(
@@ -59,15 +61,22 @@ def _describe(name: str) -> None:
     from abio_env.tasks.registry import get_task
     from abio_harness.grid import show
 
-    task = get_task(name)
-    say(f"{task.name}: {task.summary}", "bold")
-    say(", ".join(task.env_id(view) for view in ("typed", "flat", "text")))
-    defaults = task.configure().dials.model_dump(mode="json")
+    dials: BaseModel
+    if name.lower() == "society":
+        from abio_harness.society.dials import StudyDials
+
+        dials = StudyDials()
+    else:
+        task = get_task(name)
+        say(f"{task.name}: {task.summary}", "bold")
+        say(", ".join(task.env_id(view) for view in ("typed", "flat", "text")))
+        dials = task.configure().dials
+    defaults = dials.model_dump(mode="json")
     print_table(
         "Dials",
         ["dial", "default", "meaning"],
         [
             [dial, show(defaults[dial]), field.description or ""]
-            for dial, field in task.dials.model_fields.items()
+            for dial, field in type(dials).model_fields.items()
         ],
     )

@@ -1,4 +1,4 @@
-"""One assay, in its uses: clone a world, edit the clone, and roll it forward with no agent acting."""
+"""The assays: clone a world, edit the clone, and roll it forward with no agent acting."""
 
 from collections.abc import Callable, Collection
 from functools import partial

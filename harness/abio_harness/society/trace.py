@@ -66,7 +66,7 @@ def replay(path: Path, driver: Driver) -> Iterator[Json]:
 
 
 def record(path: Path, driver: Driver) -> Iterator[Json]:
-    """Play the episode into a trace, yielding each tick. What the trace already holds is replayed."""
+    """Play the episode into a trace, yielding each tick. Ticks that it holds are replayed."""
     path.parent.mkdir(exist_ok=True)
     # A torn gzip stream cannot be appended to, so its whole lines are copied to a new one.
     with replacing(path) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as copy:
