@@ -22,6 +22,7 @@ from abio_env.chemistry.network import LINEAR, MICHAELIS, NO_PROGRAM, NOTHING
 from support.chemistry import error_by_peak, fluxes_of, network_of, radau, tangle
 
 TIMES = np.arange(9.0)
+RESOLVED = 1e-9  # of the largest level: Radau's own absolute tolerance is 1e-4 of this
 ROBERTSON = network_of(
     [1, 0, 0],
     {"reactant": 0, "product": 1, "rate": 0.04},
@@ -83,22 +84,25 @@ def test_every_rate_law_agrees_with_radau_and_conserves_the_total(stiffness):
         assert ours.sum(axis=1) == pytest.approx(network.levels.sum(), rel=1e-7)
 
 
-@pytest.mark.parametrize("worlds", [8, pytest.param(200, marks=pytest.mark.slow)])
-def test_generated_worlds_agree_with_radau(worlds):
+# In world 199, a catalyst dips to a trace before it recovers.
+@pytest.mark.parametrize(
+    "seeds", [[*range(7), 199], pytest.param(range(200), marks=pytest.mark.slow)]
+)
+def test_generated_worlds_agree_with_radau(seeds):
     errors, stiff = [], 0
-    for seed in range(worlds):
+    for seed in seeds:
         style = Style(compartments=1 + seed % 3, spread=(3.0, 3.0, 1e3, 1e6)[seed % 4])
         network = random_network(seed, 6 + seed % 11, 9 + seed % 11 + seed % 5, style)
         network.levels *= np.random.default_rng(seed).choice([0, 0.5, 1, 4], len(network.levels))
         ours = trajectory(network, TIMES)
-        errors.append(error_by_peak(ours, radau(network, TIMES)))
+        errors.append(error_by_peak(ours, radau(network, TIMES), RESOLVED * network.levels.max()))
         stiff += turn(network)[1] < 0
         if (network.reactions["reactant"] != NOTHING).all():
             totals = ours @ network.volumes[network.compartments]
             assert totals == pytest.approx(totals[0], rel=1e-8)
     print(f"worst error {max(errors):.1e}; {stiff} stiff")
     assert max(errors) < 1e-4
-    assert stiff >= worlds / 8
+    assert stiff >= len(seeds) / 8
 
 
 @pytest.mark.parametrize("species", [1, 3, 4, 5, 65, 256])

@@ -67,6 +67,6 @@ def radau(network, times, tolerance=1e-8):
     return answer.y.T
 
 
-def error_by_peak(ours, theirs):
+def error_by_peak(ours, theirs, least=1e-300):
     """The worst difference, as a share of that species' peak."""
-    return (np.abs(ours - theirs) / (np.abs(theirs).max(axis=0) + 1e-300)).max()
+    return (np.abs(ours - theirs) / np.maximum(np.abs(theirs).max(axis=0), least)).max()

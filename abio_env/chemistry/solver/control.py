@@ -17,7 +17,8 @@ from abio_env.chemistry.solver.native import (
 from abio_env.chemistry.solver.system import System
 
 # In a generated world, errors in a level below this share of the largest are judged absolutely.
-_FLOOR = 1e-3
+# It is this low because a catalyst can dip to a trace and then recover.
+_FLOOR = 1e-6
 _TOO_LARGE = 1e30
 HOPELESS = 1e12  # the error of a step that left the finite numbers
 _BITS_OF_ONE = np.float64(1.0).view(np.int64)
