@@ -30,7 +30,7 @@ from abio_env.tasks.world import LEVER_RANGE, World
 @task(
     easy={"routes": 4, "dirty_routes": 1, "complexity": 0, "max_turns": 8},
     medium={"max_turns": 12},
-    hard={"routes": 8, "compartments": 3, "measure_noise": 0.14},
+    hard={"routes": 8, "compartments": 3, "measure_noise": 0.18},
 )
 def commit_the_link(
     pi: Pi = 0.5,

@@ -72,7 +72,7 @@ class CarefulGrower(RouteSteerer):
             left -= pulls[route] * progress[route]
             if dirty[route]:
                 break
-        return self.nominal + pulls
+        return np.asarray(self.nominal + pulls)
 
     def _risks(self) -> Floats:
         return self.beliefs.weights @ self.dirty
