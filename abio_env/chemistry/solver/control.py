@@ -17,7 +17,8 @@ from abio_env.chemistry.solver.native import (
 from abio_env.chemistry.solver.system import System
 
 # In a generated world, errors in a level below this share of the largest are judged absolutely.
-# It is this low because a catalyst can dip to a trace and then recover.
+# It is this low because a catalyst can dip to a trace and then recover. A looser tolerance
+# takes its place, since who asks for one wants speed.
 _FLOOR = 1e-6
 _TOO_LARGE = 1e30
 HOPELESS = 1e12  # the error of a step that left the finite numbers
@@ -44,7 +45,7 @@ def judge(system: System, errors: Pointer, tolerance: float) -> float:
         peak = larger(peak, larger(level, load(system.now, block)))
         everything = everything + level
     generated = system.floor == 0.0
-    floor = spread(_FLOOR * largest(peak) + 1e-200 if generated else system.floor)
+    floor = spread(max(_FLOOR, tolerance) * largest(peak) + 1e-200 if generated else system.floor)
     below_zero = spread(-1.0 if generated else 0.0)
     for block in range(0, system.width, LANES):
         level, error = load(system.registers, block), magnitude(load(errors, block))
