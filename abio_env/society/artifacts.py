@@ -26,7 +26,8 @@ from abio_env.society.materials import plain_steps, react
 from abio_env.society.programs import Library
 
 SUSTAIN_TICKS = 64  # the memory of the moving average that makes a service "sustained"
-_UNAIDED = 0.05  # the share of full activity that a material has with none of the trait
+# For each trait, the share of full activity that a material has with none of it.
+_UNAIDED = np.array([0.05, 0.02, 0.15, 0.05, 0.1, 0.05])
 _SENSED = [PROPERTIES.index(name) for name in SENSED_TRAITS]
 
 # An artifact's reactor: its cell's three fields, its two stores, and a counter behind each flux.
@@ -44,8 +45,8 @@ _REACTOR = plain_steps(
 )
 _GROWTH = _REACTOR[1]
 _GROWTH["law"], _GROWTH["modifier"], _GROWTH["half"] = MICHAELIS, NUTRIENTS, 0.1
-_CATALYSTS = [PERMEABILITY, HEALING, HEALING, ADHESION, TOUGHNESS]  # of the gated reactions
-_LEAKS = (0.02, 0.002)
+_CATALYSTS = {0: PERMEABILITY, 2: HEALING, 3: ADHESION, 4: TOUGHNESS}  # any material can grow
+_LEAKS = (0.02, 0.01)
 
 
 def run_artifacts(
@@ -74,7 +75,7 @@ def run_artifacts(
     gates = library.run(built["program"], sensors)
     gates, opening = gates[:, :-1], gates[:, -1]
 
-    activity = _UNAIDED + (1 - _UNAIDED) * traits
+    activity = _UNAIDED + (1 - _UNAIDED) * traits[:, : len(_UNAIDED)]
     health = vitals["health"]
     # Whatever opens a shape to its surroundings also weakens it.
     surface = np.sqrt(area) * (0.55 + 0.4 * channels + 0.3 * branching + 0.2 * curvature)
@@ -82,7 +83,8 @@ def run_artifacts(
     strength = (layers / 4) ** 0.25 * (1.25 - 0.25 * channels - 0.15 * branching - 0.1 * modularity)
     strength *= 0.8 + 0.2 * anisotropy + 0.2 * connectivity - 0.4 * (curvature - 0.5) ** 2
     exchange = surface * (0.5 + 0.5 * opening)
-    rates = gates * activity[:, _CATALYSTS] * health[:, None]
+    rates = gates * health[:, None]
+    rates[:, list(_CATALYSTS)] *= activity[:, list(_CATALYSTS.values())]
     rates[:, 0] *= exchange
     rates[:, 1] *= 0.5 + sunlight
     rates[:, 2] *= (0.5 + modularity) * np.minimum(

@@ -1,4 +1,4 @@
-"""The numeric view's actions: each is an operation whose arguments the agent's situation fills in."""
+"""The numeric view's actions: operations whose arguments the agent's situation fills in."""
 
 import numpy as np
 

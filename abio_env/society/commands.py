@@ -75,7 +75,7 @@ class Reader:
                 raise RefusalError(Why.MALFORMED, f"over {MAX_ACTION_CHARACTERS:,} characters")
             action = parse_text(action)
         if not isinstance(action, dict):
-            raise RefusalError(Why.MALFORMED, "an action is one JSON object")
+            raise RefusalError(Why.MALFORMED, "an action is one JSON object, with a verb and an op")
         known = enabled_operations(self.dials)
         name = action.get("op") or action.get("verb")
         name = name.strip().lower() if isinstance(name, str) else ""

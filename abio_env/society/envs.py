@@ -23,7 +23,7 @@ from abio_env.taint import TaintError
 ByAgent = dict[str, Any]
 _PRINTABLE = "\n" + "".join(map(chr, range(32, 127)))
 _MAX_OBSERVATION_CHARACTERS = 1_000_000
-# For each cell: walkable, workspace, agents, artifact health, fields and stock, feedstock, services.
+# Of a cell: walkable, workspace, agents, artifact health, fields and stock, feedstock, services.
 _STATE_CHANNELS = 4 + LOST + FEEDSTOCKS + KINDS
 
 

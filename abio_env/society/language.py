@@ -42,7 +42,8 @@ A program is a list of 1 to {MAX_INSTRUCTIONS} instructions, run from top to bot
 Each is a string: "OP REGISTER A B" for {", ".join(_BINARY)} (comparisons give 1 or 0); \
 "copy REGISTER A"; "const REGISTER NUMBER"; "sense REGISTER SENSOR"; or "ACTUATOR A". \
 A and B are numbers, registers or sensors. Registers x0 to x15 start each run at 0 and are clamped \
-between -{LIMIT:g} and {LIMIT:g}. Sensors: {", ".join(SENSORS)}. Actuators: {", ".join(ACTUATORS)}. An actuator's \
+between -{LIMIT:g} and {LIMIT:g}. \
+Sensors: {", ".join(SENSORS)}. Actuators: {", ".join(ACTUATORS)}. An actuator's \
 values are summed over the run, then clamped between 0 and {ACTUATOR_CAP} (set_open: 0 and 1). \
 Example: ["mul x0 moisture 0.05", "collect_water x0", "set_open 0.5"]"""
 

@@ -19,7 +19,7 @@ _SENSING = {
     "grow": ["sub x0 1 reserve", "mul x0 x0 0.1", "grow x0"],
     "heal": ["sub x0 1 health", "heal x0"],
     "reduce_contamination": ["sub x0 contamination 0.08", "reduce_contamination x0"],
-    "emit_signal": ["sub x0 reserve 0.1", "mul x0 x0 0.5", "emit_signal x0"],
+    "emit_signal": ["sub x0 health 0.5", "mul x0 x0 0.2", "emit_signal x0"],
     "set_open": ["add x0 sunlight moisture", "mul x0 x0 0.5", "set_open x0"],
 }
 

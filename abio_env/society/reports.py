@@ -29,7 +29,7 @@ _TILE = 8  # pixels along a cell's side
 
 
 def events(world: "World") -> list[Json]:
-    """Each has `tick` (the one just played) and `event`: an op, `rejected`, or the world's doing."""
+    """Each has `tick` (the one just played) and `event`: an op, `rejected`, `died`..."""
     commands = world.commands
     notable = (commands["op"] > Op.MOVE.value) | (commands["fulfils"] > 0)
     notable |= commands["why"] > Why.NO_ACTION_GIVEN.value

@@ -55,7 +55,7 @@ high, at the best artifact for each: {services}.
 An artifact's material decides how well it can do each thing, and its program what it does. \
 structural_support needs stiffness. adaptive_regulation needs responsiveness, and an opening that \
 suits the light and moisture. collect_water (permeability) moves moisture into storage: \
-water_capture. grow (healing) turns storage into reserve. heal (healing) spends reserve on health: \
+water_capture. grow turns storage into reserve. heal (healing) spends reserve on health: \
 self_maintenance. emit_signal (toughness) releases reserve as nutrients: ecological_support. \
 reduce_contamination (adhesion) gives remediation. Working an actuator adds wear."""
 

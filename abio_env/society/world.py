@@ -161,7 +161,7 @@ class World:
         return views.local_view(self, agent)
 
     def recall(self, agent: int, query: str = "", count: int = 6) -> Json:
-        """The agent's `count` most relevant records from its own `memory`, and from the `archive`."""
+        """The agent's `count` most relevant records from its `memory`, and from the `archive`."""
         return views.recall(self, agent, query, count)
 
     def manual(self) -> str:

@@ -8,6 +8,7 @@ from scipy.sparse import csgraph, csr_array
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.society import World, views
+from abio_env.society.language import Program, parse_program
 from abio_env.society.layout import (
     CONTAMINATION,
     DIRECTIONS,
@@ -16,6 +17,7 @@ from abio_env.society.layout import (
     HARVEST,
     HEALING,
     INTENSITY_AT,
+    KINDS,
     MOISTURE,
     NONE,
     PERMEABILITY,
@@ -28,9 +30,9 @@ from abio_env.society.layout import (
     STOCK,
     UNIT,
 )
-from abio_env.society.materials import Materials
 
-_BEAM, _ROUNDS = 4, 9
+_BEAM, _ROUNDS = 2, 4
+_HUNGRY = ("ecological_support", "self_maintenance")  # they spend what the artifact gathers
 _BODY = ["collect_water 0.05", "grow 0.05", "sub x0 1 health", "heal x0"]
 _TRACK = ["add x0 sunlight moisture", "mul x0 x0 0.5", "set_open x0"]
 PROGRAMS = {
@@ -41,21 +43,40 @@ PROGRAMS = {
     "self_maintenance": [*_BODY, "reduce_contamination 0.05", "emit_signal 0.001", "set_open 1"],
     "adaptive_regulation": [*_BODY, *_TRACK],
 }
+_PARSED = [parse_program(PROGRAMS[service]) for service in SERVICES]
 
 
-def best_recipe(materials: Materials, feedstocks: int, processes: int, weights: Floats) -> Records:
-    """The recipe that a beam search finds best by a weighted sum of properties."""
-    beam = np.zeros((feedstocks * processes, RECIPE_BYTES), np.uint8)
-    for row, (feedstock, process) in enumerate(
-        itertools.product(range(feedstocks), range(processes))
-    ):
-        beam[row, [feedstock, PROCESS_AT, INTENSITY_AT]] = 1, process, 100
+def best_recipes(world: World) -> Records:
+    """The best recipe that a beam search finds for each trait by itself."""
+    shape = len(world.names.feedstocks), len(world.names.processes)
+    starts = np.zeros((shape[0] * shape[1], RECIPE_BYTES), np.uint8)
+    for row, (feedstock, process) in enumerate(np.ndindex(shape)):
+        starts[row, [feedstock, PROCESS_AT, INTENSITY_AT]] = 1, process, 100
+    return np.array([_climb(world, starts, weights) for weights in np.eye(KINDS)])
+
+
+def _blend(world: World, pure: Records, kind: int) -> Records:
+    """A service's own trait, with some of the two that keep any artifact fed and mended."""
+    weights = np.zeros(KINDS)
+    weights[[PERMEABILITY, HEALING]] = 0.5 if SERVICES[kind] in _HUNGRY else 0.2
+    weights[kind] = 1
+    starts = []
+    for count in (1, 2, 3):
+        for parts in itertools.permutations(pure[weights > 0], count):
+            steps = np.hstack([part[FEEDSTOCKS:].reshape(2, STEPS) for part in parts])
+            steps = steps[:, np.argsort(steps[1] == 0, kind="stable")[:STEPS]]
+            starts.append(np.hstack([np.max(parts, 0)[:FEEDSTOCKS], steps.ravel()]))
+    return _climb(world, np.array(starts), weights)
+
+
+def _climb(world: World, beam: Records, weights: Floats) -> Records:
+    shape = len(world.names.feedstocks), len(world.names.processes)
     for _ in range(_ROUNDS):
-        beam = np.unique(beam, axis=0)
-        beam = beam[np.argsort(-(materials.properties(beam) @ weights), kind="stable")[:_BEAM]]
-        best = beam[0]
-        beam = np.array([new for old in beam for new in _variants(old, feedstocks, processes)])
-    return best
+        beam = np.unique(beam.astype(np.uint8), axis=0)
+        merit = world.materials.properties(beam)[:, :KINDS] @ weights
+        best = beam[np.argsort(-merit, kind="stable")[:_BEAM]]
+        beam = np.array([new for old in best for new in _variants(old, *shape)])
+    return best[0]
 
 
 def _variants(recipe: Records, feedstocks: int, processes: int) -> Any:
@@ -77,15 +98,8 @@ class Oracle:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        names, cells = world.names, world.state.cells
-        self.recipes = {}
-        for kind in world.counted:
-            weights = np.zeros(len(SERVICES) + 2)
-            weights[[PERMEABILITY, HEALING]] = 0.35  # these keep any artifact mended
-            weights[kind] = 1
-            self.recipes[kind] = best_recipe(
-                world.materials, len(names.feedstocks), len(names.processes), weights
-            )
+        cells, pure = world.state.cells, best_recipes(world)
+        self.recipes = {kind: _blend(world, pure, kind) for kind in world.counted}
         open_cells = np.flatnonzero(cells["walkable"])
         east = open_cells[cells["x"][open_cells] < world.width - 1]
         south = open_cells[cells["y"][open_cells] < world.height - 1]
@@ -107,13 +121,13 @@ class Oracle:
             return self._go(me, self._stocked(edible), {"op": "harvest"})
         own = world.sites[state.artifacts["builder"][world.sites] == agent]
         served = [
-            state.artifacts["recipe"][site].tobytes()
+            self._purpose(site)
             for site in own
             if state.vitals[site]["health"] > 0.6
         ]
         # A small society's agents each cover several services.
         duties = np.roll(world.counted, -agent - world.dials.first_agent)[:: world.dials.population]
-        kind = next((k for k in duties if self.recipes[k].tobytes() not in served), None)
+        kind = next((k for k in duties if self._design(k) not in served), None)
         if kind is None:
             return {"op": "wait"}
 
@@ -135,6 +149,13 @@ class Oracle:
         merit = world.fields.initial[free, field]
         build = {"op": "build", "program": PROGRAMS[SERVICES[kind]]}
         return self._go(me, free[merit >= 0.9 * merit.max(initial=0)], build)
+
+    def _design(self, kind: int) -> tuple[bytes, Program]:
+        return self.recipes[kind].tobytes(), _PARSED[kind]
+
+    def _purpose(self, site: int) -> tuple[bytes, Program]:
+        built = self.world.state.artifacts[site]
+        return built["recipe"].tobytes(), self.world.library.programs[built["program"]]
 
     def _stocked(self, feedstocks: Integers) -> Integers:
         state = self.world.state

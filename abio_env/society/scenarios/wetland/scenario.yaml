@@ -17,8 +17,8 @@ climate:
 
 services:
   structural_support: {full_at: 1}
-  ecological_support: {full_at: 0.002}
-  water_capture: {full_at: 0.012}
-  remediation: {full_at: 0.005}
+  ecological_support: {full_at: 0.006}
+  water_capture: {full_at: 0.018}
+  remediation: {full_at: 0.008}
   self_maintenance: {full_at: 0.002}
   adaptive_regulation: {full_at: 1}
