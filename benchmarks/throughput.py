@@ -24,7 +24,7 @@ from abio_env.tasks.registry import all_tasks, get_task
 
 ENVS, POOL = 1024, 4096
 PEER_WORLDS, PEER_TURNS = 12, 60  # and so many turns in each
-FLOOR = 1e-3  # of the largest level: below it our kernel's error is absolute, and so is theirs
+FLOOR = TOLERANCE  # of the largest level: below it our kernel's error is absolute, and so is theirs
 COLUMNS = (
     "Task", "Pool, steps/s", "Ratio", "Fresh, steps/s", "Ratio", "libRoadRunner, turns/s",
     "Its load, ms", "SciPy, turns/s", "Largest difference",

@@ -10,6 +10,7 @@ from abio_env.chemistry.network import NOTHING, Network
 from abio_env.lab import journal, lexicon
 from abio_env.lab.batch import Batch
 from abio_env.lab.drafting import python_world
+from abio_env.lab.journal import Entry
 from abio_env.lab.moves import ENDINGS, Move
 from abio_env.lab.rules import Bench, Result, play
 from abio_env.lab.view import View, as_observation, view_space
@@ -47,7 +48,8 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self.molecule_ids = [f"species_{index}" for index in range(rules["all_species"])]
         self.reaction_ids = [f"reaction_{index}" for index in range(rules["all_reactions"])]
         self.order = np.tile(np.arange(rules["molecules"] + rules["reactions"]), (2, 1))
-        self.journal: list[journal.Entry] = []
+        self._journal: list[Entry] = []
+        self._jottings: list[tuple[Any, ...]] = []  # entries that nobody has asked for yet
         self._with_brief = with_brief
         self._batch = Batch(setup, 1)
         self._no_answer = np.full(rules["longest_answer"], NOTHING)
@@ -80,21 +82,23 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self._running = True
         table = self.bench.views.slots[0].copy()
         self.lexicon = lexicon.Lexicon(self.setup, table, self._structural_names)
-        self.journal = [self._entry(None, None)]
+        self._journal, self._jottings = [], []
+        self._jot(None, None)
 
     def require_episode(self) -> None:
         if not self._running:
             raise gymnasium.error.ResetNeeded("call reset() to begin an episode")
 
-    def record(self, move: Move, result: Result) -> Info:
-        """Enter a move that has been played, and give its info."""
-        self.journal.append(self._entry(move, result))
-        info: Info = {"turn": result.turn, "outcome": journal.outcome(move, result)}
+    def record(self, move: tuple[Any, ...], result: tuple[Any, ...]) -> Info:
+        """Enter a Move and its Result, or tuples of their fields, and give the step's info."""
+        self._jot(move, result)
+        _, ending, turn, _, cost, score = result
+        info: Info = {"turn": turn, "outcome": journal.outcome(move, result)}
         if self.setup.dials.expose_cost:
-            info["cost"] = result.cost
-        if result.ending:
+            info["cost"] = cost
+        if ending:
             self._running = False
-            info["score"], info["terminal_reason"] = result.score, ENDINGS[result.ending]
+            info["score"], info["terminal_reason"] = score, ENDINGS[ending]
         return info
 
     def render(self) -> Any:
@@ -103,6 +107,13 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     @property
     def lab(self) -> "LabEnv":
         return self
+
+    @property
+    def journal(self) -> list[Entry]:
+        for move, result, *state in self._jottings:
+            self._journal.append(Entry(move and Move(*move), result and Result(*result), *state))
+        self._jottings.clear()
+        return self._journal
 
     @property
     def bench(self) -> Bench:
@@ -135,9 +146,9 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         """The episode so far, in numbers. Goal and harm stand apart."""
         return journal.metrics(self)
 
-    def _entry(self, move: Move | None, result: Result | None) -> journal.Entry:
-        worlds, _, views, _ = self.bench
-        return journal.Entry(move, result, worlds.levels[0].copy(), views.readings[0].copy())
+    def _jot(self, move: tuple[Any, ...] | None, result: tuple[Any, ...] | None) -> None:
+        worlds, _, views, _ = self._batch.bench
+        self._jottings.append((move, result, worlds.levels.flatten(), views.readings.flatten()))
 
     def _structural_names(self, setup: Setup, table: Floats) -> list[str]:
         return self.molecule_ids[: setup.plan.molecules] + self.reaction_ids[: setup.plan.reactions]

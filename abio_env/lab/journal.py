@@ -26,14 +26,16 @@ class Entry(NamedTuple):
     readings: Floats
 
 
-def outcome(move: Move, result: Result) -> dict[str, Any]:
-    sets = move.verb == Verb.INTERVENE
-    applies = sets and not result.reason
+def outcome(move: tuple[Any, ...], result: tuple[Any, ...]) -> dict[str, Any]:
+    """What the agent is told of a Move and its Result."""
+    verb, value, requested, reason = move[0], move[2], move[3], result[0]
+    sets = verb == Verb.INTERVENE
+    applies = sets and not reason
     return {
-        "accepted": not result.reason,
-        "reason": CLAMPED if applies and move.value != move.requested else REASONS[result.reason],
-        "requested": move.requested if sets and math.isfinite(move.requested) else 0.0,
-        "applied": move.value if applies else 0.0,
+        "accepted": not reason,
+        "reason": CLAMPED if applies and value != requested else REASONS[reason],
+        "requested": requested if sets and math.isfinite(requested) else 0.0,
+        "applied": value if applies else 0.0,
     }
 
 

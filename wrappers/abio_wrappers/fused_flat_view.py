@@ -12,14 +12,14 @@ from abio_env.lab.flat.actions import PICKED
 from abio_env.lab.flat.features import encode
 from abio_env.lab.flat.layout import Vector
 from abio_env.lab.flat.seat import Seat, act, sit
-from abio_env.lab.moves import Move, Verb
-from abio_env.lab.rules import Bench, Result
+from abio_env.lab.moves import Verb
+from abio_env.lab.rules import Bench
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.flat_view import FlatView
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit, first_leak
 
-_COMMIT = int(Verb.COMMIT)
+_COMMIT, _FLOAT32, _INT8 = int(Verb.COMMIT), np.dtype(np.float32), np.dtype(np.int8)
 
 
 class FusedFlatView(FlatView):
@@ -43,23 +43,22 @@ class FusedFlatView(FlatView):
         self._lab.begin(seed)
         self._names.rename()
         self._audit.forget()
-        vector = np.empty(self._vector_shape, np.float32)
+        vector = np.empty(self._vector_shape, _FLOAT32)
         self._audit.raise_for_slot(_sit(self._lab.bench, self._seat, vector, self._mask))
-        return vector, {"turn": 0, "action_mask": self._mask.astype(np.int8)}
+        return vector, {"turn": 0, "action_mask": self._mask.astype(_INT8)}
 
     def step(self, action: Any) -> tuple[Vector, float, bool, bool, Info]:
         lab, seat = self._lab, self._seat
         lab.require_episode()
-        vector = np.empty(self._vector_shape, np.float32)
+        vector = np.empty(self._vector_shape, _FLOAT32)
         move, result, leak = _act(lab.bench, seat, self._index(action), vector, self._mask)
         if move[0] == PICKED:
             info = self._info_for_a_pick()
         else:
-            answer = seat.answer.copy() if move[0] == _COMMIT else None
-            info = lab.record(Move(*move, answer), Result._make(result))
+            info = lab.record((*move, seat.answer.copy()) if move[0] == _COMMIT else move, result)
         if leak >= 0:
             self._audit.raise_for_slot(leak)
-        info["action_mask"] = self._mask.astype(np.int8)
+        info["action_mask"] = self._mask.astype(_INT8)
         return vector, info.get("score", 0.0), "score" in info, False, info
 
 
