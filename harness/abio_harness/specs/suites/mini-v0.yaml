@@ -5,12 +5,12 @@ description: 'A cheap first look: three tasks, ten worlds each.'
 dials: {difficulty: medium, split: test}
 trials: 10
 seed: 0
-anchor_worlds: 60
+anchor_worlds: 40
 tasks:
   diagnose:
     id: abio/Diagnose-v0
     best_blind: max-pull
-    blind: 0.1167
+    blind: 0.15
     reference: 1.0
     dials:
       difficulty: medium
@@ -52,7 +52,7 @@ tasks:
   predict:
     id: abio/Predict-v0
     best_blind: random
-    blind: 0.35
+    blind: 0.375
     reference: 1.0
     dials:
       difficulty: medium
@@ -94,7 +94,7 @@ tasks:
   intervene:
     id: abio/Intervene-v0
     best_blind: max-pull
-    blind: 0.3479
+    blind: 0.3739
     reference: 1.0
     dials:
       difficulty: medium
