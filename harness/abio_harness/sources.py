@@ -1,6 +1,7 @@
 """From what follows `abio run` to a spec's data: a file, or a bundled name, with its options."""
 
 import dataclasses
+import re
 import secrets
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,11 @@ def read_spec(name: str) -> tuple[YamlFile, Path]:
     file = read_yaml(path)
     data = {"name": path.stem} | file.data if isinstance(file.data, dict) else file.data
     return YamlFile(source, data, file.lines), path.parent
+
+
+def default_folder(file: YamlFile) -> Path:
+    name = file.data["name"] if isinstance(file.data, dict) else ""
+    return Path("runs", re.sub(r"[^\w.-]+", "-", str(name)).strip(".-") or "run")
 
 
 def overridden(file: YamlFile, dials: dict[str, Any], **keys: Any) -> YamlFile:

@@ -22,6 +22,7 @@ COMMANDS: dict[str, str] = {
     "export": "export",
     "simulate": "simulate",
     "leaderboard": "leaderboard",
+    "watch": "watch",
 }
 
 

@@ -1,7 +1,6 @@
 """`abio run`."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,8 +50,7 @@ def command(
     from abio_harness.suites import expand_suite
 
     file, home = sources.read_spec(spec)
-    name = file.data["name"] if isinstance(file.data, dict) else ""
-    folder = out or Path("runs", re.sub(r"[^\w.-]+", "-", str(name)).strip(".-") or "run")
+    folder = out or sources.default_folder(file)
     file = sources.overridden(
         file,
         parse_dials(dial),

@@ -46,7 +46,7 @@ class Driver:
         self.queues: dict[int, deque[Any]] = {}
         self.research: dict[int, Json] = {}  # each agent's own notes on its work
         self.errors: dict[int, str] = {}  # why an agent's last reply was unusable
-        self.calls = self.invalid_plans = 0
+        self.calls = self.invalid_plans = self.human_actions = 0
         self.possessed: set[int] = set()
         self.orders: dict[int, Any] = {}
         self._planned_at: dict[int, int] = {}
@@ -125,6 +125,7 @@ class Driver:
         world, actions = self.world, entry["actions"]
         for decision in entry.get("decisions", ()):
             self._adopt(decision)
+        self.human_actions += len(entry.get("people", ()))
         for agent, queue in self.queues.items():
             if queue and agent not in entry.get("people", ()):
                 queue.popleft()

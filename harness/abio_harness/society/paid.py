@@ -10,7 +10,7 @@ from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.prices import Tariff, worst_usage
 from abio_harness.records import Record
-from abio_harness.society import study
+from abio_harness.society import study, trace
 from abio_harness.society.dials import read_study_dials
 from abio_harness.society.driver import SHORTEST_MACROTURN, Driver
 from abio_harness.society.planner import ModelPlanner, build_prompt
@@ -26,8 +26,8 @@ def equip_with_model(trial: Trial, model: ModelSpec, gate: Gate, driver: Driver)
     driver.planner = ModelPlanner(send, model.max_tokens)
 
 
-def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
-    record = study.play(trial, lambda driver: equip_with_model(trial, model, gate, driver))
+def play(trial: Trial, model: ModelSpec, gate: Gate, ticks: study.Ticks = trace.record) -> Record:
+    record = study.play(trial, lambda driver: equip_with_model(trial, model, gate, driver), ticks)
     fields = {"cost_usd": gate.ledger.cost(trial.key), "audited": True, "model": model.model}
     return record.model_copy(update=fields)
 

@@ -30,6 +30,7 @@ from abio_harness.society.sections import picture, sections
 __all__ = ["sections"]
 
 TASK, ENV_ID, ENDING = "society", "abio/Society-v0", "ticks"
+_COUNTS = ("calls", "invalid_plans", "human_actions")
 
 Equip = Callable[[Driver], None]  # gives a new driver its controller
 Ticks = Callable[[Path, Driver], Iterator[Json]]
@@ -87,15 +88,15 @@ def rehearse(trial: Trial) -> None:
         equip_with_policy(trial, driver)
 
 
-def play(trial: Trial, equip: Equip | None = None) -> Record:
+def play(trial: Trial, equip: Equip | None = None, ticks: Ticks = trace.record) -> Record:
     started = time.perf_counter()
 
-    def ticks(path: Path, driver: Driver) -> Iterator[Json]:
+    def equipped(path: Path, driver: Driver) -> Iterator[Json]:
         (equip or partial(equip_with_policy, trial))(driver)
-        return trace.record(path, driver)
+        return ticks(path, driver)
 
     try:
-        result = _measure(trial, ticks)
+        result = _measure(trial, equipped)
     except (OSError, ReplayError):
         raise  # a full disk or an edited trace stops the run, and is no failure of the agent's
     except TaintedPromptError as error:
@@ -151,7 +152,7 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
     pooled: Course | None = None
     results: list[tuple[dict[str, float], list[Json]]] = []
     fields: Json = {"traces": [], "digests": [], "lineage": []}
-    totals = {"calls": 0.0, "invalid_plans": 0.0}
+    totals = dict.fromkeys(_COUNTS, 0.0)
     for path, driver in drivers(trial):
         course = Course(dials)
         for _ in ticks(path, driver):
@@ -159,8 +160,8 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
         fields["traces"].append(f"{path.parent.name}/{path.name}")
         fields["digests"].append(driver.world.digest())
         fields["lineage"] += _programs(driver.world)
-        totals["calls"] += driver.calls
-        totals["invalid_plans"] += driver.invalid_plans
+        for name in _COUNTS:
+            totals[name] += getattr(driver, name)
         totals |= _removal(path, trial, dials)
         if dials.treatment != "pooled":
             results.append(course.endpoints())

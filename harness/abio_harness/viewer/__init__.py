@@ -1,0 +1,1 @@
+"""A society in the browser, live or replayed."""

@@ -1,0 +1,79 @@
+"""What `abio watch` shows: one trial played into an ordinary run folder, or one replayed."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from abio_harness.grid import Grid, Trial
+from abio_harness.paid.failures import Paused
+from abio_harness.paid.lane import open_paid
+from abio_harness.paid.providers import connect
+from abio_harness.plan import Plan
+from abio_harness.run_folder import Run
+from abio_harness.society import paid, study
+from abio_harness.spec import ModelSpec
+from abio_harness.store import open_store
+from abio_harness.terminal import say, warn
+from abio_harness.viewer.server import serve
+from abio_harness.viewer.stage import Curtain, Stage
+
+
+def watch_recording(run: Run, position: int, port: int) -> None:
+    run.check_replayable()
+    trial = _chosen(run.grid, position)
+    path, driver = next(study.drivers(trial))
+    stage = Stage(str(trial))
+    stage.length_of(path, driver)  # so that a trace that cannot be read is refused here
+    _show(stage, lambda: stage.replay(path, driver), port)
+
+
+def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
+    agent = _chosen(plan.grid, position).agent
+    providers = [connect(agent.endpoint)] if isinstance(agent, ModelSpec) else []
+    with open_store(folder, plan) as store, open_paid(plan, store, providers) as spending:
+        trial = store.grid.trial(position)
+        stage = Stage(str(trial))
+
+        def perform() -> None:
+            if trial.key in (pending.key for pending in store.pending()):
+                if spending and isinstance(agent, ModelSpec):
+                    record = paid.play(trial, agent, spending.gate, stage.live)
+                else:
+                    record = study.play(trial, ticks=stage.live)
+                store.append(record)
+                store.finish()
+                stage.notice = record.error or f"Finished, with a score of {record.score:.3f}."
+            stage.replay(*next(study.drivers(trial)))
+
+        say(f"Recording in {folder}.")
+        _show(stage, perform, port, lambda: spending and spending.gate.pause("interrupted"))
+
+
+def _chosen(grid: Grid, position: int) -> Trial:
+    if grid.spec.task != [study.TASK]:
+        raise ValueError(f"only a society can be watched, and this is {', '.join(grid.spec.task)}")
+    if position >= len(grid):
+        raise ValueError(f"--trial: the trials are 0 to {len(grid) - 1}")
+    return grid.trial(position)
+
+
+def _show(
+    stage: Stage, perform: Callable[[], None], port: int, halt: Callable[[], object] = bool
+) -> None:
+    def run() -> None:
+        with suppress(Curtain):
+            try:
+                perform()
+            except (Paused, OSError, ValueError) as error:
+                warn(f"abio: {error}")
+                stage.fail(f"Stopped: {error}")
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        serve(stage, port)
+    finally:
+        halt()
+        stage.close()
+        thread.join()
