@@ -72,7 +72,7 @@ def test_watch_possess_speak_and_seek(page, spec, tmp_path):
         page.select_option("#chosen", index=speaker)
         page.click("#possess")
         expect(page.locator("#mode")).to_have_text("possessing")
-        page.fill("#action", json.dumps({"op": "communicate", "text": MARKUP}))
+        page.fill("#action", json.dumps({"verb": "commit", "op": "communicate", "text": MARKUP}))
         page.click("#send")
         expect(tick).to_have_text("2 / 90")
         frame = json.loads(page.received[-1])

@@ -148,5 +148,5 @@ byId("map").onclick = (event) => {
 window.onkeydown = (event) => {
   if (!frame.possessed || !ARROWS[event.key] || event.target.matches("textarea, select")) return;
   event.preventDefault();
-  send(JSON.stringify({ op: "move", direction: ARROWS[event.key] }));
+  send(JSON.stringify({ verb: "intervene", op: "move", direction: ARROWS[event.key] }));
 };
