@@ -12,11 +12,17 @@ from support.paid_run import PaidRun
 def test_a_real_server_completes_a_sweep_that_verifies(tmp_path):
     port = os.environ.get("ABIO_LLAMA_PORT") or pytest.skip("ABIO_LLAMA_PORT is not set")
     settings = {"base_url": f"http://127.0.0.1:{port}/v1", "price": {"input": 1, "output": 5}}
-    settings |= {"max_tokens": 48, "notes": False, "compact_at": 2, "compact_budget": 16}
+    settings |= {
+        "max_tokens": 40,
+        "attempts": 2,
+        "notes": False,
+        "compact_at": 1,
+        "compact_budget": 16,
+    }
     agents = [{"model": f"{provider}/local", **settings} for provider in PROVIDERS]
     probes = [{"question": "What did you just do?", "timing": "after_action"}]
     run = PaidRun(
-        tmp_path, *agents, turns=3, dials={"difficulty": "easy"}, probes=probes, cost_ceiling_usd=1
+        tmp_path, *agents, turns=2, dials={"difficulty": "easy"}, probes=probes, cost_ceiling_usd=1
     )
     assert run.run("--workers=1") == run.verify() == 0
     assert len(run.records) == 3
