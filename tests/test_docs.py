@@ -2,13 +2,33 @@
 
 import re
 import runpy
+import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import yaml
+from support.runs import abio
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SNIPPET = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def snippets(page, language):
+    return [text for kind, text in SNIPPET.findall(page.read_text()) if kind == language]
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if snippets(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=name_of)
+
+
+def commands(page):
+    lines = "".join(snippets(page, "sh")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True) for line in lines if line.startswith("abio ")]
 
 
 def name_of(page):
@@ -21,9 +41,26 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_gymnasium_loop_scores_near_chance(capsys):
+@pages_with("python")
+def test_python_snippets_run(page, tmp_path):
+    # In a process of their own, since one of them registers a task.
+    script = tmp_path / "snippets.py"
+    script.write_text("\n".join(snippets(page, "python")))
+    done = subprocess.run([sys.executable, script], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pages_with("sh")
+def test_commands_use_only_options_that_exist(page, capsys):
+    for _, name, *arguments in commands(page):
+        assert abio(name, "--help") == 0
+        options = {word.partition("=")[0] for word in arguments if word.startswith("--")}
+        assert options <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+
+
+def test_the_gymnasium_loop_does_no_better_than_chance(capsys):
     runpy.run_path(str(ROOT / "examples/gymnasium_loop.py"))
-    assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(1 / 7, abs=0.03)
+    assert 0 < float(capsys.readouterr().out.split()[-1]) < 1 / 7  # some episodes never commit
 
 
 def test_the_text_loop_plays_to_the_end(capsys):
