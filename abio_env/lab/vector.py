@@ -50,7 +50,7 @@ class Shard:
     def step(
         self, actions: Integers, skipped: Flags, reports: Records, vectors: Vectors, masks: Flags
     ) -> None:
-        arrays = (array[self.span] for array in (actions, skipped, reports, vectors, masks))
+        arrays: list[Any] = [one[self.span] for one in (actions, skipped, reports, vectors, masks)]
         _step(self.batch.bench, self.seats, *arrays)
         if skipped[self.span].any():
             self.begin(skipped, vectors, masks)

@@ -19,6 +19,7 @@ from abio_wrappers.flat_view import FlatView
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit, first_leak
 
+_ONLY_ROW = 0
 _COMMIT, _FLOAT32, _INT8 = int(Verb.COMMIT), np.dtype(np.float32), np.dtype(np.int8)
 
 
@@ -75,13 +76,13 @@ def _show(bench: Bench, seat: Seat, vector: Vector, mask: Flags) -> int:
 @direct
 @kernel
 def _sit(bench: Bench, seat: Seat, vector: Vector, mask: Flags) -> int:
-    sit(bench, np.int64(0), seat)
+    sit(bench, int(_ONLY_ROW), seat)
     return _show(bench, seat, vector, mask)
 
 
 @direct
 @kernel
 def _act(bench: Bench, seat: Seat, action: int, vector: Vector, mask: Flags) -> tuple[Any, ...]:
-    move, result = act(bench, np.int64(0), seat, action)
+    move, result = act(bench, int(_ONLY_ROW), seat, action)
     reason, ending, turn, change, cost, score = result  # a plain tuple is quicker to hand back
     return move, (reason, ending, turn, change, cost, score), _show(bench, seat, vector, mask)

@@ -57,7 +57,7 @@ def forget(view: View, memory: Memory) -> None:
         if slot >= molecules and notes.modelled:
             _wire(row, notes, vector, slot, slots)
     _share_flows(view.slots, memory.notes, vector, molecules)
-    suspicion, passed_on = np.int64(Feature.SUSPICION.value), np.int64(Feature.SUSPECT_END.value)
+    suspicion, passed_on = int(Feature.SUSPICION.value), int(Feature.SUSPECT_END.value)
     _contrast(memory.notes, vector, molecules, suspicion, passed_on)
     for index in range(min(len(view.facts), _FACTS)):
         ending[Global.FIRST_FACT.value + index] = _bounded(math.asinh(view.facts[index]) / 2.0)
@@ -92,7 +92,7 @@ def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -
     _pass_to_neighbours(memory.notes, vector, molecules)
     if focus != NOTHING:
         _regress(memory.notes, vector, focus, view.noise[focus])
-        effect, passed_on = np.int64(Feature.EFFECT.value), np.int64(Feature.NEIGHBOUR_EFFECT.value)
+        effect, passed_on = int(Feature.EFFECT.value), int(Feature.NEIGHBOUR_EFFECT.value)
         _contrast(memory.notes, vector, molecules, effect, passed_on)
 
 

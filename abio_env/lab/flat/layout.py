@@ -1,7 +1,7 @@
 """Where everything is in the Flat view's vector and actions, and what it keeps of an episode."""
 
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -98,7 +98,7 @@ class Memory(NamedTuple):
     cursor: Integers  # one number: where its next item goes
 
 
-def flat_spaces(rules: Record) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
+def flat_spaces(rules: Record) -> tuple[spaces.Box[Any], spaces.Discrete[np.int64]]:
     slots = rules["molecules"] + rules["reactions"]
     return (
         spaces.Box(-BOUND, BOUND, (slots * FEATURES + GLOBALS,), np.float32),

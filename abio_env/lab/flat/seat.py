@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abio_env.arrays import Integers, Record
+from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import inlined, kernel
 from abio_env.lab.flat.actions import PICKED, decode
 from abio_env.lab.flat.features import absorb, forget
@@ -56,7 +57,8 @@ def sit(bench: Bench, row: int, seat: Seat) -> None:
     shuffle_table(seat.order, own.slots, seat.shuffled.slots)
     shuffle_turn(seat.order, own, seat.shuffled)
     forget(seat.shuffled, seat.memory)
-    absorb(seat.shuffled, seat.memory, np.int64(Verb.WAIT.value), np.int64(0), 0.0)
+    # Through int(), or Numba would compile it again for these constants.
+    absorb(seat.shuffled, seat.memory, int(Verb.WAIT.value), int(NOTHING), 0.0)
 
 
 @inlined

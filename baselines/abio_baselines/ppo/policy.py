@@ -62,7 +62,7 @@ class SlotNetwork(nn.Module):
     def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """Every action's logit, and the value."""
         # The wiring columns are slot numbers, which mean nothing to this network.
-        slots = vectors[:, :-GLOBALS].unflatten(1, (-1, FEATURES))[..., : Feature.REACTANT.value]
+        slots = vectors[:, :-GLOBALS].view(len(vectors), -1, FEATURES)[..., : Feature.REACTANT]
         slots = self.embed(slots.contiguous()).relu_()
         pooled = (slots.max(1).values, slots.mean(1), vectors[:, -GLOBALS:])
         summary = self.summarise(torch.cat(pooled, 1))

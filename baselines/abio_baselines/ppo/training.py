@@ -86,12 +86,11 @@ class Trainer:
 
 def evaluate(network: SlotNetwork, task: str, dials: dict[str, Any], worlds: int) -> Floats:
     """The score in each test-split world of seeds 0, 1, ..., taking the likeliest actions."""
+    dials = dials | {"split": "test", "num_worlds": None}
     scores = np.full(worlds, np.nan)
     for first in range(0, worlds, _TEST_BATCH):
         batch = scores[first : first + _TEST_BATCH]
-        env = FlatVectorEnv(
-            task, len(batch), threads=1, **dials | {"split": "test", "num_worlds": None}
-        )
+        env = FlatVectorEnv(task, len(batch), threads=1, **dials)
         vectors, _ = env.reset(seed=first)
         while np.isnan(batch).any():
             vectors, rewards, ended, _, _ = env.step(network.choose(vectors, env.action_masks()))
