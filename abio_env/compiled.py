@@ -29,6 +29,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
+def fused(function: Function) -> Function:
+    """A kernel that LLVM merges into its callers, for hot ones that take many arrays."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
 def inlined(function: Function) -> Function:
     """Paste into each compiled caller, for what Numba cannot return: a tuple with a record."""
     return cast("Function", numba.njit(inline="always")(function))

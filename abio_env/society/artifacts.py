@@ -58,7 +58,7 @@ def run_artifacts(
     full_at: Floats,
 ) -> None:
     """One tick of the artifacts on the cells `sites`. `load` is a disturbance's, on each cell."""
-    built, vitals = state.artifacts[sites], state.vitals[sites]
+    built, vitals = state.artifacts.take(sites), state.vitals.take(sites)
     traits = built["properties"] / UNIT
     layers, area, channels, anisotropy, branching, connectivity, curvature, modularity = (
         built["geometry"].T / UNIT
@@ -91,7 +91,7 @@ def run_artifacts(
         1, 10 * (1 - health)
     )  # only damage can be mended
     rates[:, 3] *= exchange
-    reactions = np.tile(_REACTOR, (len(sites), 1))
+    reactions = _REACTOR[None].repeat(len(sites), 0)
     reactions["rate"][:, :5], reactions["rate"][:, 5:] = rates, _LEAKS
     react(reactor, reactions, np.ones(len(sites)), CELL_TOLERANCE)
 
@@ -128,7 +128,7 @@ def run_artifacts(
     vitals["peak"] = np.maximum(vitals["peak"], vitals["sustained"])
     vitals["health"], vitals["maturity"], vitals["opening"] = health, maturity, opening
     vitals["storage"], vitals["reserve"] = reactor[:, _STORAGE], reactor[:, _RESERVE]
-    state.vitals[sites] = vitals
+    state.vitals.put(sites, vitals)
 
 
 def portfolio(levels: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from abio_env.arrays import Integers, Record, Records
-from abio_env.compiled import compiled, kernel
+from abio_env.compiled import compiled, fused, kernel
 from abio_env.society.layout import (
     ACTUATORS,
     ARCHIVE,
@@ -24,9 +24,9 @@ from abio_env.society.layout import (
     State,
     Why,
 )
-from abio_env.society.memory import copy
+from abio_env.society.memory import copy, inputs_of
 from abio_env.society.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
-from abio_env.society.rules import check, opening_check
+from abio_env.society.rules import check, opening_check, recipe_check
 from abio_env.society.space import distance
 
 BLANK = np.zeros(1, COMMAND)
@@ -67,35 +67,69 @@ _TABLE = np.array(
     [(op, edit, index) for op, edit, _, options in _GROUPS for index in range(len(options))],
     np.int32,
 )
+_STARTS = np.flatnonzero(np.diff(_TABLE[:, 0], prepend=NONE, append=NONE))  # of each op's choices
+_PROPOSALS = _TABLE[_STARTS[:-1], 0].tolist().index(Op.PROPOSE_RECIPE)
 
 
 @kernel
-def _edit(recipe: Records, edit: int, index: int, processes: int) -> bool:
-    """Edit a recipe in place, and say whether that was possible."""
+def _length(recipe: Records) -> int:
     length = 0
     while length < STEPS and recipe[INTENSITY_AT + length]:
         length += 1
-    if edit == _START:  # new inputs for the same steps
+    return length
+
+
+@fused
+def _can_edit(recipe: Records, length: int, edit: int, index: int, processes: int) -> bool:
+    if edit == _MORE:
+        return bool(recipe[index] < 100)
+    if edit == _WITHOUT:
+        return bool(recipe[index] > 0)
+    if edit == _THEN:
+        return length < STEPS and index < processes
+    if edit == _SOFTEN:
+        return length > 0 and recipe[INTENSITY_AT + length - 1] > 1
+    return edit <= _START or length > 1
+
+
+@kernel
+def _edit(recipe: Records, length: int, edit: int, index: int) -> None:
+    if edit == _START:  # a new input for the same steps
         for feedstock in range(FEEDSTOCKS):
             recipe[feedstock] = feedstock == index
         if length == 0:
             recipe[INTENSITY_AT] = 100
-    elif edit == _MORE and recipe[index] < 100:
+    elif edit == _MORE:
         recipe[index] += 1
-    elif edit == _WITHOUT and recipe[index] > 0:
+    elif edit == _WITHOUT:
         recipe[index] = 0
-    elif edit == _THEN and length < STEPS and index < processes:
+    elif edit == _THEN:
         recipe[PROCESS_AT + length], recipe[INTENSITY_AT + length] = index, 100
-    elif _DROP_FIRST <= edit <= _DROP_LAST and length > 1:
+    elif _DROP_FIRST <= edit <= _DROP_LAST:
         for step in range(length - 1 if edit == _DROP_FIRST else 0):
             recipe[PROCESS_AT + step] = recipe[PROCESS_AT + step + 1]
             recipe[INTENSITY_AT + step] = recipe[INTENSITY_AT + step + 1]
         recipe[PROCESS_AT + length - 1] = recipe[INTENSITY_AT + length - 1] = 0
-    elif edit == _SOFTEN and length > 0 and recipe[INTENSITY_AT + length - 1] > 1:
+    elif edit == _SOFTEN:
         recipe[INTENSITY_AT + length - 1] //= 2
-    else:
-        return edit == _RECALL
-    return True
+
+
+@kernel
+def _mask_proposals(commons: Record, records: Records, me: Record, mask: Records) -> None:
+    """Two choices in five are proposals, so these are judged without being drafted."""
+    draft = records[me["draft"]]["recipe"]
+    length, drafted = _length(draft), inputs_of(draft)
+    for choice in range(_STARTS[_PROPOSALS], _STARTS[_PROPOSALS + 1]):
+        edit, index = _TABLE[choice, 1], _TABLE[choice, 2]
+        inputs, has_steps = drafted, length > 0 or edit <= _START or edit == _THEN
+        if edit == _RECALL:
+            inputs = inputs_of(records[me["best"][index]]["recipe"])
+        elif edit <= _MORE:
+            inputs = 1 << index | (drafted if edit == _MORE else 0)
+        elif edit == _WITHOUT:
+            inputs &= ~(1 << index)
+        sound = recipe_check(inputs, has_steps, me["seen"] + 0) == Why.ACCEPTED
+        mask[choice] = sound & _can_edit(draft, length, edit, index, commons["processes"])
 
 
 @kernel
@@ -112,7 +146,7 @@ def _combine(first: Records, second: Records, recipe: Records) -> None:
             taken += 1
 
 
-@kernel
+@fused
 def _fill_in(state: State, me: Record, choice: int, command: Record) -> None:
     commons, records = state.commons[0], state.records
     op, edit, index = _TABLE[choice, 0], _TABLE[choice, 1], _TABLE[choice, 2]
@@ -123,7 +157,10 @@ def _fill_in(state: State, me: Record, choice: int, command: Record) -> None:
         command["subject"] = me["best"][index] if edit == _RECALL else me["draft"]
         for byte in range(RECIPE_BYTES):
             command["recipe"][byte] = records[command["subject"]]["recipe"][byte]
-        if not _edit(command["recipe"], edit, index, commons["processes"]):
+        length = _length(command["recipe"])
+        if _can_edit(command["recipe"], length, edit, index, commons["processes"]):
+            _edit(command["recipe"], length, edit, index)
+        else:
             command["why"] = Why.RECIPE_CANNOT_CHANGE_SO
     elif op == Op.DEPOSIT:
         command["feedstock"], command["amount"] = index, me["pack"][index]
@@ -174,9 +211,16 @@ def find_masks(state: State, masks: Records, scratch: Records) -> None:
         me = state.agents[index]
         here = state.cells[me["cell"]]
         masks[index, 0] = 1
-        for choice in range(1, len(_TABLE) if commons["attempts_left"] else 0):
-            if opening_check(commons, me, here, _TABLE[choice, 0]) == Why.ACCEPTED:
-                scratch[1] = scratch[0]
+        for group in range(1, len(_STARTS) - 1 if commons["attempts_left"] else 0):
+            if opening_check(commons, me, here, _TABLE[_STARTS[group], 0]) != Why.ACCEPTED:
+                continue
+            if group == _PROPOSALS:
+                _mask_proposals(commons, state.records, me, masks[index])
+                continue
+            scratch[1] = scratch[0]  # an operation's choices all fill in the same fields
+            for choice in range(_STARTS[group], _STARTS[group + 1]):
                 _fill_in(state, me, choice, command)
-                if command["why"] == Why.ACCEPTED:
-                    masks[index, choice] = check(state, me, command) == Why.ACCEPTED
+                why = check(state, me, command)
+                masks[index, choice] = why == Why.ACCEPTED
+                if Why.NO_SUCH_AGENT_IN_RANGE <= why <= Why.NO_SUCH_ARTIFACT_ADJACENT:
+                    break  # and have the same target

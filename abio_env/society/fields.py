@@ -22,6 +22,7 @@ from abio_env.society.names import Names
 from abio_env.society.scenario import Scenario
 
 CELL_TOLERANCE = 1e-3
+CELL_TICKS = 4  # the cells turn over in 50 ticks or more, so they are integrated in strides
 _TURNOVER = np.array([0.02, 0.01, 0.012])  # a tick, of moisture, nutrients and contamination
 _INFLOWS = [(NOTHING, species) for species in (MOISTURE, NUTRIENTS, CONTAMINATION, STOCK)]
 _OUTFLOWS = [(MOISTURE, LOST), (NUTRIENTS, LOST), (CONTAMINATION, LOST)]
@@ -59,7 +60,7 @@ class Fields:
         outflows = np.tile(turnover, (len(cells), 1))
         self._reactions["rate"] = np.column_stack([inflows, outflows, regrowth, regrowth])
         self._inflow, self._evaporation = inflows.sum(), turnover[MOISTURE]
-        self._steps = np.ones(len(cells))
+        self._steps = np.full(len(cells), float(CELL_TICKS))
 
     def sky(self, tick: int) -> tuple[float, float]:
         """Sunlight, and the temperature that lags it by an eighth of a day."""
@@ -68,12 +69,13 @@ class Fields:
 
     def advance(self, state: State) -> None:
         commons, ledger, levels = state.commons[0], state.ledger[0], state.levels
-        temperature = self.sky(commons["tick"])[1]
-        self._reactions["rate"][:, _EVAPORATION] = self._evaporation * (0.5 + temperature)
-        react(levels, self._reactions, self._steps, CELL_TOLERANCE)
-        ledger["inflow"] += self._inflow
-        ledger["outflow"] += levels[:, LOST].sum()
-        levels[:, LOST] = 0
+        if commons["tick"] % CELL_TICKS == 0:
+            temperature = self.sky(commons["tick"])[1]
+            self._reactions["rate"][:, _EVAPORATION] = self._evaporation * (0.5 + temperature)
+            react(levels, self._reactions, self._steps, CELL_TOLERANCE, float(CELL_TICKS))
+            ledger["inflow"] += self._inflow * CELL_TICKS
+            ledger["outflow"] += levels[:, LOST].sum()
+            levels[:, LOST] = 0
         for field, rate in self.climate.diffusion.items():
             species = FIELDS.index(field)
             grid = levels[:, species].reshape(commons["height"], commons["width"])
@@ -108,7 +110,7 @@ class Fields:
 
 def diffuse(grid: Floats, rate: float) -> Floats:
     """Exchange with the four neighbours. Nothing crosses the edge."""
-    result = grid.copy()
+    result = grid.copy()  # contiguous, and so faster to slice
     down, across = rate * (result[1:] - result[:-1]), rate * (result[:, 1:] - result[:, :-1])
     result[:-1] += down
     result[1:] -= down

@@ -74,7 +74,7 @@ class Materials:
         levels[:, :FEEDSTOCKS] = recipes[:, :FEEDSTOCKS]
         levels /= levels.sum(1, keepdims=True)
         intensities = recipes[:, INTENSITY_AT:] / 100
-        reactions = np.tile(self._reactions, (len(recipes), 1))
+        reactions = self._reactions[None].repeat(len(recipes), 0)
         for step in range(STEPS):
             if not intensities[:, step].any():
                 break
@@ -91,7 +91,9 @@ class Materials:
         return thousandths
 
 
-def react(levels: Floats, reactions: Records, steps: Floats, tolerance: float) -> None:
-    """Advance a batch by one unit of time."""
-    if not advance(levels, reactions, NO_PROGRAM, 1.0, steps, tolerance).all():
+def react(
+    levels: Floats, reactions: Records, steps: Floats, tolerance: float, duration: float = 1.0
+) -> None:
+    """Advance a batch in place."""
+    if not advance(levels, reactions, NO_PROGRAM, duration, steps, tolerance).all():
         raise ArithmeticError("the society's chemistry could not be integrated")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from abio_env.arrays import Record, Records
-from abio_env.compiled import kernel
+from abio_env.compiled import fused
 from abio_env.society.layout import (
     FEEDSTOCKS,
     INBOX,
@@ -16,14 +16,14 @@ from abio_env.society.layout import (
 )
 
 
-@kernel
+@fused
 def copy(source: Records, target: Records) -> None:
     """Slice assignment would allocate."""
     for index in range(len(target)):
         target[index] = source[index]
 
 
-@kernel
+@fused
 def inputs_of(recipe: Records) -> int:
     """A bit for each feedstock in a recipe."""
     bits = 0
@@ -32,7 +32,7 @@ def inputs_of(recipe: Records) -> int:
     return bits
 
 
-@kernel
+@fused
 def portion(recipe: Records, feedstock: int, mass: int) -> int:
     """How much of one feedstock goes into this mass of a recipe."""
     parts = 0
@@ -41,7 +41,7 @@ def portion(recipe: Records, feedstock: int, mass: int) -> int:
     return int(mass * np.int64(recipe[feedstock]) // parts)
 
 
-@kernel
+@fused
 def same_recipe(first: Records, second: Records) -> bool:
     differences = 0
     for index in range(RECIPE_BYTES):
@@ -49,7 +49,7 @@ def same_recipe(first: Records, second: Records) -> bool:
     return differences == 0
 
 
-@kernel
+@fused
 def rank(best: Records, records: Records, slot: int) -> None:
     """Note a tested recipe under each trait in which it beats the best so far."""
     record = records[slot]
@@ -59,7 +59,7 @@ def rank(best: Records, records: Records, slot: int) -> None:
                 best[trait] = slot
 
 
-@kernel
+@fused
 def remember(me: Record, records: Records, slot: int) -> None:
     """Recipes and results have their own shelf, so that chatter cannot push them out."""
     if records[slot]["kind"] <= Kind.RESULT:
@@ -71,15 +71,15 @@ def remember(me: Record, records: Records, slot: int) -> None:
     rank(me["best"], records, slot)
 
 
-@kernel
+@fused
 def skill_index(me: Record, program: int) -> int:
-    for index in range(min(me["skill_count"], SKILLS)):
-        if me["skills"][index] == program:
-            return index
-    return NONE
+    found, skills = 0, me["skills"]
+    for index in range(SKILLS):  # no early exit, so that it vectorises; a program is held once
+        found += (skills[index] == program) * (index + 1)
+    return found - 1 if program > 0 else NONE
 
 
-@kernel
+@fused
 def learn(commons: Record, me: Record, program: int) -> int:
     """Add a program to the agent's library in place of the oldest, and say where it is."""
     if not commons["skills"] or program <= 0:

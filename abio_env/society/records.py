@@ -67,7 +67,7 @@ class Store:
 
     def seal(self, slots: Integers, words: list[Any]) -> None:
         """Add a tick's new records and words to the chain."""
-        written = self.rows.view(np.uint8).reshape(len(self.rows), -1)[slots].tobytes()
+        written = self.rows.take(slots).tobytes()
         self.chain = hashlib.sha256(self.chain + written + json.dumps(words).encode()).digest()
 
     def parents(self, slot: int) -> list[int]:

@@ -3,7 +3,7 @@
 import math
 
 from abio_env.arrays import Record
-from abio_env.compiled import kernel
+from abio_env.compiled import fused, kernel
 from abio_env.society.layout import (
     EARSHOT,
     EAST,
@@ -47,7 +47,7 @@ def destination(commons: Record, here: Record, command: Record) -> int:
     return cell_at(commons, here["x"] + EAST[way], here["y"] + SOUTH[way])
 
 
-@kernel
+@fused
 def opening_check(commons: Record, me: Record, here: Record, op: int) -> Why:
     """What rules out an operation whatever its arguments."""
     if op == Op.WAIT:
@@ -64,6 +64,14 @@ def opening_check(commons: Record, me: Record, here: Record, op: int) -> Why:
 
 
 @kernel
+def recipe_check(inputs: int, has_steps: bool, grounded: int) -> Why:
+    """`inputs` and `grounded` have a bit for each feedstock."""
+    if inputs == 0 or not has_steps:
+        return Why.NO_RECIPE
+    return Why.INPUT_NOT_GROUNDED if inputs & ~grounded else Why.ACCEPTED
+
+
+@fused
 def check(state: State, me: Record, command: Record) -> Why:
     """The rest of the rules, for a command that has passed `opening_check`."""
     commons, op, here = state.commons[0], command["op"], state.cells[me["cell"]]
@@ -103,7 +111,7 @@ def check(state: State, me: Record, command: Record) -> Why:
         if not commons["edible"][command["feedstock"]]:
             return Why.NOT_EDIBLE
     elif Op.PROPOSE_RECIPE <= op <= Op.COMBINE_DESIGN:
-        grounded, inputs = me["seen"], inputs_of(command["recipe"])
+        grounded, inputs = me["seen"] + 0, inputs_of(command["recipe"])
         if op == Op.COMBINE_DESIGN:
             second = state.records[command["second"]]
             published = subject["kind"] == Kind.PUBLICATION and second["kind"] == Kind.PUBLICATION
@@ -111,10 +119,7 @@ def check(state: State, me: Record, command: Record) -> Why:
             if not published or not grounding or subject["author"] == second["author"]:
                 return Why.NEEDS_PUBLICATIONS_BY_TWO_AUTHORS
             grounded |= subject["grounds"] | second["grounds"]
-        if inputs == 0 or command["recipe"][INTENSITY_AT] == 0:
-            return Why.NO_RECIPE
-        if inputs & ~grounded:
-            return Why.INPUT_NOT_GROUNDED
+        return recipe_check(inputs, command["recipe"][INTENSITY_AT] > 0, grounded)
     elif op == Op.TEST:
         if me["sample_count"] == 0:
             return Why.NO_UNTESTED_SAMPLE

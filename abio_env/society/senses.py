@@ -3,7 +3,7 @@
 import numpy as np
 
 from abio_env.arrays import Record, Records
-from abio_env.compiled import compiled, kernel
+from abio_env.compiled import compiled, fused
 from abio_env.society.layout import (
     ACTUATORS,
     AGENT_SIGHT,
@@ -23,7 +23,6 @@ from abio_env.society.layout import (
     UNIT,
     State,
 )
-from abio_env.society.memory import portion
 from abio_env.society.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
 from abio_env.society.space import cell_at, distance
 
@@ -31,7 +30,7 @@ PATCH = 5
 CHANNELS = ("walkable", "workspace", "artifact", "stock", "moisture", "nutrients", "contamination")
 BEARING_CELLS = 64  # a bearing is (known, east, south), the last two in units of this many cells
 RECENT_TICKS = 256
-_FULL_STOCK = 3.0
+_PER_FULL_STOCK, _THOUSANDTH = 1 / 3, 1 / UNIT  # multiplying is several times faster than dividing
 
 OBSERVATION = np.dtype(
     [
@@ -79,14 +78,24 @@ def named(observations: Records) -> Records:
     return np.ascontiguousarray(observations, np.float32).view(OBSERVATION)[..., 0]
 
 
-@kernel
+@fused
 def _bearing(here: Record, there: Record, out: Records) -> None:
     out[0] = 1
     out[1] = min(max((there["x"] - here["x"]) / BEARING_CELLS, -1), 1)
     out[2] = min(max((there["y"] - here["y"]) / BEARING_CELLS, -1), 1)
 
 
-@kernel
+@fused
+def _shares(recipe: Records, out: Records) -> None:
+    parts = 0.0
+    for feedstock in range(FEEDSTOCKS):
+        parts += recipe[feedstock]
+    each = 1 / max(parts, 1.0)
+    for feedstock in range(FEEDSTOCKS):
+        out[feedstock] = recipe[feedstock] * each
+
+
+@fused
 def _knowledge(commons: Record, records: Records, me: Record, out: Record) -> None:
     draft = records[me["draft"]]
     for step in range(STEPS):
@@ -95,24 +104,23 @@ def _knowledge(commons: Record, records: Records, me: Record, out: Record) -> No
             out["draft_steps"][draft["recipe"][PROCESS_AT + step]] = (step + 1) / STEPS
     for feedstock in range(FEEDSTOCKS):
         out["seen"][feedstock] = me["seen"] >> feedstock & 1
-        if draft["recipe"][feedstock]:
-            out["draft_inputs"][feedstock] = portion(draft["recipe"], feedstock, UNIT) / UNIT
+    _shares(draft["recipe"], out["draft_inputs"])
     out["draft_tested"] = draft["finder"] != NONE
     out["samples"] = me["sample_count"] / SAMPLES
     out["since_built"] = min((commons["tick"] - me["built_at"]) / RECENT_TICKS, 1)
     for kind in range(KINDS):
         best = records[me["best"][kind]]
-        out["draft_traits"][kind] = draft["properties"][kind] / UNIT
-        out["best"][kind] = best["properties"][kind] / UNIT
-        out["published"][kind] = records[commons["archive_best"][kind]]["properties"][kind] / UNIT
+        out["draft_traits"][kind] = draft["properties"][kind] * _THOUSANDTH
+        out["best"][kind] = best["properties"][kind] * _THOUSANDTH
+        out["published"][kind] = (
+            records[commons["archive_best"][kind]]["properties"][kind] * _THOUSANDTH
+        )
         out["claim"][kind] = records[me["claim"]]["service"] == kind
-        out["built"][kind] = me["built"][kind] / UNIT
-        out["inspected"][kind] = records[me["inspection"]]["readings"][len(FIELDS) + kind] / UNIT
-        for feedstock in range(FEEDSTOCKS):
-            if best["recipe"][feedstock]:
-                out["best_inputs"][kind, feedstock] = (
-                    portion(best["recipe"], feedstock, UNIT) / UNIT
-                )
+        out["built"][kind] = me["built"][kind] * _THOUSANDTH
+        out["inspected"][kind] = (
+            records[me["inspection"]]["readings"][len(FIELDS) + kind] * _THOUSANDTH
+        )
+        _shares(best["recipe"], out["best_inputs"][kind])
 
 
 @compiled
@@ -169,6 +177,6 @@ def sense(state: State, observations: Records) -> None:
                     patch[0, row, column] = cells[at]["walkable"]
                     patch[1, row, column] = cells[at]["workspace"]
                     patch[2, row, column] = cells[at]["artifact"] > 0
-                    patch[3, row, column] = min(state.levels[at, STOCK] / _FULL_STOCK, 1)
+                    patch[3, row, column] = min(state.levels[at, STOCK] * _PER_FULL_STOCK, 1.0)
                     for field in range(3):
-                        patch[4 + field, row, column] = min(state.levels[at, field], 1)
+                        patch[4 + field, row, column] = min(state.levels[at, field], 1.0)

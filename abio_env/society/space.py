@@ -1,19 +1,19 @@
 """Compiled geometry: who and what is near."""
 
 from abio_env.arrays import Record
-from abio_env.compiled import kernel
+from abio_env.compiled import fused, kernel
 from abio_env.society.layout import AROUND, LISTENERS, NONE, State
 
 
-@kernel
+@fused
 def cell_at(commons: Record, x: int, y: int) -> int:
     inside = 0 <= x < commons["width"] and 0 <= y < commons["height"]
     return y * commons["width"] + x if inside else NONE
 
 
-@kernel
+@fused
 def distance(here: Record, there: Record) -> int:
-    return max(abs(here["x"] - there["x"]), abs(here["y"] - there["y"]))  # type: ignore[no-any-return]
+    return int(max(abs(here["x"] - there["x"]), abs(here["y"] - there["y"])))
 
 
 @kernel

@@ -1,10 +1,13 @@
 """The dispatcher: every agent's command for one tick, and what each notices afterwards."""
 
+import numpy as np
+
 from abio_env.arrays import Records
 from abio_env.compiled import compiled
 from abio_env.society.effects import apply_to_artifact, apply_to_knowledge, apply_to_matter
 from abio_env.society.layout import (
     AROUND,
+    EARSHOT,
     FEEDSTOCKS,
     HARVEST,
     KINDS,
@@ -18,9 +21,11 @@ from abio_env.society.layout import (
 )
 from abio_env.society.memory import learn, rank
 from abio_env.society.rules import check, destination, opening_check
-from abio_env.society.space import cell_at, distance, find_neighbours
+from abio_env.society.space import distance, find_neighbours
 
 _IN_SIGHT = (2 * SIGHT + 1) ** 2
+# A cell's mark: its feedstock plus one if it has stock, a flag, then a bit for what grows there.
+_STOCKED, _LANDMARK, _GROWS = 15, 16, 5
 
 
 @compiled
@@ -63,35 +68,55 @@ def dispatch(state: State, commands: Records) -> None:
 def look_around(state: State) -> None:
     """What every agent takes in without trying: feedstock, places, programs, notes, the archive."""
     commons, cells, records = state.commons[0], state.cells, state.records
+    # A compact map with a margin, so that the scan needs no bounds checks and few branches.
+    stride = commons["width"] + 2 * EARSHOT
+    marks = np.zeros(stride * (commons["height"] + 2 * EARSHOT), np.int32)
+    for at in range(len(cells)):
+        cell = cells[at]
+        stocked = state.levels[at, STOCK] * UNIT >= HARVEST
+        mark = (cell["feedstock"] + 1) * stocked | (1 << cell["feedstock"] + 1) << _GROWS
+        if cell["workspace"] or cell["artifact"] or cell["note"]:
+            mark |= _LANDMARK
+        marks[(cell["y"] + EARSHOT) * stride + cell["x"] + EARSHOT] = mark
+    in_marks = np.empty(len(AROUND), np.int64)
+    in_cells = np.empty(len(AROUND), np.int64)
+    for ring in range(len(AROUND)):
+        in_marks[ring] = (AROUND[ring, 1] + EARSHOT) * stride + AROUND[ring, 0] + EARSHOT
+        in_cells[ring] = AROUND[ring, 1] * commons["width"] + AROUND[ring, 0]
+    nearest = np.empty(FEEDSTOCKS + 2, np.int64)  # of nothing, of each feedstock, of a workspace
+
     for index in range(len(state.agents)):
         me = state.agents[index]
         if not me["alive"]:
             continue
-        here, places = cells[me["cell"]], me["places"]
+        origin, here, places = me["cell"], cells[me["cell"]], me["places"]
         for place in range(FEEDSTOCKS + 1):
             remembered = places[place] != NONE and commons["maps"]
-            if not remembered or distance(here, cells[places[place]]) <= SIGHT:
-                places[place] = NONE
+            out_of_sight = remembered and distance(here, cells[places[place]]) > SIGHT
+            nearest[place + 1] = places[place] if out_of_sight else NONE
+        corner, noticed, me["site"] = here["y"] * stride + here["x"], 0, NONE
+        note = here["note"]
+        for ring in range(len(AROUND) - 1, -1, -1):  # the nearest comes last, and stays
+            mark, at = marks[corner + in_marks[ring]], origin + in_cells[ring]
+            if ring < _IN_SIGHT:
+                noticed |= mark
+                nearest[mark & _STOCKED] = at
+            if mark & _LANDMARK:
+                cell = cells[at]
+                note = cell["note"] or note
+                if cell["workspace"] and ring < _IN_SIGHT:
+                    nearest[-1] = at
+                if cell["artifact"] and ring < _IN_SIGHT:
+                    me["site"] = at
+                    learn(commons, me, state.artifacts[at]["program"])
+        rank(me["best"], records, note)  # only the nearest note catches the eye
+        me["seen"] |= noticed >> _GROWS + 1
+        for place in range(FEEDSTOCKS + 1):
+            places[place] = nearest[place + 1]
         for feedstock in range(FEEDSTOCKS):
             me["seen"] |= (me["pack"][feedstock] > 0) << feedstock
-        me["site"] = NONE
-        for ring in range(len(AROUND) - 1, -1, -1):  # the nearest comes last, and stays
-            at = cell_at(commons, here["x"] + AROUND[ring, 0], here["y"] + AROUND[ring, 1])
-            if at == NONE:
-                continue
-            cell = cells[at]
-            if cell["note"]:
-                rank(me["best"], records, cell["note"])
-            if ring >= _IN_SIGHT:
-                continue
-            if cell["feedstock"] != NONE:
-                me["seen"] |= 1 << cell["feedstock"]
-                if state.levels[at, STOCK] * UNIT >= HARVEST:
-                    places[cell["feedstock"]] = at
-            if cell["workspace"]:
-                places[FEEDSTOCKS] = at
-            if cell["artifact"]:
-                me["site"] = at
-                learn(commons, me, state.artifacts[at]["program"])
         for trait in range(KINDS):
-            rank(me["best"], records, commons["archive_best"][trait])
+            published = commons["archive_best"][trait]
+            held = records[me["best"][trait]]["properties"][trait]
+            if records[published]["properties"][trait] > held:
+                me["best"][trait] = published

@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 
+from abio_env.society import World
 from abio_env.tasks.registry import all_tasks
 
 if __name__ == "__main__":
@@ -12,3 +13,6 @@ if __name__ == "__main__":
     envs = gym.make_vec(task.env_id("flat"), 2)
     envs.reset(seed=0)
     envs.step(envs.action_space.sample())
+    society = World(0)
+    society.observe()
+    society.step()

@@ -120,11 +120,7 @@ class Oracle:
                 return {"op": "metabolize", "feedstock": world.names.feedstocks[feedstock]}
             return self._go(me, self._stocked(edible), {"op": "harvest"})
         own = world.sites[state.artifacts["builder"][world.sites] == agent]
-        served = [
-            self._purpose(site)
-            for site in own
-            if state.vitals[site]["health"] > 0.6
-        ]
+        served = [self._purpose(site) for site in own if state.vitals[site]["health"] > 0.6]
         # A small society's agents each cover several services.
         duties = np.roll(world.counted, -agent - world.dials.first_agent)[:: world.dials.population]
         kind = next((k for k in duties if self._design(k) not in served), None)

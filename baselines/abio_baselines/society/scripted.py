@@ -11,8 +11,8 @@ from abio_env.society.senses import BEARING_CELLS, CHANNELS
 
 _LOAD = 4.5  # of feedstock to gather before going to a workspace
 _LOAD_OF_ONE = 1.2
-_WORTH_BUILDING, _IMPROVEMENT = 0.3, 0.12  # in a trait
-_HEADING_TICKS = 0.02  # as a share of the episode
+_WORTH_BUILDING, _IMPROVEMENT = 0.15, 0.15  # in a trait
+_HEADING_SPAN = 0.04  # as a share of the episode
 # By service: the actuators that it needs, and the field that makes a site good for it.
 _NEEDS = np.array(
     [
@@ -106,11 +106,16 @@ class _Turn:
         self.knows = seen["places"][..., 0] == 1
         self.remoteness = np.where(self.knows, np.abs(self.places).sum(2), np.inf)
         self.at_workspace = self.remoteness[:, FEEDSTOCKS] == 0
-        slow = _dice(seed + 1, seen, 3, seen["clock"] // _HEADING_TICKS).T
+        slow = _dice(seed + 1, seen, 3, seen["clock"] // _HEADING_SPAN).T
         self.heading = slow[:2].T - seen["position"]  # towards a random point of the map
-        # It builds for its own service, and now and then studies whichever is furthest behind.
-        self.trade = (seen["badge"] * KINDS + seen["clock"] // 0.34).astype(int) % KINDS
-        self.topic = _pick(1.05 - seen["best"], slow[2])
+        # It builds for its own service, or the next that it has a recipe for. It studies the
+        # traits that are furthest behind, and above all those on which it has a lead.
+        own = (seen["badge"] * KINDS + seen["clock"] // 0.34).astype(int)
+        order = (own[:, None] + np.arange(KINDS)) % KINDS
+        usable = np.take_along_axis(seen["best"], order, 1) > _WORTH_BUILDING
+        self.trade = order[self.rows, usable.argmax(1)]
+        weak_leads = (seen["best"] > 0) & (seen["best"] < 0.6)
+        self.topic = _pick(1.05 - seen["best"] + 100 * weak_leads * seen["best"] ** 2, slow[2])
         self.best = seen["best"][self.rows, self.trade]
 
     def walk(self, offset: Floats) -> Integers:
@@ -188,7 +193,7 @@ class _Turn:
         then = _THEN + _pick(processes * (0.1 + (seen["draft_steps"] == 0)), dice[2])
         without = _WITHOUT + _pick(inputs, dice[3])
         variation = np.select(
-            [(inputs.sum(1) > 1) & (dice[4] < 0.4), dice[4] < 0.85, dice[4] < 0.93],
+            [(inputs.sum(1) > 1) & (dice[4] < 0.5), dice[4] < 0.85, dice[4] < 0.93],
             [without, then, np.full(len(rows), _DROP_FIRST)],
             _MORE + _pick(stocked, dice[3]),
         )
