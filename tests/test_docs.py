@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from support.runs import abio
 
 ROOT = Path(__file__).parents[1]
@@ -56,6 +57,16 @@ def test_commands_use_only_options_that_exist(page, capsys):
         assert abio(name, "--help") == 0
         options = {word.partition("=")[0] for word in arguments if word.startswith("--")}
         assert options <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+
+
+@pages_with("yaml")
+def test_specs_pass_every_check(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    specs = [yaml.safe_load(text) for text in snippets(page, "yaml")]
+    for spec in specs:
+        if {"task", "agents"} <= spec.keys():
+            (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec))
+            assert abio("run", tmp_path / "spec.yaml", "--dry-run") == 0
 
 
 def test_the_gymnasium_loop_does_no_better_than_chance(capsys):

@@ -35,7 +35,7 @@ def inputs_of(recipe: Records) -> int:
 @fused
 def portion(recipe: Records, feedstock: int, mass: int) -> int:
     """How much of one feedstock goes into this mass of a recipe."""
-    parts = 0
+    parts = np.int64(0)
     for index in range(FEEDSTOCKS):
         parts += np.int64(recipe[index])
     return int(mass * np.int64(recipe[feedstock]) // parts)

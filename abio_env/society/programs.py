@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _SENSING = {
 
 @functools.cache
 def _stock() -> tuple[list[Program], dict[str, int], Records]:
-    options = [
+    options: list[tuple[Sequence[str], ...]] = [
         ([], _SENSING[name], [f"{name} {0.5 if name == 'set_open' else 0.05}"])
         for name in reversed(ACTUATORS)
     ]

@@ -211,6 +211,7 @@ def _dangling(manifest: Manifest) -> Any:
     land, reactions = manifest.map, manifest.chemistry.reactions or []
     walkable = [name for name, terrain in land.terrains.items() if terrain.walkable]
     yield from check(("map", "ground"), land.ground, walkable, "a walkable terrain")
+    where: tuple[str | int, ...]
     for index, shape in enumerate(land.paint):
         where = ("map", "paint", index, "terrain")
         yield from check(where, shape.terrain, land.terrains, "a terrain")

@@ -32,16 +32,15 @@ def draw_map(
     terrain[(cells["workspace"] == 1) & ~walkable[terrain]] = kinds.index(land.ground)
     terrain[_causeways(walkable[terrain])] = kinds.index(land.ground)
     cells["walkable"] = walkable[terrain]
-    cells, terrain = cells.ravel(), terrain.ravel()
-    _sow(cells, terrain, land, names, rng)
-    return cells, terrain
+    _sow(cells.ravel(), terrain.ravel(), land, names, rng)
+    return cells.ravel(), terrain.ravel()
 
 
 def draw_homes(seed: int, cells: Records, first: int, count: int) -> Integers:
     """Where agents start. An agent's home does not depend on how many others there are."""
     ground = np.flatnonzero(cells["walkable"])
     draws = generator(seed, Draw.SPAWNS).random(first + count)[first:]
-    return ground[(draws * len(ground)).astype(int)]
+    return np.array(ground[(draws * len(ground)).astype(int)])
 
 
 def _noise(rng: np.random.Generator, width: int, height: int, grain: tuple[float, float]) -> Floats:

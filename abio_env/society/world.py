@@ -189,7 +189,7 @@ class World:
         return float(portfolio(self._best_services()))
 
     def artifacts(self) -> list[Json]:
-        return [reports.artifact(self, site) for site in self.sites]
+        return [reports.artifact(self, site) for site in self.sites.tolist()]
 
     def lineage(self) -> list[Json]:
         """Every program ever installed, with its author and its parent."""
@@ -234,7 +234,7 @@ class World:
         sites = {f"artifact_{self.state.cells[site]['artifact']}": site for site in self.sites}
         if artifact not in sites:
             raise ValueError(f"no standing artifact is called {artifact}")
-        self._scrap(sites[artifact])
+        self._scrap(int(sites[artifact]))
 
     def adopt_artifacts(self, other: "World") -> None:
         """Copy in another world's artifacts, each to its own cell or the nearest free one."""
@@ -267,7 +267,7 @@ class World:
             if is_array
             else dict(actions if isinstance(actions, Mapping) else enumerate(actions))
         )
-        if np.shape(actions) != (count,) if is_array else given.keys() - range(count):
+        if np.asarray(actions).shape != (count,) if is_array else given.keys() - range(count):
             raise ValueError(f"actions are for agents 0 to {count - 1}, one each")
         choices = np.array(actions, np.int64) if is_array else np.zeros(count, np.int64)
         self.commands, self.words = np.repeat(BLANK, count), {}

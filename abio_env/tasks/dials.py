@@ -145,7 +145,7 @@ class Dials(BaseModel):
         return value
 
 
-Model = TypeVar("Model", bound=Dials)
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def validate(model: type[Model], values: dict[str, Any]) -> Model:

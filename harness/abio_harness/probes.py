@@ -91,7 +91,12 @@ class Prober:
                 raise
             except Exception as failure:  # A failed probe must not change how the trial ends.
                 error = f"{type(failure).__name__}: {failure}"
-            asked = {"probe": number, "turn": turn, "timing": timing, "question": question}
+            asked: dict[str, object] = {
+                "probe": number,
+                "turn": turn,
+                "timing": timing,
+                "question": question,
+            }
             if key := self.keys.get(number):
                 asked |= {"expected": key.text, "match": key.match(question, answer)}
             self.records.append(asked | {"answer": answer, "error": error})

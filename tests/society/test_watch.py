@@ -93,7 +93,7 @@ def test_watch_possess_speak_and_seek(page, spec, tmp_path):
 
         artifact = json.loads(page.received[-1])["world"]["artifacts"][0]
         spot = page.evaluate(
-            "([x, y]) => ({x: grid.left + (x + .5) * grid.size, y: grid.top + (y + .5) * grid.size})",
+            "([x, y]) => ({x: grid.left + (x+.5) * grid.size, y: grid.top + (y+.5) * grid.size})",
             artifact["at"],
         )
         for _ in range(len(agents) + 1):

@@ -84,7 +84,7 @@ def _variants(recipe: Records, feedstocks: int, processes: int) -> Any:
     length = np.count_nonzero(recipe[INTENSITY_AT:])
     for feedstock in range(feedstocks):
         yield recipe + (np.arange(RECIPE_BYTES) == feedstock)
-    for process, place in itertools.product(range(processes), {0, length}):
+    for process, place in itertools.product(range(processes), {0, int(length)}):
         longer = recipe.copy()
         for start, value in ((PROCESS_AT, process), (INTENSITY_AT, 100)):
             longer[start : start + STEPS] = np.insert(recipe[start : start + STEPS], place, value)[

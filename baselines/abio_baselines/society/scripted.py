@@ -56,7 +56,7 @@ def _dice(seed: int, seen: Records, count: int, epoch: Floats | None = None) -> 
         (31, 0xBF58476D1CE4E5B9),
     ):
         bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(mixer)
-    return (bits >> np.uint64(11)) * 2.0**-53
+    return np.asarray((bits >> np.uint64(11)) * 2.0**-53, float)
 
 
 def _pick(weights: Records, dice: Floats) -> Integers:

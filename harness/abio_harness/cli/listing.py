@@ -63,9 +63,9 @@ def _describe(name: str) -> None:
 
     dials: BaseModel
     if name.lower() == "society":
-        from abio_harness.society.dials import StudyDials
+        from abio_harness.society.dials import read_study_dials
 
-        dials = StudyDials()
+        dials = read_study_dials({})
     else:
         task = get_task(name)
         say(f"{task.name}: {task.summary}", "bold")

@@ -51,8 +51,9 @@ def command(
 
 
 def _draw(path: Path, times: "Floats", table: "Floats", names: Sequence[str], unit: str) -> None:
-    from matplotlib import cycler, rcParams
+    from matplotlib import rcParams
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     figure = Figure(figsize=(9, 5), layout="constrained")
     axes = figure.add_subplot(xlabel="time", ylabel=unit)

@@ -13,7 +13,7 @@ _Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple)
 
 
 class StudyDials(Dials):
-    treatment: Literal[*TREATMENTS, *CONTROLS] = Field(  # type: ignore[assignment, valid-type]
+    treatment: Literal[*TREATMENTS, *CONTROLS] = Field(  # type: ignore[valid-type]
         "full", description="a set of switches, or a control made of solo worlds"
     )
     plan_every: int = Field(50, ge=1, le=10**7, description="ticks between a model's plans")

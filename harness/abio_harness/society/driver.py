@@ -78,7 +78,7 @@ class Driver:
         extras = {"decisions": decisions, "people": people, "possessed": sorted(self.possessed)}
         entry |= {name: value for name, value in extras.items() if value}
         # Only what the trace can hold is played, so that the replay meets the same actions.
-        entry = json.loads(json.dumps(entry, default=lambda value: value.tolist()))
+        entry = dict(json.loads(json.dumps(entry, default=lambda value: value.tolist())))
         events = self._play(entry)
         self.orders = {}
         return entry | {"events": events, "digest": world.digest(), "levels": self._levels()}

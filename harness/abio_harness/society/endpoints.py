@@ -65,7 +65,8 @@ class Course:
 
     def endpoints(self) -> tuple[dict[str, float], list[Json]]:
         """The metrics, with `_at_TICK` on those of checkpoints; and each knockout's loss."""
-        metrics, losses = {}, []
+        metrics: dict[str, float] = {}
+        losses: list[Json] = []
         for tick in sorted(self.stocks):
             values = self._at(tick)
             if self.dials.knockout_ticks:

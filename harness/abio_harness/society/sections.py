@@ -61,7 +61,8 @@ def picture(world: World) -> str:
 def _against_first_treatment(
     run: Run, values: stats.Values, axes: list[str], places: list[list[str]]
 ) -> Section:
-    cells, rows, p_values = run.grid.cells, [], []
+    cells, p_values = run.grid.cells, []
+    rows: list[list[Value]] = []
     first = run.spec.axes.get("treatment", [None])[0]
     numbers = {describe(cell.levels): number for number, cell in enumerate(cells)}
     for number, cell in enumerate(cells):

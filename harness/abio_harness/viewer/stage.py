@@ -35,6 +35,11 @@ class Curtain(BaseException):
 
 
 class Stage:
+    _driver: Driver
+    _length: int
+    _target: int  # the tick that the world should be at
+    _feed: deque[Json]
+
     def __init__(self, title: str) -> None:
         self.title, self.notice = title, ""
         self.frame = json.dumps({"title": title, "notice": "Starting..."})
@@ -89,7 +94,7 @@ class Stage:
 
     def _begin(self, driver: Driver, live: bool, length: int) -> None:
         self._driver, self._live, self._length, self._target = driver, live, length, 0
-        self._feed: deque[Json] = deque(maxlen=_FEED)
+        self._feed = deque(maxlen=_FEED)
         self._series: dict[int, list[float]] = {}
 
     def _note(self, entry: Json) -> None:
