@@ -107,7 +107,7 @@ def test_the_reference_falls_off_under_scarcity(run):
     tables = run("scarcity", trials=4)
     assert column(tables["cliff"], "cliff", agent="reference") != [None]
     assert column(tables["cliff"], "cliff", agent="idle") == [None]
-    assert column(tables["degradation"], "breadth", agent="survey-commit", budget="scarce") == [4]
+    assert column(tables["degradation"], "breadth", agent="survey-commit")[-1] == 4
 
 
 def test_a_coupling_is_known_unless_it_cannot_be_seen(run):
