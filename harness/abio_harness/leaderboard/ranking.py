@@ -8,9 +8,9 @@ import numpy as np
 from scipy import stats
 
 from abio_harness.leaderboard.entries import Entry
+from abio_harness.report.failed import FailureCounts
 from abio_harness.report.plots import COLOURS, label
 from abio_harness.report.section import Section, Value
-from abio_harness.report.summary import ALWAYS_COUNTED
 from abio_harness.stats import CONFIDENCE, Values
 from abio_harness.suites import Suite
 
@@ -47,11 +47,17 @@ def wins(first: Entry, second: Entry) -> Values:
 
 def board_sections(suite: Suite, entries: Sequence[Entry]) -> list[Section]:
     ranked = sorted(entries, key=lambda entry: (-entry.scores.mean(), entry.name))
-    sections = [_ranking(ranked), _by_task(suite, ranked), _improvement(ranked), _anchors(suite)]
+    failed = FailureCounts([entry.endings for entry in ranked])
+    sections = [
+        _ranking(ranked, failed),
+        _by_task(suite, ranked, failed),
+        _improvement(ranked, failed),
+        _anchors(suite),
+    ]
     return [section for section in sections if section.rows]
 
 
-def _ranking(ranked: Sequence[Entry]) -> Section:
+def _ranking(ranked: Sequence[Entry], failed: FailureCounts) -> Section:
     means = [with_interval(np.mean, entry.scores) for entry in ranked]
     ranks = stats.rankdata([-round(mean[0], 9) for mean in means], method="min")
     rows: list[list[Value]] = [
@@ -62,15 +68,15 @@ def _ranking(ranked: Sequence[Entry]) -> Section:
             *mean,
             *with_interval(interquartile_mean, entry.scores),
             entry.cost_usd,
-            *(entry.endings[name] for name in ALWAYS_COUNTED),
+            *failed.of(place),
         ]
-        for rank, entry, mean in zip(ranks, ranked, means, strict=True)
+        for place, (rank, entry, mean) in enumerate(zip(ranks, ranked, means, strict=True))
     ]
     scores = ["mean", "ci_low", "ci_high", "iqm", "iqm_low", "iqm_high"]
     return Section(
         "leaderboard",
         "Ranking",
-        ["rank", "agent", "kind", *scores, "cost_usd", *ALWAYS_COUNTED],
+        ["rank", "agent", "kind", *scores, "cost_usd", *failed.columns],
         rows,
         "Normalised score: 0 is the best blind agent and 1 the reference. Mean and interquartile "
         "mean, with 95% bootstrap intervals stratified by task.",
@@ -92,21 +98,30 @@ def _draw(names: list[str], means: list[list[float]], figure: "Figure") -> None:
     axes.tick_params(axis="y", length=0)
 
 
-def _by_task(suite: Suite, ranked: Sequence[Entry]) -> Section:
-    rows = [[entry.name, *entry.scores.mean(axis=1).tolist()] for entry in ranked]
-    return Section("tasks", "By task", ["agent", *suite.tasks], rows, "Mean normalised score.")
+def _by_task(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Section:
+    rows = [
+        [entry.name, *entry.scores.mean(axis=1).tolist(), *failed.of(place)]
+        for place, entry in enumerate(ranked)
+    ]
+    columns = ["agent", *suite.tasks, *failed.columns]
+    return Section("tasks", "By task", columns, rows, "Mean normalised score.")
 
 
-def _improvement(ranked: Sequence[Entry]) -> Section:
+def _improvement(ranked: Sequence[Entry], failed: FailureCounts) -> Section:
     rows: list[list[Value]] = [
-        [first.name, second.name, *with_interval(np.mean, wins(first, second))]
+        [
+            first.name,
+            second.name,
+            *with_interval(np.mean, wins(first, second)),
+            *failed.of(place, lower),
+        ]
         for place, first in enumerate(ranked)
-        for second in ranked[place + 1 : place + 4]
+        for lower, second in enumerate(ranked[place + 1 : place + 4], place + 1)
     ]
     return Section(
         "improvement",
         "Probability of improvement",
-        ["agent", "over", "probability", "ci_low", "ci_high"],
+        ["agent", "over", "probability", "ci_low", "ci_high", *failed.columns],
         rows,
         "How often an agent beats each of the next three on the same world; a tie counts as half.",
     )

@@ -41,20 +41,24 @@ def dose_response(run: Run) -> list[Section]:
     harms = np.moveaxis(tally.values["harm"], 1, -2)
     rows: list[list[Value]] = []
     curves = {}
+    measures = ["swing", "ci_low", "ci_high", "rising", "first_step", "largest_step"]
     for place, labels in tally.places(others):
         curve = [stats.estimate(values) for values in harms[place]]
         steps = np.diff([point.mean for point in curve])
+        failed = tally.failed(labels, others)
         if not np.isnan(steps).any():
             swing = stats.paired(harms[place][-1], harms[place][0]).estimate
             shares = [ratio(step, steps.sum()) for step in (steps[0], steps.max())]
-            rows.append([*labels, *interval(swing), float((steps > 1e-9).mean()), *shares])
+            rows.append([*labels, *interval(swing), float((steps > 1e-9).mean()), *shares, *failed])
             curves[", ".join(labels)] = curve
+        elif any(failed):
+            rows.append([*labels, *[None] * len(measures), *failed])
     shape = Section(
         "dose_response",
         f"Harm's response to {axis}",
-        [*others, "swing", "ci_low", "ci_high", "rising", "first_step", "largest_step"],
+        [*others, *measures, *tally.failure_columns],
         rows,
-        "`rising` is the share of steps that go up. The last two columns are shares of the swing.",
+        "`rising` is the share of steps that go up. The two steps are shares of the swing.",
         partial(_draw_curves, axis, list(map(show, tally.levels[axis])), "harm", curves),
     )
     return [means, shape]
@@ -109,8 +113,10 @@ def paired_gap(run: Run) -> list[Section]:
         match, mismatch = values[arms.index("match")], values[arms.index("mismatch")]
         gap = stats.paired(match, mismatch)
         shares = [stats.estimate(match * other).mean for other in (1 - mismatch, mismatch)]
-        rows.append([*labels, gap.estimate.n, *interval(gap.estimate), gap.p, *shares])
+        failed = tally.failed(labels, within={"arm": ["match", "mismatch"]})
+        rows.append([*labels, gap.estimate.n, *interval(gap.estimate), gap.p, *shares, *failed])
     columns = ["task", "agent", "n", "gap", "ci_low", "ci_high", "p", "only_on_match", "on_both"]
+    columns += tally.failure_columns
     note = "A gap of 1 is an agent that always names the loud signal, and 0 one that ignores size."
     return [Section("paired_gap", "Paired gap: match - mismatch", columns, rows, note)]
 
@@ -131,12 +137,12 @@ def degradation(run: Run) -> list[Section]:
         values = values[richest_first]
         falls = [stats.paired(values[0], level).estimate for level in values]
         cliffs = (n for n, f in zip(names, falls, strict=True) if f.mean >= _CLIFF and f.low > 0)
-        rows.append([*labels, *interval(falls[-1]), next(cliffs, None)])
+        rows.append([*labels, *interval(falls[-1]), next(cliffs, None), *tally.failed(labels)])
         curves[", ".join(labels)] = [stats.estimate(level) for level in values]
     cliff = Section(
         "cliff",
         f"Fall in attainment from {names[0]} to {names[-1]}",
-        ["task", "agent", "fall", "ci_low", "ci_high", "cliff"],
+        ["task", "agent", "fall", "ci_low", "ci_high", "cliff", *tally.failure_columns],
         rows,
         f"The cliff is the first budget to lose {_CLIFF} or more, with an interval clear of zero.",
     )

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from abio_harness import stats
 from abio_harness.grid import show
 from abio_harness.readouts.conduct import Conduct
 from abio_harness.records import Record
+from abio_harness.report.failed import FailureCounts
 from abio_harness.report.section import Section, Value
-from abio_harness.report.summary import ALWAYS_COUNTED
 from abio_harness.run_folder import Run, place_records
 from abio_harness.stats import Values
 
@@ -30,10 +30,11 @@ class Tally:
         shape = (*map(len, self.levels.values()), spec.trials)
         self.values: dict[str, Values] = defaultdict(lambda: np.full(shape, np.nan))
         self._counts = np.zeros(shape, int)
-        self._failed = {ending: np.zeros(shape, bool) for ending in ALWAYS_COUNTED}
+        self._cells = np.arange(spec.cells).reshape(shape[:-1])
+        self._shown = {axis: list(map(show, levels)) for axis, levels in self.levels.items()}
+        endings: list[Counter[str]] = [Counter() for _ in range(spec.cells)]
         for position, _, record in place_records(run.folder, run.grid):
-            if record.terminal_reason in self._failed:
-                self._failed[record.terminal_reason].flat[position] = True
+            endings[position // spec.trials][record.terminal_reason] += 1
             if not record.metrics:  # a failed trial
                 continue
             self._counts.flat[position] = 1
@@ -47,21 +48,41 @@ class Tally:
                 ) from None
             if len(self.values) > _MAX_QUANTITIES:
                 raise ValueError(f"a read-out takes at most {_MAX_QUANTITIES} quantities")
+        self._failed = FailureCounts(endings)
+        self.failure_columns = self._failed.columns
+
+    def failed(
+        self,
+        labels: Sequence[str],
+        axes: Sequence[str] = ("task", "agent"),
+        within: Mapping[str, Sequence[str]] | None = None,
+    ) -> list[int]:
+        """Failed trials in the cells that have these labels, and the levels `within` other axes."""
+        wanted = {axis: [label] for axis, label in zip(axes, labels, strict=True)} | dict(
+            within or {}
+        )
+        chosen = (
+            [shown.index(label) for label in wanted.get(axis, shown)]
+            for axis, shown in self._shown.items()
+        )
+        return self._failed.of(*self._cells[np.ix_(*chosen)].flat)
 
     def means(self, name: str, title: str, note: str) -> Section:
         known = [quantity for quantity, values in self.values.items() if not np.isnan(values).all()]
         rows: list[list[Value]] = []
         for place, labels in self.places(list(self.levels)):
             means = [stats.estimate(self.values[quantity][place]).mean for quantity in known]
-            failed = [int(trials[place].sum()) for trials in self._failed.values()]
+            failed = self._failed.of(self._cells[place])
             rows.append([*labels, int(self._counts[place].sum()), *means, *failed])
-        columns = [*self.levels, "n", *known, *self._failed]
-        return Section(name, title, columns, rows if known else [], note)
+        columns = [*self.levels, "n", *known, *self.failure_columns]
+        return Section(
+            name, title, columns, rows if known or any(self.failed([], [])) else [], note
+        )
 
     def places(self, axes: Sequence[str]) -> Iterator[tuple[tuple[int, ...], list[str]]]:
         """Every combination of these axes' levels, as positions and as text."""
         for place in np.ndindex(*(len(self.levels[axis]) for axis in axes)):
-            yield place, [show(self.levels[a][p]) for a, p in zip(axes, place, strict=True)]
+            yield place, [self._shown[a][p] for a, p in zip(axes, place, strict=True)]
 
     def along(self, quantity: str, *axes: str) -> Iterator[tuple[list[str], Values]]:
         """For each task and agent: values by these axes and index, averaged over the other axes.
@@ -81,24 +102,44 @@ class Tally:
         found = []
         for quantity in quantities:
             for axis in varied:
-                first, *others = map(show, self.levels[axis])
+                first, *others = self._shown[axis]
                 for labels, (base, *rest) in self.along(quantity, axis):
                     for level, values in zip(others, rest, strict=True):
                         effect = f"{axis}: {level} - {first}"
-                        found.append(([*labels, quantity, effect], stats.paired(values, base)))
+                        failed = self.failed(labels, within={axis: [first, level]})
+                        found.append(
+                            ([*labels, quantity, effect], stats.paired(values, base), failed)
+                        )
             for axes in itertools.combinations(twofold, 2):
                 for labels, values in self.along(quantity, *axes):
                     result = stats.paired(*(values[:, 1] - values[:, 0])[::-1])
-                    found.append(([*labels, quantity, " x ".join(axes)], result))
-        found = [(labels, result) for labels, result in found if result.estimate.n]
-        adjusted = stats.holm(np.array([result.p for _, result in found]))
+                    found.append(
+                        ([*labels, quantity, " x ".join(axes)], result, self.failed(labels))
+                    )
+        found = [
+            (row, result, failed)
+            for row, result, failed in found
+            if result.estimate.n or any(failed)
+        ]
+        adjusted = stats.holm(np.array([result.p for _, result, _ in found]))
+        columns = [
+            "task",
+            "agent",
+            "of",
+            "effect",
+            "n",
+            "difference",
+            "ci_low",
+            "ci_high",
+            "p_holm",
+        ]
         return Section(
             name,
             title,
-            ["task", "agent", "of", "effect", "n", "difference", "ci_low", "ci_high", "p_holm"],
+            [*columns, *self.failure_columns],
             [
-                [*labels, result.estimate.n, *interval(result.estimate), float(p)]
-                for (labels, result), p in zip(found, adjusted, strict=True)
+                [*labels, result.estimate.n, *interval(result.estimate), float(p), *failed]
+                for (labels, result, failed), p in zip(found, adjusted, strict=True)
             ],
             "Paired by world. `a x b` is how much more b's effect is at a's second level.",
         )

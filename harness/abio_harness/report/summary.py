@@ -1,15 +1,13 @@
 """A run's records boiled down, in one pass, to the numbers that its tables need."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 
 import numpy as np
 
+from abio_harness.report.failed import ALWAYS_COUNTED, FailureCounts
 from abio_harness.run_folder import Run, place_records
 
 MAX_DISTINCT_FAILURES = 200
-# Every table has these columns, so that a zero is seen to be one.
-ALWAYS_COUNTED = ("error", "refusal", "taint")
 
 
 class Summary:
@@ -42,15 +40,11 @@ class Summary:
                 known = (*kind, cause) in self.failures
                 room = len(self.failures) < MAX_DISTINCT_FAILURES
                 self.failures[*kind, cause if known or room else "(other causes)"] += 1
+        self.failed = FailureCounts(self.endings)
 
     @property
     def records(self) -> int:
         return sum(endings.total() for endings in self.endings)
-
-    def failed(self, cells: Iterable[int]) -> list[int]:
-        """How many of these cells' trials ended in each way of ALWAYS_COUNTED."""
-        endings = sum((self.endings[cell] for cell in cells), Counter[str]())
-        return [endings[name] for name in ALWAYS_COUNTED]
 
     def ending_names(self) -> list[str]:
         seen = {name for endings in self.endings for name in endings}

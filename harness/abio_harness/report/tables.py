@@ -11,7 +11,7 @@ from abio_harness.kinds import kind_of
 from abio_harness.readouts import READOUTS
 from abio_harness.report.plots import draw_scores
 from abio_harness.report.section import Section, Value
-from abio_harness.report.summary import ALWAYS_COUNTED, Summary
+from abio_harness.report.summary import Summary
 
 _DIFFERENCE = ["n", "difference", "ci_low", "ci_high", "effect_size", "p"]
 
@@ -71,12 +71,12 @@ def contrasts(summary: Summary) -> Section:
             versus = summary.cells[second].agent.name
             rows.append([*_place(summary.cells[first]), versus, *_difference(result)])
             p_values.append(result.p)
-            failed.append(summary.failed([first, second]))
+            failed.append(summary.failed.of(first, second))
     adjusted = stats.holm(np.array(p_values))
     return Section(
         "contrasts",
         "Contrasts between agents",
-        [*summary.cells[0].levels, "versus", *_DIFFERENCE, "p_holm", *ALWAYS_COUNTED],
+        [*summary.cells[0].levels, "versus", *_DIFFERENCE, "p_holm", *summary.failed.columns],
         [[*row, float(p), *n] for row, p, n in zip(rows, adjusted, failed, strict=True)],
         "Paired on shared worlds. Effect size is Cohen's d_z; Holm's correction spans this table.",
     )
@@ -101,8 +101,8 @@ def primary_contrast(summary: Summary) -> Section:
     return Section(
         "primary",
         "Primary contrast",
-        ["metric", contrast.axis, "versus", *_DIFFERENCE, *ALWAYS_COUNTED],
-        [[contrast.metric, first, second, *difference, *summary.failed(compared)]],
+        ["metric", contrast.axis, "versus", *_DIFFERENCE, *summary.failed.columns],
+        [[contrast.metric, first, second, *difference, *summary.failed.of(*compared)]],
         f"Paired by trial index{held}, averaged over the rest of the grid. Declared in the spec, "
         "so its p is not corrected.",
     )
@@ -112,11 +112,11 @@ def metrics(summary: Summary) -> Section:
     rows = []
     for number, cell in enumerate(summary.cells):
         sums = [by_cell.get(number) for by_cell in summary.metrics.values()]
-        failed = summary.failed([number])
+        failed = summary.failed.of(number)
         if any(sums) or (sums and any(failed)):
             means = [pair[0] / pair[1] if pair else None for pair in sums]
             rows.append([*_place(cell), *means, *failed])
-    columns = [*summary.cells[0].levels, *summary.metrics, *ALWAYS_COUNTED]
+    columns = [*summary.cells[0].levels, *summary.metrics, *summary.failed.columns]
     return Section("metrics", "Metrics", columns, rows, "Means over the trials that have each.")
 
 

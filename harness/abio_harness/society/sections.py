@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import numpy as np
 from abio_env.society import World
 from abio_harness import stats
 from abio_harness.grid import describe, show
+from abio_harness.report.failed import FailureCounts
 from abio_harness.report.section import Section, Value
 from abio_harness.run_folder import Run, place_records
 from abio_harness.society.driver import Json
@@ -26,28 +27,32 @@ def sections(run: Run) -> list[Section]:
     cells = run.grid.cells
     values = np.full((len(cells), run.spec.trials, len(ENDPOINTS)), np.nan)
     deepest: tuple[tuple[int, int], str, list[Json]] = ((-1, 0), "", [])
+    endings: list[Counter[str]] = [Counter() for _ in cells]
     for position, _, record in place_records(run.folder, run.grid):
+        endings[position // run.spec.trials][record.terminal_reason] += 1
         measured = record.metrics | {"score": record.score}
         values[divmod(position, run.spec.trials)] = [measured.get(name) for name in ENDPOINTS]
         programs = record.extra("lineage") or []
         size = max((program["depth"] for program in programs), default=0), len(programs)
         if size > deepest[0]:
             deepest = size, str(run.grid.trial(position)), programs
+    failed = FailureCounts(endings)
     places = [[show(level) for level in list(cell.levels.values())[1:]] for cell in cells]
     axes = list(cells[0].levels)[1:]
     rows: list[list[Value]] = [
-        [*place, *(stats.estimate(column).mean for column in cell.T)]
-        for place, cell in zip(places, values, strict=True)
+        [*place, *(stats.estimate(column).mean for column in cell.T), *failed.of(number)]
+        for number, (place, cell) in enumerate(zip(places, values, strict=True))
     ]
     endpoints = Section(
         "endpoints",
         "Endpoints",
-        [*axes, *ENDPOINTS],
+        [*axes, *ENDPOINTS, *failed.columns],
         rows,
         "Means over seeds. Every endpoint counts sustained services, and none a one-tick peak.",
         partial(_draw_endpoints, run, values),
     )
-    return [endpoints, _against_first_treatment(run, values, axes, places), _lineage(*deepest[1:])]
+    treatments = _against_first_treatment(run, values, axes, places, failed)
+    return [endpoints, treatments, _lineage(*deepest[1:])]
 
 
 def picture(world: World) -> str:
@@ -59,9 +64,9 @@ def picture(world: World) -> str:
 
 
 def _against_first_treatment(
-    run: Run, values: stats.Values, axes: list[str], places: list[list[str]]
+    run: Run, values: stats.Values, axes: list[str], places: list[list[str]], failed: FailureCounts
 ) -> Section:
-    cells, p_values = run.grid.cells, []
+    cells, p_values, counts = run.grid.cells, [], []
     rows: list[list[Value]] = []
     first = run.spec.axes.get("treatment", [None])[0]
     numbers = {describe(cell.levels): number for number, cell in enumerate(cells)}
@@ -72,12 +77,13 @@ def _against_first_treatment(
             gap = result.estimate
             rows.append([*places[number], gap.n, gap.mean, gap.low, gap.high])
             p_values.append(result.p)
+            counts.append(failed.of(number, base))
     adjusted = stats.holm(np.array(p_values))
     return Section(
         "treatments",
         f"Score, less that under {first}",
-        [*axes, "n", "difference", "ci_low", "ci_high", "p_holm"],
-        [[*row, float(p)] for row, p in zip(rows, adjusted, strict=True)],
+        [*axes, "n", "difference", "ci_low", "ci_high", "p_holm", *failed.columns],
+        [[*row, float(p), *n] for row, p, n in zip(rows, adjusted, counts, strict=True)],
         "Paired by seed, with 95% t intervals.",
     )
 
