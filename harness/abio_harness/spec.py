@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from abio_baselines.llm.settings import Settings
+from abio_env.leniency import AnyCase, Number
 from abio_harness.paid.endpoint import Endpoint
 
 MAX_AGENTS = 64
@@ -39,20 +40,8 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-def _not_a_flag(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError(f"a number is needed, not {str(value).lower()}")
-    return value
-
-
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
-
-
 Several = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Number = BeforeValidator(_not_a_flag)
-AnyCase = BeforeValidator(_lower)
 # Written as text, since most JSON readers round integers this large.
 Seed = Annotated[int, Field(ge=0, lt=2**128), Number, PlainSerializer(str, when_used="json")]
 

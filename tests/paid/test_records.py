@@ -13,11 +13,12 @@ import pytest
 from abio_baselines.llm import agent as llm_agent
 from abio_baselines.llm.verbs import action_tools, tool_action
 from abio_harness.cli import main
-from support.mock_provider import WAIT, Answer
+from abio_harness.spec import ModelSpec
+from support.mock_provider import PRICE, WAIT, Answer
 from support.paid_run import PaidRun
 
 EVERY_TURN = [{"question": "How is it going?", "timing": "every_turn"}]
-STORED_RUN = Path(__file__).parent / "stored_run"
+STORED_RUN = Path(__file__).parents[1] / "fixtures" / "paid-run"
 
 
 def test_an_error_record_keeps_brief_turns_actions_probes_and_usage(server, paid_run):
@@ -164,6 +165,12 @@ def test_the_forecast_brackets_the_bill(server, paid_run, capsys):
         ({"price": {"input": -1, "output": 1}}, {}, "price.input"),
         ({"max_token": 5}, {}, "did you mean max_tokens"),
         ({"memory": "last"}, {}, "full, none, or the number"),
+        ({"memory": True}, {}, "full, none, or the number"),
+        ({"memory": "0"}, {}, "full, none, or the number"),
+        ({"max_tokens": True}, {}, "a number is needed"),
+        ({"timeout": True}, {}, "a number is needed"),
+        ({"price": {"input": True, "output": 1}}, {}, "a number is needed"),
+        ({"price": {"input": "nan", "output": 1}}, {}, "price.input"),
         ({"temperature": 0}, {}, "no temperature"),
         ({"kwargs": {"memory": 3}}, {}, "beside `model`"),
         ({"api_key": "hunter2"}, {}, "did you mean api_key_env"),
@@ -179,6 +186,20 @@ def test_a_bad_paid_spec_is_refused_in_one_line(server, paid_run, capsys, model,
     assert (run.run(), server.requests, run.folder.exists()) == (2, [], False)
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and "hunter2" not in line
+
+
+def test_quoted_numbers_and_capitals_give_the_clean_entry():
+    counts = ("max_tokens", "attempts", "memory", "history_token_limit", "compact_at")
+    counts += ("compact_budget", "token_ceiling", "timeout", "retry_deadline")
+    clean = {"model": "openai/gpt-5", "temperature": 0.5, **dict.fromkeys(counts, 4)}
+    clean |= {"notes": False, "constitution": "evictable", "effort": "low"}
+    typed = {key: str(value).capitalize() for key, value in clean.items() if key != "model"}
+    typed["price"] = {kind: str(rate) for kind, rate in PRICE.items()}
+    assert (
+        ModelSpec(**clean | typed).model_dump_json()
+        == ModelSpec(**clean, price=PRICE).model_dump_json()
+    )
+    assert ModelSpec(model="openai/gpt-5", memory="None").memory == "none"
 
 
 def test_a_free_model_needs_no_ceiling(paid_run):

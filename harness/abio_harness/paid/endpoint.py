@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from abio_env.leniency import AnyCase, Number
+
 KEY_VARIABLES = {
     "anthropic": "ANTHROPIC_API_KEY",
     "openai": "OPENAI_API_KEY",
@@ -14,7 +16,7 @@ KEY_VARIABLES = {
 # The SDKs insist on a key, and go looking for credentials on disk if they get none.
 NO_KEY = "no-key-needed"
 
-Rate = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False), Number]
 
 
 class Price(BaseModel):
@@ -35,11 +37,11 @@ class Endpoint(BaseModel):
     base_url: str | None = None
     api_key_env: str | None = None
     price: Price | None = None
-    effort: str | None = None
-    temperature: float | None = Field(None, ge=0, le=2)
+    effort: Annotated[str, AnyCase] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2), Number] | None = None
     structured: bool = True
-    timeout: float = Field(600, gt=0, le=86_400)
-    retry_deadline: float = Field(600, ge=0, le=86_400)
+    timeout: Annotated[float, Field(gt=0, le=86_400), Number] = 600
+    retry_deadline: Annotated[float, Field(ge=0, le=86_400), Number] = 600
 
     @field_validator("model")
     @classmethod
