@@ -258,6 +258,15 @@ def test_a_full_disk_pauses_before_anything_is_sent(server, open_line, monkeypat
     assert not server.requests
 
 
+def test_a_trials_charges_are_synced_before_it_can_be_recorded(open_line, path, monkeypatch):
+    synced = []
+    monkeypatch.setattr("os.fsync", lambda _: synced.append(path.read_bytes()))
+    line = open_line()
+    with line.gate.in_hand("t", rank=0, expected_usd=0):
+        line.send()
+    assert b'"settle"' in synced[-1]
+
+
 def test_concurrent_requests_wait_for_room_and_use_the_ceiling_up(server, open_line):
     server.play(Answer(stop="cut_off", delay=0.02))
     line = open_line(ceiling=0.05)

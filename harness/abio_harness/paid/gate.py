@@ -89,11 +89,16 @@ class Gate:
 
     @contextmanager
     def in_hand(self, trial: str, rank: int, expected_usd: float) -> Iterator[None]:
-        """Keep what `trial` is expected to cost out of reach of the trials ranked after it."""
+        """Keep what `trial` is expected to cost out of reach of the trials ranked after it.
+
+        Its charges are on disk before its record is, or a power cut would leave the two at odds.
+        """
         with self._changed:
             self._claims[trial] = _Claim(rank, expected_usd)
         try:
             yield
+            with self._on_disk():
+                self.ledger.sync()
         finally:
             with self._changed:
                 del self._claims[trial]
