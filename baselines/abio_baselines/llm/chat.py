@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -35,7 +35,7 @@ class Prompt:
     max_tokens: int
     schema: dict[str, Any] | None = None
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Every word that the model reads."""
         schema = [json.dumps(self.schema)] if self.schema else []
@@ -43,7 +43,7 @@ class Prompt:
 
     @cached_property
     def sha256(self) -> str:
-        messages = [asdict(message) for message in self.messages]
+        messages = [vars(message) for message in self.messages]
         canonical = json.dumps([self.system, messages, self.max_tokens, self.schema])
         return hashlib.sha256(canonical.encode()).hexdigest()
 
@@ -115,9 +115,8 @@ def ask(
         except ValueError as error:
             fault = str(error)
         correction = (
-            Message(
-                "assistant", reply.text.strip() or "(nothing)"
-            ),  # Providers reject blank turns.
+            # Providers reject blank turns.
+            Message("assistant", reply.text.strip() or "(nothing)"),
             Message("user", f"That reply could not be used: {fault}. Reply again, briefly."),
         )
         prompt = replace(prompt, messages=prompt.messages + correction)

@@ -1,6 +1,8 @@
 """What a request cost, and the most that it can cost."""
 
+import math
 from decimal import Decimal
+from functools import cache
 
 import genai_prices
 from genai_prices.types import ModelPrice
@@ -12,6 +14,8 @@ CACHE_WRITE_PREMIUM = 1.25  # Anthropic's and OpenAI's, for the default cache li
 # Room for what a provider adds: role markers, a chat template, its instructions about the schema.
 TOKENS_PER_MESSAGE = 16
 TOKENS_PER_REQUEST = 512
+# Pricing is slow, so prompts are rounded up to sizes that recur.
+SIZE_STEP = 128  # bytes
 
 
 def worst_usage(prompt_bytes: int, messages: int, max_tokens: int) -> Usage:
@@ -27,6 +31,7 @@ class Tariff:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._prices = _listed(endpoint) if endpoint.price is None else _stated(endpoint.price)
+        self._known_most = cache(self.most)
 
     @property
     def free(self) -> bool:
@@ -48,8 +53,8 @@ class Tariff:
         )
 
     def worst_case(self, prompt: Prompt) -> float:
-        size = len(prompt.text.encode())
-        return self.most(worst_usage(size, len(prompt.messages), prompt.max_tokens))
+        size = SIZE_STEP * math.ceil(len(prompt.text.encode()) / SIZE_STEP)
+        return self._known_most(worst_usage(size, len(prompt.messages), prompt.max_tokens))
 
 
 def _stated(price: Price) -> ModelPrice:

@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from functools import cache
 from types import ModuleType
 from typing import Any, Literal
 
@@ -88,6 +89,7 @@ class AnthropicMessages(Provider):
         import anthropic
 
         super().__init__(endpoint, anthropic, "Anthropic")
+        self._form_of = cache(lambda schema: anthropic.transform_schema(json.loads(schema)))
 
     def base_url(self) -> str | None:
         """Unlike OpenAI's, this SDK adds `/v1` itself."""
@@ -95,7 +97,7 @@ class AnthropicMessages(Provider):
         return url and url.rstrip("/").removesuffix("/v1")
 
     def create(self, prompt: Prompt, schema: dict[str, Any] | None) -> Any:
-        form = schema and {"type": "json_schema", "schema": self.sdk.transform_schema(schema)}
+        form = schema and {"type": "json_schema", "schema": self._form_of(json.dumps(schema))}
         output_config = _given(effort=self.endpoint.effort, format=form)
         return self.client.messages.create(
             model=self.endpoint.model_name,
@@ -137,6 +139,8 @@ class AnthropicMessages(Provider):
 
 
 class OpenAIProvider(Provider):
+    """The history goes in `extra_body`, which spares it the SDK's slow walk through its types."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, require("openai", "openai"), "OpenAI")
 
@@ -158,7 +162,7 @@ class OpenAIResponses(OpenAIProvider):
             model=self.endpoint.model_name,
             max_output_tokens=prompt.max_tokens,
             instructions=prompt.system,
-            input=[{"type": "message", **turn} for turn in _turns(prompt)],
+            extra_body={"input": [{"type": "message", **turn} for turn in _turns(prompt)]},
             store=False,
             service_tier="default",  # A project may default to a dearer tier.
             **_given(
@@ -196,7 +200,10 @@ class OpenAIChat(OpenAIProvider):
         )
         return self.client.chat.completions.create(
             model=self.endpoint.model_name,
-            messages=[{"role": "system", "content": prompt.system}, *_turns(prompt)],
+            messages=[],
+            extra_body={
+                "messages": [{"role": "system", "content": prompt.system}, *_turns(prompt)]
+            },
             store=False,
             **limits,
             **_given(
