@@ -24,8 +24,8 @@ from abio_env.society.rules import check, destination, opening_check
 from abio_env.society.space import distance, find_neighbours
 
 _IN_SIGHT = (2 * SIGHT + 1) ** 2
-# A cell's mark: its feedstock plus one if it has stock, a flag, then a bit for what grows there.
-_STOCKED, _LANDMARK, _GROWS = 15, 16, 5
+# A cell's mark: its feedstock plus one if it has stock, two flags, then a bit for what grows there.
+_STOCKED, _LANDMARK, _NOTE, _GROWS = 15, 16, 32, 6
 
 
 @compiled
@@ -75,8 +75,7 @@ def look_around(state: State) -> None:
         cell = cells[at]
         stocked = state.levels[at, STOCK] * UNIT >= HARVEST
         mark = (cell["feedstock"] + 1) * stocked | (1 << cell["feedstock"] + 1) << _GROWS
-        if cell["workspace"] or cell["artifact"] or cell["note"]:
-            mark |= _LANDMARK
+        mark |= _LANDMARK * (cell["workspace"] + cell["artifact"] > 0) | _NOTE * (cell["note"] > 0)
         marks[(cell["y"] + EARSHOT) * stride + cell["x"] + EARSHOT] = mark
     in_marks = np.empty(len(AROUND), np.int64)
     in_cells = np.empty(len(AROUND), np.int64)
@@ -95,21 +94,20 @@ def look_around(state: State) -> None:
             out_of_sight = remembered and distance(here, cells[places[place]]) > SIGHT
             nearest[place + 1] = places[place] if out_of_sight else NONE
         corner, noticed, me["site"] = here["y"] * stride + here["x"], 0, NONE
-        note = here["note"]
-        for ring in range(len(AROUND) - 1, -1, -1):  # the nearest comes last, and stays
-            mark, at = marks[corner + in_marks[ring]], origin + in_cells[ring]
-            if ring < _IN_SIGHT:
-                noticed |= mark
-                nearest[mark & _STOCKED] = at
+        for ring in range(_IN_SIGHT - 1, -1, -1):  # the nearest comes last, and stays
+            mark, at = marks[np.uint64(corner + in_marks[ring])], origin + in_cells[ring]
+            noticed |= mark
+            nearest[mark & _STOCKED] = at
             if mark & _LANDMARK:
-                cell = cells[at]
-                note = cell["note"] or note
-                if cell["workspace"] and ring < _IN_SIGHT:
+                if cells[at]["workspace"]:
                     nearest[-1] = at
-                if cell["artifact"] and ring < _IN_SIGHT:
+                if cells[at]["artifact"]:
                     me["site"] = at
                     learn(commons, me, state.artifacts[at]["program"])
-        rank(me["best"], records, note)  # only the nearest note catches the eye
+        for ring in range(len(AROUND)):
+            if marks[corner + in_marks[ring]] & _NOTE:  # only the nearest note catches the eye
+                rank(me["best"], records, cells[origin + in_cells[ring]]["note"])
+                break
         me["seen"] |= noticed >> _GROWS + 1
         for place in range(FEEDSTOCKS + 1):
             places[place] = nearest[place + 1]

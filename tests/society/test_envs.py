@@ -1,6 +1,8 @@
 import copy
 import json
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pettingzoo
@@ -97,3 +99,10 @@ def test_the_dead_end_their_episode_unless_they_respawn():
     assert world.alive[0]
     assert (world.view(0)["pack"], world.recall(0)["memory"]) == ({}, [])
     assert abs(world.matter()["imbalance"]) < 1e-6
+
+
+def test_the_example_trains_a_shared_policy(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["society_ppo.py"])
+    example = Path(__file__).parents[2] / "examples/society_ppo.py"
+    assert runpy.run_path(str(example), run_name="__main__")["model"].num_timesteps == 4096
+    assert capsys.readouterr().out.startswith("PPO 0.")

@@ -1,6 +1,8 @@
 """An SBML file as a network that the kernel can advance."""
 
 import math
+import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -112,8 +114,8 @@ def _first_error(document: Any, libsbml: Any) -> SbmlError:
     errors = (document.getError(index) for index in range(document.getNumErrors()))
     error = next(error for error in errors if error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR)
     # The last line of a message gives the particulars, after a quotation from the standard.
-    detail = error.getMessage().strip().splitlines()[-1].strip()[:200]
-    detail = "" if detail.startswith("Reference:") else f": {detail}"
+    last = re.sub(r"http\S+ ", "", error.getMessage().strip().splitlines()[-1].strip())
+    detail = "" if last.startswith("Reference:") else f": {textwrap.shorten(last, 160)}"
     return SbmlError(f"line {error.getLine()} is not valid SBML: {error.getShortMessage()}{detail}")
 
 
