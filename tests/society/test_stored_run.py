@@ -3,9 +3,8 @@
 import shutil
 from pathlib import Path
 
-from support.runs import abio
-
 from abio_harness import load_records
+from support.runs import abio
 
 STORED = Path(__file__).parents[1] / "fixtures/society-run"
 
