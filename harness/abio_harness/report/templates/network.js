@@ -2,8 +2,8 @@
 // The true network: molecules as circles, reactions as boxes.
 
 const LINK = 70; // pixels between neighbours
-const MARGIN = 44;
-const WIDEN = 1.35; // pages are wider than they are tall
+const MARGIN = 36;
+const WIDEN = 1.1; // its panel is wider than it is tall
 const CLEARANCE = 0.8; // between any two nodes, in links
 
 function hopsBetween(count, links) {

@@ -49,15 +49,18 @@ function turnByTurn(record) {
   if (steps.length) show(0);
   return html("div", {},
     steps.length > 0 && html("div", { class: "turn" }, slider, caption),
-    truth && part("The true network",
-      "Circles are molecules, boxes reactions. Dashed purple is hidden from the agent, " +
-      "orange is the answer, dotted green a modifier; this turn's action glows.",
-      network),
-    truth && part("True levels against readings",
-      "Lines are true levels and dots are what the agent read. Triangles mark a measurement " +
-      "(green) or an intervention (orange), and ticks a rate being set. " +
-      "A dotted line is a goal (green) or a limit (red).",
-      html("div", { class: "charts" }, charts.map(({ chart }) => chart))),
+    truth && html("div", { class: "world" },
+      // A network that would have to shrink too far takes a row of its own.
+      html("div", { style: `flex-basis: ${0.7 * network.getAttribute("width")}px` },
+        part("The true network",
+          "Circles are molecules, boxes reactions. Dashed purple is hidden from the agent, " +
+          "orange is the answer, dotted green a modifier; this turn's action glows.",
+          network)),
+      html("div", {},
+        part("True levels against readings",
+          "Lines are true levels, dots what the agent read. Green marks a measurement, orange " +
+          "an intervention. A dotted line is a goal (green) or a limit (red).",
+          html("div", { class: "charts" }, charts.map(({ chart }) => chart))))),
     steps.length > 0 && part("Actions", "", scrolling(log)));
 }
 
@@ -81,14 +84,19 @@ function rowsOfFields(title, rows) {
   return part(title, "", scrolling(table(columns, rows.map((row) => columns.map((key) => row[key])))));
 }
 
+const factList = (facts) => html("dl", { class: "facts" }, facts.map(([name, value]) =>
+  html("div", {}, html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, asText(value)))));
+
 function trialView(record, condition) {
-  const facts = Object.entries({
+  const known = (values) => Object.entries(values).filter(([, value]) => value != null);
+  const metrics = known(record.metrics);
+  const facts = known({
     score: record.score.toFixed(3),
     ending: record.terminal_reason,
     "true answer": record.truth?.key,
     cost: record.cost_usd ? `$${record.cost_usd}` : null,
-    ...record.metrics,
-  }).filter(([, value]) => value != null);
+    actions: record.actions.length || null,
+  });
   const problems = [record.taint && `Taint: ${asText(record.taint)}`,
     record.traceback ?? record.error,
     record.replay_problem && `This trial cannot be replayed here: ${record.replay_problem}`];
@@ -96,14 +104,14 @@ function trialView(record, condition) {
   return html("div", {},
     html("h2", {}, `${record.agent} on ${record.task}, trial ${record.index}`),
     html("p", { class: "note" }, [record.env_id, condition].filter(Boolean).join(" · ")),
-    html("dl", { class: "facts" }, facts.map(([name, value]) =>
-      html("div", {}, html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, asText(value))))),
+    factList(facts),
     record.brief?.question && html("blockquote", {}, asText(record.brief.question)),
     problems.map((text) => text && html("pre", { class: "bad" }, text)),
     image && html("img", { class: "plot", src: image, alt: "The world at the end" }),
     turnByTurn(record),
     Object.entries(tables).map(([title, rows]) => rowsOfFields(title, rows)),
     rowsOfFields("Probes", record.probes),
+    metrics.length > 0 && part("Metrics", "", factList(metrics)),
     prompts(record),
     folded("The brief and the whole record", () => html("pre", {}, JSON.stringify(stored, null, 1))));
 }
