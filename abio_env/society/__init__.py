@@ -3,20 +3,14 @@
 import pettingzoo
 
 from abio_env.society.choices import CHOICES
-from abio_env.society.dials import TREATMENTS, Dials
 from abio_env.society.envs import env, parallel_env
 from abio_env.society.language import ProgramError, parse_program
-from abio_env.society.layout import ENGINE_VERSION, SERVICES
 from abio_env.society.scenario import load_scenario
 from abio_env.society.senses import named
 from abio_env.society.world import World
 
 __all__ = [
     "CHOICES",
-    "ENGINE_VERSION",
-    "SERVICES",
-    "TREATMENTS",
-    "Dials",
     "ProgramError",
     "World",
     "env",

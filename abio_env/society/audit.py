@@ -1,5 +1,6 @@
 """Looks for secrets in text that is meant for an agent."""
 
+import copy
 import json
 import re
 from collections.abc import Iterable
@@ -37,8 +38,17 @@ def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]
                 private[f"the {key} of artifact_{built['id']}"] = words
 
     text, excused = _plain(text), [_plain(words) for words in allowed]
-    secrets = {name: name for name in world.names.structural_ids().values()}
-    secrets |= {name: words for name, words in private.items() if len(words) >= _TELLING_LENGTH}
+    secrets = {
+        name: words
+        for name, words in private.items()
+        if len(words) >= _TELLING_LENGTH and _plain(words) in text
+    }
+    if secrets:  # its writer may only have quoted the manual, or something in plain sight
+        innocent = _without_words(world, agent)
+        secrets = {name: words for name, words in secrets.items() if _plain(words) not in innocent}
+    # A scenario may call a process "r", whose id would be found in every opaque one.
+    unnamed = re.sub(r"feedstock:m\d\d|process:r\d\d", "", text)
+    secrets |= {name: name for name in world.names.structural_ids().values() if name in unnamed}
     tested = state.records[list(known.values())]
     tested = {row.tobytes() for row in tested["properties"][tested["finder"] != NONE]}
     samples = state.agents["samples"]
@@ -57,6 +67,15 @@ def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]
         for name, needle in needles.items()
         if needle and needle in text and not any(needle in words for words in excused)
     ]
+
+
+def _without_words(world: "World", agent: int) -> str:
+    """All that the agent could be shown if nobody had ever written anything."""
+    mute = copy.copy(world)
+    mute.store, mute.specifications = copy.copy(world.store), {}
+    mute.store.texts = {}
+    shown = mute.view(agent) | mute.recall(agent, count=len(world.state.records))
+    return _plain(mute.manual() + json.dumps(shown))
 
 
 def _plain(text: str) -> str:

@@ -25,7 +25,7 @@ class Dials(BaseModel):
     scenario: str = Field("wetland", description="a bundled scenario, or a package's folder")
     width: int | None = Field(None, ge=8, le=512, description="in place of the scenario's")
     height: int | None = Field(None, ge=8, le=512, description="in place of the scenario's")
-    treatment: Literal["full", "no-communication", "no-explicit-culture", "silent"] = Field(
+    treatment: Literal[*TREATMENTS] = Field(  # type: ignore[valid-type]
         "full", description="turns off a set of switches"
     )
     reward: Literal["team", "own"] = Field(
@@ -55,7 +55,8 @@ class Dials(BaseModel):
     @field_validator("scenario", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
-        return str(value) if isinstance(value, Path) else value
+        # Absolute, or Path("./wetland") would turn into the bundled scenario's name.
+        return str(value.expanduser().absolute()) if isinstance(value, Path) else value
 
     @model_validator(mode="before")
     @classmethod

@@ -158,7 +158,7 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
 
 
 def parallel_env(**settings: Any) -> SocietyEnv:
-    """All agents act at once. Takes `view`, `render_mode` and any of `Dials`."""
+    """All agents act at once. Takes `view`, `render_mode` and any dial."""
     return SocietyEnv(**settings)
 
 

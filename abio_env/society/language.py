@@ -1,9 +1,8 @@
 """The artifact language: its one validator, its ids, and the machine that runs it."""
 
 import hashlib
-import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ SENSED_TRAITS = ("permeability", "toughness", "healing", "responsiveness")
 SENSORS = (*FIELDS, *VITALS, *SENSED_TRAITS)
 
 _BINARY = ("add", "sub", "mul", "min", "max", "lt", "gt")
+_COMMUTATIVE = ("add", "mul", "min", "max")
 _OPCODES = ("add", "sub", "mul", "min", "max", "lt", *ACTUATORS)  # all that canonical code uses
 _FIRST_ACTUATOR = _OPCODES.index(ACTUATORS[0])
 _MEMORY = (*REGISTERS, *SENSORS)
@@ -56,11 +56,8 @@ class ProgramError(ValueError):
 class Program:
     """Canonical instructions. Make one with `parse_program`."""
 
-    instructions: tuple[str, ...]
-
-    @property
-    def id(self) -> str:
-        return "program_" + hashlib.sha256(json.dumps(self.instructions).encode()).hexdigest()[:24]
+    id: str
+    instructions: tuple[str, ...] = field(compare=False)
 
     def assemble(self) -> Records:
         rows = []
@@ -78,7 +75,7 @@ def parse_program(source: Any) -> Program:
     """Validate a list of instructions, or one string with an instruction a line.
 
     Spacing, case, the spelling of numbers, the choice of registers, the order of a commutative
-    op's operands and instructions whose result is never used do not change the program.
+    op's operands or of independent lines, and lines whose result is unused do not change the id.
     """
     if isinstance(source, str):
         source = [line for line in source.splitlines() if line.strip()]
@@ -90,7 +87,8 @@ def parse_program(source: Any) -> Program:
             parsed.append(_parse_instruction(instruction))
         except ProgramError as error:
             raise ProgramError(f"instruction {number} ({instruction!r:.50}): {error}") from None
-    return Program(tuple(" ".join(words) for words in _canonical(parsed)) or ("set_open 0.0",))
+    lines = _canonical(parsed) or [["set_open", "0.0"]]
+    return Program(_identify(lines), tuple(map(" ".join, lines)))
 
 
 def _parse_instruction(instruction: Any) -> list[str]:
@@ -131,7 +129,7 @@ def _canonical(parsed: Iterable[list[str]]) -> list[list[str]]:
         operands = [holds.get(word, word) for word in (words if op in ACTUATORS else words[1:])]
         if op == "gt":
             op, operands = "lt", operands[::-1]
-        if op in ("add", "mul", "min", "max"):
+        if op in _COMMUTATIVE:
             operands.sort(key=lambda operand: (isinstance(operand, str), operand))
         if op not in ACTUATORS:
             holds[words[0]] = len(lines)
@@ -153,6 +151,23 @@ def _canonical(parsed: Iterable[list[str]]) -> list[list[str]]:
                 words.insert(0, register[line])
             result.append([op, *words])
     return result
+
+
+def _identify(lines: list[list[str]]) -> str:
+    """Hash what reaches each actuator, so that the order of independent lines does not count."""
+
+    def digest(*words: str) -> str:
+        return hashlib.sha256(" ".join(words).encode()).hexdigest()[:24]
+
+    holds: dict[str, str] = {}
+    effects = []
+    for op, target, *words in lines:
+        operands = [holds.get(word, word) for word in words]
+        if op in ACTUATORS:
+            effects.append(digest(op, holds.get(target, target)))
+        else:
+            holds[target] = digest(op, *(sorted(operands) if op in _COMMUTATIVE else operands))
+    return "program_" + digest(*sorted(effects))
 
 
 @compiled

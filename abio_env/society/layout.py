@@ -204,7 +204,7 @@ COMMAND = np.dtype(
         *("subject", "second"),  # record slots
         *("reply_to", "fulfils"),  # record ids
         *("program", "parent_program", "has_text"),
-        "made",  # the slot of the record that the action made or taught
+        "made",  # the slot of the record that the action made
         geometry=len(GEOMETRY),
     )
     + _RECIPE

@@ -5,20 +5,16 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import Field, create_model
 
 from abio_env.society.dials import Dials
-from abio_env.society.layout import FEEDSTOCKS, STEPS, Op
+from abio_env.society.layout import DIRECTIONS, FEEDSTOCKS, STEPS, Op
+from abio_env.society.scenario import Share, Strict
 
 MAX_TEXT, MAX_CITES = 600, 32
 
 Id = Annotated[str, Field(max_length=64)]
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
-Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Input(Strict):
@@ -60,7 +56,7 @@ class Argument:
 
 
 ARGUMENTS = {
-    "direction": Argument(Literal["north", "east", "south", "west"], "north"),
+    "direction": Argument(Literal[*DIRECTIONS], "north"),
     "feedstock": Argument(Id, "m00"),
     "amount": Argument(Annotated[float, Field(ge=0.001, le=8)], 0.3),
     "agent": Argument(Id, "agent_3"),

@@ -12,7 +12,6 @@ from abio_env.society.layout import ACTUATORS, NONE, PROGRAM
 
 # A stock program sets each actuator to off, to follow its sensors, or to a constant.
 MODES = 3
-OFF, SENSING, CONSTANT = range(MODES)
 STOCK_PROGRAMS = MODES ** len(ACTUATORS)
 PLACE_VALUES = MODES ** np.arange(len(ACTUATORS))  # a stock program's index is its modes, in base 3
 _SENSING = {
@@ -57,6 +56,13 @@ class Library:
             self._bounds = np.append(self._bounds, len(self._code))
             self.rows = np.append(self.rows, np.array([_unused(program.id)], PROGRAM))
         return self.indices[program.id]
+
+    def drop_refused(self, first: int) -> None:
+        """Forget the newest programs, from index `first` on, that nobody got to install."""
+        while len(self.programs) > first and self.rows[-1]["author"] == NONE:
+            del self.indices[self.programs.pop().id]
+            self.rows, self._bounds = self.rows[:-1], self._bounds[:-1]
+            self._code = self._code[: self._bounds[-1]]
 
     def run(self, programs: Integers, sensors: Floats) -> Floats:
         return run_programs(self._code, self._bounds, programs.astype(np.int64), sensors)

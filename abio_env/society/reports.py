@@ -1,7 +1,7 @@
 """The privileged picture of a world, for studies and viewers. None of it is for agents."""
 
 import difflib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,11 +19,11 @@ from abio_env.society.layout import (
     Op,
     Why,
 )
+from abio_env.society.views import Json
 
 if TYPE_CHECKING:
     from abio_env.society.world import World
 
-Json = dict[str, Any]
 _MOVES_MATTER = (Op.HARVEST, Op.DEPOSIT, Op.TRADE)
 _TILE = 8  # pixels along a cell's side
 

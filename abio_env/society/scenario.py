@@ -22,11 +22,11 @@ Side = Annotated[int, Field(ge=8, le=512)]
 Matter = Literal["moisture", "nutrients", "contamination"]
 
 
-class Section(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Terrain(Section):
+class Terrain(Strict):
     """`moisture`, `nutrients` and `contamination` are the levels that it settles towards."""
 
     color: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
@@ -36,7 +36,7 @@ class Terrain(Section):
     contamination: Share = 0.05
 
 
-class Feedstock(Section):
+class Feedstock(Strict):
     grows_on: Annotated[list[Name], Field(min_length=1)]
     cover: Annotated[float, Field(gt=0, le=1)] = 0.3
     capacity: Annotated[float, Field(ge=0.1, le=100)] = 3.0
@@ -44,7 +44,7 @@ class Feedstock(Section):
     edible: bool = False
 
 
-class Shape(Section):
+class Shape(Strict):
     terrain: Name
     shape: Literal["ellipse", "rectangle", "ring", "noise"] = "ellipse"
     at: tuple[Share, Share] = (0.5, 0.5)
@@ -53,7 +53,7 @@ class Shape(Section):
     jitter: Share = 0.05
 
 
-class Map(Section):
+class Map(Strict):
     width: Side = 72
     height: Side = 54
     terrains: Annotated[dict[Name, Terrain], Field(min_length=1, max_length=16)]
@@ -63,14 +63,14 @@ class Map(Section):
     workspaces: Annotated[list[tuple[Share, Share]], Field(min_length=1, max_length=64)]
 
 
-class Reaction(Section):
+class Reaction(Strict):
     process: Name
     reactant: Name
     product: Name
     rate: Annotated[float, Field(gt=0, le=100)]
 
 
-class Chemistry(Section):
+class Chemistry(Strict):
     """With neither `seed` nor `reactions`, each world draws its own."""
 
     processes: Annotated[list[Name], Field(min_length=2, max_length=PROCESSES)]
@@ -86,25 +86,25 @@ class Chemistry(Section):
         return self
 
 
-class Disturbance(Section):
+class Disturbance(Strict):
     add: dict[Matter, Annotated[float, Field(ge=0, le=10)]] = {}
     remove: dict[Matter, Share] = {}
     damage: Share = 0.0
     radius: Annotated[float, Field(ge=0.01, le=4)] = 0.25
 
 
-class Climate(Section):
+class Climate(Strict):
     day: Annotated[int, Field(ge=2, le=10**6)] = 512
     diffusion: dict[Matter, Annotated[float, Field(ge=0, le=0.25)]] = {}
     period: Annotated[int, Field(ge=1, le=10**6)] = 96
     disturbances: Annotated[dict[Name, Disturbance], Field(max_length=16)] = {}
 
 
-class Service(Section):
+class Service(Strict):
     full_at: Annotated[float, Field(ge=1e-6, le=1)]
 
 
-class Manifest(Section):
+class Manifest(Strict):
     """Each of the three big sections may instead be the name of a file that holds it."""
 
     format: Literal[1] = 1
@@ -115,6 +115,9 @@ class Manifest(Section):
     chemistry: Chemistry
     climate: Climate = Climate()
     services: Annotated[dict[str, Service], Field(min_length=1)]
+
+
+_SECTIONS: dict[str, type[Strict]] = {"map": Map, "chemistry": Chemistry, "climate": Climate}
 
 
 @dataclass(frozen=True)
@@ -146,8 +149,7 @@ def load_scenario(source: str | Path) -> Scenario:
         raise ValueError(f"{path}: links to a file outside the scenario's folder")
     top = read_yaml(path)
     files, parts = {}, {}
-    sections: dict[str, type[Section]] = {"map": Map, "chemistry": Chemistry, "climate": Climate}
-    for key, model in sections.items():
+    for key, model in _SECTIONS.items():
         if isinstance(top.data, dict) and isinstance(top.data.get(key), str):
             files[key] = read_yaml(_inside(top, key))
             parts[key] = files[key].validate(model)
@@ -161,7 +163,7 @@ def load_scenario(source: str | Path) -> Scenario:
     prompt = _read_prompt(top) if manifest.prompt else ""
     meaning = manifest.model_dump(mode="json", exclude={"description"}) | {"prompt": prompt}
     content = {
-        key: getattr(manifest, key) for key in ("name", "description", "services", *sections)
+        key: getattr(manifest, key) for key in ("name", "description", "services", *_SECTIONS)
     }
     digest = hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
     return Scenario(**content, prompt=prompt, hash=digest)
@@ -171,9 +173,7 @@ def scenario_files(folder: Path) -> list[Path]:
     """The files that the package in a folder is read from."""
     top = read_yaml(folder / MANIFEST)
     parts = top.data if isinstance(top.data, dict) else {}
-    named = [
-        key for key in ("map", "chemistry", "climate", "prompt") if isinstance(parts.get(key), str)
-    ]
+    named = [key for key in (*_SECTIONS, "prompt") if isinstance(parts.get(key), str)]
     return [folder / MANIFEST, *(_inside(top, key) for key in named)]
 
 
@@ -191,9 +191,7 @@ def _read_prompt(manifest: YamlFile) -> str:
     with path.open("rb") as file:
         content = file.read(MAX_BYTES)
     try:
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         raise ValueError(f"{path}: unreadable characters: save it as UTF-8 text") from None
     if len(text) > MAX_PROMPT:

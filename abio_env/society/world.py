@@ -39,8 +39,8 @@ from abio_env.society.senses import OBSERVATION, WIDTH, sense
 from abio_env.society.space import find_neighbours
 from abio_env.society.terrain import draw_map
 from abio_env.society.turn import dispatch, look_around
+from abio_env.society.views import Json
 
-Json = dict[str, Any]
 Actions = Integers | Sequence[Any] | Mapping[int, Any]
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -101,8 +101,11 @@ class World:
 
     @property
     def score(self) -> float:
-        """The portfolio of sustained services, averaged over the ticks so far."""
-        return self._sustained_total / max(self.tick, 1)
+        """The portfolio of sustained services, averaged over the ticks so far.
+
+        A society that dies out gets nothing for the ticks that it missed.
+        """
+        return self._sustained_total / max(self.tick, self.dials.ticks if self.done else 1)
 
     def step(self, actions: Actions = ()) -> Floats:
         """Play one tick, and return each agent's reward.
@@ -111,9 +114,11 @@ class World:
         actions and text. An action that is missing or refused is a Wait.
         """
         self.store.make_room(self.state)
+        known = len(self.library.programs)
         self._read(actions)
+        dispatch(self.state._replace(programs=self.library.rows), self.commands)
+        self.library.drop_refused(known)
         state = self.state = self.state._replace(programs=self.library.rows)
-        dispatch(state, self.commands)
         self._complete_records()
         self.outcomes[self.tick % OUTCOMES] = self.commands["op"], self.commands["why"]
 
@@ -262,24 +267,17 @@ class World:
     def _read(self, actions: Actions) -> None:
         count = self.dials.population
         is_array = isinstance(actions, np.ndarray) and actions.dtype.kind in "iu"
-        given = (
-            {}
-            if is_array
-            else dict(actions if isinstance(actions, Mapping) else enumerate(actions))
-        )
-        if np.asarray(actions).shape != (count,) if is_array else given.keys() - range(count):
-            raise ValueError(f"actions are for agents 0 to {count - 1}, one each")
+        is_array = is_array and np.shape(actions) == (count,)
         choices = np.array(actions, np.int64) if is_array else np.zeros(count, np.int64)
-        self.commands, self.words = np.repeat(BLANK, count), {}
         written = []
-        for agent in range(0 if is_array else count):
-            action = given.get(agent)
+        for agent, action in enumerate(() if is_array else one_each(actions, count)):
             if isinstance(action, np.ndarray) and action.size == 1:
                 action = action.item()
             if isinstance(action, int | np.integer) and not isinstance(action, bool):
                 choices[agent] = max(NONE, min(int(action), len(CHOICES)))
             else:
                 written.append((agent, action))
+        self.commands, self.words = np.repeat(BLANK, count), {}
         choose(self.state, choices, self.commands)
         for agent, action in written:
             reader = Reader(self.state, self.dials, self.names, self.library, agent)
@@ -341,6 +339,14 @@ class World:
         builders = self.state.artifacts["builder"][self.sites]
         np.maximum.at(best, builders, self.state.vitals["sustained"][self.sites])
         return portfolio(best[:-1, self.counted])
+
+
+def one_each(actions: Actions, count: int) -> list[Any]:
+    """Every agent's action in order, with None for a missing one."""
+    given = dict(actions if isinstance(actions, Mapping) else enumerate(actions))
+    if given.keys() - range(count) or (isinstance(actions, np.ndarray) and len(given) < count):
+        raise ValueError(f"actions are for agents 0 to {count - 1}, one each")
+    return [given.get(agent) for agent in range(count)]
 
 
 def _matter_in(vitals: Records) -> float:

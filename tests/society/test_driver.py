@@ -78,6 +78,17 @@ def test_invalid_output_is_a_wait_with_an_error_trace(reply, error):
     assert "communicate" not in json.dumps(prompts[0][1].schema)
 
 
+def test_an_agent_may_leave_arguments_blank_and_quote_its_instructions():
+    quote = json.dumps({"to": "agent_1", "text": "remember nothing between plans"})
+    plan = [{"op": "inspect", "arguments": ""}, {"op": "communicate", "arguments": quote}]
+    driver, _ = planned_driver(
+        lambda _: json.dumps({"research": {}, "plan": plan}), width=8, height=8
+    )
+    run(driver, 8)  # every prompt is audited
+    assert driver.invalid_plans == 0
+    assert "remember nothing between plans" in driver.world.store.texts.values()
+
+
 def test_the_context_limit_is_hard():
     def wordy(text):
         notes = dict.fromkeys(["goal", "hypothesis", "progress", "help_wanted"], "é" * 5000)

@@ -101,6 +101,16 @@ def test_the_dead_end_their_episode_unless_they_respawn():
     assert abs(world.matter()["imbalance"]) < 1e-6
 
 
+def test_dying_out_early_does_not_raise_the_score():
+    world = workshop(energy=True, respawn=False, ticks=100)
+    world.state.agents["energy"] = 150
+    paid = world.step({0: {"op": "build"}})[0]
+    while not world.done:
+        paid += world.step()[0]
+    assert world.tick < 100
+    assert world.score == pytest.approx(paid / 100) != 0
+
+
 def test_the_example_trains_a_shared_policy(monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["society_ppo.py"])
     example = Path(__file__).parents[2] / "examples/society_ppo.py"

@@ -50,6 +50,22 @@ def test_canonical_compiled_code_agrees_with_a_plain_interpreter():
         assert parse_program(program.instructions) == program
 
 
+def test_an_id_ignores_the_order_of_lines_only_where_it_does_not_matter():
+    wet, sick = "mul x0 moisture 0.5", "sub x1 1 health"
+    same = [
+        [wet, sick, "add x2 x0 x1", "heal x2", "grow x0"],
+        [sick, wet, "grow x0", "add x2 x0 x1", "heal x2"],
+    ]
+    others = [
+        [wet, "add x2 x0 x1", sick, "heal x2", "grow x0"],
+        [wet, sick, "add x2 x0 x1", "heal x2", "grow x0", "grow x0"],
+        [wet, sick, "sub x2 x0 x1", "heal x2", "grow x0"],
+        [wet, sick, "sub x2 x1 x0", "heal x2", "grow x0"],
+    ]
+    assert parse_program(same[0]) == parse_program(same[1])
+    assert len({parse_program(source).id for source in same + others}) == 1 + len(others)
+
+
 def test_stock_programs_are_distinct():
     assert len(Library().indices) == STOCK_PROGRAMS
 

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from abio_env.society import CHOICES, TREATMENTS, World
+from abio_env.society import CHOICES, World
+from abio_env.society.dials import TREATMENTS
 from abio_env.society.layout import Op
 from abio_env.society.operations import enabled_operations
 from support.society import RECIPE, SMALL, act, place, play, same_state, workshop
@@ -18,6 +19,7 @@ SECRET = "the heron flies at midnight over the marsh"
         {"op": "move", "direction": "south", "cites": ["record_99"]},
         {"op": "build", "program": ["heal 0.01", "explode 1"]},
         {"op": "build", "geometry": {"area": 4, "layers": 16}, "cites": ["record_2"]},
+        {"op": "write_program", "program": ["heal 0.0123"]},
         {"op": "deposit", "feedstock": "m00", "amount": 7},
         {"op": "harvest", "amount": float("nan")},
         {"op": "trade", "agent": "agent_0", "feedstock": "m00"},
@@ -83,6 +85,7 @@ def test_forks_need_a_known_parent_a_real_change_and_no_cycle():
     assert act(world, 1, "fork_program", program=disguised) == "program is unchanged"
     assert act(world, 1, "fork_program", program=["grow 1"], parent="x") == "no such program known"
     assert not act(world, 1, "fork_program", program=[*first, "grow 1"])
+    assert act(world, 2, "fork_program", program=["grow 1", *first]) == "program is unchanged"
     assert act(world, 2, "fork_program", program=first) == "fork would close a cycle"
     parent, child = world.lineage()
     assert (child["parent"], child["author"], child["depth"]) == (parent["id"], "agent_1", 1)
@@ -149,6 +152,16 @@ def test_the_audit_finds_structural_ids_and_untested_properties():
     leak = json.dumps(future.view(0)["draft"]["properties"], indent=2)
     assert world.audit(0, leak) == ["the untested properties of record_5"]
     assert not future.audit(0, leak)
+
+
+def test_quoting_what_another_can_see_anyway_is_no_leak():
+    world = workshop()
+    act(world, 0, "build", program=["heal 0.01"])
+    for quote in (world.manual()[100:200], world.artifacts()[0]["program"]["id"], SECRET):
+        act(world, 0, "propose_recipe", text=quote, **RECIPE)
+    shown = world.manual() + json.dumps(world.view(1))
+    assert not world.audit(1, shown)
+    assert world.audit(1, shown + SECRET) == ["the words of record_6"]
 
 
 @pytest.mark.parametrize(("treatment", "heard"), [("full", True), ("silent", False)])

@@ -1,10 +1,11 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from abio_env.society import World, load_scenario
+from abio_env.society import World, load_scenario, parallel_env
 from abio_env.society.scenario import BUNDLED
 
 
@@ -56,6 +57,19 @@ def test_a_bad_scenario_is_told_the_file_and_the_cause(package, file, old, new, 
     edit(package / file, old, new)
     with pytest.raises(ValueError, match=message):
         load_scenario(package)
+
+
+def test_a_path_is_never_taken_for_a_bundled_name(package, monkeypatch):
+    monkeypatch.chdir(package.parent)
+    edit(package.rename("wetland") / "map.yaml", "width: 72", "width: 9")
+    assert (World(0, scenario=Path("wetland")).width, World(0).width) == (9, 72)
+
+
+def test_short_names_do_not_trip_the_audit(package):
+    edit(package / "scenario.yaml", "wash, grind", "r, r0")
+    edit(package / "map.yaml", "kelp", "m")
+    seen, _ = parallel_env(view="text", scenario=package, population=1).reset(seed=0)
+    assert '"process": "r00"' in seen["agent_0"]["observation"]
 
 
 def test_a_link_cannot_leave_the_folder(package):

@@ -10,7 +10,7 @@ from abio_env.society import World
 POLICIES = ("random", "scripted", "oracle")
 PRIVILEGED = ("oracle",)  # these read the world itself, so they are bounds and not competitors
 
-__all__ = ["POLICIES", "PRIVILEGED", "Oracle", "Policy", "RandomPolicy", "Scripted", "make_policy"]
+__all__ = ["Policy", "RandomPolicy", "make_policy"]
 
 
 class Policy(Protocol):

@@ -49,6 +49,8 @@ def without(trace: Path, seed: int, dials: StudyDials, agents: Collection[int]) 
     for entry in read_ticks(trace, driver):
         if not driver.world.done:
             driver.replay(entry, waiting=agents)
+    while not driver.world.done:  # those who wait spend less energy, and may outlive the trace
+        driver.world.step()
     return driver.world
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from abio_baselines.society import Policy
 from abio_env.society import World
+from abio_env.society.world import one_each
 from abio_harness.society.dials import StudyDials
 
 Json = dict[str, Any]
@@ -70,7 +71,7 @@ class Driver:
         plans = self.queues | {decision["agent"]: decision["plan"] for decision in decisions}
         actions = [next(iter(plans.get(agent, ())), None) for agent in self._agents]
         if self.policy:
-            actions = _by_agent(self.policy.act(*world.observe()), len(actions))
+            actions = one_each(self.policy.act(*world.observe()), len(actions))
         people = sorted(self.possessed | self.orders.keys())
         for agent in people:
             actions[agent] = self.orders.get(agent)
@@ -163,8 +164,3 @@ class Driver:
     def _levels(self) -> list[float]:
         fields = self.world.state.levels.mean(axis=0).tolist()
         return [round(level, 5) for level in (*self.world.services().values(), *fields)]
-
-
-def _by_agent(actions: Any, count: int) -> list[Any]:
-    given = actions if isinstance(actions, dict) else dict(enumerate(actions))
-    return [given.get(agent) for agent in range(count)]

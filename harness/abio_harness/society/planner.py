@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic import Json as JsonText
 
 from abio_baselines.llm.chat import Message, Prompt, RefusalError, Reply
@@ -44,7 +44,9 @@ class Step(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     op: str
-    arguments: dict[str, Any] | JsonText[dict[str, Any]] = {}
+    arguments: Annotated[
+        dict[str, Any] | JsonText[dict[str, Any]], BeforeValidator(lambda given: given or {})
+    ] = {}
 
 
 class Answer(BaseModel):
@@ -67,6 +69,7 @@ class ModelPlanner:
     def _decide(self, driver: Driver, agent: int, prompt: Prompt) -> Json:
         world = driver.world
         own_words = [json.dumps(driver.research.get(agent)), driver.errors.get(agent, "")]
+        own_words += [_instructions(driver), json.dumps(prompt.schema)]  # anyone may quote these
         label = f"tick{world.tick}/agent{driver.dials.first_agent + agent}"
         reply = self.send(prompt, label, lambda text: world.audit(agent, text, own_words))
         if reply.stop == "refusal":
@@ -99,8 +102,7 @@ def read_plan(reply: Reply, driver: Driver) -> Json:
 
 def build_prompt(driver: Driver, agent: int, max_tokens: int) -> Prompt:
     world, dials = driver.world, driver.dials
-    instructions = _INSTRUCTIONS.format(every=dials.plan_every, length=dials.plan_length)
-    system, schema = f"{world.manual()}\n\n{instructions}", _schema(driver)
+    system, schema = f"{world.manual()}\n\n{_instructions(driver)}", _schema(driver)
     fixed = len(Prompt(system, (Message("user", ""),), max_tokens, schema).text)
     if fixed + _SMALLEST_PACKET > dials.context_limit:
         raise DialError("context_limit", f"it must be at least {fixed + _SMALLEST_PACKET:,}")
@@ -111,6 +113,10 @@ def build_prompt(driver: Driver, agent: int, max_tokens: int) -> Prompt:
         packet["your_last_reply_failed"] = driver.errors[agent]
     text = _fit(packet, world.recall(agent, query), dials.context_limit - fixed)
     return Prompt(system, (Message("user", text),), max_tokens, schema)
+
+
+def _instructions(driver: Driver) -> str:
+    return _INSTRUCTIONS.format(every=driver.dials.plan_every, length=driver.dials.plan_length)
 
 
 def _fit(packet: Json, memories: Json, room: int) -> str:

@@ -22,7 +22,7 @@ from abio_harness.grid import Trial
 from abio_harness.lab import SCORE_TOLERANCE
 from abio_harness.records import Record
 from abio_harness.society import assays, trace
-from abio_harness.society.dials import StudyDials, read_study_dials
+from abio_harness.society.dials import read_study_dials
 from abio_harness.society.driver import Driver, Json, ReplayError
 from abio_harness.society.endpoints import Course
 from abio_harness.society.sections import picture, sections
@@ -124,7 +124,10 @@ def replay(trial: Trial, record: Record) -> str | None:
         claimed = stored.get(name, value)
         if claimed is None or not math.isclose(claimed, value, abs_tol=SCORE_TOLERANCE):
             return f"its {name} is {claimed}, the replay's {value:.6g}"
-    return None if record.extra("digests") == result["digests"] else "its digests differ"
+    for name in ("digests", "lineage"):
+        if record.extra(name) != result[name]:
+            return f"its field {name} is not the replay's"
+    return None
 
 
 def detail(trial: Trial, record: Record) -> dict[str, Any]:
@@ -162,7 +165,9 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
         fields["lineage"] += _programs(driver.world)
         for name in _COUNTS:
             totals[name] += getattr(driver, name)
-        totals |= _removal(path, trial, dials)
+        if dials.remove:
+            bereft = assays.without(path, trial.world_seed, dials, dials.remove)
+            totals["score_after_removal"] = bereft.score
         if dials.treatment != "pooled":
             results.append(course.endpoints())
         elif pooled:
@@ -180,13 +185,6 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
         "knockouts": losses,
         "terminal_reason": ENDING,
     }
-
-
-def _removal(path: Path, trial: Trial, dials: StudyDials) -> dict[str, float]:
-    if not dials.remove:
-        return {}
-    world = assays.without(path, trial.world_seed, dials, dials.remove)
-    return {"score_after_removal": world.score * world.tick / dials.ticks}
 
 
 def _programs(world: World) -> list[Json]:
