@@ -71,6 +71,8 @@ def explain(failure: ValidationError, model: type[BaseModel]) -> tuple[Key, str]
         return key, "unknown key" + did_you_mean(str(key[-1]), known)
     if error["type"] == "missing":
         return key, "this key is required"
+    if error["type"] in ("model_type", "dict_type"):
+        return key, f"this must hold `key: value` pairs, not {error['input']!r:.60}"
     if error["type"] == "value_error":
         return key, error["msg"].removeprefix("Value error, ")
     return key, f"{error['msg'][:1].lower()}{error['msg'][1:]}, not {error['input']!r:.60}"
@@ -103,9 +105,10 @@ def parse_yaml(content: str | bytes, source: str) -> YamlFile:
         line, cause = _syntax_fault(error)
         raise YamlError(f"{source}, line {line}: {cause}") from None
     except yaml.reader.ReaderError as error:
-        raise YamlError(
-            f"{source}: unreadable character at position {error.position}: save it as UTF-8 text"
-        ) from None
+        place = f"position {error.position}"
+        if error.encoding == "utf-8":  # Only then does the position count bytes.
+            place = f"line {len(content[: error.position + 1].splitlines())}"
+        raise YamlError(f"{source}, {place}: unreadable character: save it as UTF-8 text") from None
 
 
 def _syntax_fault(error: Any) -> tuple[int, str]:
@@ -116,6 +119,8 @@ def _syntax_fault(error: Any) -> tuple[int, str]:
             return number, _NO_BREAK
     if "'\\t'" in error.problem:
         return mark.line + 1, "YAML does not allow a tab here: use spaces"
+    if "'`'" in error.problem:
+        return mark.line + 1, "a backtick cannot start a value: remove any ``` fence"
     if error.context_mark:
         return (
             mark.line + 1,

@@ -6,7 +6,7 @@ Needs ANTHROPIC_API_KEY. Nothing here limits the cost but `max_turns`; `abio run
 import anthropic
 import gymnasium as gym
 
-from abio_baselines.llm.verbs import action_tools, tool_action
+from abio_baselines.llm import action_tools, tool_action
 
 client = anthropic.Anthropic()
 env = gym.make("abio_env:abio/Diagnose-Text-v0", max_turns=20)

@@ -3,16 +3,14 @@
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from abio_env.yaml_file import did_you_mean
+from abio_baselines.context import Factory
 from abio_harness.grid import Trial
+from abio_harness.names import proper_name, typed_path
 from abio_harness.spec import AgentSpec
-
-Factory = Callable[..., Any]
 
 
 def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
@@ -24,12 +22,7 @@ def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
         path = checkpoint_path(agent, trial.task, home)
         factory = partial(_import_factory("abio_baselines.ppo:load_agent", home), checkpoint=path)
     else:
-        name = (agent.builtin or agent.name).lower().replace("_", "-")
-        known = {key.replace("_", "-"): value for key, value in builtins.items()}
-        if name not in known:
-            hint = did_you_mean(name, builtins) or " (`abio list` names them)"
-            raise ValueError(f"no built-in agent is called {agent.builtin or agent.name}{hint}")
-        factory = known[name]
+        factory = builtins[proper_name(agent.builtin or agent.name, builtins, "built-in agent")]
     try:
         inspect.signature(factory).bind("context", **agent.kwargs)
     except TypeError as error:
@@ -39,7 +32,7 @@ def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
 
 def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
     """The agent's checkpoint file; a folder holds one for each task."""
-    path = home / Path(agent.checkpoint or "").expanduser()
+    path = typed_path(home, agent.checkpoint or "")
     choices = [path / f"{task}.zip", path / task / f"{task}.zip"] if path.is_dir() else [path]
     for choice in choices:
         if choice.is_file():
@@ -52,15 +45,22 @@ def _import_factory(target: str, home: Path) -> Factory:
     module, _, name = target.rpartition(":")
     if not (module and name):
         raise ValueError(f"write the factory as module:function, not {target}")
-    folders = [Path.cwd(), home]
+    folders, file = [Path.cwd(), home], None
     if module.endswith(".py"):
-        folders.append((home / module).parent)
-        module = Path(module).stem
+        if not (file := typed_path(home, module)).is_file():
+            raise ValueError(f"there is no file {file}")
+        folders.append(file.parent)
+        module = file.stem
     for folder in map(str, folders):
         if folder not in sys.path:
             sys.path.insert(0, folder)
     try:
-        factory: Factory = getattr(importlib.import_module(module), name)
+        imported = importlib.import_module(module)
+        # A process has one module of each name, so another agent's code would play for this one.
+        found = getattr(imported, "__file__", None) or "a built-in module"
+        if file and file.resolve() != Path(found).resolve():
+            raise ImportError(f"{found} has the same name: rename one, or run it alone")
+        factory: Factory = getattr(imported, name)
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {target}: {type(error).__name__}: {error}") from error
     return factory

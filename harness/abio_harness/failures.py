@@ -4,8 +4,12 @@ import re
 import traceback
 from typing import Any
 
+from abio_baselines.llm.chat import AgentStoppedError, RefusalError, TaintedPromptError
 from abio_harness.grid import Trial
+from abio_wrappers import TaintError
 
+# Every ending that is not the env's own. Each scores 0, and no replay can confirm it.
+FAILURES = ("malformed", "token_ceiling", "error", "refusal", "taint")
 MAX_ERROR_CHARACTERS = 4000
 
 
@@ -14,7 +18,12 @@ class TrialError(RuntimeError):
 
 
 def failure(trial: Trial, error: BaseException) -> dict[str, Any]:
-    """The fields of an error record, unless the spec asks to stop."""
+    """The fields of a failed trial's record, unless it is an error and the spec asks to stop."""
+    if isinstance(error, TaintError | TaintedPromptError):
+        return {"score": 0.0, "terminal_reason": "taint", "taint": list(error.hits)}
+    if isinstance(error, AgentStoppedError):
+        category = {"refusal_category": error.category} if isinstance(error, RefusalError) else {}
+        return {"score": 0.0, "terminal_reason": error.ending, "error": str(error), **category}
     trace = "".join(traceback.format_exception(error))[-MAX_ERROR_CHARACTERS:]
     if trial.spec.on_error == "raise":
         raise TrialError(f"{trace}\nStopped at {trial}, as on_error is raise.") from error

@@ -23,6 +23,10 @@ def derive_seed(*labels: Any) -> int:
     return int.from_bytes(hashlib.sha256(canonical(labels).encode()).digest()[:16])
 
 
+def _cell_key(task: str, condition: Mapping[str, Any], agent: str) -> str:
+    return canonical([task, condition, agent])
+
+
 def show(value: Any) -> str:
     """A dial's value as a person would write it."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -97,7 +101,7 @@ class Trial:
 
     @property
     def cell_key(self) -> str:
-        return canonical([self.task, self.condition, self.agent.name])
+        return _cell_key(self.task, self.condition, self.agent.name)
 
     def __str__(self) -> str:
         parts = [self.task, describe(self.condition), self.agent.name, f"trial {self.index}"]
@@ -136,7 +140,7 @@ class Grid:
     @cached_property
     def _cell_numbers(self) -> dict[str, int]:
         return {
-            canonical([cell.task, cell.condition, cell.agent.name]): number
+            _cell_key(cell.task, cell.condition, cell.agent.name): number
             for number, cell in enumerate(self.cells)
         }
 
@@ -154,7 +158,7 @@ class Grid:
 
     def position(self, record: Record) -> int | None:
         """Where a record belongs, or None if it is no trial of this grid."""
-        number = self._cell_numbers.get(canonical([record.task, record.condition, record.agent]))
+        number = self._cell_numbers.get(_cell_key(record.task, record.condition, record.agent))
         if number is None or record.index >= self.spec.trials:
             return None
         return number * self.spec.trials + record.index

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 # Task name -> the module that plays it. Every other name is a task of the lab.
 MODULES = {"society": "abio_harness.society.study"}
-PAID_MODULES = {
-    "society": "abio_harness.society.paid"
-}  # likewise, when the agent is a language model
+PAID_MODULES = {"society": "abio_harness.society.paid"}  # when the agent is a language model
 
 
 class Kind(Protocol):
@@ -42,7 +40,7 @@ class Kind(Protocol):
         """Play the trial. A failure of the trial itself is a record, not an exception."""
 
     def replay(self, trial: Trial, record: Record) -> str | None:
-        """How the record differs from its replay without the agent, or None if it does not."""
+        """How a record that is no failure differs from its replay, or None if it does not."""
 
     def detail(self, trial: Trial, record: Record) -> dict[str, Any]:
         """What the HTML report shows beside the record when the trial is opened.

@@ -1,7 +1,6 @@
-"""The lab as a kind of trial: one agent, one episode, through `reset` and `step`."""
+"""The lab as a kind of trial: rehearsed, played and replayed."""
 
 import copy
-import json
 import math
 import time
 from collections.abc import Callable
@@ -11,20 +10,18 @@ from typing import Any, get_args
 import gymnasium as gym
 
 from abio_baselines import AGENTS, AgentContext
-from abio_baselines.llm.chat import AgentStoppedError, RefusalError, TaintedPromptError
 from abio_env.tasks.registry import get_task
 from abio_harness.agents import find_factory
+from abio_harness.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.failures import failure
 from abio_harness.grid import Trial
-from abio_harness.probes import Prober, keys_of
+from abio_harness.probes import Prober
 from abio_harness.records import Record
-from abio_wrappers import TaintError
 
 Env = gym.Env[Any, Any]
 Build = Callable[[AgentContext, Env], Any]
 
 SCORE_TOLERANCE = 1e-4  # replay must hold on another CPU
-ENV_ENDINGS = ("committed", "budget", "illegal_actions", "max_turns", "integration_failed")
 
 
 def task_name(name: str) -> str:
@@ -74,12 +71,8 @@ def rehearse(trial: Trial) -> None:
             factory(context_for(trial, env))
 
 
-def _prober(trial: Trial, env: Env, brief: dict[str, Any]) -> Prober:
-    return Prober(trial.spec.probes, brief, keys_of(trial, env.get_wrapper_attr("truth")))
-
-
 def rehearse_probes(trial: Trial, env: Env) -> Prober:
-    prober = _prober(trial, env, env.get_wrapper_attr("brief"))
+    prober = prober_for(trial, env)
     for _, question in prober.probes:
         if hits := env.get_wrapper_attr("audit")(question):
             raise ValueError(f"a probe's question would reveal {', '.join(hits)}")
@@ -91,23 +84,15 @@ def play(trial: Trial, build: Build | None = None) -> Record:
     started = time.perf_counter()
     # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
     factory = None if build else find_factory(trial, AGENTS)
-    episode = _Episode(make_env(trial, trial.agent.plays_in), audits=build is None)
+    episode = Episode(make_env(trial, trial.agent.plays_in), audits=build is None)
     with episode.env as env:
         try:
             observation, info = episode.begin(trial)
             context = context_for(trial, env)
             episode.agent = build(context, env) if build else factory and factory(context)
             result = episode.finish(observation, info)
-        except (TaintError, TaintedPromptError) as error:
-            result = {"score": 0.0, "terminal_reason": "taint", "taint": list(error.hits)}
-        except AgentStoppedError as error:
-            result = {"score": 0.0, "terminal_reason": error.ending, "error": str(error)}
-            if isinstance(error, RefusalError):
-                result["refusal_category"] = error.category
         except (Exception, SystemExit) as error:
-            result = failure(trial, error)
-        if result["terminal_reason"] not in ENV_ENDINGS:
-            result["brief"] = episode.brief
+            result = failure(trial, error) | {"brief": episode.brief}
         result |= episode.conduct()
     return trial.record(
         env_id=get_task(trial.task).env_id(trial.agent.plays_in),
@@ -115,82 +100,6 @@ def play(trial: Trial, build: Build | None = None) -> Record:
         seconds=round(time.perf_counter() - started, 4),
         **result,
     )
-
-
-class _Episode:
-    """An episode in progress, which can give account of itself wherever it stops."""
-
-    def __init__(self, env: Env, audits: bool) -> None:
-        self.env = env
-        self.audits = audits
-        self.prober = Prober([], {}, {})
-        self.agent: Any = None
-        self.brief: dict[str, Any] | None = None
-        self.prompts: list[str] = []
-        self.own_words: list[str] = []
-
-    def begin(self, trial: Trial) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=trial.world_seed)
-        self.brief = self.env.get_wrapper_attr("brief")
-        self.prober = _prober(trial, self.env, self.brief)
-        return observation, info
-
-    def finish(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
-        done = False
-        while not done:
-            turn = int(info["turn"])
-            if hasattr(self.agent, "observe"):
-                self.agent.observe(observation, info)
-            self.prober.ask(self.agent, "every_turn", turn)
-            action = self.agent.act(observation, info)
-            self.audit_prompts()
-            if hasattr(self.agent, "prompts"):
-                self.own_words.append(str(action))
-            observation, _, terminated, truncated, info = self.env.step(action)
-            done = terminated or truncated
-            # The agent has yet to see what its action did.
-            self.prober.ask(self.agent, "after_action", turn)
-            if done and info["terminal_reason"] == "committed":
-                self.prober.ask(self.agent, "at_commit", turn)
-        # Read before `end`, which is handed the same dict.
-        result = {
-            "score": float(info["score"]),
-            "terminal_reason": str(info["terminal_reason"]),
-            "metrics": _metrics(self.env),
-        }
-        if hasattr(self.agent, "end"):
-            self.agent.end(observation, info)
-        self.audit_prompts()
-        return result
-
-    def audit_prompts(self) -> None:
-        if not self.audits:
-            return
-        for prompt in list(getattr(self.agent, "prompts", None) or ())[len(self.prompts) :]:
-            text = prompt if isinstance(prompt, str) else json.dumps(prompt, default=str)
-            self.prompts.append(text)
-            if hits := self.env.get_wrapper_attr("audit")(text, self.own_words):
-                raise TaintError(hits, self.env.get_wrapper_attr("transcript"))
-
-    def conduct(self) -> dict[str, Any]:
-        transcript = self.env.get_wrapper_attr("transcript") if self.brief else []
-        fields = {
-            "actions": [attempt["action"] for attempt in transcript],
-            "outcomes": [_outcome(attempt) for attempt in transcript],
-            "audited": bool(self.prompts),
-        }
-        if self.prober.probes:
-            fields["probes"] = self.prober.records
-        return fields | {"prompts": self.prompts} if self.prompts else fields
-
-
-def _outcome(attempt: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in attempt.items() if key != "action"}
-
-
-def _metrics(env: Env) -> dict[str, float | None]:
-    metrics = env.get_wrapper_attr("metrics")()
-    return {name: float(value) if math.isfinite(value) else None for name, value in metrics.items()}
 
 
 def _cost(agent: Any) -> float | None:
@@ -215,8 +124,6 @@ def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
 def replay(trial: Trial, record: Record) -> str | None:
     if record.env_id != get_task(trial.task).env_id(trial.agent.plays_in):
         return f"it was played on {record.env_id}, which is not this trial's id"
-    if record.terminal_reason not in ENV_ENDINGS:
-        return f"a failed trial scores 0, not {record.score}" if record.score else None
     env, info = _replayed(trial, record)
     transcript = env.get_wrapper_attr("transcript")
     if len(transcript) < len(record.actions):
@@ -227,10 +134,10 @@ def replay(trial: Trial, record: Record) -> str | None:
         return f"it ends as {record.terminal_reason}, the replay as {info['terminal_reason']}"
     if abs(info["score"] - record.score) > SCORE_TOLERANCE:
         return f"its score is {record.score:.6g}, the replay's {info['score']:.6g}"
-    for name, value in _metrics(env).items():
+    for name, value in metrics_of(env).items():
         if not _agree(record.metrics.get(name, value), value):
             return f"its {name} is {record.metrics[name]}, the replay's {value}"
-    if not _agree(record.extra("outcomes"), [_outcome(attempt) for attempt in transcript]):
+    if not _agree(record.extra("outcomes"), [outcome_of(attempt) for attempt in transcript]):
         return "its actions have other outcomes in the replay"
     return None
 

@@ -12,10 +12,12 @@ from abio_env.yaml_file import Key, YamlFile, did_you_mean
 from abio_harness.agents import checkpoint_path
 from abio_harness.grid import Grid, Places, Trial, canonical, describe, show
 from abio_harness.kinds import kind_of, paid_kind_of
+from abio_harness.names import proper_name, typed_path
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.readouts import READOUTS
 from abio_harness.run_folder import Manifest, NamedFile, sha256_of
+from abio_harness.sources import COMMAND_LINE
 from abio_harness.spec import ModelSpec, Spec
 
 
@@ -93,22 +95,20 @@ def _with_proper_names(spec: Spec, file: YamlFile) -> Spec:
     for axis in spec.unmatched:
         if axis not in spec.axes:
             raise file.error(("unmatched",), f"{axis} is no axis{did_you_mean(axis, spec.axes)}")
-    for name in spec.readout:
-        if name not in READOUTS:
-            hint = did_you_mean(name, READOUTS) or " (`abio list` names them)"
-            raise file.error(("readout",), f"no read-out is called {name}{hint}")
+    with _blamed_on(file, ("readout",)):
+        readouts = {proper_name(name, READOUTS, "read-out"): None for name in spec.readout}
     defaults = kind_of(tasks[0]).default_dials(tasks[0])
     dials = {dial: value for dial, value in defaults.items() if dial not in spec.axes} | spec.dials
-    return spec.model_copy(update={"task": tasks, "dials": dials})
+    return spec.model_copy(update={"task": tasks, "dials": dials, "readout": list(readouts)})
 
 
 def _named_files(spec: Spec, file: YamlFile, home: Path) -> dict[tuple[str, str], Path]:
     files = {}
     for task, (dial, value) in itertools.product(spec.task, spec.settings()):
         if kind_of(task).names_file(task, dial, value):
-            path = home / Path(show(value).replace("\\", "/")).expanduser()
+            key = ("axes" if dial in spec.axes else "dials", dial)
+            path = typed_path(Path() if file.lines.get(key) == COMMAND_LINE else home, show(value))
             if not path.exists():
-                key = ("axes" if dial in spec.axes else "dials", dial)
                 raise file.error(key, f"there is no file {path}")
             files[dial, show(value)] = path.resolve()
     return files
@@ -157,7 +157,6 @@ def _check_contrast(spec: Spec, file: YamlFile) -> None:
     if contrast := spec.contrast:
         if contrast.axis in contrast.where:
             raise file.error(("contrast", "where"), f"{contrast.axis} is the contrast's own axis")
-        named = [(contrast.axis, level) for level in contrast.between]
-        for axis, level in [*named, *contrast.where.items()]:
+        for axis, level in contrast.named_levels:
             if level not in spec.levels(axis):
                 raise file.error(("contrast",), f"the grid has no {describe({axis: level})}")

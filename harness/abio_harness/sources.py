@@ -6,12 +6,14 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from abio_env.yaml_file import YamlFile, did_you_mean, read_yaml
+from abio_env.yaml_file import YamlFile, parse_yaml, read_yaml
+from abio_harness.names import proper_name
 from abio_harness.run_folder import MANIFEST, read_manifest
+from abio_harness.spec import PRIVATE_FROM, ContrastSpec
 from abio_harness.suites import bundled_suites
 
 BUNDLED = Path(__file__).parent / "specs"
-PRIVATE_FROM = 2**64  # a smaller seed can be found by search, so it is no secret
+COMMAND_LINE = 0  # the line of a value that an option gave, which no message names
 
 
 def bundled_specs() -> dict[str, Path]:
@@ -22,14 +24,11 @@ def read_spec(name: str) -> tuple[YamlFile, Path]:
     """The file at `name`, or else the bundled spec or suite called that; and its folder."""
     path, source = Path(name), name
     if not path.exists() or path.is_dir():
-        source = name.lower().replace("_", "-")
-        if source in bundled_suites():
+        specs, suites = bundled_specs(), bundled_suites()
+        source = proper_name(name, specs | suites, "file, bundled spec or suite")
+        if source in suites:
             return YamlFile(source, {"name": source, "suite": source}), Path.cwd()
-        bundled = {key.replace("_", "-"): path for key, path in bundled_specs().items()}
-        if source not in bundled:
-            hint = did_you_mean(name, bundled_specs() | bundled_suites())
-            raise ValueError(f"{name}: no such file, bundled spec or suite{hint}")
-        path = bundled[source]
+        path = specs[source]
     file = read_yaml(path)
     data = {"name": path.stem} | file.data if isinstance(file.data, dict) else file.data
     return YamlFile(source, data, file.lines), path.parent
@@ -41,18 +40,40 @@ def default_folder(file: YamlFile) -> Path:
 
 
 def overridden(file: YamlFile, dials: dict[str, Any], **keys: Any) -> YamlFile:
-    """The spec with the command line's values in place of its own, and no line to blame."""
+    """The spec with the command line's values in place of its own.
+
+    A dial that was an axis becomes its one level. A contrast that names an agent who no longer
+    plays is dropped.
+    """
     if not isinstance(file.data, dict):
         return file
     keys = {key: value for key, value in keys.items() if value is not None}
     lines = {key: line for key, line in file.lines.items() if not key or key[0] not in keys}
-    if dials and isinstance(own := file.data.get("dials") or {}, dict):
-        keys["dials"] = own | dials
-    return dataclasses.replace(file, data=file.data | keys, lines=lines)
+    data = file.data | keys
+    for dial, value in dials.items():
+        varied = isinstance(data.get("axes"), dict) and dial in data["axes"]
+        group, setting = ("axes", [value]) if varied else ("dials", value)
+        if isinstance(own := data.get(group) or {}, dict):
+            data[group], lines[group, dial] = own | {dial: setting}, COMMAND_LINE
+    if "agents" in keys:
+        playing = [entry.get("name") or entry.get("model") for entry in keys["agents"]]
+        if any(name not in playing for name in _agents_in(data.get("contrast"))):
+            del data["contrast"]
+    return dataclasses.replace(file, data=data, lines=lines)
+
+
+def _agents_in(contrast: Any) -> list[Any]:
+    try:
+        checked = ContrastSpec.model_validate(contrast)
+    except ValueError:  # There is none, or the plan will say what is wrong with it.
+        return []
+    return [level for axis, level in checked.named_levels if axis == "agent"]
 
 
 def agent_entry(text: str) -> dict[str, Any]:
     """A spec's entry for `--agent [NAME=]AGENT`; paths are relative to the working folder."""
+    if text.startswith("{"):
+        return dict(parse_yaml(text, "--agent").data)
     name, equals, agent = text.partition("=")
     if not equals or Path(text).exists():
         name, agent = "", text
@@ -66,6 +87,8 @@ def agent_entry(text: str) -> dict[str, Any]:
     if module.endswith(".py"):
         factory = f"{Path(module).expanduser().resolve()}:{function}"
         return {"name": name or Path(module).stem, "factory": factory}
+    if path.suffix == ".py":
+        raise ValueError(f"--agent {agent}: name its factory too, as in {agent}:make")
     if agent.startswith((".", "/", "~")) or agent.endswith("/") or ("/" in agent and path.exists()):
         raise ValueError(f"--agent {agent}: there is no checkpoint there")
     if "/" in agent:
@@ -77,6 +100,6 @@ def agent_entry(text: str) -> dict[str, Any]:
 
 def private_seed(folder: Path) -> int:
     """128 fresh bits, or the private seed of the run that is being resumed."""
-    if (folder / MANIFEST).exists() and (seed := read_manifest(folder).spec.seed) >= PRIVATE_FROM:
-        return seed
+    if (folder / MANIFEST).exists() and (spec := read_manifest(folder).spec).has_private_seed:
+        return spec.seed
     return PRIVATE_FROM + secrets.randbelow(2**128 - PRIVATE_FROM)

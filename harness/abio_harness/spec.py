@@ -23,6 +23,7 @@ MAX_AGENTS = 64
 MAX_PROBES = 20
 MAX_CELLS = 10_000  # tasks x conditions x agents
 MAX_TRIALS = 5_000_000
+PRIVATE_FROM = 2**64  # a smaller seed can be found by search, so it is no secret
 
 T = TypeVar("T")
 
@@ -78,13 +79,21 @@ class AgentSpec(Part):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        sources = ("builtin", "factory", "checkpoint", "model")
-        given = [key for key in sources if getattr(self, key, None)]
-        if len(given) > 1:
-            raise ValueError(f"give {' or '.join(given)}, not both")
+        if len(self._sources) > 1:
+            raise ValueError(f"give {' or '.join(self._sources)}, not both")
         if self.view not in (None, self._own_view) and not self.factory:
             raise ValueError(f"this agent plays in the {self._own_view} view only")
         return self
+
+    @property
+    def _sources(self) -> list[str]:
+        keys = ("builtin", "factory", "checkpoint", "model")
+        return [key for key in keys if getattr(self, key, None)]
+
+    @property
+    def source(self) -> str:
+        """Which kind of agent this is."""
+        return next(iter(self._sources), "builtin")
 
     @property
     def _own_view(self) -> str:
@@ -137,6 +146,11 @@ class ProbeSpec(Part):
     # What a right answer says, or that for each level of an axis. No agent sees it.
     expect: str | dict[str, str] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_question(cls, data: Any) -> Any:
+        return {"question": data} if isinstance(data, str) else data
+
 
 class ContrastSpec(Part):
     """The one comparison that the experiment is designed to answer: first level minus second."""
@@ -148,6 +162,10 @@ class ContrastSpec(Part):
     effect_size: Annotated[float, Field(ge=0.01, le=10), Number] = 0.5
     alpha: Annotated[float, Field(ge=1e-6, lt=1)] = 0.05
     power: Annotated[float, Field(gt=0, le=0.9999)] = 0.8
+
+    @property
+    def named_levels(self) -> list[tuple[str, Any]]:
+        return [*((self.axis, level) for level in self.between), *self.where.items()]
 
 
 class Spec(Part):
@@ -180,6 +198,10 @@ class Spec(Part):
         if self.cells * self.trials > MAX_TRIALS:
             raise ValueError(f"trials: the grid is over the limit of {MAX_TRIALS:,} trials")
         return self
+
+    @property
+    def has_private_seed(self) -> bool:
+        return self.seed >= PRIVATE_FROM
 
     @property
     def models(self) -> list[ModelSpec]:

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from abio_env.tasks.registry import get_task
-from abio_env.yaml_file import YamlFile, did_you_mean, read_yaml
+from abio_env.yaml_file import YamlFile, read_yaml
 from abio_harness.grid import show
+from abio_harness.names import proper_name
 from abio_harness.spec import Part
 
 FOLDER = Path(__file__).parent / "specs" / "suites"
@@ -63,10 +64,7 @@ def bundled_suites() -> dict[str, Path]:
 
 def load_suite(name: str) -> Suite:
     suites = bundled_suites()
-    if name.lower() not in suites:
-        hint = did_you_mean(name, suites) or f" (there are {', '.join(suites)})"
-        raise ValueError(f"no suite is called {name}{hint}")
-    suite = read_yaml(suites[name.lower()]).validate(Suite)
+    suite = read_yaml(suites[proper_name(name, suites, "suite")]).validate(Suite)
     suite.check_installed()
     return suite
 
@@ -81,7 +79,7 @@ def expand_suite(file: YamlFile) -> tuple[YamlFile, str | None]:
     except ValueError as error:
         raise file.error(("suite",), str(error)) from None
     for key in FROZEN_KEYS:
-        if given := data.get(key):
+        if (given := data.get(key)) not in (None, {}, []):
             where = (key, next(iter(given))) if isinstance(given, dict) else (key,)
             raise file.error(where, f"{suite.name} is frozen, so this cannot be set")
     if "agents" not in data:

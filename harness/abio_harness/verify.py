@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from abio_harness.failures import FAILURES
 from abio_harness.grid import Trial
 from abio_harness.kinds import kind_of
 from abio_harness.paid.checks import ledger_problems
@@ -47,6 +48,8 @@ def _mismatch(pair: tuple[Trial, Record]) -> str | None:
         problem: str | None = "its world_seed is not the one that the run's seed gives"
     elif record.dials != trial.dials:
         problem = "its dials are not the spec's"
+    elif record.terminal_reason in FAILURES:
+        problem = f"a failed trial scores 0, not {record.score}" if record.score else None
     else:
         try:
             problem = kind_of(trial.task).replay(trial, record)

@@ -103,9 +103,11 @@ def test_a_suite_cannot_be_altered(tmp_path, capsys):
     command = ["run", "mini-v0", "--out", tmp_path / "run"]
     assert abio(*command, "--agent", "idle", "--dial", "expose_cost=true") == 2
     assert "dials.expose_cost: mini-v0 is frozen" in capsys.readouterr().err
+    assert abio(*command, "--agent", "idle", "--trials", 0) == 2
+    assert "trials: mini-v0 is frozen" in capsys.readouterr().err
     assert abio(*command) == 2
     assert "--agent" in capsys.readouterr().err
-    (tmp_path / "spec.yaml").write_text("suite: mini-v0\nagents: idle\n")
+    (tmp_path / "spec.yaml").write_text("suite: Mini_v0\nagents: idle\n")
     assert abio("run", tmp_path / "spec.yaml", "--dry-run", "--out", tmp_path / "run") == 0
 
 
@@ -126,11 +128,25 @@ def test_the_bootstrap_resamples_within_tasks():
     assert interquartile_mean(np.array([-100, 1, 3, 100])) == 2
 
 
-def test_the_agent_option_takes_four_forms(tmp_path):
+def test_the_agent_option_takes_every_form(tmp_path):
     (tmp_path / "diagnose.zip").touch()
     assert agent_entry("watcher") == {"name": "watcher"}
     assert agent_entry("m=openai-chat/qwen3:8b") == {"name": "m", "model": "openai-chat/qwen3:8b"}
     assert agent_entry("m=a.b:make@text") == {"name": "m", "factory": "a.b:make", "view": "text"}
     assert agent_entry(f"ppo={tmp_path}") == {"name": "ppo", "checkpoint": str(tmp_path)}
+    entry = {"model": "openai/new", "price": {"input": 1, "output": 2}}
+    assert agent_entry("{model: openai/new, price: {input: 1, output: 2}}") == entry
     with pytest.raises(ValueError, match="no checkpoint"):
         agent_entry("./absent")
+    with pytest.raises(ValueError, match=r"as in mine\.py:make"):
+        agent_entry("mine.py")
+
+
+def test_one_entrants_file_never_plays_for_anothers_of_the_same_name(tmp_path, capsys):
+    options = []
+    for entrant in ("alice", "bob"):
+        (tmp_path / entrant).mkdir()
+        file = shutil.copy(OUTSIDE_AGENTS, tmp_path / entrant / "submission.py")
+        options += ["--agent", f"{entrant}={file}:Guesser"]
+    assert abio("run", "mini-v0", *options, "--out", tmp_path / "run") == 2
+    assert f"{tmp_path / 'alice' / 'submission.py'} has the same name" in capsys.readouterr().err

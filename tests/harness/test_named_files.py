@@ -30,6 +30,14 @@ def test_a_run_keeps_its_own_copy_and_verifies_elsewhere(home, tmp_path, capsys)
     assert "missing or edited" in capsys.readouterr().err
 
 
+def test_a_path_on_the_command_line_is_relative_to_the_working_folder(home, monkeypatch):
+    monkeypatch.chdir(home)
+    options = ["--agent", "idle", "--trials", 1, "--workers", 1]
+    assert abio("run", "demo", "--dial", f"sbml={SPEC['dials']['sbml']}", *options) == 0
+    (copy,) = (home / "runs/demo/files").iterdir()
+    assert copy.read_text() == (home / SPEC["dials"]["sbml"]).read_text()
+
+
 def test_a_folder_cannot_name_a_file_outside_itself(home, capsys):
     run = run_spec(home, **SPEC)
     manifest = json.loads((run / "manifest.json").read_text())

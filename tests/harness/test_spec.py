@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from abio_harness.sources import bundled_specs
-from support.runs import abio, records, untimed
+from support.runs import abio, records, untimed, write_spec
 
 CLEAN = """name: noise
 task: [diagnose]
@@ -13,6 +13,8 @@ dials: {max_turns: 5}
 axes: {observation_noise: [0.001]}
 trials: 2
 seed: 7
+readout: [dose-response]
+probes: [{question: Why}]
 """
 AS_TYPED = """# Mon expérience
 ---
@@ -26,6 +28,8 @@ axes:
 unmatched:
 trials: '2'
 seed: "7"
+readout: Dose_Response
+probes: Why
 """
 
 
@@ -69,6 +73,8 @@ def test_a_factory_is_found_beside_its_spec(tmp_path):
         ("max-pull", "referense", r"line 3: agents\[0\]: .*did you mean reference"),
         ("max-pull", "idle, {name: idle, builtin: random}", "two agents are called idle"),
         ("max-pull", "{name: a, factory: 'absent_module:f'}", "No module named 'absent_module'"),
+        ("max-pull", "{name: a, factory: 'agents\\absent.py:f'}", "no file .*agents/absent.py"),
+        ("seed: 7", "contrast: idle", "line 7: contrast: this must hold `key: value` pairs"),
         ("max-pull", "idle, idle", "line 3: agents: idle is listed twice"),
         ("max-pull", "{name: a, factory: mine}", "module:function"),
         ("max-pull", "{name: a, factroy: 'a:b'}", "factroy: unknown key .did you mean factory"),
@@ -84,7 +90,7 @@ def test_a_factory_is_found_beside_its_spec(tmp_path):
         ("[0.001]", "[]", "line 5: axes.observation_noise: "),
         pytest.param("[0.001]", str(list(range(10_001))), "limit of 10,000 cells", id="wide"),
         ("seed: 7", "unmatched: budget", "line 7: unmatched: budget is no axis"),
-        ("seed: 7", "readout: tea", "line 7: readout: no read-out is called tea"),
+        ("dose-response", "tea", "line 8: readout: no read-out is called tea"),
         ("seed: 7", "contrast: {between: [max-pull, idle]}", "line 7: .*no agent=idle"),
     ],
 )
@@ -104,6 +110,22 @@ def test_a_dry_run_sizes_the_contrast_and_writes_nothing(tmp_path, capsys):
     assert abio("run", spec, "--out", tmp_path / "run", "--dry-run") == 0
     assert re.search("needs 34 trials.*too few", capsys.readouterr().out)
     assert list(tmp_path.iterdir()) == [spec]
+
+
+def test_options_replace_an_axis_and_the_agents_of_a_contrast(tmp_path, capsys):
+    spec = write_spec(
+        tmp_path,
+        agents=["idle", "random"],
+        axes={"max_turns": [2, 3]},
+        contrast={"between": ["idle", "random"]},
+    )
+    command = ["run", spec, "--dry-run", "--out", tmp_path / "run", "--agent", "idle"]
+    assert abio(*command, "--dial", "max_turns=4") == 0
+    assert "max_turns: 4\n  agent: idle\nEvery check" in capsys.readouterr().out
+    assert abio(*command, "--agent", "random") == 0
+    assert "idle versus random" in capsys.readouterr().out
+    assert abio(*command, "--dial", "max_turns=many") == 2
+    assert "spec.yaml: axes.max_turns" in capsys.readouterr().err
 
 
 def test_bundled_specs_are_listed_and_found_by_name(tmp_path, capsys):

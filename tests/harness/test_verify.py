@@ -43,6 +43,7 @@ def test_a_moved_run_verifies_within_the_tolerance(run, capsys):
         (lambda r: r[0]["actions"].append({"verb": "wait"}), "replay ends after"),
         (lambda r: r[0].update(terminal_reason="budget"), "ends as budget"),
         (lambda r: r[0].update(terminal_reason="error"), "a failed trial scores 0"),
+        (lambda r: r[0].update(terminal_reason="uncounted", score=0), "ends as uncounted"),
         (lambda r: r[0].update(metrics=dict.fromkeys(r[0]["metrics"], -7.0)), "is -7.0"),
         (lambda r: r[0].update(world_seed=r[1]["world_seed"]), "world_seed"),
         (lambda r: r[0]["dials"].update(difficulty="easy"), "dials"),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from abio_baselines.llm.meter import prompts_of
+from abio_baselines.llm import prompts_of
 from abio_env.tasks.registry import all_tasks
 from support.mock_provider import PROVIDERS, WAIT, Answer
 

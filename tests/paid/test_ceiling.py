@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from abio_baselines.llm.meter import prompts_of
+from abio_baselines.llm import prompts_of
 from support.mock_provider import DUMMY_KEY, PROVIDERS, WAIT, Answer
 from support.paid_run import PaidRun
 

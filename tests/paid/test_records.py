@@ -10,8 +10,8 @@ from pathlib import Path
 import gymnasium as gym
 import pytest
 
+from abio_baselines.llm import action_tools, tool_action
 from abio_baselines.llm import agent as llm_agent
-from abio_baselines.llm.verbs import action_tools, tool_action
 from abio_harness.cli import main
 from abio_harness.spec import ModelSpec
 from support.mock_provider import PRICE, WAIT, Answer

@@ -31,7 +31,8 @@ def command(
         typer.Option(
             metavar="[NAME=]AGENT",
             help="In place of the spec's agents: a built-in name, provider/model, "
-            "module:factory[@VIEW] or a checkpoint folder. May be repeated.",
+            "module:factory[@VIEW], a checkpoint folder, or a spec's entry in braces. "
+            "May be repeated.",
         ),
     ] = None,
     seed: Annotated[
@@ -55,7 +56,7 @@ def command(
         file,
         parse_dials(dial),
         agents=[sources.agent_entry(text) for text in agent] if agent else None,
-        seed=sources.private_seed(folder) if seed == "private" else seed,
+        seed=sources.private_seed(folder) if str(seed).lower() == "private" else seed,
         trials=trials,
         cost_ceiling_usd=cost_ceiling_usd,
     )

@@ -61,21 +61,18 @@ class Board:
 
 
 def _entries(summary: Summary, suite: Suite) -> Sequence[Entry]:
-    blind, reference = np.array(
-        [[[t.blind], [t.reference]] for t in suite.tasks.values()]
-    ).swapaxes(0, 1)
+    blind = np.array([[task.blind] for task in suite.tasks.values()])
+    reference = np.array([[task.reference] for task in suite.tasks.values()])
     agents = summary.run.spec.agents
     entries = []
     for number, agent in enumerate(agents):
         cells = slice(number, None, len(agents))
-        costs = summary.costs[cells]
-        given = (key for key in ("model", "factory", "checkpoint") if getattr(agent, key, None))
         entries.append(
             Entry(
                 agent.name,
-                next(given, "built-in"),
+                agent.source,
                 (summary.scores[cells] - blind) / (reference - blind),
-                None if np.isnan(costs).all() else float(np.nansum(costs)),
+                summary.cost(cells),
                 sum(summary.endings[cells], Counter()),
             )
         )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from abio_baselines.llm.meter import prompts_of
+from abio_baselines.llm import prompts_of
 from abio_harness.grid import Trial
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, LedgerError
 from abio_harness.records import Record

@@ -76,8 +76,9 @@ def _listed(endpoint: Endpoint) -> ModelPrice:
     except LookupError:
         prices = ModelPrice()
     if prices.input_mtok is None or prices.output_mtok is None:
+        entry = f"{{model: {endpoint.model}, price: {{input: 3, output: 15}}}}"
         raise ValueError(
-            f"no price is known for {endpoint.model}: add `price: {{input: 3, output: 15}}` with"
-            " its dollars per million tokens (0 for a server of your own)"
+            f"no price is known for {endpoint.model}: give its dollars per million tokens (0 for a"
+            f" server of your own), as in {entry}"
         )
     return prices

@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 from typing import Any, Literal
@@ -224,11 +225,16 @@ class OpenAIChat(OpenAIProvider):
         return self.reply(response, text, stop, category, usage, service_tier=response.service_tier)
 
 
+PROVIDERS: dict[str, Callable[[Endpoint], Provider]] = {
+    "anthropic": AnthropicMessages,
+    "openai": OpenAIResponses,
+    "openai-chat": OpenAIChat,
+}
+
+
 def connect(endpoint: Endpoint) -> Provider:
     """A client for `endpoint`. Needs its key and its SDK, but sends nothing."""
-    if endpoint.provider == "anthropic":
-        return AnthropicMessages(endpoint)
-    return OpenAIResponses(endpoint) if endpoint.provider == "openai" else OpenAIChat(endpoint)
+    return PROVIDERS[endpoint.provider](endpoint)
 
 
 def _turns(prompt: Prompt) -> list[dict[str, str]]:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from abio_harness.failures import FAILURES
+
 # Shown even when no trial ended so, so that a zero is seen to be one.
 ALWAYS_COUNTED = ("error", "refusal", "taint")
-_MODELS_ONLY = ("malformed", "token_ceiling")
 
 
 class FailureCounts:
@@ -13,8 +14,11 @@ class FailureCounts:
 
     def __init__(self, endings: Sequence[Counter[str]]) -> None:
         self._endings = endings
-        seen = [name for name in _MODELS_ONLY if any(group[name] for group in endings)]
-        self.columns = [*seen, *ALWAYS_COUNTED]
+        self.columns = [
+            name
+            for name in FAILURES
+            if name in ALWAYS_COUNTED or any(group[name] for group in endings)
+        ]
 
     def of(self, *groups: int) -> list[int]:
         endings = [self._endings[group] for group in groups]

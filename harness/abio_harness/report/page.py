@@ -16,7 +16,6 @@ from abio_harness.report.html import write_page
 from abio_harness.report.section import Section
 from abio_harness.report.summary import Summary
 from abio_harness.run_folder import Run
-from abio_harness.sources import PRIVATE_FROM
 from abio_harness.terminal import warn
 from abio_harness.verify import map_records
 
@@ -37,7 +36,7 @@ def write_report(
         scripts=["dom.js", "network.js", "charts.js", "trial.js", "browser.js"],
         run=run,
         dials=describe(run.spec.dials),
-        seed="private" if run.spec.seed >= PRIVATE_FROM else run.spec.seed,
+        seed="private" if run.spec.has_private_seed else run.spec.seed,
         records=summary.records,
         per_cell=per_cell,
         cells=[[cell.task, describe(cell.condition), cell.agent.name] for cell in summary.cells],
@@ -68,7 +67,7 @@ def _parcels(run: Run, per_cell: int, workers: int | None) -> Iterator[tuple[lis
 def _without_world(pair: tuple[Trial, Record], **detail: Any) -> tuple[Record, str]:
     trial, record = pair
     fields = dict(record)
-    if trial.spec.seed >= PRIVATE_FROM:
+    if trial.spec.has_private_seed:
         del fields["world_seed"]
     return record, json.dumps(_rounded(fields | detail), separators=(",", ":"))
 

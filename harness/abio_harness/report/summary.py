@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from abio_harness.failures import FAILURES
 from abio_harness.report.failed import ALWAYS_COUNTED, FailureCounts
 from abio_harness.run_folder import Run, place_records
 
@@ -18,7 +19,7 @@ class Summary:
         self.cells = run.grid.cells
         shape = len(self.cells), run.spec.trials
         self.scores = np.full(shape, np.nan)
-        self.costs = np.full(shape, np.nan)
+        self._costs = np.full(shape, np.nan)
         self.contrasted = np.full(shape, np.nan)  # the primary contrast's metric
         self.endings: list[Counter[str]] = [Counter() for _ in self.cells]
         self.failures: Counter[tuple[str, str, str, str]] = Counter()  # task, agent, ending, cause
@@ -27,14 +28,14 @@ class Summary:
         for position, _, record in place_records(run.folder, run.grid):
             cell, index = divmod(position, run.spec.trials)
             self.scores[cell, index] = record.score
-            self.costs[cell, index] = record.cost_usd
+            self._costs[cell, index] = record.cost_usd
             self.contrasted[cell, index] = (record.metrics | {"score": record.score}).get(metric)
             self.endings[cell][record.terminal_reason] += 1
             for name, value in record.metrics.items():
                 if value is not None:
                     total, count = self.metrics[name].get(cell, (0.0, 0))
                     self.metrics[name][cell] = [total + value, count + 1]
-            if record.error or record.terminal_reason in ALWAYS_COUNTED:
+            if record.terminal_reason in FAILURES:
                 cause = (record.error or str(record.extra("taint", "")))[:200]
                 kind = record.task, record.agent, record.terminal_reason
                 known = (*kind, cause) in self.failures
@@ -45,6 +46,11 @@ class Summary:
     @property
     def records(self) -> int:
         return sum(endings.total() for endings in self.endings)
+
+    def cost(self, cells: int | slice) -> float | None:
+        """What these cells' trials cost in all, or None if none of them says."""
+        costs = self._costs[cells]
+        return None if np.isnan(costs).all() else float(np.nansum(costs))
 
     def ending_names(self) -> list[str]:
         seen = {name for endings in self.endings for name in endings}

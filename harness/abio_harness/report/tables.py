@@ -41,14 +41,13 @@ def _difference(result: stats.Difference) -> list[Value]:
 
 def scores(summary: Summary) -> Section:
     endings = summary.ending_names()
-    paid = bool(np.nansum(summary.costs))
+    paid = bool(summary.cost(slice(None)))
     estimates = [stats.estimate(values) for values in summary.scores]
     rows = []
     for number, (cell, score) in enumerate(zip(summary.cells, estimates, strict=True)):
         row = [*_place(cell), score.n, score.mean, score.low, score.high]
         row += [summary.endings[number][name] for name in endings]
-        costs = summary.costs[number]
-        rows.append(row + [None if np.isnan(costs).all() else float(np.nansum(costs))] * paid)
+        rows.append(row + [summary.cost(number)] * paid)
     levels = summary.cells[0].levels
     counts = [f"ended_{name}" if name in levels else name for name in endings]  # as `budget` can be
     columns = [*levels, "n", "mean", "ci_low", "ci_high", *counts]
