@@ -48,7 +48,9 @@ def test_a_study_verifies_and_reports_away_from_its_spec(run, capsys):
     assert record["score"] > 0
     assert {*ENDPOINTS[1:], "score_at_60", "score_after_removal"} <= record["metrics"].keys()
     assert abio("verify", run) == abio("report", run) == 0
-    assert "Lineage of programs" in capsys.readouterr().out
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "Lineage of programs" in shown
+    assert "The oracle is privileged" in shown
     kinds = [line["type"] for line in read_trace(trace_of(run))]
     assert (kinds[0], kinds.count("tick"), kinds[-1]) == ("header", 90, "snapshot")
 
@@ -71,7 +73,16 @@ def test_another_engine_or_scenario_is_no_pass(run, capsys, key, message):
     assert message in complaint(run, capsys)
 
 
+def test_a_misshapen_line_is_named(run, capsys):
+    lines = read_trace(trace_of(run))
+    del lines[5]["actions"]
+    write_trace(trace_of(run), lines)
+    assert "line 6 of the trace: actions: this key is required" in complaint(run, capsys)
+
+
 def test_an_edited_scenario_or_score_fails(run, capsys):
+    rewrite(run, lambda stored: stored[0]["lineage"][0].update(depth=9))
+    assert "lineage is not the replay's" in complaint(run, capsys)
     rewrite(run, lambda stored: stored[0]["metrics"].update(inventions=99))
     assert "its inventions is 99" in complaint(run, capsys)
     next(run.glob("files/*/prompt.md")).write_text("Another prompt.")

@@ -12,8 +12,9 @@ from playwright.sync_api import expect, sync_playwright
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import ABIO, abio, records, write_spec
-from support.studies import SMALL, read_trace
+from support.studies import SMALL, plan_for, read_trace
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
@@ -49,7 +50,7 @@ def page():
 @pytest.fixture
 def spec(tmp_path):
     dials = SMALL | {"population": 6, "ticks": 90}
-    return write_spec(tmp_path, task="society", agents=["oracle"], trials=1, dials=dials)
+    return write_spec(tmp_path, task="society", agents=["oracle"], trials=2, dials=dials)
 
 
 def test_watch_possess_speak_and_seek(page, spec, tmp_path):
@@ -85,6 +86,7 @@ def test_watch_possess_speak_and_seek(page, spec, tmp_path):
         page.select_option("#speed", "1000")
         page.click("#play")
         expect(page.locator("#mode")).to_have_text("recording")
+        expect(tick).to_have_text("90 / 90")
         for target in (85, 2, 85):
             page.locator("#seek").fill(str(target))
             expect(tick).to_have_text(f"{target} / 90")
@@ -110,10 +112,11 @@ def test_watch_possess_speak_and_seek(page, spec, tmp_path):
 
 
 def test_strangers_are_refused_and_a_stopped_run_replays(page, spec, tmp_path):
-    with watching(spec, "--out", tmp_path / "run") as url:
+    with watching(spec, "--trial", 1, "--out", tmp_path / "run") as url:
         address = urlsplit(url)
         assert address.hostname == "127.0.0.1"
         assert page.goto(url + "x").status == 403
+        assert page.request.get(f"http://{address.netloc}/index.html").status == 404
         own, frames = f"http://{address.netloc}", f"ws://{address.netloc}/frames?"
         for query, origin in (
             ("token=x", own),
@@ -127,10 +130,30 @@ def test_strangers_are_refused_and_a_stopped_run_replays(page, spec, tmp_path):
                 socket.send(command)
             while json.loads(socket.recv(60)).get("tick") != 3:
                 pass
+    assert abio("watch", tmp_path / "run", "--trial", 0) == 2
     with watching(tmp_path / "run") as url:
         page.goto(url)
         page.click("#play")
         expect(page.locator("#tick")).to_have_text("3 / 3")
+
+
+def test_a_model_is_watched_through_an_outage(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", DUMMY_KEY)
+    dials, run = SMALL | {"population": 2, "ticks": 4, "plan_every": 2}, tmp_path / "run"
+    with MockProvider(lambda _: Answer(status=529)) as server:
+        agents = [server.entry("openai-chat", max_tokens=300)]
+        keys = {"agents": agents, "trials": 1, "dials": dials, "cost_ceiling_usd": 1}
+        with watching(write_spec(tmp_path, task="society", **keys), "--out", run) as url:
+            page.goto(url)
+            expect(page.locator("#tick")).to_have_text("0 / 4")
+            page.click("#play")
+            expect(page.locator("#notice")).to_have_text("Waiting for the model...")
+            expect(page.locator("#tick")).to_have_text("0 / 4")
+            server.script = lambda asked: plan_for(asked.messages[0]).replace("look", MARKUP)
+            expect(page.locator("#notice")).to_contain_text("Finished")
+            expect(page.locator("#details")).to_contain_text(f"{MARKUP} around at 2")
+    assert records(run)[0]["cost_usd"] == pytest.approx(server.bill)
+    assert abio("verify", run) == 0
 
 
 def test_only_a_society_can_be_watched(tmp_path, capsys):

@@ -8,7 +8,6 @@ from abio_env.arrays import Records
 from abio_env.society import World
 
 POLICIES = ("random", "scripted", "oracle")
-PRIVILEGED = ("oracle",)  # these read the world itself, so they are bounds and not competitors
 
 __all__ = ["Policy", "RandomPolicy", "make_policy"]
 

@@ -13,7 +13,10 @@ def command(
         str,
         typer.Argument(metavar="SPEC-or-DIR", help="A study to play, or a run folder to replay."),
     ],
-    trial: Annotated[int, typer.Option(min=0, help="Its place in the grid, counted from 0.")] = 0,
+    trial: Annotated[
+        int | None,
+        typer.Option(min=0, help="Its place in the grid, from 0.  [default: the first there is]"),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="A live run's folder.  [default: runs/NAME-watched]")
     ] = None,
@@ -39,6 +42,6 @@ def command(
             file, home = sources.read_spec(source)
             plan = make_plan(sources.overridden(file, parse_dials(dial)), home)
             folder = out or Path(f"{sources.default_folder(file)}-watched")
-            programme.watch_live(plan, folder, trial, port)
+            programme.watch_live(plan, folder, trial or 0, port)
     except KeyboardInterrupt:
         raise typer.Exit(130) from None

@@ -151,7 +151,7 @@ class Driver:
             self.invalid_plans += 1
             self.errors[agent] = decision["error"]
         else:
-            self.research[agent] = decision["research"]
+            self.research[agent] = decision.get("research", {})
 
     def _notice(self, events: list[Json]) -> None:
         names = self.world.names.agents

@@ -43,12 +43,15 @@ def sections(run: Run) -> list[Section]:
         [*place, *(stats.estimate(column).mean for column in cell.T), *failed.of(number)]
         for number, (place, cell) in enumerate(zip(places, values, strict=True))
     ]
+    note = "Means over seeds. Every endpoint counts sustained services, and none a one-tick peak."
+    if any((agent.builtin or agent.name).lower() == "oracle" for agent in run.spec.agents):
+        note += " The oracle is privileged: it reads the map and the hidden chemistry."
     endpoints = Section(
         "endpoints",
         "Endpoints",
         [*axes, *ENDPOINTS, *failed.columns],
         rows,
-        "Means over seeds. Every endpoint counts sustained services, and none a one-tick peak.",
+        note,
         partial(_draw_endpoints, run, values),
     )
     treatments = _against_first_treatment(run, values, axes, places, failed)

@@ -22,7 +22,7 @@ from abio_harness.grid import Trial
 from abio_harness.lab import SCORE_TOLERANCE
 from abio_harness.records import Record
 from abio_harness.society import assays, trace
-from abio_harness.society.dials import read_study_dials
+from abio_harness.society.dials import StudyDials, read_study_dials
 from abio_harness.society.driver import Driver, Json, ReplayError
 from abio_harness.society.endpoints import Course
 from abio_harness.society.sections import picture, sections
@@ -56,13 +56,19 @@ def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
     return checked.model_dump(mode="json")
 
 
-def drivers(trial: Trial) -> Iterator[tuple[Path, Driver]]:
-    """Each world of a trial, at its start and with no controller, and where its trace goes."""
+def traces(trial: Trial) -> list[tuple[Path, StudyDials]]:
+    """For each world of a trial, where its trace goes, and its dials."""
     members = read_study_dials(trial.local_dials).members()
     folder = (trial.places.folder or Path()) / "traces"
-    for number, dials in enumerate(members):
-        name = trial.key if len(members) == 1 else f"{trial.key}-{number}"
-        yield folder / f"{name}.jsonl.gz", Driver(trial.world_seed, dials)
+    return [
+        (folder / f"{trial.key}{f'-{number}' if len(members) > 1 else ''}.jsonl.gz", dials)
+        for number, dials in enumerate(members)
+    ]
+
+
+def drivers(trial: Trial) -> Iterator[tuple[Path, Driver]]:
+    """Each trace's world, at its start and with no controller."""
+    return ((path, Driver(trial.world_seed, dials)) for path, dials in traces(trial))
 
 
 def equip_with_policy(trial: Trial, driver: Driver) -> None:
@@ -83,6 +89,8 @@ def rehearse(trial: Trial) -> None:
         raise ValueError("a society takes neither a checkpoint nor probes")
     driver = next(drivers(trial))[1]
     if trial.agent.factory:
+        if trial.agent.view not in (None, "flat"):
+            raise ValueError("a society's policy plays in the flat view only")
         find_factory(trial, {})
     else:
         equip_with_policy(trial, driver)

@@ -5,11 +5,15 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
 from abio_env.society import World
 from abio_env.society.layout import ENGINE_VERSION
+from abio_env.yaml_file import explain
 from abio_harness.atomic import replacing
 from abio_harness.grid import canonical
 from abio_harness.records import MAX_LINE_BYTES
@@ -25,7 +29,25 @@ class TornTraceError(ReplayError):
     """The trace ends before its episode does, as it will after a kill."""
 
 
-def header(driver: Driver) -> Json:
+class _Decision(BaseModel, strict=True):
+    agent: int
+    plan: list[Json]
+    research: Json = {}
+    error: str = ""
+
+
+class _Tick(BaseModel, strict=True):
+    """What a replay reads of a line, which may be a stranger's."""
+
+    tick: int
+    actions: list[Any]
+    digest: str
+    levels: list[float]
+    people: list[int] = []
+    decisions: list[_Decision] = []
+
+
+def _header(driver: Driver) -> Json:
     # The scenario's path belongs to one machine, and its hash says all that matters.
     config = driver.dials.model_dump(mode="json", exclude={"scenario"})
     return {
@@ -48,12 +70,26 @@ def read_ticks(path: Path, driver: Driver) -> Iterator[Json]:
     stored = next(lines, None)
     if stored is None:
         raise TornTraceError("the trace is empty")
-    _check_header(stored, header(driver))
+    _check_header(stored, _header(driver))
     for count, line in enumerate(lines):
         if count > 2 * driver.dials.ticks:  # at most a snapshot for each tick
             raise ReplayError("the trace has more lines than its episode can have")
         if line.get("type") == "tick":
+            try:
+                _Tick.model_validate(line)
+            except ValidationError as failure:
+                key, cause = explain(failure, _Tick)
+                raise ReplayError(f"line {count + 2} of the trace: {key[0]}: {cause}") from None
             yield line
+
+
+def length(path: Path, driver: Driver) -> int:
+    """How many whole ticks a trace holds."""
+    count = 0
+    with suppress(TornTraceError):
+        for _ in read_ticks(path, driver):
+            count += 1
+    return count
 
 
 def replay(path: Path, driver: Driver) -> Iterator[Json]:
@@ -70,13 +106,11 @@ def record(path: Path, driver: Driver) -> Iterator[Json]:
     path.parent.mkdir(exist_ok=True)
     # A torn gzip stream cannot be appended to, so its whole lines are copied to a new one.
     with replacing(path) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as copy:
-        copy.write(_line(header(driver)))
-        try:
+        copy.write(_line(_header(driver)))
+        with suppress(TornTraceError):
             for entry in replay(path, driver) if path.exists() else ():
                 copy.write(_lines_of(entry, driver))
                 yield entry
-        except TornTraceError:
-            pass
     with path.open("ab") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as trace:
         while not driver.world.done:
             entry = driver.step()
@@ -135,6 +169,8 @@ def _check_header(stored: Json, ours: Json) -> None:
         if stored.get(key) != ours[key]:
             raise ReplayError(f"the {what} differs at tick 0")
     # Dial by dial, since a later release may have more of them.
-    for name, value in stored.get("config", {}).items():
+    if not isinstance(stored.get("config"), dict):
+        raise ReplayError("the trace's header lacks its dials")
+    for name, value in stored["config"].items():
         if ours["config"].get(name) != value:
             raise ReplayError(f"the dial {name!r:.40} differs at tick 0")

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from abio_harness.grid import Grid, Trial
 from abio_harness.paid.failures import Paused
+from abio_harness.paid.gate import Gate
 from abio_harness.paid.lane import open_paid
 from abio_harness.paid.providers import connect
 from abio_harness.plan import Plan
 from abio_harness.run_folder import Run
-from abio_harness.society import paid, study
+from abio_harness.society import paid, study, trace
 from abio_harness.spec import ModelSpec
 from abio_harness.store import open_store
 from abio_harness.terminal import say, warn
@@ -19,12 +20,18 @@ from abio_harness.viewer.server import serve
 from abio_harness.viewer.stage import Curtain, Stage
 
 
-def watch_recording(run: Run, position: int, port: int) -> None:
+def watch_recording(run: Run, position: int | None, port: int) -> None:
+    """With no `position`, the first trial that has a trace."""
     run.check_replayable()
-    trial = _chosen(run.grid, position)
+    _chosen(run.grid, position or 0)
+    trials = map(run.grid.trial, range(len(run.grid)) if position is None else [position])
+    trial = next((trial for trial in trials if study.traces(trial)[0][0].exists()), None)
+    if trial is None:
+        which = "any trial" if position is None else f"trial {position}"
+        raise ValueError(f"{run.folder} holds no trace of {which}")
     path, driver = next(study.drivers(trial))
+    trace.length(path, driver)  # so that a trace that cannot be read is refused here
     stage = Stage(str(trial))
-    stage.length_of(path, driver)  # so that a trace that cannot be read is refused here
     _show(stage, lambda: stage.replay(path, driver), port)
 
 
@@ -36,18 +43,20 @@ def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
         stage = Stage(str(trial))
 
         def perform() -> None:
-            if trial.key in (pending.key for pending in store.pending()):
+            if unplayed := trial.key in (pending.key for pending in store.pending()):
                 if spending and isinstance(agent, ModelSpec):
-                    record = paid.play(trial, agent, spending.gate, stage.live)
+                    with spending.gate.in_hand(trial.key, rank=0, expected_usd=0):
+                        record = paid.play(trial, agent, spending.gate, stage.live)
+                    say(f"Spent {spending}.")
                 else:
                     record = study.play(trial, ticks=stage.live)
                 store.append(record)
                 store.finish()
                 stage.notice = record.error or f"Finished, with a score of {record.score:.3f}."
-            stage.replay(*next(study.drivers(trial)))
+            stage.replay(*next(study.drivers(trial)), from_end=unplayed)
 
         say(f"Recording in {folder}.")
-        _show(stage, perform, port, lambda: spending and spending.gate.pause("interrupted"))
+        _show(stage, perform, port, spending.gate if spending else None)
 
 
 def _chosen(grid: Grid, position: int) -> Trial:
@@ -58,22 +67,21 @@ def _chosen(grid: Grid, position: int) -> Trial:
     return grid.trial(position)
 
 
-def _show(
-    stage: Stage, perform: Callable[[], None], port: int, halt: Callable[[], object] = bool
-) -> None:
+def _show(stage: Stage, perform: Callable[[], None], port: int, gate: Gate | None = None) -> None:
     def run() -> None:
         with suppress(Curtain):
             try:
                 perform()
             except (Paused, OSError, ValueError) as error:
                 warn(f"abio: {error}")
-                stage.fail(f"Stopped: {error}")
+                stage.amend(notice=f"Stopped: {error}", playing=False)
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     try:
         serve(stage, port)
     finally:
-        halt()
+        if gate:
+            gate.pause("interrupted")
         stage.close()
         thread.join()

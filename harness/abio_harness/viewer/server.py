@@ -20,6 +20,7 @@ from abio_harness.viewer.stage import Command, Stage
 HOST = "127.0.0.1"
 _HERE = Path(__file__).parent
 _FILES = {path.name: path for path in (_HERE / "page").iterdir()}
+_PAGE = _FILES.pop("index.html")
 _FILES["dom.js"] = _HERE.parent / "report/templates/dom.js"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -56,7 +57,7 @@ def _application(stage: Stage, token: str, port: int) -> Starlette:
     async def page(request: Request) -> Response:
         if not has_token(request):
             return PlainTextResponse("Open the link that abio watch printed, token and all.", 403)
-        return FileResponse(_FILES["index.html"], headers=_HEADERS)
+        return FileResponse(_PAGE, headers=_HEADERS)
 
     async def asset(request: Request) -> Response:
         path = _FILES.get(request.path_params["name"])

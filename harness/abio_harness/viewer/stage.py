@@ -7,7 +7,6 @@ import queue
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,7 +20,7 @@ _FRAME_SECONDS = 0.08
 _FEED = 60  # events
 _CHART_POINTS = 300
 _KEYFRAMES = 16  # copies of the world that a recording keeps, to seek back from
-_ROUTINE = ("harvest", "inspect", "deposit", "propose_recipe", "operate")
+_ROUTINE = ("harvest", "inspect", "deposit", "propose_recipe", "operate", "test")
 
 
 class Command(BaseModel):
@@ -50,32 +49,31 @@ class Stage:
     def close(self) -> None:
         self.commands.put(None)
 
-    def fail(self, notice: str) -> None:
-        self.frame = json.dumps(json.loads(self.frame) | {"notice": notice, "playing": False})
-
-    def length_of(self, path: Path, driver: Driver) -> int:
-        """How many whole ticks a trace holds."""
-        count = 0
-        with suppress(trace.TornTraceError):
-            for _ in trace.read_ticks(path, driver):
-                count += 1
-        return count
+    def amend(self, **changes: object) -> None:
+        """Change the frame on show, while the world cannot be drawn."""
+        self.frame = json.dumps(json.loads(self.frame) | changes)
 
     def live(self, path: Path, driver: Driver) -> Iterator[Json]:
         """`trace.record`, at the viewer's pace. It runs through what is recorded already."""
         self._begin(driver, live=True, length=driver.dials.ticks)
-        self._target = self.length_of(path, driver) if path.exists() else 0
-        self._wait()
+        self._target = recorded = trace.length(path, driver) if path.exists() else 0
+
+        def await_tick() -> None:
+            self._wait()
+            if driver.world.tick >= recorded and driver.due():
+                self.amend(notice="Waiting for the model...")
+
+        await_tick()
         for entry in trace.record(path, driver):
-            self._note(entry)
+            self._note()
             yield entry
             if not driver.world.done:
-                self._wait()
+                await_tick()
 
-    def replay(self, path: Path, driver: Driver) -> None:
+    def replay(self, path: Path, driver: Driver, from_end: bool = False) -> None:
         """Show a recording until the viewer closes."""
-        self._begin(driver, live=False, length=self.length_of(path, driver))
-        self._playing = False
+        self._begin(driver, live=False, length=trace.length(path, driver))
+        self._playing, self._target = False, self._length * from_end
         spacing, keyframes = max(50, self._length // _KEYFRAMES), {}
         entries = trace.read_ticks(path, driver)
         while True:
@@ -88,18 +86,22 @@ class Stage:
                 self._driver, self._feed = copy.deepcopy(keyframes[start])
                 entries = itertools.islice(trace.read_ticks(path, self._driver), start, None)
             else:
-                entry = next(entries)
-                self._driver.replay(entry)
-                self._note(entry)
+                self._driver.replay(next(entries))
+                self._note()
 
     def _begin(self, driver: Driver, live: bool, length: int) -> None:
         self._driver, self._live, self._length, self._target = driver, live, length, 0
         self._feed = deque(maxlen=_FEED)
         self._series: dict[int, list[float]] = {}
+        self._disturbances: dict[int, list[str]] = {}
 
-    def _note(self, entry: Json) -> None:
+    def _note(self) -> None:
         world = self._driver.world
-        self._feed.extend(event for event in entry["events"] if event["event"] not in _ROUTINE)
+        for event in world.events():
+            if event["event"] not in _ROUTINE:
+                self._feed.append(event)
+            if event["event"] == "disturbance":
+                self._disturbances[world.tick] = [event["name"]]
         if world.tick % max(1, self._length // _CHART_POINTS) == 0:
             self._series[world.tick] = [round(level, 4) for level in world.services().values()]
 
@@ -155,6 +157,7 @@ class Stage:
             "notice": self.notice,
             "live": self._live,
             "playing": self._playing,
+            "speed": self._speed,
             "tick": world.tick,
             "length": self._length,
             "manual": world.manual(),
@@ -168,9 +171,8 @@ class Stage:
             agent: {"research": driver.research.get(agent), "queue": list(plan)}
             for agent, plan in driver.queues.items()
         }
-        series = [[tick, *levels] for tick, levels in self._series.items() if tick <= world.tick]
-        seen = {"world": world.snapshot(), "minds": minds, "events": list(self._feed)}
         # A model's plan may hold NaN, which a browser would not parse.
-        return json.dumps(
-            json.loads(json.dumps(frame | seen | {"series": series}), parse_constant=str)
-        )
+        frame["minds"] = json.loads(json.dumps(minds), parse_constant=str)
+        for name, rows in (("series", self._series), ("disturbances", self._disturbances)):
+            frame[name] = [[tick, *row] for tick, row in rows.items() if tick <= world.tick]
+        return json.dumps(frame | {"world": world.snapshot(), "events": list(self._feed)})

@@ -1,9 +1,14 @@
 "use strict";
 // Draws the grid, and says which cell a click fell on.
 
-const FIELD_TINTS = { contamination: "190,60,220", moisture: "70,160,255", nutrients: "200,255,90" };
-const [AGENT, ARTIFACT, WORKSPACE] = ["#ff6b6b", "#ffcf70", "#f4efe2"];
-const feedstockColor = (index) => `hsl(${40 + index * 67} 75% 76%)`;
+const SERVICE_COLORS = {
+  structural_support: "#ffcf70", ecological_support: "#b6e36b", water_capture: "#6db3ff",
+  remediation: "#ff8f7a", self_maintenance: "#c79bff", adaptive_regulation: "#5fd0b0",
+};
+const FIELD_COLORS = { contamination: "#e040c8", moisture: "#2f8fff", nutrients: "#7fc93a" };
+const [INK, AGENT, IDLE, WORKSPACE] = ["#0e141b", "#ffffff", "#9aa7b4", "#d9c9a0"];
+const feedstockColor = (name) => `hsl(${20 + 45 * name.slice(1)} 60% 68%)`;
+const highest = (levels) => Object.entries(levels).reduce((a, b) => (b[1] > a[1] ? b : a));
 
 class Grid {
   constructor(canvas, width, height, origin = [0, 0]) {
@@ -20,28 +25,35 @@ class Grid {
     return [(event.offsetX - this.left) / this.size - 0.5, (event.offsetY - this.top) / this.size - 0.5];
   }
 
-  tile([x, y], color) {
-    const edge = (start, index) => Math.round(start + index * this.size);
-    const [left, top] = [edge(this.left, x), edge(this.top, y)];
-    this.pen.fillStyle = color;
-    this.pen.fillRect(left, top, edge(this.left, x + 1) - left, edge(this.top, y + 1) - top);
+  centre([x, y]) {
+    return [this.left + (x + 0.5) * this.size, this.top + (y + 0.5) * this.size];
   }
 
-  // A regular polygon: four corners for a diamond, six for an artifact, many for a disc.
+  tile([x, y], color, opacity = 1) {
+    const edge = (start, index) => Math.round(start + index * this.size);
+    const [left, top] = [edge(this.left, x), edge(this.top, y)];
+    Object.assign(this.pen, { fillStyle: color, globalAlpha: opacity });
+    this.pen.fillRect(left, top, edge(this.left, x + 1) - left, edge(this.top, y + 1) - top);
+    this.pen.globalAlpha = 1;
+  }
+
+  // A regular polygon: six corners for an artifact, many for a disc.
   mark([x, y], radius, corners, fill, outline) {
     const { pen, size } = this;
     pen.beginPath();
     for (let corner = 0; corner < corners; corner++) {
       const angle = (2 * Math.PI * corner) / corners;
-      pen.lineTo(
-        this.left + (x + 0.5 + radius * Math.sin(angle)) * size,
-        this.top + (y + 0.5 + radius * Math.cos(angle)) * size,
-      );
+      pen.lineTo(...this.centre([x + radius * Math.sin(angle), y + radius * Math.cos(angle)]));
     }
     pen.closePath();
-    Object.assign(pen, { fillStyle: fill, strokeStyle: outline, lineWidth: Math.max(1, size / 12) });
+    Object.assign(pen, { fillStyle: fill, strokeStyle: outline, lineWidth: Math.min(2, size / 8) });
     if (fill) pen.fill();
     if (outline) pen.stroke();
+  }
+
+  label([x, y], text, color) {
+    Object.assign(this.pen, { fillStyle: color, textAlign: "center", font: "10px system-ui" });
+    this.pen.fillText(text, ...this.centre([x, y + 0.46]), this.size);
   }
 }
 
@@ -50,38 +62,42 @@ function drawWorld(canvas, world, field, chosen) {
   const grid = new Grid(canvas, map.width, map.height);
   map.terrain.forEach((terrain, cell) => {
     const at = [cell % map.width, Math.floor(cell / map.width)];
-    grid.tile(at, map.terrains[terrain].color);
-    grid.tile(at, "rgba(16,22,29,0.38)");
-    if (field) grid.tile(at, `rgba(${FIELD_TINTS[field]},${0.6 * Math.min(1, fields[field][cell])})`);
-    if (map.feedstock[cell] >= 0) {
-      grid.mark(at, 0.05 + 0.07 * Math.min(1, fields.stock[cell]), 10, feedstockColor(map.feedstock[cell]));
+    grid.tile(at, map.terrains[terrain].color, field ? 0.08 : 0.42);
+    if (field) grid.tile(at, FIELD_COLORS[field], 0.8 * Math.min(1, fields[field][cell]));
+    else if (map.feedstock[cell] >= 0) {
+      const color = feedstockColor(map.feedstocks[map.feedstock[cell]]);
+      grid.mark(at, 0.03 + 0.09 * Math.min(1, fields.stock[cell]), 8, color);
     }
   });
-  for (const at of map.workspaces) grid.mark(at, 0.42, 4, null, WORKSPACE);
-  for (const { at, performance } of world.artifacts) {
-    grid.mark(at, 0.6 + performance, 24, "rgba(255,207,112,0.16)");
-    grid.mark(at, 0.46, 6, ARTIFACT, "#4a3305");
+  for (const at of map.workspaces) grid.tile(at, WORKSPACE, 0.5);
+  for (const { at, sustained } of world.artifacts) {
+    const [service, level] = highest(sustained);
+    grid.mark(at, 0.4 + 0.2 * level, 6, level > 0.02 ? SERVICE_COLORS[service] : IDLE, INK);
   }
-  for (const { at, alive } of world.agents) if (alive) grid.mark(at, 0.33, 20, AGENT, "#fff");
-  if (chosen) grid.mark(chosen.at, 0.85, 32, null, "#fff");
+  for (const { at, alive } of world.agents) if (alive) grid.mark(at, 0.33, 16, AGENT, INK);
+  if (chosen) grid.mark(chosen.at, 1.1, 32, null, AGENT);
   return grid;
 }
 
 function drawView(canvas, view) {
-  const reach = 6;
+  const reach = 4;
   const [x, y] = view.at ?? [0, 0];
   const grid = new Grid(canvas, 2 * reach + 1, 2 * reach + 1, [x - reach, y - reach]);
   for (let east = -reach; east <= reach; east++) {
     for (let south = -reach; south <= reach; south++) {
-      grid.tile([x + east, y + south], (x + east + y + south) % 2 ? "#19222c" : "#1c2631");
+      grid.tile([x + east, y + south], (x + east + y + south) % 2 ? "#1f2a36" : "#232f3c");
     }
   }
   if (!view.at) return;
-  for (const { at, feedstock } of view.feedstock_in_sight) {
-    grid.mark(at, 0.14, 12, feedstockColor(view.seen.indexOf(feedstock)));
+  const { workspace } = view.places;
+  if (workspace && Math.max(Math.abs(workspace[0] - x), Math.abs(workspace[1] - y)) <= reach) {
+    grid.tile(workspace, WORKSPACE, 0.5);
   }
-  if (view.places.workspace) grid.mark(view.places.workspace, 0.42, 4, null, WORKSPACE);
-  for (const { at } of view.artifacts) grid.mark(at, 0.42, 6, ARTIFACT, "#4a3305");
-  for (const at of Object.values(view.agents ?? {})) grid.mark(at, 0.25, 20, AGENT);
-  grid.mark(view.at, 0.3, 20, AGENT, "#fff");
+  for (const { at, feedstock } of view.feedstock_in_sight) {
+    grid.mark(at, 0.08, 16, feedstockColor(feedstock));
+    grid.label(at, feedstock, feedstockColor(feedstock));
+  }
+  for (const { at } of view.artifacts) grid.mark(at, 0.3, 6, IDLE, INK);
+  for (const at of [view.at, ...Object.values(view.agents ?? {})]) grid.mark(at, 0.17, 24, AGENT, INK);
+  grid.mark(view.at, 0.28, 32, null, AGENT);
 }
