@@ -5,6 +5,7 @@ import numpy as np
 from abio_env.arrays import Flags, Floats, Records
 from abio_env.chemistry.network import Network, mass_action_flux
 from abio_env.chemistry.solver.driver import FAILED, program_fluxes, solve
+from abio_env.chemistry.solver.series import room
 from abio_env.chemistry.solver.system import layout
 from abio_env.compiled import compiled, kernel
 
@@ -16,7 +17,7 @@ TOLERANCE = 1e-6
 @compiled
 def scratch_for(species: int, reactions: int, program: Floats) -> Floats:
     """Working memory for one thread and worlds of up to this size. It carries nothing over."""
-    return np.empty(layout(species, reactions, program)[-1])
+    return np.empty(max(layout(species, reactions, program)[-1], room(species)))
 
 
 @kernel

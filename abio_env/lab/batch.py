@@ -118,13 +118,14 @@ def _start(world: World, episode: Record, view: View, groups: Records) -> None:
     episode.ending, episode.measured, episode.assay = Ending.RUNNING.value, NOTHING, -1.0
     narrow(world, groups, view)
 
-    episode.has_model = False
+    episode.has_model = episode.has_chance = False
     for index in range(len(world.reactions)):
         terms = world.reaction_terms[index]
         terms.mean_rate = world.reactions[index].rate
         # The model runs each suspected reaction in proportion to how likely it is.
         world.model_reactions[index].rate *= terms.prior
         episode.has_model |= terms.modelled
+        episode.has_chance |= terms.chance > 0.0
     cheapest = math.inf
     for slot in range(len(view.caps)):
         if view.slots[slot, Column.PROBE.value]:

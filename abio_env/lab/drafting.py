@@ -11,6 +11,7 @@ from abio_env.arrays import Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled, kernel
+from abio_env.lab.memory_access import copy_into, prefetch
 from abio_env.lab.view import has_public_role, role_group
 from abio_env.tasks.world import World, Worlds, clear, terms_at, world_at
 
@@ -86,20 +87,26 @@ def _hide(world: World, origin: np.uint64) -> None:
 
 @kernel
 def copy_world(source: World, target: World) -> None:
-    for index in range(len(source.levels)):
-        target.levels[index] = source.levels[index]
-        target.model_levels[index] = source.model_levels[index]
-        target.species_terms[index] = source.species_terms[index]
-        target.compartments[index] = source.compartments[index]
-        target.volumes[index] = source.volumes[index]
-    for index in range(len(source.reactions)):
-        target.reactions[index] = source.reactions[index]
-        target.model_reactions[index] = source.model_reactions[index]
-        target.reaction_terms[index] = source.reaction_terms[index]
-    for index in range(len(source.key)):
-        target.key[index] = source.key[index]
-    for index in range(len(source.facts)):
-        target.facts[index] = source.facts[index]
+    copy_into(target.levels, source.levels)
+    copy_into(target.reactions, source.reactions)
+    copy_into(target.model_levels, source.model_levels)
+    copy_into(target.model_reactions, source.model_reactions)
+    copy_into(target.species_terms, source.species_terms)
+    copy_into(target.reaction_terms, source.reaction_terms)
+    copy_into(target.compartments, source.compartments)
+    copy_into(target.volumes, source.volumes)
+    copy_into(target.key, source.key)
+    copy_into(target.facts, source.facts)
+
+
+@kernel
+def prefetch_world(world: World) -> None:
+    """Start fetching what a turn reads."""
+    prefetch(world.levels)
+    prefetch(world.model_levels)
+    prefetch(world.reactions)
+    prefetch(world.model_reactions)
+    prefetch(world.species_terms)
 
 
 @functools.cache

@@ -24,7 +24,7 @@ EPISODE = np.dtype(
     + [(name, np.int64) for name in ("turn", "rejections", "logged", "ending", "measured")]
     + [(name, np.float64) for name in ("spent", "cheapest", "assay", "goal", "harm", "score")]
     + [("step", np.float64), ("model_step", np.float64)]
-    + [("has_model", np.bool_)],
+    + [("has_model", np.bool_), ("has_chance", np.bool_)],
     align=True,
 )
 
@@ -210,7 +210,8 @@ def _advance(world: World, episode: Record, turns: int, scratch: Floats) -> None
     """Let turns pass, in the world and, while the agent is still watching, in its model."""
     rules, program = world.rules, world.program
     for _ in range(turns):
-        _draw_chance_reactions(world, episode)
+        if episode.has_chance:
+            _draw_chance_reactions(world, episode)
         episode.step = integrate(
             world.levels, world.reactions, program, rules.turn_length, episode.step, TOLERANCE,
             scratch,

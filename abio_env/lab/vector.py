@@ -14,13 +14,17 @@ from numpy.typing import NDArray
 from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.compiled import kernel
 from abio_env.lab.batch import Batch, Pool
+from abio_env.lab.direct import direct
+from abio_env.lab.drafting import prefetch_world
 from abio_env.lab.flat.features import encode
 from abio_env.lab.flat.layout import flat_spaces
 from abio_env.lab.flat.seat import Seat, act, empty_seats, seat_at, sit
+from abio_env.lab.memory_access import prefetch
 from abio_env.lab.moves import ENDINGS, REASONS, Reason, Verb
 from abio_env.lab.rules import Bench
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
+from abio_env.tasks.world import world_at
 
 Vectors = NDArray[np.float32]
 Info = dict[str, Any]
@@ -198,14 +202,19 @@ def _flagged(present: Flags, **values: Any) -> Info:
     return values | {f"_{name}": present.copy() for name in values}
 
 
+@direct
 @kernel
 def _sit(bench: Bench, seats: Seat, rows: Integers, vectors: Vectors, masks: Flags) -> None:
     for row in rows:
         seat = seat_at(seats, row)
+        prefetch(seat.shuffled.slots)
+        prefetch(seat.memory.vector)
+        prefetch(vectors[row])
         sit(bench, row, seat)
         encode(seat.shuffled, seat.memory, bench.worlds.rules[0], vectors[row], masks[row])
 
 
+@direct
 @kernel
 def _step(
     bench: Bench,
@@ -220,6 +229,11 @@ def _step(
         if skipped[row]:
             continue
         seat, report = seat_at(seats, row), reports[row]
+        # These arrive while the solver works.
+        prefetch(seat.memory.vector)
+        prefetch(seat.memory.notes)
+        prefetch(vectors[row])
+        prefetch_world(world_at(bench.worlds, min(row + 1, len(actions) - 1)))
         (verb, _, value, requested), result = act(bench, row, seat, actions[row])
         report.reason, report.ending, report.turn = result.reason, result.ending, result.turn
         report.cost, report.score = result.cost, result.score

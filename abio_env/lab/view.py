@@ -9,6 +9,7 @@ from gymnasium import spaces
 from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.compiled import kernel
+from abio_env.lab.memory_access import copy_into, zero
 from abio_env.tasks.setup import KINDS
 from abio_env.tasks.world import World, terms_at
 
@@ -110,9 +111,8 @@ def view_at(views: View, row: int) -> View:
 def narrow(world: World, groups: Records, view: View) -> None:
     """Write the parts of the view that are fixed for the episode."""
     molecules = len(view.readings)
-    view.slots[:] = 0.0
-    for index in range(len(view.facts)):
-        view.facts[index] = world.facts[index]
+    zero(view.slots)
+    copy_into(view.facts, world.facts)
     for slot in range(len(view.slots)):
         terms, row = terms_at(world, slot), view.slots[slot]
         view.caps[slot] = terms.cap
@@ -189,11 +189,10 @@ def draw_order(origin: np.uint64, molecules: int, order: Integers) -> None:
 def shuffle_table(order: Integers, table: Floats, shuffled: Floats) -> None:
     for slot in range(len(table)):
         source, row = table[order[0, slot]], shuffled[slot]
-        for column in range(len(row)):
-            row[column] = source[column]
+        copy_into(row, source)
         for column in range(Column.REACTANT.value, Column.MODIFIER.value + 1):
-            if row[column]:
-                row[column] = order[1, int(row[column]) - 1] + 1
+            # No branch, since the wiring is new to the predictor. A zero stays one.
+            row[column] = (order[1, int(source[column]) - 1] + 1) * (source[column] > 0)
 
 
 @kernel
@@ -205,10 +204,8 @@ def shuffle_turn(order: Integers, view: View, shuffled: View) -> None:
         shuffled.expected[slot] = view.expected[order[0, slot]]
     for slot in range(len(view.caps)):
         shuffled.caps[slot] = view.caps[order[0, slot]]
-    for index in range(len(view.status)):
-        shuffled.status[index] = view.status[index]
-    for index in range(len(view.facts)):
-        shuffled.facts[index] = view.facts[index]
+    copy_into(shuffled.status, view.status)
+    copy_into(shuffled.facts, view.facts)
 
 
 @kernel

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.linalg import expm
 from scipy.special import lambertw
 
 from abio_env.chemistry.generator import Style, random_network
@@ -67,6 +68,25 @@ def turn(network, step=0.0, duration=1.0, fill=0.0):
 )
 def test_closed_forms(levels, reactions, exact):
     assert error_by_peak(trajectory(network_of(levels, *reactions), TIMES)[:, 0], exact) < 1e-5
+
+
+@pytest.mark.parametrize("species", [1, 4, 5, 13, 32, 33])
+@pytest.mark.parametrize("fastest", [0.1, 10, 300, 1e6])
+def test_first_order_worlds_agree_with_the_matrix_exponential(species, fastest):
+    draws = np.random.default_rng(species)
+    ends = draws.integers(NOTHING, species, (3 * species, 2))
+    rates = fastest * 10 ** draws.uniform(-2, 0, len(ends))
+    levels = draws.choice([0.0, 1e-3, 1.0], species)
+    rows = [{"reactant": a, "product": b, "rate": k} for (a, b), k in zip(ends, rates, strict=True)]
+    # The last place, which is NOTHING's, holds the constant that inflows are made from.
+    matrix = np.zeros((species + 1, species + 1))
+    np.add.at(matrix, (ends[:, 1], ends[:, 0]), rates)
+    np.add.at(matrix, (ends[:, 0], ends[:, 0]), -rates)
+    matrix[NOTHING] = 0
+    exact = np.array([(expm(matrix * time) @ [*levels, 1])[:-1] for time in TIMES])
+    network = network_of(levels, *rows)
+    assert error_by_peak(trajectory(network, TIMES), exact, 1e-6 * exact.max() + 1e-300) < 1e-5
+    assert turn(network, fill=np.nan)[0].tolist() == turn(network)[0].tolist()
 
 
 def test_robertson_matches_the_published_solution():

@@ -20,9 +20,14 @@ from abio_env.chemistry.solver.system import System
 # It is this low because a catalyst can dip to a trace and then recover. A looser tolerance
 # takes its place, since who asks for one wants speed.
 _FLOOR = 1e-6
-_TOO_LARGE = 1e30
+TOO_LARGE = 1e30
 HOPELESS = 1e12  # the error of a step that left the finite numbers
 _BITS_OF_ONE = np.float64(1.0).view(np.int64)
+
+
+@inlined
+def error_floor(peak: float, tolerance: float) -> float:
+    return max(_FLOOR, tolerance) * peak + 1e-200
 
 
 @inlined
@@ -38,21 +43,24 @@ def survey(system: System, duration: float, tolerance: float) -> tuple[float, fl
 
 @inlined
 def judge(system: System, errors: Pointer, tolerance: float) -> float:
-    """The largest error of the step to the levels in the registers, in units of the tolerance."""
+    """The largest error of the step to the levels in the registers, in units of the tolerance.
+
+    A root mean square would save a tenth of the steps, but loses a catalyst that dips to a trace.
+    """
     peak = everything = worst = spread(0.0)
     for block in range(0, system.width, LANES):
         level = magnitude(load(system.registers, block))
         peak = larger(peak, larger(level, load(system.now, block)))
         everything = everything + level
     generated = system.floor == 0.0
-    floor = spread(max(_FLOOR, tolerance) * largest(peak) + 1e-200 if generated else system.floor)
+    floor = spread(error_floor(largest(peak), tolerance) if generated else system.floor)
     below_zero = spread(-1.0 if generated else 0.0)
     for block in range(0, system.width, LANES):
         level, error = load(system.registers, block), magnitude(load(errors, block))
         scale = floor + larger(magnitude(level), magnitude(load(system.now, block)))
         worst = larger(worst, larger(error, below_zero * level) / scale)
         everything = everything + error  # unlike `larger`, a sum keeps a NaN
-    return largest(worst) / tolerance if total(everything) < _TOO_LARGE else HOPELESS
+    return largest(worst) / tolerance if total(everything) < TOO_LARGE else HOPELESS
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 from abio_env.arrays import Floats, Records
 from abio_env.chemistry.network import REACTION
 from abio_env.chemistry.program import TIMED, sections
-from abio_env.chemistry.solver import explicit, stiff
+from abio_env.chemistry.solver import explicit, series, stiff
 from abio_env.chemistry.solver.control import HOPELESS, accept, growth, survey
 from abio_env.chemistry.solver.linking import linked
 from abio_env.chemistry.solver.native import LANES, at, inlined, load, multiply_add, spread, store
@@ -37,6 +37,9 @@ def solve(
         return step if step != FAILED else 1.0
     if not 0.0 < duration < np.inf:
         return FAILED
+    gentle = step >= 0.0 and not len(program)
+    if gentle and series.cross(levels, reactions, duration, tolerance, scratch):
+        return duration
     system = build(levels, reactions, program, scratch)
     left = duration
     while left > 0.0:

@@ -98,13 +98,15 @@ def store(builder: Any, pointer: Any, offset: Any, vector: Any) -> None:
     builder.store(vector, builder.bitcast(builder.gep(pointer, [offset]), _VECTOR.as_pointer()))
 
 
-@_instruction(_vector(types.float64))
-def spread(builder: Any, number: Any) -> Any:
+def _spread(builder: Any, number: Any) -> Any:
     """The number in every lane."""
     vector = _VECTOR(None)
     for lane in range(LANES):
         vector = builder.insert_element(vector, number, _LANE(lane))
     return vector
+
+
+spread = _instruction(_vector(types.float64))(_spread)
 
 
 def _call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
@@ -116,6 +118,20 @@ def _call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
 @_instruction(_vector(_vector, _vector, _vector))
 def multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
     return _call_llvm(builder, "fmuladd", left, right, addend)
+
+
+@_instruction(_vector(_floats, _floats))
+def apply_tile(builder: Any, tile: Any, numbers: Any) -> Any:
+    """A square matrix, stored as LANES columns, times LANES numbers."""
+    columns, sums = builder.bitcast(tile, _VECTOR.as_pointer()), []
+    for lane in map(_LANE, range(LANES)):
+        column = builder.load(builder.gep(columns, [lane]))
+        number = _spread(builder, builder.load(builder.gep(numbers, [lane])))
+        if len(sums) < 2:  # two sums run side by side
+            sums.append(builder.fmul(column, number))
+        else:
+            sums.append(_call_llvm(builder, "fmuladd", column, number, sums.pop(0)))
+    return builder.fadd(*sums)
 
 
 @_instruction(_vector(_vector))
@@ -132,8 +148,13 @@ larger = _instruction(_vector(_vector, _vector))(_larger)
 
 def _across_lanes(combine: Callable[..., Any]) -> Any:
     def build(builder: Any, vector: Any) -> Any:
-        a, b, c, d = (builder.extract_element(vector, _LANE(lane)) for lane in range(LANES))
-        return combine(builder, combine(builder, a, c), combine(builder, b, d))
+        while (count := vector.type.count) > 1:
+            halves = (
+                ir.Constant(ir.VectorType(_LANE, count // 2), [*range(first, first + count // 2)])
+                for first in (0, count // 2)
+            )
+            vector = combine(builder, *(builder.shuffle_vector(vector, vector, h) for h in halves))
+        return builder.extract_element(vector, _LANE(0))
 
     return _instruction(types.float64(_vector))(build)
 

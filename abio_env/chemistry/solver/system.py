@@ -145,13 +145,13 @@ def _add_term(system: System, species: int, source: int, weight: float, group: i
 
     There are no branches here, since every world's wiring is new to the branch predictor.
     """
-    block = (system.width if species == NOTHING else species) >> 2
+    block = (system.width if species == NOTHING else species) // LANES
     count = system.counts[2 * block] + (system.counts[2 * block + 1] != group)
     system.counts[2 * block] = count
     system.counts[2 * block + 1] = group
     entry = block * system.depth + count - 1
     system.sources[entry] = source
-    system.weights[entry * LANES + (species & 3)] += weight
+    system.weights[entry * LANES + species % LANES] += weight
     # The entry after the last is kept blank, both to start the next from and to pad an odd count.
     system.sources[entry + 1] = system.width
     store(system.weights, (entry + 1) * LANES, spread(0.0))
@@ -265,7 +265,7 @@ def fill_registers(system: System) -> None:
 
 @inlined
 def multiply(system: System, registers: Pointer, out: Pointer) -> None:
-    for block in range(system.width >> 2):
+    for block in range(system.width // LANES):
         even = odd = spread(0.0)
         entry = block * system.depth
         end = entry + system.counts[2 * block]

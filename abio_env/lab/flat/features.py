@@ -11,7 +11,8 @@ from abio_env.arrays import Flags, Floats, Record, Records
 from abio_env.chemistry.network import INHIBITION, NOTHING, modifier_factor
 from abio_env.compiled import kernel
 from abio_env.lab.flat.actions import write_mask
-from abio_env.lab.flat.layout import BOUND, FEATURES, NOTES, Feature, Global, Memory, Vector
+from abio_env.lab.flat.layout import BOUND, FEATURES, Feature, Global, Memory, Vector
+from abio_env.lab.memory_access import copy_into, zero
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import UNLIMITED, Column, Status, View
 from abio_env.tasks.plan import Grading
@@ -22,7 +23,6 @@ _NOISE_FLOOR = 0.02  # keeps an exact reading's weight finite
 _FAINT = 0.02  # of a pool's scale: added inside logarithms, so that an empty pool stays finite
 _FADING = 0.5  # how much of a pulse is counted again on the next turn
 _LOWEST_DRIVE = -2.0
-_BLANK = np.zeros(1, NOTES)
 _FACTS = len(Global) - Global.FIRST_FACT
 
 
@@ -31,11 +31,11 @@ def forget(view: View, memory: Memory) -> None:
     """Begin an episode. The first readings are then absorbed as a Wait."""
     molecules, slots = len(view.readings), len(view.caps)
     vector, ending = memory.vector, memory.vector[slots * FEATURES :]
-    vector[:] = 0.0
+    zero(vector)
+    zero(memory.notes)
     memory.picks[:] = NOTHING
     memory.cursor[0] = 0
     for slot in range(slots):
-        memory.notes[slot] = _BLANK[0]
         row, notes, out = view.slots[slot], memory.notes[slot], vector[slot * FEATURES :]
         if not row[Column.NAMED.value]:
             continue
@@ -99,9 +99,8 @@ def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -
 @kernel
 def encode(view: View, memory: Memory, rules: Record, vector: Vector, mask: Flags) -> None:
     """Write the observation and the mask of legal actions."""
-    kept, picks, cursor = memory.vector, memory.picks, memory.cursor[0]
-    for index in range(len(kept)):
-        vector[index] = kept[index]
+    picks, cursor = memory.picks, memory.cursor[0]
+    copy_into(vector, memory.vector)
     if rules.grading >= Grading.EDGES:
         # The edge in hand: 1 for a reactant and -1 for a product. Earlier ones count for a tenth.
         for index in range(cursor + EDGE):

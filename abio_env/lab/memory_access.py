@@ -1,0 +1,52 @@
+"""Whole-array operations for kernels. A large batch outgrows the caches, so these set its pace."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_LINE = 64  # bytes in a cache line
+_NUMBER = ir.IntType(32)
+
+
+def _extent(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
+    array = context.make_array(kind)(context, builder, value)
+    start = builder.bitcast(array.data, cgutils.voidptr_t)
+    return start, builder.mul(array.nitems, array.itemsize)
+
+
+@intrinsic
+def prefetch(context: Any, array: Any) -> Any:
+    """Start fetching a contiguous array, so that it is in the cache when its turn comes."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> None:
+        start, size = _extent(context, builder, array, values[0])
+        prototype = ir.FunctionType(ir.VoidType(), [start.type, *[_NUMBER] * 3])
+        fetch = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        with cgutils.for_range_slice(builder, size.type(0), size, size.type(_LINE)) as (place, _):
+            builder.call(fetch, [builder.gep(start, [place]), *map(_NUMBER, (0, 2, 1))])
+
+    return (types.void(array), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def copy_into(context: Any, target: Any, source: Any) -> Any:
+    """`target[:] = source`, for contiguous arrays of one shape and type."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> None:
+        start, size = _extent(context, builder, target, values[0])
+        cgutils.raw_memcpy(builder, start, _extent(context, builder, source, values[1])[0], size, 1)
+
+    return (types.void(target, source), emit) if target == source and target.layout == "C" else None
+
+
+@intrinsic
+def zero(context: Any, array: Any) -> Any:
+    """`array[:] = 0`, for a contiguous array."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> None:
+        cgutils.memset(builder, *_extent(context, builder, array, values[0]), 0)
+
+    return (types.void(array), emit) if array.layout == "C" else None
