@@ -3,7 +3,7 @@
 import numpy as np
 
 from abio_env.arrays import Integers, Record, Records
-from abio_env.compiled import compiled, fused, kernel
+from abio_env.compiled import fused, kernel
 from abio_env.society.layout import (
     ACTUATORS,
     ARCHIVE,
@@ -69,6 +69,9 @@ _TABLE = np.array(
 )
 _STARTS = np.flatnonzero(np.diff(_TABLE[:, 0], prepend=NONE, append=NONE))  # of each op's choices
 _PROPOSALS = _TABLE[_STARTS[:-1], 0].tolist().index(Op.PROPOSE_RECIPE)
+_EDITS = _STARTS[_PROPOSALS] + np.cumsum(  # where each edit's choices begin
+    [0, *(len(options) for op, _, _, options in _GROUPS if op == Op.PROPOSE_RECIPE)]
+)
 
 
 @kernel
@@ -118,18 +121,31 @@ def _edit(recipe: Records, length: int, edit: int, index: int) -> None:
 def _mask_proposals(commons: Record, records: Records, me: Record, mask: Records) -> None:
     """Two choices in five are proposals, so these are judged without being drafted."""
     draft = records[me["draft"]]["recipe"]
-    length, drafted = _length(draft), inputs_of(draft)
-    for choice in range(_STARTS[_PROPOSALS], _STARTS[_PROPOSALS + 1]):
-        edit, index = _TABLE[choice, 1], _TABLE[choice, 2]
-        inputs, has_steps = drafted, length > 0 or edit <= _START or edit == _THEN
-        if edit == _RECALL:
-            inputs = inputs_of(records[me["best"][index]]["recipe"])
-        elif edit <= _MORE:
+    facts = (draft, _length(draft), inputs_of(draft), me["seen"] + 0, commons["processes"] + 0)
+    for trait in range(len(TRAITS)):
+        inputs = inputs_of(records[me["best"][trait]]["recipe"])
+        mask[_EDITS[_RECALL] + trait] = recipe_check(inputs, True, facts[3]) == Why.ACCEPTED
+    # A call for each edit, which the compiler then reduces to a loop with no branches.
+    _mask_edit(facts, int(_START), mask)
+    _mask_edit(facts, int(_MORE), mask)
+    _mask_edit(facts, int(_WITHOUT), mask)
+    _mask_edit(facts, int(_THEN), mask)
+    for edit in range(_DROP_FIRST, _SOFTEN + 1):
+        _mask_edit(facts, edit, mask)
+
+
+@fused
+def _mask_edit(facts: tuple[Records, int, int, int, int], edit: int, mask: Records) -> None:
+    draft, length, drafted, seen, processes = facts
+    has_steps = length > 0 or edit in (_START, _THEN)
+    for index in range(_EDITS[edit + 1] - _EDITS[edit]):
+        inputs = drafted
+        if edit <= _MORE:
             inputs = 1 << index | (drafted if edit == _MORE else 0)
         elif edit == _WITHOUT:
             inputs &= ~(1 << index)
-        sound = recipe_check(inputs, has_steps, me["seen"] + 0) == Why.ACCEPTED
-        mask[choice] = sound & _can_edit(draft, length, edit, index, commons["processes"])
+        sound = recipe_check(inputs, has_steps, seen) == Why.ACCEPTED
+        mask[_EDITS[edit] + index] = sound & _can_edit(draft, length, edit, index, processes)
 
 
 @kernel
@@ -193,7 +209,7 @@ def _fill_in(state: State, me: Record, choice: int, command: Record) -> None:
                 command["program"] = base + ((mode + 1) % MODES - mode) * PLACE_VALUES[index]
 
 
-@compiled
+@kernel
 def choose(state: State, choices: Integers, commands: Records) -> None:
     """Fill in blank commands."""
     for index in range(len(choices)):
@@ -203,7 +219,7 @@ def choose(state: State, choices: Integers, commands: Records) -> None:
             commands[index]["why"] = Why.UNKNOWN_OPERATION
 
 
-@compiled
+@kernel
 def find_masks(state: State, masks: Records, scratch: Records) -> None:
     """Mark the choices that would be accepted if nobody else acted. `scratch` is two blanks."""
     commons, command = state.commons[0], scratch[1]
