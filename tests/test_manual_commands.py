@@ -1,0 +1,66 @@
+"""Each page's `abio` commands, run in order in an empty folder, at a size that takes seconds."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+import yaml
+
+from support.manual import ROOT, commands, pages_with, snippets
+from support.mock_provider import DUMMY_KEY, MockProvider
+from support.runs import ABIO
+
+SMALLER = {
+    "certify": ["--worlds", "12", "--difficulty", "medium"],
+    "train": ["--steps", "1", "--test-worlds", "2", "--overwrite"],
+}
+STAND_INS = {"core-v0": "mini-v0", "SEED": "7"}
+AN_AGENT = """
+from abio_baselines import AGENTS
+
+def make(context):
+    return AGENTS["random"](context)
+"""
+
+
+def watch(words, **options):
+    """Load the page, then stop as a person would."""
+    with subprocess.Popen([*ABIO, *words], stdout=subprocess.PIPE, **options) as server:
+        link = next(word for line in server.stdout for word in line.split() if "://" in word)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        assert direct.open(link).status == 200
+        server.send_signal(signal.SIGINT)
+
+
+@pytest.mark.slow
+@pages_with("sh")
+def test_commands_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for name in ("first_agent", "second_agent"):
+        (tmp_path / f"{name}.py").write_text(AN_AGENT)
+    site = tmp_path / "site"
+    if "pip install ./examples/slow-pool" in page.read_text():
+        install = ["pip", "install", "--no-deps", "--target", site, tmp_path / "examples/slow-pool"]
+        subprocess.run([sys.executable, "-m", *install], check=True)
+    paths = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
+    variables = {"ANTHROPIC_API_KEY": DUMMY_KEY, "no_proxy": "127.0.0.1", "PYTHONPATH": paths}
+    with MockProvider() as server:
+        variables["ANTHROPIC_BASE_URL"] = server.url.removesuffix("/v1")
+        options = {"cwd": tmp_path, "env": os.environ | variables, "text": True}
+        if "sonnet.yaml" in page.read_text():
+            spec = yaml.safe_load(snippets(page, "yaml")[0])
+            spec["agents"][1]["base_url"] = server.url
+            (tmp_path / "sonnet.yaml").write_text(yaml.safe_dump(spec))
+        for _, *words in commands(page):
+            words = [STAND_INS.get(word, word) for word in words] + SMALLER.get(words[0], [])
+            if words[0] == "watch":
+                watch(words, **options)
+                continue
+            done = subprocess.run(
+                [*ABIO, *words], input='{"verb": "commit"}\n', capture_output=True, **options
+            )
+            assert done.returncode == ("arm=match" in words), (words, done.stderr)
