@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from abio_env.society.layout import FEEDSTOCKS, PROCESSES, SERVICES, TRAITS
 from abio_env.yaml_file import MAX_BYTES, YamlFile, did_you_mean, read_yaml
@@ -16,7 +17,19 @@ MANIFEST = "scenario.yaml"
 WASTE = "waste"
 MAX_PROMPT = 8000
 
-Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
+
+def _spelt(pattern: str, advice: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        if not (isinstance(value, str) and re.fullmatch(pattern, value)):
+            raise ValueError(f"write {advice}, not {value!r:.60}")
+        return value
+
+    return BeforeValidator(check)
+
+
+Name = Annotated[str, _spelt("[a-z][a-z0-9_]{0,31}", "a name of up to 32 of a-z, 0-9 and _")]
+Color = Annotated[str, _spelt("#[0-9a-fA-F]{6}", 'a colour in quotes, such as "#8a7355"')]
+Extent = Annotated[float, Field(ge=0.001, le=4)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=8, le=512)]
 Matter = Literal["moisture", "nutrients", "contamination"]
@@ -29,7 +42,7 @@ class Strict(BaseModel):
 class Terrain(Strict):
     """`moisture`, `nutrients` and `contamination` are the levels that it settles towards."""
 
-    color: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+    color: Color
     walkable: bool = True
     moisture: Share = 0.3
     nutrients: Share = 0.2
@@ -38,7 +51,7 @@ class Terrain(Strict):
 
 class Feedstock(Strict):
     grows_on: Annotated[list[Name], Field(min_length=1)]
-    cover: Annotated[float, Field(gt=0, le=1)] = 0.3
+    cover: Annotated[float, Field(ge=1e-6, le=1)] = 0.3
     capacity: Annotated[float, Field(ge=0.1, le=100)] = 3.0
     regrowth: Annotated[float, Field(gt=0, le=0.1)] = 0.0015
     edible: bool = False
@@ -48,7 +61,7 @@ class Shape(Strict):
     terrain: Name
     shape: Literal["ellipse", "rectangle", "ring", "noise"] = "ellipse"
     at: tuple[Share, Share] = (0.5, 0.5)
-    size: tuple[Annotated[float, Field(gt=0, le=4)], Annotated[float, Field(gt=0, le=4)]] = (1, 1)
+    size: tuple[Extent, Extent] = (1, 1)
     fill: Share = 0.3  # of a ring's radius, or of the map under noise
     jitter: Share = 0.05
 
@@ -108,7 +121,7 @@ class Manifest(Strict):
     """Each of the three big sections may instead be the name of a file that holds it."""
 
     format: Literal[1] = 1
-    name: Name
+    name: Annotated[str, Field(min_length=1, max_length=100)]
     description: Annotated[str, Field(max_length=1000)] = ""
     prompt: str | None = None
     map: Map
@@ -181,7 +194,7 @@ def _inside(manifest: YamlFile, key: str) -> Path:
     folder, name = Path(manifest.source).parent, manifest.data[key]
     if "\0" in name or not (folder / name).resolve().is_relative_to(folder.resolve()):
         raise manifest.error([key], f"{name!r} lies outside the scenario's folder")
-    if not (folder / name).is_file():
+    if len(name.encode()) > 255 or not (folder / name).is_file():  # longer ones raise
         raise manifest.error([key], f"{name!r:.60} is not a file in the scenario's folder")
     return Path(folder / name)
 

@@ -50,6 +50,9 @@ def test_an_edit_is_never_served_stale_and_only_meaning_changes_the_hash(package
         ("scenario.yaml", "remediation", "remedation", "scenario.yaml.*did you mean remediation"),
         ("scenario.yaml", "map.yaml", "../map.yaml", "scenario.yaml.*outside the scenario's"),
         ("scenario.yaml", "prompt.md", "gone.md", "scenario.yaml.*prompt.*not a file"),
+        ("scenario.yaml", "prompt.md", "Be bold. " * 40, "scenario.yaml.*prompt.*not a file"),
+        ("map.yaml", "kelp", "Kelp", "map.yaml.*write a name of up to 32 of a-z"),
+        ("map.yaml", '{color: "#b9b089"}', "\n    color: #b9b089", "line 5.*colour in quotes"),
         ("scenario.yaml", "moisture: 0.05", "moisture: 0.5", "scenario.yaml.*diffusion.*0.25"),
     ],
 )
