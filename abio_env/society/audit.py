@@ -4,7 +4,7 @@ import copy
 import json
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]
         if len(words) >= _TELLING_LENGTH and _plain(words) in text
     }
     if secrets:  # its writer may only have quoted the manual, or something in plain sight
-        innocent = _without_words(world, agent)
+        innocent = _shown_without(world, agent, set(secrets.values()))
         secrets = {name: words for name, words in secrets.items() if _plain(words) not in innocent}
     # A scenario may call a process "r", whose id would be found in every opaque one.
     unnamed = re.sub(r"feedstock:m\d\d|process:r\d\d", "", text)
@@ -69,13 +69,18 @@ def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]
     ]
 
 
-def _without_words(world: "World", agent: int) -> str:
-    """All that the agent could be shown if nobody had ever written anything."""
+def _shown_without(world: "World", agent: int, unwritten: set[str]) -> str:
+    """All that the agent could be shown if these words had never been written."""
+
+    def rest(texts: dict[Any, str]) -> dict[Any, str]:
+        return {key: words for key, words in texts.items() if words not in unwritten}
+
     mute = copy.copy(world)
-    mute.store, mute.specifications = copy.copy(world.store), {}
-    mute.store.texts = {}
-    shown = mute.view(agent) | mute.recall(agent, count=len(world.state.records))
-    return _plain(mute.manual() + json.dumps(shown))
+    mute.store = copy.copy(world.store)
+    mute.store.texts = rest(world.store.texts)
+    mute.specifications = {k: {"prose": rest(v["prose"])} for k, v in world.specifications.items()}
+    shown = [mute.view(agent) | mute.recall(agent), mute.recall(agent, "", len(mute.store.rows))]
+    return _plain(mute.manual() + "".join(map(json.dumps, shown)))
 
 
 def _plain(text: str) -> str:

@@ -266,8 +266,11 @@ class World:
 
     def _read(self, actions: Actions) -> None:
         count = self.dials.population
-        is_array = isinstance(actions, np.ndarray) and actions.dtype.kind in "iu"
-        is_array = is_array and np.shape(actions) == (count,)
+        is_array = (
+            isinstance(actions, np.ndarray)
+            and actions.dtype.kind in "iu"
+            and actions.shape == (count,)
+        )
         choices = np.array(actions, np.int64) if is_array else np.zeros(count, np.int64)
         written = []
         for agent, action in enumerate(() if is_array else one_each(actions, count)):

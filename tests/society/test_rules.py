@@ -124,6 +124,24 @@ def test_messages_are_addressed_answered_and_cited_only_by_those_who_know_them()
     assert not world.audit(2, SECRET, own_words=[SECRET])
 
 
+def test_a_taught_program_can_be_forked_by_its_pupil_alone():
+    world = workshop()
+    act(world, 0, "build", program=["heal 0.01"])
+    skill = world.artifacts()[0]["program"]["id"]
+    act(world, 0, "write_program", program=["grow 0.01"])
+    world.state.agents["skills"][1:] = 0  # as if they had not been watching
+    assert not act(world, 0, "teach", skill=skill, to="agent_1")
+    fork = {"program": ["heal 0.02"], "parent": skill}
+    assert act(world, 2, "fork_program", **fork) == "no such program known"
+    assert not act(world, 1, "fork_program", **fork)
+
+
+def test_own_rewards_go_to_the_builder_and_team_rewards_to_all():
+    team, own = (workshop(reward=reward).step({0: {"op": "build"}}) for reward in ("team", "own"))
+    assert team.tolist() == [own[0]] * 3
+    assert own[0] > own[1] == own[2] == 0
+
+
 def test_combining_borrows_grounding_from_two_authors():
     world = workshop()
     world.state.agents["seen"][:2] = 255
@@ -152,6 +170,13 @@ def test_the_audit_finds_structural_ids_and_untested_properties():
     leak = json.dumps(future.view(0)["draft"]["properties"], indent=2)
     assert world.audit(0, leak) == ["the untested properties of record_5"]
     assert not future.audit(0, leak)
+
+
+def test_a_view_that_leaks_is_caught(monkeypatch):
+    world = workshop()
+    act(world, 0, "propose_recipe", text=SECRET, **RECIPE)
+    monkeypatch.setattr(World, "view", lambda self, _: {"all": list(self.store.texts.values())})
+    assert world.audit(1, json.dumps(world.view(1))) == ["the words of record_4"]
 
 
 def test_quoting_what_another_can_see_anyway_is_no_leak():
