@@ -63,9 +63,11 @@ function layOut(count, links) {
 const shortName = (name) => name.replace(/^(s|r)(?:pecies|eaction)_/, "$1#");
 
 function networkView(truth) {
-  const nodes = [...truth.molecules, ...truth.reactions];
+  // A world is padded to its task's size with reactions that touch nothing.
+  const real = truth.reactions.filter(({ reactants, products }) => reactants.length + products.length);
+  const nodes = [...truth.molecules, ...real];
   const place = new Map(nodes.map((node, at) => [node.name, at]));
-  const links = truth.reactions.flatMap(({ name, hidden, reactants, products, modifiers }) => [
+  const links = real.flatMap(({ name, hidden, reactants, products, modifiers }) => [
     ...reactants.map((molecule) => [molecule, name, ""]),
     ...products.map((molecule) => [name, molecule, ""]),
     ...modifiers.map((molecule) => [molecule, name, "modifier"]),

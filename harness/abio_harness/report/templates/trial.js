@@ -1,10 +1,13 @@
 
 // One trial, opened. Each part is left out when the record has nothing for it.
 
+const answerText = (answer) =>
+  Array.isArray(answer) ? answer.map(asText).join(", ") : asText(answer);
+
 function actionText(action) {
   if (typeof action?.verb !== "string") return asText(action);
   const { verb, ...rest } = action;
-  return [verb, ...Object.values(rest).map(asText)].join(" ");
+  return [verb, ...Object.values(rest).map(answerText)].join(" ");
 }
 
 const part = (title, note, ...content) =>
@@ -51,7 +54,7 @@ function turnByTurn(record) {
     steps.length > 0 && html("div", { class: "turn" }, slider, caption),
     truth && html("div", { class: "world" },
       // A network that would have to shrink too far takes a row of its own.
-      html("div", { style: `flex-basis: ${0.7 * network.getAttribute("width")}px` },
+      html("div", { style: `flex-basis: ${0.8 * network.getAttribute("width")}px` },
         part("The true network",
           "Circles are molecules, boxes reactions. Dashed purple is hidden from the agent, " +
           "orange is the answer, dotted green a modifier; this turn's action glows.",
@@ -69,7 +72,7 @@ function prompts({ prompts = [], calls = [], prompt_parts: parts = [] }) {
   const items = [
     ...prompts.map((text, at) => folded(`Prompt ${at + 1}`, () => html("pre", {}, text))),
     ...calls.map((call) => folded(
-      `Turn ${call.turn}, ${call.purpose}: ${(call.reply?.text ?? "no reply").slice(0, 110)}`,
+      `Turn ${call.turn}, ${call.purpose}: ${(call.reply?.text ?? "no reply").slice(0, 300)}`,
       () => html("div", {},
         block("system", parts[call.system]),
         call.messages.map((place, at) => block(at % 2 ? "assistant" : "user", parts[place])),
@@ -93,7 +96,7 @@ function trialView(record, condition) {
   const facts = known({
     score: record.score.toFixed(3),
     ending: record.terminal_reason,
-    "true answer": record.truth?.key,
+    "true answer": answerText(record.truth?.key) || null,
     cost: record.cost_usd ? `$${record.cost_usd}` : null,
     actions: record.actions.length || null,
   });
