@@ -42,6 +42,6 @@ def episode_score():
 def abio(name="diagnose", worlds=10):
     return Task(
         dataset=[Sample(f"World {seed}", metadata={"seed": seed}) for seed in range(worlds)],
-        solver=play(f"abio/{name.title().replace('_', '')}-Text-v0"),
+        solver=play(f"abio/{''.join(filter(str.isalnum, name.title()))}-Text-v0"),
         scorer=episode_score(),
     )

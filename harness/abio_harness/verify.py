@@ -29,14 +29,14 @@ class Verdict:
 
 def map_records(
     function: Callable[[tuple[Trial, Record]], Result],
-    run: Run,
     pairs: Iterator[tuple[Trial, Record]],
+    count: int,
     workers: int | None,
 ) -> Iterator[Result]:
-    """Call `function` on each trial and record, in any order."""
-    workers = workers or min(default_workers(), len(run.grid) // TRIALS_PER_WORKER)
-    chunk = max(1, min(32, len(run.grid) // 64))
-    with local_pool(workers, chunk) as pool, progress_bar("replaying", len(run.grid)) as advance:
+    """Call `function` on each of about `count` trials and their records, in any order."""
+    workers = workers or min(default_workers(), count // TRIALS_PER_WORKER)
+    chunk = max(1, min(32, count // 64))
+    with local_pool(workers, chunk) as pool, progress_bar("replaying", count) as advance:
         for result in drain([Lane(pool, function, pairs)]):
             advance("")
             yield result
@@ -63,7 +63,7 @@ def verify(run: Run, workers: int | None = None) -> Verdict:
     verdict = Verdict()
     try:
         run.check_replayable()
-        for problem in map_records(_mismatch, run, run.trials(), workers):
+        for problem in map_records(_mismatch, run.trials(), len(run.grid), workers):
             verdict.records += 1
             if problem:
                 verdict.mismatches += 1

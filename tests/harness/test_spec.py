@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from abio_harness.sources import bundled_specs
 from support.runs import abio, records, untimed, write_spec
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 CLEAN = """name: noise
 task: [diagnose]
 agents: [max-pull]
@@ -139,7 +141,19 @@ def test_bundled_specs_are_listed_and_found_by_name(tmp_path, capsys):
 
 
 def test_the_example_spec_runs_its_custom_agent(tmp_path):
-    spec = Path(__file__).parents[2] / "examples" / "demo.yaml"
+    spec = EXAMPLES / "demo.yaml"
     assert abio("run", spec, "--out", tmp_path, "--trials", 1, "--workers", 1) == 0
     endings = [r["terminal_reason"] for r in records(tmp_path) if r["agent"] == "mine"]
     assert endings == ["committed"] * 2
+
+
+def test_the_custom_agent_also_runs_as_a_script(capsys):
+    runpy.run_path(str(EXAMPLES / "custom_agent.py"), run_name="__main__")
+    assert re.search(r"Commit\(.*\)\nscore: [01]", capsys.readouterr().out)
+
+
+def test_the_sbml_example_plays_every_task_without_a_failure(tmp_path):
+    assert (
+        abio("run", EXAMPLES / "sbml.yaml", "--out", tmp_path, "--trials", 1, "--workers", 1) == 0
+    )
+    assert [record["error"] for record in records(tmp_path)] == [None] * 24

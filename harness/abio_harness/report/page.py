@@ -53,7 +53,7 @@ def _parcels(run: Run, per_cell: int, workers: int | None) -> Iterator[tuple[lis
         warn(f"The page will not show worlds, as the run cannot be replayed here: {error}")
         opened: Iterator[tuple[Record, str]] = map(_without_world, pairs)
     else:
-        opened = map_records(_with_world, run, pairs, workers)
+        opened = map_records(_with_world, pairs, per_cell * run.spec.cells, workers)
     while batch := list(itertools.islice(opened, PARCEL)):
         rows = [
             [place // run.spec.trials, r.index, r.score, r.terminal_reason, len(r.actions)]
