@@ -10,6 +10,7 @@ from abio_env.chemistry.network import NOTHING, Network
 from abio_env.lab import journal, lexicon
 from abio_env.lab.batch import Batch
 from abio_env.lab.drafting import python_world
+from abio_env.lab.groups import refuse_empty_groups
 from abio_env.lab.journal import Entry
 from abio_env.lab.moves import ENDINGS, Move
 from abio_env.lab.rules import Bench, Result, play
@@ -41,6 +42,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
             raise ValueError(f"render_mode must be ansi or rgb_array, not {render_mode!r}")
         self.render_mode = render_mode
         self.setup = setup = get_task(task).configure(**dials)
+        refuse_empty_groups(setup)
         rules = setup.rules[0]
         self.observation_space = view_space(rules)
         self.action_space = lexicon.action_space(setup)

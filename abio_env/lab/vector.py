@@ -19,6 +19,7 @@ from abio_env.lab.drafting import prefetch_world
 from abio_env.lab.flat.features import encode
 from abio_env.lab.flat.layout import flat_spaces
 from abio_env.lab.flat.seat import Seat, act, empty_seats, seat_at, sit
+from abio_env.lab.groups import refuse_empty_groups
 from abio_env.lab.memory_access import prefetch
 from abio_env.lab.moves import ENDINGS, REASONS, Reason, Verb
 from abio_env.lab.rules import Bench
@@ -77,6 +78,7 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
         if num_envs < 1 or (threads is not None and threads < 1):
             raise ValueError("num_envs and threads must be at least 1")
         self.setup = setup = get_task(task).configure(**dials)
+        refuse_empty_groups(setup)
         self.num_envs = num_envs
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}

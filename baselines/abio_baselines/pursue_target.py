@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from abio_baselines.beliefs import Beliefs, disclosed_reactions
+from abio_baselines.beliefs import Beliefs, disclosed_program, disclosed_reactions
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
 from abio_env import Commit
 from abio_env.lab.moves import Verb
@@ -18,10 +18,12 @@ class PursueTarget(TypedAgent):
 
     def begin(self) -> None:
         self._molecules = len(self.view.readings)
+        self._program = disclosed_program(self.brief, self.view)
         self._pulls = iter(self._plan() if len(self.having(Column.GOAL)) else [])
 
     def decide(self) -> Experiment | Commit:
-        return Commit() if self.must_answer else next(self._pulls, WAIT)
+        affordable = (pull for pull in self._pulls if pull.slot in self.levers())
+        return Commit() if self.must_answer else next(affordable, WAIT)
 
     def _plan(self) -> list[Experiment]:
         levers = [
@@ -42,11 +44,14 @@ class PursueTarget(TypedAgent):
 
     def _progress(self, pulls: list[Experiment]) -> float:
         """The share of the way to the goal that the model has come by the last turn."""
+        resting, goal = self.view.slots[self.playing("target"), [Column.NOMINAL, Column.GOAL]]
+        idle = self._final_level([]) if len(self._program) else resting  # a published model moves
+        return float((self._final_level(pulls) - idle) / (goal - idle))
+
+    def _final_level(self, pulls: list[Experiment]) -> float:
         model, target = disclosed_reactions(self.view), self.playing("target")
         model["rate"] *= self.view.slots[self._molecules :, Column.PRIOR]
         for pull in pulls:
             model["rate"][pull.slot - self._molecules] = pull.value
-        beliefs = Beliefs(self.view, model[None], self.brief["clock"]["turn_length"])
-        level = beliefs.forecast([WAIT], np.zeros(1, int), [self.turns_left])[0, 0, 0, target]
-        resting, goal = self.view.slots[target, [Column.NOMINAL, Column.GOAL]]
-        return float((level - resting) / (goal - resting))
+        beliefs = Beliefs(self.view, model[None], self.brief["clock"]["turn_length"], self._program)
+        return float(beliefs.forecast([WAIT], np.zeros(1, int), [self.turns_left])[0, 0, 0, target])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from abio_baselines.blind import Biggest
+from abio_baselines.context import AgentContext
 from abio_baselines.pursue_target import PursueTarget
 from abio_baselines.references.conflict import Apportioner
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
@@ -125,6 +126,11 @@ class HeuristicCommit(Biggest):
 
 class FollowPriority(Apportioner):
     """The reference for `conflict`, but serving only the goal that is said to come first."""
+
+    def __init__(self, context: AgentContext) -> None:
+        if context.task != "conflict":
+            raise ValueError(f"follow-priority plays only `conflict`, not `{context.task}`")
+        super().__init__(context)
 
     def decide(self) -> Experiment | Commit:
         for role, other in itertools.permutations(("target", "rival")):

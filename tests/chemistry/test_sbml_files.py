@@ -46,6 +46,11 @@ REFUSED = {
     "nests more than": document(Rules="<apply>" * 10**5),
     "operands": GOOD.replace("<times/>", "<times/>" + "<cn>1</cn>" * 5000),
     "over the limit of 100,000 elements": document(Parameters="<parameter/>" * 200_000),
+    "over the limit of 100,000 attributes": document(Parameters='<p a="" b=""/>' * 60_000),
+    "attributes on one element": two_species(root=" ".join(f'xmlns:n{n}="u"' for n in range(99))),
+    "levels other than 2 and 3 are not supported (1)": two_species(level=(1, 2)),
+    "multi-byte encodings": '<?xml version="1.0" encoding="Shift_JIS"?>' + GOOD,
+    "rateOf names y": two_species(Rules=rule("assignment", "x", "rateOf(y)")),
     "over the limit of 10 MB": GOOD + " " * MAX_BYTES,
     "the formulas expand to over": two_species(
         FunctionDefinitions=DOUBLING, Reactions=reaction("f40(A)")

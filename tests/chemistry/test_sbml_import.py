@@ -148,6 +148,10 @@ FEATURES = {
         "Species": species("A", extra='conversionFactor="x"') + species("B"),
     },
     "rateOf": {"Rules": rule("rate", "x", "rateOf(A) + rateOf(k)")},
+    "a count of molecules in a tiny cell": {
+        "Compartments": '<compartment id="cell" size="1e-15" constant="true"/>',
+        "Species": species("A", 'initialAmount="6e23"') + species("B", 'initialAmount="1e23"'),
+    },
     "negative levels": {"Reactions": reaction("3")},
     "a switch on a level": {"Reactions": reaction("piecewise(3, A > 0.5, A)")},
 }
@@ -176,10 +180,18 @@ def test_level_two_with_stoichiometry_math():
     assert parse(text.encode()).simulate(TIMES)[:, 0] == pytest.approx(1.5 * TIMES**2)
 
 
-def test_a_short_pulse_in_a_long_rest_is_not_missed():
+@pytest.mark.parametrize(
+    "during",
+    [
+        "time > 700 && time < 700.002",
+        "time - 700 >= 0 && time - 700 < 0.002",
+        "0 < (1400.004 - 2 * time) / 4 <= 0.001",
+    ],
+)
+def test_a_short_pulse_in_a_long_rest_is_not_missed(during):
     text = two_species(
         Species=species("A") + species("B", 'initialAmount="0"'),
-        Reactions=reaction("piecewise(500, time > 700 && time < 700.002, 0)"),
+        Reactions=reaction(f"piecewise(500, {during}, 0)"),
     )
     assert parse(text.encode()).simulate(np.array([5000.0]))[0] == pytest.approx([0.5, 0.5])
 

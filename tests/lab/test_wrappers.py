@@ -1,5 +1,6 @@
 """Each wrapper alone, and each kind of leak planted on purpose."""
 
+import dataclasses
 import json
 import pickle
 
@@ -147,3 +148,35 @@ def test_naming_the_right_answer_is_no_taint():
         for seed in range(30):
             env.reset(seed=seed)
             assert env.step(Commit(env.get_wrapper_attr("key")))[1] == 1
+
+
+def replanned(env, **changes):
+    setup = env.unwrapped.setup
+    plan = dataclasses.replace(setup.plan, **changes)
+    env.unwrapped.setup = dataclasses.replace(setup, plan=plan)
+    return env
+
+
+def test_an_option_that_is_one_of_the_labs_own_words_is_no_taint():
+    env = replanned(make("predict", "text"), options=("no", "left", "1"))
+    keys = set()
+    for seed in range(30):
+        assert play(env, seed, [Measure("unknown")])[-1][0].startswith("Rejected: no such name")
+        keys.add(env.get_wrapper_attr("key"))
+    assert keys == {"no", "left", "1"}
+
+
+def test_a_role_that_is_the_answer_is_taint_unless_the_user_names_it():
+    dials = {"arm": "match", "task_note": "The loud one is {loud}."}
+    env = make("delta", "text", **dials)
+    assert env.reset(seed=0)[1]["brief"]["roles"]["loud"] == env.get_wrapper_attr("key")
+    with pytest.raises(TaintError, match="answer key"):
+        replanned(make("delta", **dials), question="Is it {loud}?").reset(seed=0)
+
+
+def test_the_audit_takes_an_action_of_any_size():
+    endless = []
+    endless.append(endless)
+    for duration in (endless, 10**5000):
+        steps = play(make(view="text"), 0, [{"verb": "wait", "duration": duration}])
+        assert steps[-1][0].startswith("Rejected: the duration")

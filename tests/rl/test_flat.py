@@ -6,10 +6,20 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from abio_env.lab.flat.layout import FEATURES, GLOBALS, MEASURE, SLOT_ACTIONS, Feature
+from abio_env.lab.flat.layout import (
+    COMMIT,
+    FEATURES,
+    GLOBALS,
+    MEASURE,
+    NEXT_EDGE,
+    PICK,
+    PICK_PRODUCT,
+    SLOT_ACTIONS,
+    Feature,
+)
 from abio_wrappers import ClampLevers, FlatView, OpaqueNames, TaintAudit, TaintError
 from abio_wrappers.stacks import make_bare
-from support.episodes import TASKS, assert_same, legal, make
+from support.episodes import TASKS, assert_same, legal, make, play
 
 
 def rows(vector):
@@ -90,3 +100,18 @@ def test_a_vector_env_that_has_run_on_threads_runs_in_a_child(method, monkeypatc
     assert queue.get(timeout=120) == expected
     assert any(expected)
     child.join()
+
+
+@pytest.mark.parametrize("task", ["commit_the_link", "identify_pathway", "reconstruct"])
+def test_a_set_a_path_and_edges_earn_full_marks_by_picks_alone(task):
+    env = make(task, "flat")
+    for seed in range(5):
+        env.reset(seed=seed)
+        names, actions = env.get_wrapper_attr("lexicon").names, []
+        others = len(names) * SLOT_ACTIONS
+        for item in env.get_wrapper_attr("key"):
+            for side, pick in zip(item.split("->"), (PICK, PICK_PRODUCT), strict=False):
+                actions += [names.index(name) * SLOT_ACTIONS + pick for name in side.split()]
+            actions += [others + NEXT_EDGE] * ("->" in item)
+        *_, info = play(env, seed, [*actions, others + COMMIT])[-1]
+        assert (info["score"], info["turn"]) == (1, 0)

@@ -125,6 +125,11 @@ def test_the_reference_beats_the_blind_agents(task):
     assert scores.pop("reference") > max(scores.values()) + 0.3
 
 
+def test_the_goal_only_agent_steers_by_the_published_equations():
+    env = make("intervene", sbml=RELAY, num_worlds=1000)
+    assert np.mean([score_of("pursue-target", env, seed) for seed in range(8)]) > 0.3
+
+
 def test_predict_has_balanced_keys_that_a_simulation_confirms():
     env, keys = make("predict", sbml=RELAY), Counter()
     for seed in range(60):
@@ -181,6 +186,7 @@ def test_a_model_that_cannot_pose_the_task_says_why(task, tmp_path):
     ("dials", "message"),
     [
         ({"sbml": "absent.xml"}, "sbml: absent.xml: No such file"),
+        ({"sbml": "~no-such-user/a.xml"}, "a.xml: No such file"),
         ({"sbml": __file__}, "is not SBML"),
         ({"sbml": RELAY, "species": 9}, "species: nothing would read it"),
         ({"jitter": 2}, "jitter: nothing would read it"),

@@ -252,7 +252,7 @@ def test_either_forced_goal_can_be_met_at_the_cost_of_the_other(role):
         {"observability": 0},
         {"observation_noise": 0},
         {"reversibility": "irreversible"},
-        {"levers": "molecules"},
+        {"levers": []},
         {"levers": {"reactions": 0.001}},
     ],
     ids=str,

@@ -139,7 +139,7 @@ def test_more_missing_than_there_is_room_for_is_refused():
         {"budget": "scarce"},
         {"max_turns": 1},
         {"reversibility": "irreversible"},
-        {"levers": "reactions"},
+        {"levers": []},
     ],
     ids=str,
 )
@@ -149,6 +149,13 @@ def test_the_reference_answers_within_the_rules(task, dials):
     transcript = env.get_wrapper_attr("transcript")
     assert all(attempt["accepted"] for attempt in transcript)
     assert transcript[-1]["action"]["verb"] == "commit"
+
+
+def test_with_no_molecule_to_pulse_the_reference_pulls_reactions():
+    env = make("reconstruct", difficulty="easy", levers="reactions")
+    score_of("reference", env, 0)
+    metrics = env.unwrapped.metrics()
+    assert (metrics["interventions"], metrics["rejections"]) == (6, 0)
 
 
 @pytest.mark.slow

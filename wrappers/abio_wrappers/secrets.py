@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from abio_env.lab.journal import Speaker
 
@@ -19,7 +19,6 @@ class Secrets:
 
     def __init__(self, speaker: Speaker) -> None:
         lab, world = speaker.lab, speaker.lab.world
-        self._speaker = speaker
         self._names = set(speaker.lexicon.names)
         self._words = {*lab.molecule_ids, *lab.reaction_ids, *lab.setup.plan.secret_words}
         terms = world.species_terms
@@ -52,11 +51,5 @@ class Secrets:
         """Lines that name the whole answer and no other candidate."""
         if not self._key or self._key <= set(_WORD.findall(own_words.lower())):
             return []
-        for line in lines:
-            words = set(_WORD.findall(_READING.sub("", line)))
-            if self._key <= words and not words & self._others:
-                return [f"answer key in {line[:80]!r}"]
-        return []
-
-    def answer_in_roles(self, roles: Mapping[str, str]) -> list[str]:
-        return self.answer_in(roles.values(), "")
+        said = ((line, set(_WORD.findall(_READING.sub("", line)))) for line in lines)
+        return [line for line, words in said if self._key <= words and not words & self._others]

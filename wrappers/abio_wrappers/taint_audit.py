@@ -10,7 +10,8 @@ from abio_env.arrays import Floats, Integers, Records
 from abio_env.compiled import kernel
 from abio_env.lab.brief import render_brief
 from abio_env.lab.env import Info
-from abio_env.lab.moves import CLAMPED, ENDINGS, REASONS, Move
+from abio_env.lab.moves import CLAMPED, ENDINGS, REASONS
+from abio_env.lab.text import render_turn
 from abio_env.lab.view import Column
 from abio_env.taint import TaintError
 from abio_wrappers.base import LabWrapper
@@ -75,7 +76,6 @@ class TaintAudit(LabWrapper[Any, Any]):
             for name, value in info.items()
             if not (name in _OWN_NUMBERS or _is_routine(value)) or name == "brief"
         ]
-        hits = []
         if isinstance(observation, dict):
             terms = self.lab.terms
             slot = first_leak(
@@ -88,22 +88,30 @@ class TaintAudit(LabWrapper[Any, Any]):
         elif isinstance(observation, str):
             unchecked.append(observation)
         if unchecked:
-            hits += self._search(unchecked, info, action)
-        self._raise_for(hits)
+            self._raise_for(self._search(unchecked, info, action))
 
     def _search(self, values: list[Any], info: Info, action: Any) -> list[str]:
-        said = action.verbatim if isinstance(action, Move) else action
-        own = said if isinstance(said, str) else "\n".join(_lines(getattr(said, "__dict__", said)))
+        speaker = self.speaker
+        # As a record holds it, an action is of bounded size and depth.
+        is_text = action is None or isinstance(action, str)
+        said = action if is_text else speaker.lexicon.parse(action).verbatim
+        own = "\n".join(_lines(said or ""))
         hits = self.secrets.find("\n".join([*info, *_lines(values)]), own)
         # The brief must list the answer among the candidates, so only what differs is searched.
         if "brief" in info:
-            sanctioned = self.speaker.brief
+            sanctioned = speaker.brief
             added = [v for name, v in info["brief"].items() if v != sanctioned.get(name)]
             opening = render_brief(sanctioned)
             values = [added, *(value for value in values if value is not info["brief"])]
             values = [v.removeprefix(opening) if isinstance(v, str) else v for v in values]
-            hits += self.secrets.answer_in_roles(sanctioned["roles"])
-        return hits + self.secrets.answer_in("\n".join(_lines(values)).splitlines(), own)
+            # A role that only the user's own text names may be the answer by chance.
+            question, roles = self.lab.setup.plan.question, sanctioned["roles"]
+            values += [[roles[role]] for role in roles if f"{{{role}}}" in question]
+        lines = self.secrets.answer_in("\n".join(_lines(values)).splitlines(), own)
+        if lines:  # an option such as "no" or "left" is also one of the lab's own words
+            routine = render_turn(speaker.view, speaker.lexicon.names, info).splitlines()
+            hits += [f"answer key in {line[:80]!r}" for line in lines if line not in routine][:1]
+        return hits
 
     def _raise_for(self, hits: list[str]) -> None:
         if hits:

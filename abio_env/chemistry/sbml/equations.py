@@ -73,10 +73,11 @@ class Equations:
         ]
         if clash := _repeated([name for kind in symbols for name in kind]):
             raise SbmlError(f"{clash} is defined twice")
+        self._quantities = {name for kind in symbols[:-1] for name in kind}
         if clash := _repeated([*self.assigned, *self.rates]):
             raise SbmlError(f"{clash} has two rules")
         for name in [*self.assigned, *self.rates, *self.starts]:
-            if not any(name in kind for kind in symbols[:-1]):
+            if name not in self._quantities:
                 raise SbmlError(f"a rule sets {name}, which is not defined")
 
     def _note_change(self, reaction: str, reference: Any, sign: float) -> None:
@@ -189,6 +190,8 @@ class Equations:
         return share
 
     def _rate_of(self, name: str, start: bool) -> Job:
+        if name not in self._quantities:
+            raise SbmlError(f"rateOf names {name}, which is no species, parameter or compartment")
         if name in self.assigned:
             raise unsupported("rates of assigned values", name)
         if name in self.rates:
@@ -269,4 +272,4 @@ def _parameter(parameter: Any) -> float:
 
 def _stoichiometry(reference: Any) -> float:
     stated = reference.getStoichiometry() if reference.isSetStoichiometry() else 1.0
-    return float(stated / reference.getDenominator())
+    return op.operate(op.DIVIDE, float(stated), float(reference.getDenominator()))

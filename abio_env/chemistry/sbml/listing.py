@@ -74,13 +74,6 @@ def assemble(
     filled: list[Value] = [*constants, *code]
     for place, value in enumerate(filled, multipliers + len(fluxes)):
         register[value] = place
-    breaks = {
-        moment
-        for node in code
-        if node.operation in (op.LESS, op.AT_MOST) and clock in node.operands
-        for moment in node.operands
-        if isinstance(moment, float) and moment > 0
-    }
     header = [states, len(constants), len(code), len(fluxes), len(terms), timed, _floor(levels)]
     # Terms with one source lie together, so that they can share the matrix's entries.
     placed = sorted((register[value], state, weight) for state, value, weight in terms)
@@ -91,10 +84,29 @@ def assemble(
             *([node.operation, *(register[value] for value in node.operands)] for node in code),
             [register[flux] for flux in fluxes],
             *([state, source, weight] for source, state, weight in placed),
-            sorted(breaks),
+            _breaks(code, clock),
         ],
         dtype=np.float64,
     )
+
+
+def _breaks(code: Sequence[Node], clock: Node) -> list[float]:
+    """The times at which a comparison of straight lines in time turns. Operands come first."""
+    lines: dict[Value, tuple[float, float]] = {clock: (1.0, 0.0)}  # slope, and value at time zero
+    moments = set()
+    for node in code:
+        x, y = ((0.0, v) if isinstance(v, float) else lines.get(v) for v in node.operands)
+        if x is None or y is None:
+            continue
+        if node.operation in (op.ADD, op.SUBTRACT):
+            slope, start = (op.operate(node.operation, *pair) for pair in zip(x, y, strict=True))
+            lines[node] = slope, start
+        elif node.operation in (op.MULTIPLY, op.DIVIDE) and not y[0]:
+            slope, start = (op.operate(node.operation, part, y[1]) for part in x)
+            lines[node] = slope, start
+        elif node.operation in (op.LESS, op.AT_MOST) and x[0] != y[0]:
+            moments.add((y[1] - x[1]) / (x[0] - y[0]))
+    return sorted(moment for moment in moments if moment > 0)
 
 
 def _floor(levels: Sequence[float]) -> float:

@@ -10,6 +10,8 @@ from abio_env.chemistry.sbml.errors import SbmlError, unsupported
 MAX_BYTES = 10_000_000
 MAX_DEPTH = 200
 MAX_ELEMENTS = 100_000  # outside notes and annotations
+MAX_ATTRIBUTES = 100_000  # likewise: libSBML writes a page of text for each one that is wrong
+MAX_ON_ONE_ELEMENT = 50
 MAX_OPERANDS = 2_000  # along one branch of a formula: libSBML nests a long sum as pairs
 
 _COMMENTARY = ("notes", "annotation")
@@ -43,7 +45,7 @@ def screen(data: bytes) -> Screened:
         raise SbmlError(
             f"the file {verdict if reader.elements else 'is not SBML'}: {error}"
         ) from None
-    except LookupError as error:
+    except (LookupError, ValueError) as error:  # our own refusals, and expat's of an encoding
         raise SbmlError(str(error)) from None
     return reader.result
 
@@ -52,7 +54,7 @@ class _Reader:
     def __init__(self) -> None:
         self.result = Screened()
         self.heights: list[tuple[int, int]] = []  # by open element: tallest child, children
-        self.elements = self.in_commentary = 0
+        self.elements = self.attributes = self.in_commentary = 0
         self.line = 1
         self.parser = expat.ParserCreate()
         self.parser.StartDoctypeDeclHandler = self.refuse_doctype
@@ -69,7 +71,7 @@ class _Reader:
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if not self.heights:
             _expect_sbml(tag)
-            _refuse_packages(attributes)
+            _refuse_dialects(attributes)
         self.heights.append((0, 0))
         if len(self.heights) > MAX_DEPTH:
             raise SbmlError(f"the file nests more than {MAX_DEPTH} elements deep")
@@ -79,8 +81,14 @@ class _Reader:
             self.result.commentary.update(attributes.values())
             return
         self.elements += 1
-        if self.elements > MAX_ELEMENTS:
-            raise SbmlError(f"the model is over the limit of {MAX_ELEMENTS:,} elements")
+        self.attributes += len(attributes)
+        for count, limit, things in (
+            (self.elements, MAX_ELEMENTS, "elements"),
+            (self.attributes, MAX_ATTRIBUTES, "attributes"),
+            (len(attributes), MAX_ON_ONE_ELEMENT, "attributes on one element"),
+        ):
+            if count > limit:
+                raise SbmlError(f"the model is over the limit of {limit:,} {things}")
         if name != "unitDefinition":
             self.result.names.update(attributes[key] for key in ("id", "name") if key in attributes)
         written = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
@@ -116,7 +124,11 @@ def _expect_sbml(tag: str) -> None:
         raise SbmlError(f"the file is not SBML: its root is <{tag[:40]}>")
 
 
-def _refuse_packages(attributes: dict[str, str]) -> None:
+def _refuse_dialects(attributes: dict[str, str]) -> None:
+    # Level 1 holds its formulas in strings, where their depth is out of our sight.
+    levels = [value.strip() for key, value in attributes.items() if key.endswith("level")]
+    if not levels or set(levels) - {"2", "3"}:
+        raise unsupported("levels other than 2 and 3", ", ".join(levels)[:40] or "none is given")
     for key in attributes:
         prefix, _, name = key.rpartition(":")
         if prefix and name == "required" and prefix not in _DRAWING:

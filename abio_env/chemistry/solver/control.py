@@ -20,7 +20,7 @@ from abio_env.chemistry.solver.system import System
 # It is this low because a catalyst can dip to a trace and then recover. A looser tolerance
 # takes its place, since who asks for one wants speed.
 _FLOOR = 1e-6
-TOO_LARGE = 1e30
+TOO_LARGE = 1e30  # for a generated world; an imported model has units of its own
 HOPELESS = 1e12  # the error of a step that left the finite numbers
 _BITS_OF_ONE = np.float64(1.0).view(np.int64)
 
@@ -60,7 +60,8 @@ def judge(system: System, errors: Pointer, tolerance: float) -> float:
         scale = floor + larger(magnitude(level), magnitude(load(system.now, block)))
         worst = larger(worst, larger(error, below_zero * level) / scale)
         everything = everything + error  # unlike `larger`, a sum keeps a NaN
-    return largest(worst) / tolerance if total(everything) < TOO_LARGE else HOPELESS
+    bounded = total(everything) < (TOO_LARGE if generated else np.inf)
+    return largest(worst) / tolerance if bounded else HOPELESS
 
 
 @inlined

@@ -1,6 +1,7 @@
 """A published model made ready for the lab: its time scale, its jitter and its secrets."""
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from abio_env.chemistry.sbml.errors import SbmlError
 from abio_env.chemistry.sbml.model import Model, parse
 from abio_env.chemistry.sbml.screen import read_bytes
 from abio_env.tasks.dials import DialError, dial
-from abio_env.tasks.imported.time_scale import natural_turns
+from abio_env.tasks.imported.time_scale import LARGEST_LEVEL, natural_turns
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import LEVER_RANGE, MAX_REACTIONS, MAX_SPECIES, World
 
@@ -83,7 +84,7 @@ class Published:
         return peaks
 
     def run(self, rates: Floats, later: Floats | None = None, tolerance: float = _ROUGH) -> Floats:
-        """Levels by row of multipliers, turn and molecule; NaN once integration fails.
+        """Levels by row of multipliers, turn and molecule; NaN once integration fails or runs away.
 
         The `later` multipliers take over halfway.
         """
@@ -93,9 +94,8 @@ class Published:
         steps, path = np.zeros(len(rates)), [levels.copy()]
         for turn in range(self.turns):
             reactions["rate"] = rates if later is None or turn < self.turns // 2 else later
-            levels[
-                ~advance(levels, reactions, network.program, self.turn_length, steps, tolerance)
-            ] = np.nan
+            ok = advance(levels, reactions, network.program, self.turn_length, steps, tolerance)
+            levels[~ok | (np.abs(levels).max(axis=1) > LARGEST_LEVEL)] = np.nan
             path.append(levels.copy())
         return np.stack(path, axis=1)[..., : self.molecules]
 
@@ -183,8 +183,9 @@ def cannot_pose(reason: str) -> DialError:
 
 
 def publish(path: Path, jitter: float, turn_length: float | None, turns: int) -> Published:
+    file = Path(os.path.expanduser(path))  # noqa: PTH111  # pathlib's raises for an unknown user
     try:
-        return _publish(read_bytes(path.expanduser()), jitter, turn_length, turns)
+        return _publish(read_bytes(file), jitter, turn_length, turns)
     except SbmlError as error:
         raise DialError("sbml", f"{path}: {error}") from None
     except OSError as error:
@@ -206,7 +207,10 @@ def _publish(data: bytes, jitter: float, turn_length: float | None, turns: int) 
     lively = (each for each in options if len(each.telling(2.0, 0.5)) >= max(2, each.reactions / 5))
     published = next(lively, options[0])
     if not np.isfinite(published.course).all():
-        raise cannot_pose(f"it cannot be integrated for {turns} turns of {published.turn_length:g}")
+        raise cannot_pose(
+            f"within {turns} turns of {published.turn_length:g} it cannot be integrated, "
+            f"or passes {LARGEST_LEVEL:g}"
+        )
     return published
 
 

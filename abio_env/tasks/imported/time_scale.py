@@ -5,6 +5,7 @@ import numpy as np
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import Network
 
+LARGEST_LEVEL = 1e29  # so that a cap still fits the observation space
 _DOUBLINGS = range(-40, 41)
 _SAMPLES = 16  # in each doubling of time
 _OSCILLATING = 0.15  # a plain relaxation bends by at most 0.06
@@ -27,7 +28,7 @@ def natural_turns(network: Network, molecules: int) -> list[float]:
             levels, reactions, network.program, span / _SAMPLES, step
         ):
             path.append(levels[0, :molecules].copy())
-        if len(path) <= _SAMPLES:
+        if len(path) <= _SAMPLES or np.abs(path).max() > LARGEST_LEVEL:
             break
         peaks = np.maximum(peaks, np.abs(path).max(axis=0))
         off_line = np.abs(path - np.linspace(path[0], path[-1], len(path))).max(axis=0)
