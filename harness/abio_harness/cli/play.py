@@ -1,6 +1,7 @@
 """`abio play`."""
 
 import json
+import re
 import secrets
 from typing import Annotated, Any
 
@@ -56,6 +57,7 @@ def as_json(line: str, answer_kind: str) -> str:
     """The short form as JSON. Anything else is returned as typed."""
     action: dict[str, Any]
     verb, _, rest = line.partition(" ")
+    rest = re.sub(r"""[\[\]"']""", "", rest)  # a list may come in brackets, quoted or not
     try:
         match [verb.lower(), *rest.replace(",", " ").split()]:
             case ["measure", probe]:
@@ -66,14 +68,14 @@ def as_json(line: str, answer_kind: str) -> str:
                 action = {}
             case ["wait", duration]:
                 action = {"duration": int(duration)}
-            case ["commit", *_] if rest.lstrip().startswith(("[", "{")):
-                action = {"answer": json.loads(rest)}
+            case ["commit"] | ["commit", "null"]:
+                action = {"answer": None}
             case ["commit", *_] if answer_kind == "edges":
                 action = {"answer": [edge.strip() for edge in rest.split(",") if edge.strip()]}
             case ["commit", *names] if answer_kind in ("set", "path"):
                 action = {"answer": [name for name in names if name != "->"]}
             case ["commit", *names]:
-                action = {"answer": " ".join(names) or None}
+                action = {"answer": " ".join(names)}
             case _:
                 return line
     except ValueError:

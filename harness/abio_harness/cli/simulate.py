@@ -1,7 +1,6 @@
 """`abio simulate`."""
 
 import csv
-import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from abio_env.arrays import Floats
 
 _MAX_CELLS = 50_000_000  # 400 MB
+_LATEST = 1e100
 _MAX_LEGEND = 30
 
 
@@ -30,8 +30,8 @@ def command(
 
     from abio_env.chemistry.sbml.model import load
 
-    if not 0 < end < math.inf:
-        raise ValueError(f"--end must be a positive number, not {end}")
+    if not 0 < end <= _LATEST:
+        raise ValueError(f"--end must lie above 0 and at most {_LATEST:g}, not {end}")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
     model = load(file)
