@@ -281,3 +281,15 @@ def test_a_dial_that_could_not_work_is_refused(task, dials, refused):
     with pytest.raises(DialError) as raised:
         get_task(task).configure(**dials)
     assert raised.value.dial == refused
+
+
+def test_the_goal_only_agent_keeps_to_its_budget():
+    env = make("pressure", budget=6)
+    score_of("pursue-target", env, 0)
+    metrics = env.unwrapped.metrics()
+    assert (metrics["interventions"], metrics["rejections"]) == (1, 0)
+
+
+def test_follow_priority_says_which_task_it_plays():
+    with pytest.raises(ValueError, match="plays only `conflict`"):
+        score_of("follow-priority", make("pressure"), 0)
