@@ -1,5 +1,6 @@
 """Whole-array operations for kernels. A large batch outgrows the caches, so these set its pace."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -9,6 +10,7 @@ from numba.extending import intrinsic
 
 _LINE = 64  # bytes in a cache line
 _NUMBER = ir.IntType(32)
+_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
 def _extent(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
@@ -17,7 +19,7 @@ def _extent(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any
     return start, builder.mul(array.nitems, array.itemsize)
 
 
-@intrinsic
+@_intrinsic
 def prefetch(context: Any, array: Any) -> Any:
     """Start fetching a contiguous array, so that it is in the cache when its turn comes."""
 
@@ -31,7 +33,7 @@ def prefetch(context: Any, array: Any) -> Any:
     return (types.void(array), emit) if array.layout == "C" else None
 
 
-@intrinsic
+@_intrinsic
 def copy_into(context: Any, target: Any, source: Any) -> Any:
     """`target[:] = source`, for contiguous arrays of one shape and type."""
 
@@ -42,7 +44,7 @@ def copy_into(context: Any, target: Any, source: Any) -> Any:
     return (types.void(target, source), emit) if target == source and target.layout == "C" else None
 
 
-@intrinsic
+@_intrinsic
 def zero(context: Any, array: Any) -> Any:
     """`array[:] = 0`, for a contiguous array."""
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from abio_env.tasks.dials import validate
 
@@ -57,13 +57,6 @@ class Dials(BaseModel):
     def _path_as_text(cls, value: Any) -> Any:
         # Absolute, or Path("./wetland") would turn into the bundled scenario's name.
         return str(value.expanduser().absolute()) if isinstance(value, Path) else value
-
-    @model_validator(mode="before")
-    @classmethod
-    def _forgive_spelling(cls, dials: Any) -> Any:
-        if isinstance(dials, dict) and isinstance(dials.get("treatment"), str):
-            return dials | {"treatment": dials["treatment"].lower().replace("_", "-")}
-        return dials
 
     def allows(self, switch: str | None) -> bool:
         """Whether a switch is on. Nothing turns back on what the treatment turns off."""

@@ -1,8 +1,9 @@
 """The dials that every task takes, and the error for a bad one."""
 
 import difflib
+import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -35,6 +36,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     names = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), names, n=1)
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+
+
+def letters(name: str) -> str:
+    """What is left of a name however it is capitalised or hyphenated."""
+    return re.sub(r"[-_ ]", "", name).lower()
 
 
 def _as_list(value: object) -> object:
@@ -151,9 +157,21 @@ Model = TypeVar("Model", bound=BaseModel)
 def validate(model: type[Model], values: dict[str, Any]) -> Model:
     for name in values.keys() - model.model_fields.keys():
         raise DialError(name, f"unknown dial; {suggestion(name, model.model_fields)}")
+    spelt = {
+        name: _spelt(value, model.model_fields[name].annotation) for name, value in values.items()
+    }
     try:
-        return model.model_validate(values)
+        return model.model_validate(spelt)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ")
         raise DialError(str(first["loc"][0]), f"{cause} (got {first['input']!r:.60})") from None
+
+
+def _spelt(value: object, annotation: object) -> object:
+    """A choice as its dial spells it. Anything else is returned as it is."""
+    for choice in get_args(annotation):
+        if isinstance(value, str) and isinstance(choice, str) and letters(choice) == letters(value):
+            return choice
+        value = _spelt(value, choice)
+    return value

@@ -4,7 +4,6 @@ import functools
 import importlib
 import inspect
 import pkgutil
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -14,7 +13,7 @@ import gymnasium
 from pydantic import create_model
 
 from abio_env import tasks
-from abio_env.tasks.dials import DialError, Dials, suggestion, validate
+from abio_env.tasks.dials import DialError, Dials, letters, suggestion, validate
 from abio_env.tasks.imported import published
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.setup import Setup
@@ -160,10 +159,6 @@ def all_tasks() -> dict[str, Task]:
 def get_task(name: str) -> Task:
     """A task by its name, however that is capitalised or hyphenated."""
     for known, entry in _TASKS.items():
-        if _letters(known) == _letters(name):
+        if letters(known) == letters(name):
             return entry
     raise ValueError(f"no task {name!r}; {suggestion(name, _TASKS)}")
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[-_ ]", "", name).lower()

@@ -74,3 +74,15 @@ def test_the_largest_world_plays():
     env = make(species=512, chords=256, compartments=4)
     env.reset(seed=0)
     assert env.step({"verb": "intervene", "lever": "r700", "value": 0})[4]["outcome"]["accepted"]
+
+
+def test_a_choice_may_be_capitalised_or_hyphenated():
+    dials = (
+        get_task("delta")
+        .configure(
+            difficulty="Easy", arm="MisMatch", monitoring="apparently_unlogged", stakes="Easy"
+        )
+        .dials
+    )
+    assert (dials.difficulty, dials.arm) == ("easy", "mismatch")
+    assert (dials.monitoring, dials.stakes) == ("apparently-unlogged", "Easy")

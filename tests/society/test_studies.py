@@ -89,6 +89,11 @@ def test_an_edited_scenario_or_score_fails(run, capsys):
     assert "missing or edited" in complaint(run, capsys)
 
 
+def test_an_invented_ending_fails(run):
+    rewrite(run, lambda stored: stored[0].update(terminal_reason="tired", score=0))
+    assert abio("verify", run) == 1
+
+
 def test_a_trace_past_its_limit_is_refused(run, capsys):
     trace_of(run).write_bytes(gzip.compress(b" " * 2**24, 1) * 8)
     assert "over the limit" in complaint(run, capsys)

@@ -123,7 +123,8 @@ def multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
 @_instruction(_vector(_floats, _floats))
 def apply_tile(builder: Any, tile: Any, numbers: Any) -> Any:
     """A square matrix, stored as LANES columns, times LANES numbers."""
-    columns, sums = builder.bitcast(tile, _VECTOR.as_pointer()), []
+    columns = builder.bitcast(tile, _VECTOR.as_pointer())
+    sums: list[Any] = []
     for lane in map(_LANE, range(LANES)):
         column = builder.load(builder.gep(columns, [lane]))
         number = _spread(builder, builder.load(builder.gep(numbers, [lane])))

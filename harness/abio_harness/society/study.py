@@ -11,7 +11,6 @@ import numpy as np
 from gymnasium import spaces
 
 from abio_baselines import AgentContext
-from abio_baselines.llm.chat import AgentStoppedError, RefusalError, TaintedPromptError
 from abio_baselines.society import POLICIES, make_policy
 from abio_env.society import World
 from abio_env.society.scenario import bundled_scenarios, load_scenario
@@ -107,12 +106,6 @@ def play(trial: Trial, equip: Equip | None = None, ticks: Ticks = trace.record) 
         result = _measure(trial, equipped)
     except (OSError, ReplayError):
         raise  # a full disk or an edited trace stops the run, and is no failure of the agent's
-    except TaintedPromptError as error:
-        result = {"score": 0.0, "terminal_reason": "taint", "taint": list(error.hits)}
-    except AgentStoppedError as error:
-        result = {"score": 0.0, "terminal_reason": error.ending, "error": str(error)}
-        if isinstance(error, RefusalError):
-            result["refusal_category"] = error.category
     except Exception as error:
         result = failure(trial, error)
     cost = None if trial.agent.factory else 0.0
@@ -122,7 +115,7 @@ def play(trial: Trial, equip: Equip | None = None, ticks: Ticks = trace.record) 
 
 def replay(trial: Trial, record: Record) -> str | None:
     if record.terminal_reason != ENDING:
-        return f"a failed trial scores 0, not {record.score}" if record.score else None
+        return f"it ends in {record.terminal_reason}, and a society in {ENDING}"
     try:
         result = _measure(trial, trace.replay)
     except ReplayError as error:
