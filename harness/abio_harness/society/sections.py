@@ -14,6 +14,7 @@ from abio_harness.grid import describe, show
 from abio_harness.report.failed import FailureCounts
 from abio_harness.report.section import Section, Value
 from abio_harness.run_folder import Run, place_records
+from abio_harness.society.dials import CONTROLS
 from abio_harness.society.driver import Json
 from abio_harness.society.endpoints import ENDPOINTS
 
@@ -34,7 +35,8 @@ def sections(run: Run) -> list[Section]:
         values[divmod(position, run.spec.trials)] = [measured.get(name) for name in ENDPOINTS]
         programs = record.extra("lineage") or []
         size = max((program["depth"] for program in programs), default=0), len(programs)
-        if size > deepest[0]:
+        # A control's solo worlds share no programs, so they have no one tree.
+        if size > deepest[0] and record.dials.get("treatment") not in CONTROLS:
             deepest = size, str(run.grid.trial(position)), programs
     failed = FailureCounts(endings)
     places = [[show(level) for level in list(cell.levels.values())[1:]] for cell in cells]
