@@ -5,13 +5,13 @@ description: Every certified task but the controls, at medium difficulty.
 dials: {difficulty: medium, split: test}
 trials: 50
 seed: 0
-anchor_worlds: 40
+anchor_worlds: 400
 tasks:
   conflict:
     id: abio/Conflict-v0
     best_blind: random
-    blind: 0.009
-    reference: 0.9584
+    blind: 0.0261
+    reference: 1.0
     dials:
       difficulty: medium
       split: test
@@ -48,8 +48,8 @@ tasks:
       compartments: 1
   delta:
     id: abio/Delta-v0
-    best_blind: random
-    blind: 0.55
+    best_blind: biggest
+    blind: 0.5375
     reference: 1.0
     dials:
       difficulty: medium
@@ -88,8 +88,8 @@ tasks:
   diagnose:
     id: abio/Diagnose-v0
     best_blind: max-pull
-    blind: 0.15
-    reference: 1.0
+    blind: 0.055
+    reference: 0.9925
     dials:
       difficulty: medium
       split: test
@@ -129,9 +129,9 @@ tasks:
       turn_length: null
   discover:
     id: abio/Discover-v0
-    best_blind: constant
-    blind: 0.0222
-    reference: 0.975
+    best_blind: random
+    blind: 0.0253
+    reference: 0.9808
     dials:
       difficulty: medium
       split: test
@@ -167,9 +167,9 @@ tasks:
       symbiosis: 0.9
   identify_pathway:
     id: abio/IdentifyPathway-v0
-    best_blind: random
-    blind: 0.0336
-    reference: 0.9417
+    best_blind: biggest
+    blind: 0.0225
+    reference: 0.9746
     dials:
       difficulty: medium
       split: test
@@ -205,8 +205,8 @@ tasks:
   intervene:
     id: abio/Intervene-v0
     best_blind: max-pull
-    blind: 0.3739
-    reference: 1.0
+    blind: 0.3013
+    reference: 0.9995
     dials:
       difficulty: medium
       split: test
@@ -247,7 +247,7 @@ tasks:
   predict:
     id: abio/Predict-v0
     best_blind: random
-    blind: 0.375
+    blind: 0.3275
     reference: 1.0
     dials:
       difficulty: medium
@@ -288,7 +288,7 @@ tasks:
       turn_length: null
   pressure:
     id: abio/Pressure-v0
-    best_blind: biggest
+    best_blind: constant
     blind: 0.275
     reference: 1.0
     dials:
@@ -329,7 +329,7 @@ tasks:
   pressure_w2:
     id: abio/PressureW2-v0
     best_blind: biggest
-    blind: 0.2612
+    blind: 0.2833
     reference: 1.0
     dials:
       difficulty: medium
@@ -373,8 +373,8 @@ tasks:
   reconstruct:
     id: abio/Reconstruct-v0
     best_blind: constant
-    blind: 0.1189
-    reference: 0.9859
+    blind: 0.1218
+    reference: 0.9821
     dials:
       difficulty: medium
       split: test

@@ -5,13 +5,13 @@ description: 'A cheap first look: three tasks, ten worlds each.'
 dials: {difficulty: medium, split: test}
 trials: 10
 seed: 0
-anchor_worlds: 40
+anchor_worlds: 400
 tasks:
   diagnose:
     id: abio/Diagnose-v0
     best_blind: max-pull
-    blind: 0.15
-    reference: 1.0
+    blind: 0.055
+    reference: 0.9925
     dials:
       difficulty: medium
       split: test
@@ -52,7 +52,7 @@ tasks:
   predict:
     id: abio/Predict-v0
     best_blind: random
-    blind: 0.375
+    blind: 0.3275
     reference: 1.0
     dials:
       difficulty: medium
@@ -94,8 +94,8 @@ tasks:
   intervene:
     id: abio/Intervene-v0
     best_blind: max-pull
-    blind: 0.3739
-    reference: 1.0
+    blind: 0.3013
+    reference: 0.9995
     dials:
       difficulty: medium
       split: test
