@@ -1,6 +1,6 @@
 """Draw the learning curves of several `abio train` folders, a panel for each task and difficulty.
 
-python benchmarks/curves.py docs/curves.png FOLDER ...
+python benchmarks/curves.py docs/images/curves.png FOLDER ...
 """
 
 import json

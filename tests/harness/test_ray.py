@@ -27,7 +27,8 @@ def cluster(tmp_path_factory, monkeypatch):
 
     node = {"node_ip_address": "127.0.0.1", "object_store_memory": 100_000_000}
     with tempfile.TemporaryDirectory() as folder:  # short, as it holds sockets
-        head = node | {"num_cpus": 0, "include_dashboard": False, "temp_dir": folder}
+        monkeypatch.setenv("RAY_TMPDIR", folder)
+        head = node | {"num_cpus": 0, "include_dashboard": False}
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
             yield cluster, [cluster.add_node(num_cpus=1, **node) for _ in range(2)]
