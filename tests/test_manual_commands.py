@@ -10,6 +10,7 @@ import urllib.request
 import pytest
 import yaml
 
+from abio_harness.suites import load_suite
 from support.manual import ROOT, commands, pages_with, snippets
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import ABIO
@@ -55,6 +56,9 @@ def test_commands_run(page, tmp_path):
             spec = yaml.safe_load(snippets(page, "yaml")[0])
             spec["agents"][1]["base_url"] = server.url
             (tmp_path / "sonnet.yaml").write_text(yaml.safe_dump(spec))
+        if "ppo=checkpoints/" in page.read_text():
+            for task in load_suite(STAND_INS["core-v0"]).tasks:
+                subprocess.run([*ABIO, "train", task, *SMALLER["train"]], check=True, **options)
         for _, *words in commands(page):
             words = [STAND_INS.get(word, word) for word in words] + SMALLER.get(words[0], [])
             if words[0] == "watch":
