@@ -1,14 +1,15 @@
 """Each page's `abio` commands, run in order in an empty folder, at a size that takes seconds."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import urllib.request
 
 import pytest
 import yaml
+from websockets.sync.client import connect
 
 from abio_harness.suites import load_suite
 from support.manual import ROOT, commands, pages_with, snippets
@@ -29,12 +30,18 @@ def make(context):
 
 
 def watch(words, **options):
-    """Load the page, then stop as a person would."""
+    """Press Step, then stop as a person would."""
     with subprocess.Popen([*ABIO, *words], stdout=subprocess.PIPE, **options) as server:
-        link = next(word for line in server.stdout for word in line.split() if "://" in word)
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        assert direct.open(link).status == 200
-        server.send_signal(signal.SIGINT)
+        try:
+            link = next(word for line in server.stdout for word in line.split() if "://" in word)
+            origin, _, query = link.partition("/?")
+            address = f"{origin.replace('http', 'ws')}/frames?{query}"
+            with connect(address, origin=origin, proxy=None) as page:
+                page.send('{"do": "step"}')
+                while json.loads(page.recv(timeout=60)).get("tick") != 1:
+                    pass
+        finally:
+            server.send_signal(signal.SIGINT)
 
 
 @pytest.mark.slow

@@ -20,7 +20,8 @@ class Secrets:
     def __init__(self, speaker: Speaker) -> None:
         lab, world = speaker.lab, speaker.lab.world
         self._names = set(speaker.lexicon.names)
-        self._words = {*lab.molecule_ids, *lab.reaction_ids, *lab.setup.plan.secret_words}
+        ids = {*lab.molecule_ids, *lab.reaction_ids, *lab.setup.plan.secret_words}
+        self._words = ids - self._names
         terms = world.species_terms
         hidden_limits = terms.limit[(terms.harm_scale != 0) & ~terms.limit_shown]
         shown = {*speaker.lexicon.table.ravel().tolist(), *world.facts.tolist()}
@@ -35,9 +36,9 @@ class Secrets:
 
     def find(self, text: str, own_words: str) -> list[str]:
         """Hidden and untranslated ids, and secret targets."""
-        words = {*_WORD.findall(text), *_STRUCTURAL.findall(text)}
-        found = (words & self._words) - self._names
-        found -= {*_WORD.findall(own_words), *_STRUCTURAL.findall(own_words)} if found else set()
+        found = {word for word in self._words if word in text}  # far quicker than splitting it
+        if found:
+            found &= _words_of(text) - _words_of(own_words)
         hits = [f"secret name {word}" for word in sorted(found)]
         for written in dict.fromkeys(_DECIMAL.findall(text) if self._numbers else ()):
             digits = len(written.partition("e")[0].replace(".", "").lstrip("0"))
@@ -53,3 +54,7 @@ class Secrets:
             return []
         said = ((line, set(_WORD.findall(_READING.sub("", line)))) for line in lines)
         return [line for line, words in said if self._key <= words and not words & self._others]
+
+
+def _words_of(text: str) -> set[str]:
+    return {*_WORD.findall(text), *_STRUCTURAL.findall(text)}
