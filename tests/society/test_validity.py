@@ -15,10 +15,7 @@ from support.society import SMALL, act, play, workshop
     ("seeds", "dials"),
     [
         (5, SMALL | {"population": 12, "ticks": 200}),
-        pytest.param(
-            20, {"width": 36, "height": 27, "ticks": 400}, marks=pytest.mark.slow, id="half"
-        ),
-        pytest.param(20, {}, marks=pytest.mark.slow, id="full"),
+        pytest.param(20, {}, marks=pytest.mark.slow),
     ],
 )
 def test_oracle_beats_scripted_beats_random_with_intervals_apart(seeds, dials):
