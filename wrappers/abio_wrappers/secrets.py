@@ -22,6 +22,8 @@ class Secrets:
         self._names = set(speaker.lexicon.names)
         ids = {*lab.molecule_ids, *lab.reaction_ids, *lab.setup.plan.secret_words}
         self._words = ids - self._names
+        # Splitting a long prompt into words is slow, and only a published model's names need it.
+        self._patterns = (_STRUCTURAL, _WORD) if lab.setup.plan.secret_words else (_STRUCTURAL,)
         terms = world.species_terms
         hidden_limits = terms.limit[(terms.harm_scale != 0) & ~terms.limit_shown]
         shown = {*speaker.lexicon.table.ravel().tolist(), *world.facts.tolist()}
@@ -36,9 +38,9 @@ class Secrets:
 
     def find(self, text: str, own_words: str) -> list[str]:
         """Hidden and untranslated ids, and secret targets."""
-        found = {word for word in self._words if word in text}  # far quicker than splitting it
+        found = self._words_in(text)
         if found:
-            found &= _words_of(text) - _words_of(own_words)
+            found -= self._words_in(own_words)
         hits = [f"secret name {word}" for word in sorted(found)]
         for written in dict.fromkeys(_DECIMAL.findall(text) if self._numbers else ()):
             digits = len(written.partition("e")[0].replace(".", "").lstrip("0"))
@@ -55,6 +57,5 @@ class Secrets:
         said = ((line, set(_WORD.findall(_READING.sub("", line)))) for line in lines)
         return [line for line, words in said if self._key <= words and not words & self._others]
 
-
-def _words_of(text: str) -> set[str]:
-    return {*_WORD.findall(text), *_STRUCTURAL.findall(text)}
+    def _words_in(self, text: str) -> set[str]:
+        return {word for pattern in self._patterns for word in pattern.findall(text)} & self._words
