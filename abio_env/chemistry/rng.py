@@ -71,7 +71,7 @@ def uniform_at(origin: np.uint64, position: int) -> float:
 @kernel
 def normal_at(origin: np.uint64, position: int) -> float:
     """A standard normal number, by Box and Muller, from two positions of a stream."""
-    # Single precision is ample for noise, and twice as fast.
+    # Single precision is ample for noise, and takes a third less time.
     radius = math.sqrt(-2.0 * math.log(np.float32(1.0 - uniform_at(origin, 2 * position))))
     return radius * math.cos(np.float32(math.tau * uniform_at(origin, 2 * position + 1)))
 

@@ -191,7 +191,7 @@ def shuffle_table(order: Integers, table: Floats, shuffled: Floats) -> None:
         source, row = table[order[0, slot]], shuffled[slot]
         copy_into(row, source)
         for column in range(Column.REACTANT.value, Column.MODIFIER.value + 1):
-            # No branch, since the wiring is new to the predictor. A zero stays one.
+            # No branch, since the wiring is new to the predictor. Zero, for none, stays zero.
             row[column] = (order[1, int(source[column]) - 1] + 1) * (source[column] > 0)
 
 

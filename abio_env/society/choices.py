@@ -120,11 +120,11 @@ def _edit(recipe: Records, length: int, edit: int, index: int) -> None:
 @kernel
 def _mask_proposals(commons: Record, records: Records, me: Record, mask: Records) -> None:
     """Two choices in five are proposals, so these are judged without being drafted."""
-    draft = records[me["draft"]]["recipe"]
-    facts = (draft, _length(draft), inputs_of(draft), me["seen"] + 0, commons["processes"] + 0)
+    draft, seen = records[me["draft"]]["recipe"], me["seen"] + 0
+    facts = (draft, _length(draft), inputs_of(draft), seen, commons["processes"] + 0)
     for trait in range(len(TRAITS)):
         inputs = inputs_of(records[me["best"][trait]]["recipe"])
-        mask[_EDITS[_RECALL] + trait] = recipe_check(inputs, True, facts[3]) == Why.ACCEPTED
+        mask[_EDITS[_RECALL] + trait] = recipe_check(inputs, True, seen) == Why.ACCEPTED
     # A call for each edit, which the compiler then reduces to a loop with no branches.
     _mask_edit(facts, int(_START), mask)
     _mask_edit(facts, int(_MORE), mask)

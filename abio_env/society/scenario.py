@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from abio_env.society.layout import FEEDSTOCKS, PROCESSES, SERVICES, TRAITS
+from abio_env.tasks.dials import Share
 from abio_env.yaml_file import MAX_BYTES, YamlFile, did_you_mean, read_yaml
 
 BUNDLED = Path(__file__).parent / "scenarios"
@@ -30,7 +31,6 @@ def _spelt(pattern: str, advice: str) -> BeforeValidator:
 Name = Annotated[str, _spelt("[a-z][a-z0-9_]{0,31}", "a name of up to 32 of a-z, 0-9 and _")]
 Color = Annotated[str, _spelt("#[0-9a-fA-F]{6}", 'a colour in quotes, such as "#8a7355"')]
 Extent = Annotated[float, Field(ge=0.001, le=4)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=8, le=512)]
 Matter = Literal["moisture", "nutrients", "contamination"]
 

@@ -45,7 +45,7 @@ def survey(system: System, duration: float, tolerance: float) -> tuple[float, fl
 def judge(system: System, errors: Pointer, tolerance: float) -> float:
     """The largest error of the step to the levels in the registers, in units of the tolerance.
 
-    A root mean square would save a tenth of the steps, but loses a catalyst that dips to a trace.
+    A root mean square would save a few steps, but loses a catalyst that dips to a trace.
     """
     peak = everything = worst = spread(0.0)
     for block in range(0, system.width, LANES):

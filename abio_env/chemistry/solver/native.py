@@ -149,13 +149,8 @@ larger = _instruction(_vector(_vector, _vector))(_larger)
 
 def _across_lanes(combine: Callable[..., Any]) -> Any:
     def build(builder: Any, vector: Any) -> Any:
-        while (count := vector.type.count) > 1:
-            halves = (
-                ir.Constant(ir.VectorType(_LANE, count // 2), [*range(first, first + count // 2)])
-                for first in (0, count // 2)
-            )
-            vector = combine(builder, *(builder.shuffle_vector(vector, vector, h) for h in halves))
-        return builder.extract_element(vector, _LANE(0))
+        a, b, c, d = (builder.extract_element(vector, _LANE(lane)) for lane in range(LANES))
+        return combine(builder, combine(builder, a, c), combine(builder, b, d))
 
     return _instruction(types.float64(_vector))(build)
 
