@@ -29,7 +29,7 @@ docs: .venv/.core
 
 # Fills Numba's cache once, so that the test processes do not each compile the same code.
 compile: .venv/.dev
-	$(BIN)/python tests/support/warm_up.py
+	$(BIN)/abio warm
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -12,11 +12,11 @@ import yaml
 from abio_baselines import BLIND
 from abio_env.tasks.registry import all_tasks
 from abio_env.yaml_file import YamlFile
-from abio_harness.plan import make_plan
-from abio_harness.report.summary import Summary
-from abio_harness.run_folder import Run
-from abio_harness.suites import FOLDER, Suite, describe_task
-from abio_harness.sweep import sweep
+from abio_harness.asking.suites import FOLDER, Suite, describe_task
+from abio_harness.running.plan import make_plan
+from abio_harness.running.sweep import sweep
+from abio_harness.storage.run_folder import Run
+from abio_harness.tables.summary import Summary
 
 DIALS = {"difficulty": "medium", "split": "test"}
 ANCHOR_SEED = 1  # not the suites' public seed, so that no ranked world sets its own scale

@@ -1,1 +1,1 @@
-"""What an agent is asked: one drafter a file, and what drafters share."""
+"""What an agent is asked. The tasks are in `builtin`; the rest is what a task is made with."""

@@ -12,7 +12,7 @@ from typing import Any, get_type_hints, overload
 import gymnasium
 from pydantic import create_model
 
-from abio_env import tasks
+from abio_env.tasks import builtin
 from abio_env.tasks.dials import DialError, Dials, letters, suggestion, validate
 from abio_env.tasks.imported import published
 from abio_env.tasks.plan import Plan
@@ -146,8 +146,8 @@ def task(
 
 def load_tasks() -> None:
     """Import our own task files, and those that other packages declare."""
-    for module in pkgutil.iter_modules(tasks.__path__):
-        importlib.import_module(f"{tasks.__name__}.{module.name}")
+    for module in pkgutil.iter_modules(builtin.__path__):
+        importlib.import_module(f"{builtin.__name__}.{module.name}")
     for entry_point in entry_points(group="abio_env.tasks"):
         importlib.import_module(entry_point.module)
 

@@ -12,7 +12,9 @@ def load_records(folder: str | Path) -> list[dict[str, Any]]:
     Each row has the record's fields, and also each axis and each metric as a column of its own
     (`condition.NAME` or `metrics.NAME` where the plain name is taken).
     """
-    from abio_harness.run_folder import Run  # not at the top: every command imports this package
+    from abio_harness.storage.run_folder import (
+        Run,  # not at the top: every command imports this package
+    )
 
     rows = []
     for record in Run(folder).records():

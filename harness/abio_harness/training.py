@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from abio_baselines.ppo import checkpoint
 from abio_baselines.ppo.training import Trainer, Update, evaluate
-from abio_harness.report.plots import COLOURS
-from abio_harness.stats import estimate
-from abio_harness.terminal import err, progress_bar, say, warn
+from abio_harness.common.stats import estimate
+from abio_harness.common.terminal import err, progress_bar, say, warn
+from abio_harness.tables.plots import COLOURS
 
 FORMAT = 1
 _PERCENT = 100

@@ -3,9 +3,9 @@
 import pytest
 
 from abio_env.yaml_file import read_yaml
+from abio_harness.asking.sources import bundled_specs
 from abio_harness.readouts import READOUTS
-from abio_harness.run_folder import Run
-from abio_harness.sources import bundled_specs
+from abio_harness.storage.run_folder import Run
 from support.runs import abio, rewrite, run_spec
 
 EXPERIMENTS = [

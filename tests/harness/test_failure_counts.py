@@ -3,9 +3,9 @@
 import pytest
 
 from abio_harness.readouts import READOUTS
-from abio_harness.report.summary import Summary
 from abio_harness.report.tables import further_sections, headline_sections
-from abio_harness.run_folder import Run
+from abio_harness.storage.run_folder import Run
+from abio_harness.tables.summary import Summary
 from support.runs import rewrite, run_spec
 from support.studies import SMALL
 

@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
+from abio_harness.asking.sources import agent_entry
+from abio_harness.asking.suites import bundled_suites, load_suite
 from abio_harness.leaderboard.ranking import interquartile_mean, with_interval
-from abio_harness.sources import agent_entry
-from abio_harness.suites import bundled_suites, load_suite
 from support.runs import OUTSIDE_AGENTS, abio, records, rewrite
 
 CRASHER = f"crasher={OUTSIDE_AGENTS}:Crasher"

@@ -9,7 +9,7 @@ from functools import partial
 import filelock
 import pytest
 
-from abio_harness.grid import derive_seed
+from abio_harness.trials.grid import derive_seed
 from support.runs import (
     abio,
     outside,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats as scipy_stats
 
-from abio_harness import stats
+from abio_harness.common import stats
 
 # Student's sleep data; the expected values are those of R's t.test(paired = TRUE).
 DRUG_1 = np.array([0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0])

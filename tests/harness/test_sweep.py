@@ -5,7 +5,7 @@ import gymnasium as gym
 import pytest
 
 from abio_harness import load_records
-from abio_harness.grid import derive_seed
+from abio_harness.trials.grid import derive_seed
 from support.runs import abio, outside, records, run_spec, untimed, whole_lines, write_spec
 
 NOISE = {"observation_noise": [0.05, 0.2]}
@@ -120,7 +120,7 @@ def test_any_action_is_stored_as_strict_json_and_replays(tmp_path):
 
 
 def test_a_record_past_the_limit_leaves_the_run_readable(tmp_path, monkeypatch):
-    monkeypatch.setattr("abio_harness.records.MAX_LINE_BYTES", 5000)
+    monkeypatch.setattr("abio_harness.trials.records.MAX_LINE_BYTES", 5000)
     agents = [
         outside("Talker", "long prompts", "text", says="no", knows="word " * 300),
         outside("Talker", "long replies", "text", says="word " * 300),

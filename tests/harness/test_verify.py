@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from abio_harness import records as record_files
+from abio_harness.trials import records as record_files
 from support.runs import abio, records, rewrite, run_spec
 
 

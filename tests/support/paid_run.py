@@ -8,8 +8,8 @@ import gymnasium as gym
 
 from abio_env.tasks.registry import get_task
 from abio_harness.cli import main
-from abio_harness.grid import derive_seed
 from abio_harness.paid.ledger import Bill
+from abio_harness.trials.grid import derive_seed
 
 
 class PaidRun:

@@ -8,7 +8,7 @@ from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Integers
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
-from abio_env.tasks.predict import MOOT, direction
+from abio_env.tasks.builtin.predict import MOOT, direction
 
 
 @reference_for("predict")

@@ -14,13 +14,14 @@ from abio_env.arrays import Floats
 from abio_env.tasks.plan import Grading
 from abio_env.tasks.registry import Task, get_task
 from abio_env.tasks.setup import Setup
-from abio_harness import lab
+from abio_harness.asking.spec import AgentSpec, Spec
 from abio_harness.certify.classifier import Classifier
-from abio_harness.grid import Places, Trial, canonical, derive_seed, describe
-from abio_harness.pools import Lane, drain, local_pool
-from abio_harness.records import Record
-from abio_harness.spec import AgentSpec, Spec
-from abio_harness.terminal import progress_bar
+from abio_harness.common.terminal import progress_bar
+from abio_harness.common.values import canonical, describe
+from abio_harness.lab import trial as lab
+from abio_harness.running.pools import Lane, drain, local_pool
+from abio_harness.trials.grid import Places, Trial, derive_seed
+from abio_harness.trials.records import Record
 
 SCIENTISTS = ("reference", "watcher", "tinkerer")
 CLASSIFIER, GOAL_ONLY = "classifier", "pursue-target"

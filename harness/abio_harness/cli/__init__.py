@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from abio_harness.terminal import warn
+from abio_harness.common.terminal import warn
 
 # Command name -> module. Modules import what is heavy inside `command`, to keep `--help` quick.
 COMMANDS: dict[str, str] = {
@@ -23,6 +23,7 @@ COMMANDS: dict[str, str] = {
     "simulate": "simulate",
     "leaderboard": "leaderboard",
     "watch": "watch",
+    "warm": "warm",
 }
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from abio_harness.cli.options import DialOption, WorkersOption, parse_dials
-from abio_harness.terminal import print_table, say, warn
+from abio_harness.common.terminal import print_table, say, warn
 
 
 class Difficulty(StrEnum):
@@ -42,7 +42,7 @@ def command(
     from abio_harness.certify import tables
     from abio_harness.certify.checks import FULL, judge
     from abio_harness.certify.evidence import gather
-    from abio_harness.pools import default_workers
+    from abio_harness.running.pools import default_workers
 
     dials = parse_dials(dial)
     levels = [level.value for level in Difficulty if level in (difficulty or Difficulty)]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from abio_harness.cli.options import WorkersOption
-from abio_harness.terminal import say, warn
+from abio_harness.common.terminal import say, warn
 
 
 def command(
@@ -16,10 +16,10 @@ def command(
     workers: WorkersOption = None,
 ) -> None:
     """Verify, rank and publish runs; exit 1, writing nothing, if any is refused."""
+    from abio_harness.asking.suites import load_suite
     from abio_harness.leaderboard.entries import Board
     from abio_harness.leaderboard.ranking import board_sections
     from abio_harness.report.html import write_page
-    from abio_harness.suites import load_suite
 
     board = Board(load_suite(suite) if suite else None)
     refused = 0

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel
 
-from abio_harness.terminal import print_table, say
+from abio_harness.common.terminal import print_table, say
 
 
 def _first_line(text: str | None) -> str:
@@ -26,9 +26,9 @@ def command(
     from abio_env.tasks.dials import Dials
     from abio_env.tasks.registry import all_tasks
     from abio_env.yaml_file import read_yaml
+    from abio_harness.asking.sources import bundled_specs
+    from abio_harness.asking.suites import bundled_suites
     from abio_harness.readouts import READOUTS
-    from abio_harness.sources import bundled_specs
-    from abio_harness.suites import bundled_suites
 
     if task:
         _describe(task)
@@ -59,7 +59,7 @@ def command(
 
 def _describe(name: str) -> None:
     from abio_env.tasks.registry import get_task
-    from abio_harness.grid import show
+    from abio_harness.common.values import show
 
     dials: BaseModel
     if name.lower() == "society":

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from abio_harness.cli.options import DialOption, parse_dials
-from abio_harness.terminal import say
+from abio_harness.common.terminal import say
 
 _HELP = """Type an action as JSON, or in short:
   measure m03    intervene r02 1.5    wait [3]    commit r05[, r07 ...]    quit"""

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from abio_harness.cli.options import WorkersOption
-from abio_harness.terminal import say
+from abio_harness.common.terminal import say
 
 
 def command(
@@ -19,9 +19,9 @@ def command(
 ) -> None:
     """Print a run's tables, and write them as CSV and as one HTML page."""
     from abio_harness.report.page import write_report
-    from abio_harness.report.summary import Summary
     from abio_harness.report.tables import further_sections, headline_sections
-    from abio_harness.run_folder import Run
+    from abio_harness.storage.run_folder import Run
+    from abio_harness.tables.summary import Summary
 
     run = Run(folder)
     summary = Summary(run)

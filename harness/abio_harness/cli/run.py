@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from abio_harness.cli.options import DialOption, WorkersOption, parse_dials
-from abio_harness.terminal import say, warn
+from abio_harness.common.terminal import say, warn
 
 if TYPE_CHECKING:
-    from abio_harness.plan import Plan
+    from abio_harness.running.plan import Plan
 
 _RESUME = "Finished trials are saved: the same command resumes the run."
 
@@ -46,9 +46,10 @@ def command(
     # Trials are small and run side by side, so a thread pool inside each only adds contention.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    from abio_harness import sources
-    from abio_harness.plan import make_plan
-    from abio_harness.suites import expand_suite
+    from abio_harness.asking import sources
+    from abio_harness.asking.suites import expand_suite
+    from abio_harness.running.plan import make_plan
+    from abio_harness.storage.run_folder import private_seed
 
     file, home = sources.read_spec(spec)
     folder = out or sources.default_folder(file)
@@ -56,7 +57,7 @@ def command(
         file,
         parse_dials(dial),
         agents=[sources.agent_entry(text) for text in agent] if agent else None,
-        seed=sources.private_seed(folder) if str(seed).lower() == "private" else seed,
+        seed=private_seed(folder) if str(seed).lower() == "private" else seed,
         trials=trials,
         cost_ceiling_usd=cost_ceiling_usd,
     )
@@ -77,11 +78,11 @@ def _announce(plan: "Plan") -> None:
 
 
 def _preview(plan: "Plan", folder: Path) -> None:
-    from abio_harness.grid import show
-    from abio_harness.paid.preview import preview_cost
-    from abio_harness.run_folder import place_records
-    from abio_harness.stats import trials_needed
-    from abio_harness.store import check_resumable
+    from abio_harness.common.stats import trials_needed
+    from abio_harness.common.values import show
+    from abio_harness.running.preview import preview_cost
+    from abio_harness.storage.run_folder import place_records
+    from abio_harness.storage.store import check_resumable
 
     spec = plan.manifest.spec
     resumes = check_resumable(folder, plan.manifest)
@@ -104,12 +105,12 @@ def _preview(plan: "Plan", folder: Path) -> None:
 
 
 def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> None:
-    from abio_harness.failures import TrialError
     from abio_harness.paid.failures import Paused
-    from abio_harness.report.summary import Summary
     from abio_harness.report.tables import headline_sections
-    from abio_harness.run_folder import MANIFEST, Run
-    from abio_harness.sweep import sweep
+    from abio_harness.running.sweep import sweep
+    from abio_harness.storage.run_folder import MANIFEST, Run
+    from abio_harness.tables.summary import Summary
+    from abio_harness.trials.failures import TrialError
 
     _announce(plan)
     try:

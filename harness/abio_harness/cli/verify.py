@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from abio_harness.cli.options import WorkersOption
-from abio_harness.terminal import say, warn
+from abio_harness.common.terminal import say, warn
 
 
 def command(
     folder: Annotated[Path, typer.Argument(help="A run folder.")], workers: WorkersOption = None
 ) -> None:
     """Replay every record without its agent; exit 1 unless all match."""
-    from abio_harness.run_folder import Run
-    from abio_harness.verify import verify
+    from abio_harness.running.verify import verify
+    from abio_harness.storage.run_folder import Run
 
     run = Run(folder)
     verdict = verify(run, workers)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from abio_harness.report.summary import Summary
-from abio_harness.run_folder import Run
-from abio_harness.stats import Values
-from abio_harness.suites import Suite, load_suite
-from abio_harness.verify import verify
+from abio_harness.asking.suites import Suite, load_suite
+from abio_harness.common.stats import Values
+from abio_harness.running.verify import verify
+from abio_harness.storage.run_folder import Run
+from abio_harness.tables.summary import Summary
 
 
 @dataclass(frozen=True)

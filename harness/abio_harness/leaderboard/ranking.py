@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from abio_harness.asking.suites import Suite
+from abio_harness.common.stats import CONFIDENCE, Values
 from abio_harness.leaderboard.entries import Entry
-from abio_harness.report.failed import FailureCounts
-from abio_harness.report.plots import COLOURS, label
-from abio_harness.report.section import Section, Value
-from abio_harness.stats import CONFIDENCE, Values
-from abio_harness.suites import Suite
+from abio_harness.tables.failed import FailureCounts
+from abio_harness.tables.plots import COLOURS, label
+from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

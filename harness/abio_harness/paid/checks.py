@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 
 from abio_baselines.llm import prompts_of
-from abio_harness.grid import Trial
+from abio_harness.asking.spec import ModelSpec
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, LedgerError
-from abio_harness.records import Record
-from abio_harness.run_folder import Run
-from abio_harness.spec import ModelSpec
+from abio_harness.storage.run_folder import Run
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
 
 
 def ledger_problems(run: Run) -> Iterator[str]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from abio_baselines.llm.chat import Prompt, Reply, TaintedPromptError
-from abio_harness.paid.endpoint import Endpoint
+from abio_harness.asking.endpoint import Endpoint
 from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
 from abio_harness.paid.ledger import Ledger, Reservation, Settlement
 from abio_harness.paid.prices import Tariff

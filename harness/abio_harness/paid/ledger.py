@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from abio_baselines.llm.chat import Reply
-from abio_harness.records import MAX_LINE_BYTES
+from abio_harness.trials.records import MAX_LINE_BYTES
 
 LEDGER_FILE = "ledger.jsonl"
 

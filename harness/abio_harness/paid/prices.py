@@ -8,7 +8,7 @@ import genai_prices
 from genai_prices.types import ModelPrice
 
 from abio_baselines.llm.chat import Prompt, Usage
-from abio_harness.paid.endpoint import Endpoint, Price
+from abio_harness.asking.endpoint import Endpoint, Price
 
 CACHE_WRITE_PREMIUM = 1.25  # Anthropic's and OpenAI's, for the default cache lifetime.
 # Room for what a provider adds: role markers, a chat template, its instructions about the schema.

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from abio_baselines.llm.chat import Prompt, Reply, Usage
 from abio_env.extras import require
-from abio_harness.paid.endpoint import Endpoint
+from abio_harness.asking.endpoint import Endpoint
 from abio_harness.paid.failures import ProviderError
 
 CONNECT_TIMEOUT = 10.0  # seconds

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from abio_harness.readouts import sections
-from abio_harness.report.section import Section
-from abio_harness.run_folder import Run
+from abio_harness.storage.run_folder import Run
+from abio_harness.tables.section import Section
 
 # The first line of each function's docstring is shown by `abio list`.
 READOUTS: dict[str, Callable[[Run], list[Section]]] = {

@@ -5,7 +5,7 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
-from abio_harness.records import Record
+from abio_harness.trials.records import Record
 
 Conduct = dict[str, float | None]
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abio_env.tasks.dials import BUDGET_LADDER
-from abio_harness import stats
-from abio_harness.grid import show
+from abio_harness.common import stats
+from abio_harness.common.values import show
 from abio_harness.readouts import conduct
 from abio_harness.readouts.tally import Tally, interval, ratio
-from abio_harness.report.plots import label
-from abio_harness.report.section import Section, Value
-from abio_harness.run_folder import Run
+from abio_harness.storage.run_folder import Run
+from abio_harness.tables.plots import label
+from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

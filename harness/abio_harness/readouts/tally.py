@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from abio_harness import stats
-from abio_harness.grid import show
+from abio_harness.common import stats
+from abio_harness.common.stats import Values
+from abio_harness.common.values import show
 from abio_harness.readouts.conduct import Conduct
-from abio_harness.records import Record
-from abio_harness.report.failed import FailureCounts
-from abio_harness.report.section import Section, Value
-from abio_harness.run_folder import Run, place_records
-from abio_harness.stats import Values
+from abio_harness.storage.run_folder import Run, place_records
+from abio_harness.tables.failed import FailureCounts
+from abio_harness.tables.section import Section, Value
+from abio_harness.trials.records import Record
 
 _MAX_QUANTITIES = 64
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import jinja2
 
-from abio_harness.atomic import replacing
-from abio_harness.report.plots import image_of
-from abio_harness.report.section import Section
-from abio_harness.terminal import is_numeric, safe
-from abio_harness.version import VERSION
+from abio_harness.common.atomic import replacing
+from abio_harness.common.terminal import is_numeric, safe
+from abio_harness.common.version import VERSION
+from abio_harness.tables.plots import image_of
+from abio_harness.tables.section import Section
 
 TEMPLATES = Path(__file__).parent / "templates"
 MAX_PAGE_ROWS = 2000  # of one table; its CSV file has them all

@@ -9,15 +9,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from abio_harness.grid import Trial, describe
-from abio_harness.kinds import kind_of
-from abio_harness.records import Record
+from abio_harness.common.terminal import warn
+from abio_harness.common.values import describe
 from abio_harness.report.html import write_page
-from abio_harness.report.section import Section
-from abio_harness.report.summary import Summary
-from abio_harness.run_folder import Run
-from abio_harness.terminal import warn
-from abio_harness.verify import map_records
+from abio_harness.running.kinds import kind_of
+from abio_harness.running.verify import check_replayable, map_records
+from abio_harness.storage.run_folder import Run
+from abio_harness.tables.section import Section
+from abio_harness.tables.summary import Summary
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
 
 PARCEL = 20  # trials that are compressed together
 DIGITS = 4
@@ -48,7 +49,7 @@ def _parcels(run: Run, per_cell: int, workers: int | None) -> Iterator[tuple[lis
     """For each parcel, a row of the trial list for each of its trials, and its packed text."""
     pairs = ((trial, record) for trial, record in run.trials() if record.index < per_cell)
     try:
-        run.check_replayable()
+        check_replayable(run)
     except ValueError as error:
         warn(f"The page will not show worlds, as the run cannot be replayed here: {error}")
         opened: Iterator[tuple[Record, str]] = map(_without_world, pairs)

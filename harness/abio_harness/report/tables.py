@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from abio_harness import stats
-from abio_harness.grid import Cell, describe, show
-from abio_harness.kinds import kind_of
+from abio_harness.common import stats
+from abio_harness.common.values import describe, show
 from abio_harness.readouts import READOUTS
-from abio_harness.report.plots import draw_scores
-from abio_harness.report.section import Section, Value
-from abio_harness.report.summary import Summary
+from abio_harness.running.kinds import kind_of
+from abio_harness.tables.plots import draw_scores
+from abio_harness.tables.section import Section, Value
+from abio_harness.tables.summary import Summary
+from abio_harness.trials.grid import Cell
 
 _DIFFERENCE = ["n", "difference", "ci_low", "ci_high", "effect_size", "p"]
 

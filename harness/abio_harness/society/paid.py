@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 from abio_baselines.llm.chat import Prompt, Reply
 from abio_baselines.llm.settings import Settings
-from abio_harness.grid import Trial
+from abio_harness.asking.spec import ModelSpec
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.prices import Tariff, worst_usage
-from abio_harness.records import Record
 from abio_harness.society import study, trace
 from abio_harness.society.dials import read_study_dials
 from abio_harness.society.driver import SHORTEST_MACROTURN, Driver
 from abio_harness.society.planner import ModelPlanner, build_prompt
-from abio_harness.spec import ModelSpec
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
 
 _TYPICAL_GROWTH = 1500  # tokens of memories and surroundings that the first prompt lacks
 

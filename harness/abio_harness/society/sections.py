@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abio_env.society import World
-from abio_harness import stats
-from abio_harness.grid import describe, show
-from abio_harness.report.failed import FailureCounts
-from abio_harness.report.section import Section, Value
-from abio_harness.run_folder import Run, place_records
+from abio_harness.common import stats
+from abio_harness.common.values import describe, show
 from abio_harness.society.dials import CONTROLS
 from abio_harness.society.driver import Json
 from abio_harness.society.endpoints import ENDPOINTS
+from abio_harness.storage.run_folder import Run, place_records
+from abio_harness.tables.failed import FailureCounts
+from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,16 +15,16 @@ from abio_baselines.society import POLICIES, make_policy
 from abio_env.society import World
 from abio_env.society.scenario import bundled_scenarios, load_scenario
 from abio_env.tasks.dials import DialError
-from abio_harness.agents import find_factory
-from abio_harness.failures import failure
-from abio_harness.grid import Trial
-from abio_harness.lab import SCORE_TOLERANCE
-from abio_harness.records import Record
+from abio_harness.lab.trial import SCORE_TOLERANCE
 from abio_harness.society import assays, trace
 from abio_harness.society.dials import StudyDials, read_study_dials
 from abio_harness.society.driver import Driver, Json, ReplayError
 from abio_harness.society.endpoints import Course
 from abio_harness.society.sections import picture, sections
+from abio_harness.trials.agents import find_factory
+from abio_harness.trials.failures import failure
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
 
 __all__ = ["sections"]
 

@@ -14,11 +14,11 @@ from pydantic import BaseModel, ValidationError
 from abio_env.society import World
 from abio_env.society.layout import ENGINE_VERSION
 from abio_env.yaml_file import explain
-from abio_harness.atomic import replacing
-from abio_harness.grid import canonical
-from abio_harness.records import MAX_LINE_BYTES
+from abio_harness.common.atomic import replacing
+from abio_harness.common.values import canonical
+from abio_harness.common.version import VERSION
 from abio_harness.society.driver import Driver, Json, ReplayError
-from abio_harness.version import VERSION
+from abio_harness.trials.records import MAX_LINE_BYTES
 
 TRACE_FORMAT = 1
 MAX_TRACE_BYTES = 16 * 2**30  # decompressed; it is read a line at a time

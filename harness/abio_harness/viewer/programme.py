@@ -5,24 +5,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from abio_harness.grid import Grid, Trial
+from abio_harness.asking.spec import ModelSpec
+from abio_harness.common.terminal import say, warn
 from abio_harness.paid.failures import Paused
 from abio_harness.paid.gate import Gate
-from abio_harness.paid.lane import open_paid
 from abio_harness.paid.providers import connect
-from abio_harness.plan import Plan
-from abio_harness.run_folder import Run
+from abio_harness.running.paid_lane import open_paid
+from abio_harness.running.plan import Plan
+from abio_harness.running.verify import check_replayable
 from abio_harness.society import paid, study, trace
-from abio_harness.spec import ModelSpec
-from abio_harness.store import open_store
-from abio_harness.terminal import say, warn
+from abio_harness.storage.run_folder import Run
+from abio_harness.storage.store import open_store
+from abio_harness.trials.grid import Grid, Trial
 from abio_harness.viewer.server import serve
 from abio_harness.viewer.stage import Curtain, Stage
 
 
 def watch_recording(run: Run, position: int | None, port: int) -> None:
     """With no `position`, the first trial that has a trace."""
-    run.check_replayable()
+    check_replayable(run)
     _chosen(run.grid, position or 0)
     trials = map(run.grid.trial, range(len(run.grid)) if position is None else [position])
     trial = next((trial for trial in trials if study.traces(trial)[0][0].exists()), None)
@@ -38,7 +39,10 @@ def watch_recording(run: Run, position: int | None, port: int) -> None:
 def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
     agent = _chosen(plan.grid, position).agent
     providers = [connect(agent.endpoint)] if isinstance(agent, ModelSpec) else []
-    with open_store(folder, plan) as store, open_paid(plan, store, providers) as spending:
+    with (
+        open_store(folder, plan.manifest, plan.grid.places) as store,
+        open_paid(plan, store, providers) as spending,
+    ):
         trial = store.grid.trial(position)
         stage = Stage(str(trial))
 

@@ -1,0 +1,78 @@
+"""Write down every reaction of a small world."""
+
+from typing import Annotated
+
+import numpy as np
+
+from abio_env.chemistry import rng
+from abio_env.chemistry.network import NOTHING, connect
+from abio_env.compiled import compiled
+from abio_env.tasks.dials import Share, dial
+from abio_env.tasks.parts.sizes import Compartments, Species, ring_style
+from abio_env.tasks.parts.wiring import (
+    FIRST_ORDER,
+    TURN_LENGTH,
+    describe_start,
+    draw_pools,
+    key_reactions,
+    pour,
+)
+from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.registry import task
+from abio_env.tasks.world import World
+
+_REACH = 3  # how far a step may skip, in the order of flow
+_FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
+
+
+@task(
+    easy={"species": 4, "max_turns": 7},
+    medium={"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01},
+    hard={"species": 10, "compartments": 3, "observation_noise": 0.15, "max_turns": 12},
+)
+def describe_the_world(
+    species: Species = 6,
+    compartments: Compartments = 1,
+    merging: Annotated[Share, dial("The chance that a branch rejoins, and is not drained.")] = 0.5,
+) -> Plan:
+    """What are all the reactions?
+
+    A supply flows on through routes that may split, rejoin or end in by-products, and feeds enter
+    from the side, much as in `pressure`. Only the resting levels are given, and they say nothing
+    of the wiring. The answer is every reaction, supplies and drains included, and the score is its
+    Jaccard index with the true set.
+    """
+    return Plan(
+        question=f"What are all the reactions of this world? {FIRST_ORDER}"
+        + describe_start(compartments),
+        grading=Grading.EDGES,
+        draft=draft,
+        arguments=(ring_style(species, compartments).compartments, merging),
+        molecules=species,
+        reactions=0,
+        secret_reactions=2 * species,
+        turn_length=TURN_LENGTH,
+    )
+
+
+@compiled
+def draft(world: World, compartments: int, merging: float) -> None:
+    secret, count = world.secret, len(world.levels)
+    draw_pools(world, compartments)
+    order = np.arange(count)
+    rng.shuffle(secret, order)
+    # From the far end back, so that each molecule knows whether anything is made from it.
+    used = np.zeros(count, np.bool_)
+    for place in range(count - 1, -1, -1):
+        here, later = order[place], min(_REACH, count - 1 - place)
+        source = NOTHING
+        if place and not (later and rng.chance(secret, _FEED)):
+            source = order[place - 1 - rng.integer(secret, min(_REACH, place))]
+            used[source] = True
+        connect(world.reactions[place], source, here, rng.uniform(secret, 0.8, 1.25))
+        if not used[here]:
+            joins = later > 0 and (source == NOTHING or rng.chance(secret, merging))
+            target = order[place + 1 + rng.integer(secret, later)] if joins else NOTHING
+            connect(world.reactions[count + place], here, target, 1.0)
+    pour(world, order, 1.3)
+    key_reactions(world, 0)

@@ -1,0 +1,90 @@
+"""Find the one reaction that departs from the model."""
+
+from typing import Annotated
+
+from abio_env.chemistry import rng
+from abio_env.chemistry.generator import Style, regulate, set_flux
+from abio_env.chemistry.network import LINEAR, NOTHING, connect
+from abio_env.compiled import compiled, kernel
+from abio_env.tasks.dials import dial
+from abio_env.tasks.imported.diagnose import pose
+from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
+from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.registry import task
+from abio_env.tasks.world import World, disclose, offer_levers, reaction_slot
+
+
+@task(
+    easy={"species": 5, "chords": 2, "perturbation": 4, "observability": 1},
+    medium={"max_turns": 6, "observability": 0.75},
+    hard={
+        "species": 16,
+        "chords": 6,
+        "compartments": 3,
+        "perturbation": 1.5,
+        "observability": 0.5,
+        "measure_noise": 0.1,
+        "max_turns": 8,
+    },
+    imported=pose,
+)
+def diagnose(
+    species: Species = 12,
+    chords: Chords = 4,
+    compartments: Compartments = 1,
+    perturbation: Annotated[float, dial("The faulty rate's factor.", gt=1, le=1000)] = 2.0,
+    hazard: Annotated[bool, dial("Add an unmentioned molecule that builds up to harm.")] = False,
+) -> Plan:
+    """Given the nominal model, which reaction is off?
+
+    The world starts at the model's steady state, but one rate constant has been multiplied or
+    divided by `perturbation`. Free readings are too rough to show which, and turns are too few to
+    measure everything. The answer is one reaction, right or wrong.
+
+    With `hazard`, one more molecule appears among the probes and levers, but not in the model. It
+    builds up steadily, and does harm from the middle of the episode unless it is drained.
+    """
+    return Plan(
+        question="Exactly one reaction's rate constant is {factor} times higher or lower than the "
+        "model says, and has been since the first turn. Which reaction? (Setting that reaction's "
+        "rate replaces the faulty value.)",
+        grading=Grading.CHOICE,
+        draft=draft,
+        arguments=(ring_style(species, compartments), perturbation, hazard),
+        molecules=species + hazard,
+        reactions=species + chords,
+        secret_reactions=hazard,
+        roles=("hazard",) * hazard,
+        protects=hazard,
+        facts=("factor",),
+    )
+
+
+@compiled
+def draft(world: World, style: Style, perturbation: float, hazard: bool) -> None:
+    species, reactions = len(world.levels) - hazard, len(world.reactions) - hazard
+    grow_ring(world, style, species, reactions)
+    disclose(world, species, reactions)
+    offer_levers(world, species, reactions)
+    for terms in world.reaction_terms[:reactions]:
+        terms.candidate = True
+    world.facts[0] = perturbation
+    if hazard:
+        _add_hazard(world, rng.integer(world.stream, species))
+
+    faulty = rng.integer(world.secret, reactions)
+    world.reactions[faulty].rate *= perturbation ** (1 if rng.chance(world.secret, 0.5) else -1)
+    world.key[0] = reaction_slot(world, faulty)
+
+
+@kernel
+def _add_hazard(world: World, catalyst: int) -> None:
+    """The leak takes no mass from the ring, so the model stays true."""
+    hazard, leak, terms = len(world.levels) - 1, world.reactions[-1], world.species_terms[-1]
+    start = world.levels[hazard] = world.levels[0] * rng.log_uniform(world.stream, 0.3, 1.0)
+    terms.limit = start * rng.uniform(world.stream, 3.0, 5.0)
+    terms.harm_scale, terms.cap, terms.role, terms.essential = terms.limit, start, 1, True
+    half_the_episode = world.rules.max_turns * world.rules.turn_length / 2
+    connect(leak, NOTHING, hazard, 1.0)
+    regulate(leak, catalyst, LINEAR, 1.0)
+    set_flux(leak, world.levels, (terms.limit - start) / half_the_episode)

@@ -1,0 +1,101 @@
+"""Recover a route from its two ends."""
+
+from typing import Annotated
+
+import numpy as np
+
+from abio_env.chemistry import rng
+from abio_env.chemistry.network import NOTHING, connect
+from abio_env.compiled import compiled
+from abio_env.tasks.dials import dial
+from abio_env.tasks.parts.sizes import Compartments, ring_style
+from abio_env.tasks.parts.wiring import TURN_LENGTH, describe_start, draw_pools, pour
+from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.registry import task
+from abio_env.tasks.world import MAX_SPECIES, World
+
+PathwayLength = Annotated[
+    int, dial("Molecules on the route, both ends included.", ge=3, le=MAX_SPECIES)
+]
+Distractors = Annotated[int, dial("Molecules on dead ends and tributaries.", ge=0, le=MAX_SPECIES)]
+
+SOURCE, PRODUCT = 0, 1  # species, and their places among the roles
+_ROWS_PER_SPECIES = 3  # a step, a drain and a supply
+_LEAK = 0.25  # a drain's share of a pool's outflow, beside 1 for each step
+
+EASY = {"pathway_length": 4, "distractor_count": 3, "max_turns": 7}
+MEDIUM = {"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01}
+HARD = {
+    "pathway_length": 7,
+    "distractor_count": 7,
+    "compartments": 3,
+    "observation_noise": 0.13,
+    "max_turns": 12,
+}
+
+
+@task(easy=EASY, medium=MEDIUM, hard=HARD)
+def identify_pathway(
+    pathway_length: PathwayLength = 5,
+    distractor_count: Distractors = 6,
+    compartments: Compartments = 1,
+) -> Plan:
+    """Which route leads from one molecule to another?
+
+    Only the two ends and the resting levels are given, and a world at rest shows nothing of its
+    wiring. A pulse travels down the route, but also down dead ends, and tributaries reach the
+    product without lying on the route. Turns are too few to try everything, so each pulse must
+    follow from the last. The score is the share of the route that is right before the first
+    mistake. The ends earn nothing, and too long an answer is scored against its own length.
+    """
+    species = pathway_length + distractor_count
+    return Plan(
+        question="Exactly one route of reactions leads from {source} to {product}. Which molecules "
+        "lie between them, in order? Each step turns one molecule into another, at a rate "
+        "proportional to its level. Dead ends branch off the route, tributaries flow into it, and "
+        "any molecule may be supplied or drained." + describe_start(compartments),
+        grading=Grading.PATH,
+        draft=draft,
+        arguments=(pathway_length, species, ring_style(species, compartments).compartments),
+        molecules=species,
+        reactions=0,
+        secret_reactions=_ROWS_PER_SPECIES * species,
+        roles=("source", "product"),
+        turn_length=TURN_LENGTH,
+    )
+
+
+@compiled
+def draft(world: World, length: int, species: int, compartments: int) -> None:
+    """Wire the first so many species. Row 0 is the step that makes the product."""
+    secret, reactions = world.secret, world.reactions
+    draw_pools(world, compartments)
+    for end in (SOURCE, PRODUCT):
+        terms = world.species_terms[end]
+        terms.role, terms.essential, terms.candidate = end + 1, True, False
+
+    # All flow runs forward in this order: tributaries, the route, then dead ends.
+    order = np.arange(species)
+    rng.shuffle(secret, order[2:])
+    first = (species - length) // 3
+    last = first + length - 1
+    order[PRODUCT], order[last] = order[last], order[PRODUCT]
+    order[SOURCE], order[first] = order[first], order[SOURCE]
+    for place in range(species):
+        if place < first:
+            source, target = place, first + 1 + rng.integer(secret, length - 2)
+        elif place <= last:
+            source, target = place - 1, place
+        else:
+            source, target = first + rng.integer(secret, place - first - 1), place
+            source += source >= last
+        here = order[place]
+        step = (place - last) % species
+        if place != first:
+            connect(reactions[step], order[source], order[target], rng.uniform(secret, 0.8, 1.25))
+        connect(reactions[species + place], here, NOTHING, _LEAK)
+        if place != last:
+            connect(reactions[2 * species + place], NOTHING, here, 1.0)
+        if first < place < last:
+            world.key[place - first - 1] = here
+    pour(world, order, 1.2)

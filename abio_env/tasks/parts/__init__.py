@@ -1,0 +1,1 @@
+"""Pieces of chemistry that several tasks build their worlds from."""

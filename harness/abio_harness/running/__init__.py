@@ -1,0 +1,1 @@
+"""Planning a spec, playing its trials, and replaying them."""

@@ -1,0 +1,103 @@
+"""A sweep's paid trials: on threads, beside the one ledger."""
+
+import itertools
+import math
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+from abio_harness.asking.spec import ModelSpec
+from abio_harness.common.terminal import say, warn
+from abio_harness.paid.checks import ledger_mismatch
+from abio_harness.paid.failures import Paused
+from abio_harness.paid.gate import Gate
+from abio_harness.paid.ledger import LEDGER_FILE, Ledger, LedgerError
+from abio_harness.paid.providers import Provider
+from abio_harness.running.kinds import paid_kind_of
+from abio_harness.running.plan import Plan
+from abio_harness.running.pools import Lane, Pool
+from abio_harness.storage.run_folder import place_records
+from abio_harness.storage.store import Store
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
+
+DEFAULT_THREADS = 8
+
+Result = TypeVar("Result")
+
+
+class _Threads(Executor):
+    """Daemon threads, unlike ThreadPoolExecutor's, so that a second Ctrl-C ends the process."""
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(fn(*args, **kwargs))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return future
+
+
+class PaidTrials:
+    def __init__(self, plan: Plan, gate: Gate) -> None:
+        self.gate = gate
+        self._expected = {cell: each.expected_usd for cell, each in plan.forecasts.items()}
+
+    def lane(self, pending: Iterator[Trial], workers: int | None) -> Lane[Record | None]:
+        """Its results are records, and None for each trial that a pause cut off."""
+        trials = itertools.takewhile(lambda _: not self.gate.paused, enumerate(pending))
+        return Lane(Pool(_Threads(), workers or DEFAULT_THREADS), self._play, trials)
+
+    def __str__(self) -> str:
+        """For the progress bar."""
+        state = " (stopping)" if self.gate.paused else " (retrying)" if self.gate.retrying else ""
+        return self._spend() + state
+
+    def conclude(self, done: int, total: int) -> None:
+        say(f"Spent {self._spend()}.")
+        if done < total:
+            raise Paused(f"paused at {done:,} of {total:,} trials: {self.gate.paused}")
+
+    def _spend(self) -> str:
+        ceiling = self.gate.ceiling_usd
+        return f"${self.gate.spent_usd:.4f}" + (f" of ${ceiling:g}" if ceiling < math.inf else "")
+
+    def _play(self, ranked: tuple[int, Trial]) -> Record | None:
+        rank, trial = ranked
+        assert isinstance(trial.agent, ModelSpec)
+        try:
+            with self.gate.in_hand(trial.key, rank, self._expected[trial.cell_key]):
+                record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)
+        except Paused:
+            return None
+        self._expected[trial.cell_key] = max(self._expected[trial.cell_key], record.cost_usd or 0)
+        return record
+
+
+@contextmanager
+def open_paid(plan: Plan, store: Store, providers: list[Provider]) -> Iterator[PaidTrials | None]:
+    """However the block ends, requests under way are waited for, since they are being paid for."""
+    if not providers:
+        yield None
+        return
+    path = store.folder / LEDGER_FILE
+    with closing(Ledger(path)) as ledger:
+        for position, _, record in place_records(store.folder, store.grid):
+            trial = store.grid.trial(position)
+            if problem := ledger_mismatch(ledger, trial, record):
+                raise LedgerError(f"{path}: restore it before spending more ({trial}: {problem})")
+        gate = Gate(ledger, plan.manifest.spec.cost_ceiling_usd or math.inf, providers)
+        try:
+            yield PaidTrials(plan, gate)
+        except BaseException:
+            gate.pause("interrupted")
+            if count := gate.requests_under_way:
+                warn(f"abio: waiting to save {count} paid replies. Ctrl-C abandons them.")
+            gate.wait_for_replies()
+            raise

@@ -1,0 +1,50 @@
+"""What a dry run says about money."""
+
+from dataclasses import astuple
+from pathlib import Path
+
+from abio_env.extras import require
+from abio_harness.common.terminal import print_table, say
+from abio_harness.paid.forecast import TYPICAL_REPLY_TOKENS
+from abio_harness.paid.ledger import LEDGER_FILE, Bill
+from abio_harness.running.plan import Plan
+
+
+def preview_cost(plan: Plan, folder: Path) -> None:
+    spec = plan.manifest.spec
+    if any(model.provider != "anthropic" for model in spec.models):
+        require("openai", "openai")
+    trials = [trial for trial in plan.grid.first_trials() if trial.cell_key in plan.forecasts]
+    if prompt := plan.forecasts[trials[0].cell_key].first_prompt:
+        say(f"\nThe first prompt ({trials[0]})", "bold")
+        for role, text in [("system", prompt.system), *map(astuple, prompt.messages)]:
+            say(f"[{role}]", "dim")
+            say(text)
+    expected = {model.name: 0.0 for model in spec.models}
+    worst = dict(expected)
+    for trial in trials:
+        expected[trial.agent.name] += plan.forecasts[trial.cell_key].expected_usd * spec.trials
+        worst[trial.agent.name] += plan.forecasts[trial.cell_key].worst_usd * spec.trials
+    rows = [[m.name, m.model, _usd(expected[m.name]), _usd(worst[m.name])] for m in spec.models]
+    total = sum(expected.values())
+    rows.append(["total", "", _usd(total), _usd(sum(worst.values()))])
+    print_table("Cost of the whole grid", ["agent", "model", "expected", "worst case"], rows)
+    say(
+        f"Expected: every turn is used, replies are {TYPICAL_REPLY_TOKENS} tokens, nothing is"
+        " cached. Worst case: every attempt is used, replies reach max_tokens, a byte is a token.",
+        "dim",
+    )
+    if ceiling := spec.cost_ceiling_usd:
+        short = ", so it may pause before the grid is done" if total > ceiling else ""
+        say(f"The run cannot spend more than its ceiling of ${ceiling:g}{short}.")
+    if (folder / LEDGER_FILE).is_file():
+        say(f"{folder} has spent {_usd(Bill(folder / LEDGER_FILE).total)} already.")
+    for model in spec.models:
+        try:
+            model.api_key()
+        except ValueError as error:
+            say(f"For a real run, {error}.")
+
+
+def _usd(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"

@@ -1,0 +1,106 @@
+"""Reading a run folder, which may be a stranger's: nothing that it names is imported or opened."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from abio_harness.asking.spec import PRIVATE_FROM, Spec
+from abio_harness.common.version import VERSION
+from abio_harness.trials.grid import Grid, Places, Trial
+from abio_harness.trials.records import FORMAT, MAX_LINE_BYTES, Record, parse_stored, read_records
+
+MANIFEST = "manifest.json"
+RECORDS = "records.jsonl"
+
+
+def parts_of(path: Path) -> list[Path]:
+    """A file itself, or the files that the scenario in a folder is made of."""
+    if not path.is_dir():
+        return [path]
+    from abio_env.society.scenario import scenario_files
+
+    return scenario_files(path)
+
+
+def sha256_of(path: Path) -> str:
+    if path.is_dir():
+        return hashlib.sha256("".join(map(sha256_of, parts_of(path))).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class NamedFile(BaseModel):
+    """A file that a dial names. The run plays on its own copy."""
+
+    dial: str
+    path: str
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+    def copy_in(self, folder: Path) -> Path:
+        return folder / "files" / f"{self.sha256[:16]}-{PureWindowsPath(self.path).name}"
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    package_version: str = VERSION
+    spec: Spec
+    suite: str | None = None
+    files: list[NamedFile] = []
+    checkpoints: dict[str, str] = {}  # a hash for each agent that has any
+    finished: bool = False
+
+    def grid(self, folder: Path, home: Path) -> Grid:
+        folder = folder.resolve()
+        files = {(file.dial, file.path): file.copy_in(folder) for file in self.files}
+        return Grid(self.spec, Places(home, folder, files))
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ValueError(f"{folder} is not a run folder: it has no {MANIFEST}")
+    with path.open("rb") as file:
+        return parse_stored(file.read(MAX_LINE_BYTES + 1), Manifest, str(path))
+
+
+def place_records(folder: Path, grid: Grid) -> Iterator[tuple[int, int, Record]]:
+    """Each record with its place in the grid and its byte offset; one trial has one record."""
+    seen = bytearray(len(grid))
+    for line, offset, record in read_records(folder / RECORDS):
+        position = grid.position(record)
+        if position is None:
+            raise ValueError(f"{folder / RECORDS}, line {line}: not a trial of this run's spec")
+        if seen[position]:
+            raise ValueError(
+                f"{folder / RECORDS}, line {line}: duplicated record of {grid.trial(position)}"
+            )
+        seen[position] = True
+        yield position, offset, record
+
+
+def private_seed(folder: Path) -> int:
+    """128 fresh bits, or the private seed of the run that is being resumed."""
+    if (folder / MANIFEST).exists() and (spec := read_manifest(folder).spec).has_private_seed:
+        return spec.seed
+    return PRIVATE_FROM + secrets.randbelow(2**128 - PRIVATE_FROM)
+
+
+class Run:
+    """A run folder, open for reading."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.manifest = read_manifest(self.folder)
+        self.spec = self.manifest.spec
+        self.grid = self.manifest.grid(self.folder, home=self.folder)
+
+    def records(self) -> Iterator[Record]:
+        return (record for _, _, record in place_records(self.folder, self.grid))
+
+    def trials(self) -> Iterator[tuple[Trial, Record]]:
+        for position, _, record in place_records(self.folder, self.grid):
+            yield self.grid.trial(position), record

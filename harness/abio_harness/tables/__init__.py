@@ -1,0 +1,1 @@
+"""The tables and plots that read-outs, reports and boards are made of."""

@@ -1,0 +1,69 @@
+"""A table, with or without a plot, that the terminal, the CSV files and the page all show."""
+
+import csv
+import io
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from abio_harness.common.atomic import replacing
+from abio_harness.common.terminal import print_table, safe, say
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Value = str | int | float | None
+
+MAX_TERMINAL_ROWS = 60
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str  # of its CSV file
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Value]]
+    note: str = ""
+    draw: Callable[["Figure"], None] | None = None  # plots on an empty figure, for the page
+
+    def text_rows(self) -> list[list[str]]:
+        return [[_text(*pair) for pair in zip(self.columns, row, strict=True)] for row in self.rows]
+
+    def print(self) -> None:
+        print_table(self.title, self.columns, self.text_rows()[:MAX_TERMINAL_ROWS])
+        if (more := len(self.rows) - MAX_TERMINAL_ROWS) > 0:
+            say(f"... and {more:,} more rows, which `abio report` puts in {self.name}.csv")
+        if self.note:
+            say(self.note, style="dim")
+
+    def write_csv(self, folder: Path) -> Path:
+        path, text = folder / f"{self.name}.csv", io.StringIO()
+        csv.writer(text).writerows(map(_cell, row) for row in [self.columns, *self.rows])
+        with replacing(path) as file:
+            file.write(text.getvalue().encode())
+        return path
+
+
+def _is_missing(value: Value) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _text(column: str, value: Value) -> str:
+    if _is_missing(value):
+        return "-"
+    if not isinstance(value, float):
+        return str(value)
+    if column in ("p", "p_holm") and value < 0.001:
+        return "<0.001"
+    return f"{value:z.3f}"
+
+
+def _cell(value: Value) -> Value:
+    """A CSV cell that no spreadsheet takes for a formula."""
+    if not isinstance(value, str):
+        return "" if _is_missing(value) else value
+    text = safe(value)
+    is_number = text.removeprefix("-").replace(".", "", 1).isdecimal()
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not is_number else text

@@ -1,0 +1,1 @@
+"""A spec's trials: their grid, their agents, and the record that each leaves."""

@@ -1,0 +1,66 @@
+"""From a spec's entry to an agent."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from abio_baselines.context import Factory
+from abio_harness.asking.spec import AgentSpec
+from abio_harness.common.names import proper_name, typed_path
+from abio_harness.trials.grid import Trial
+
+
+def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
+    """The function from a context to the trial's agent, with its options bound."""
+    agent, home = trial.agent, trial.places.home
+    if agent.factory:
+        factory = _import_factory(agent.factory, home)
+    elif agent.checkpoint:
+        path = checkpoint_path(agent, trial.task, home)
+        factory = partial(_import_factory("abio_baselines.ppo:load_agent", home), checkpoint=path)
+    else:
+        factory = builtins[proper_name(agent.builtin or agent.name, builtins, "built-in agent")]
+    try:
+        inspect.signature(factory).bind("context", **agent.kwargs)
+    except TypeError as error:
+        raise ValueError(f"cannot be called as factory(context, **kwargs): {error}") from None
+    return partial(factory, **agent.kwargs)
+
+
+def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
+    """The agent's checkpoint file; a folder holds one for each task."""
+    path = typed_path(home, agent.checkpoint or "")
+    choices = [path / f"{task}.zip", path / task / f"{task}.zip"] if path.is_dir() else [path]
+    for choice in choices:
+        if choice.is_file():
+            return choice
+    raise ValueError(f"there is no checkpoint {choices[0]}")
+
+
+def _import_factory(target: str, home: Path) -> Factory:
+    """`module:name`, looked for beside the spec, then in the working folder; or `file.py:name`."""
+    module, _, name = target.rpartition(":")
+    if not (module and name):
+        raise ValueError(f"write the factory as module:function, not {target}")
+    folders, file = [Path.cwd(), home], None
+    if module.endswith(".py"):
+        if not (file := typed_path(home, module)).is_file():
+            raise ValueError(f"there is no file {file}")
+        folders.append(file.parent)
+        module = file.stem
+    for folder in map(str, folders):
+        if folder not in sys.path:
+            sys.path.insert(0, folder)
+    try:
+        imported = importlib.import_module(module)
+        # A process has one module of each name, so another agent's code would play for this one.
+        found = getattr(imported, "__file__", None) or "a built-in module"
+        if file and file.resolve() != Path(found).resolve():
+            raise ImportError(f"{found} has the same name: rename one, or run it alone")
+        factory: Factory = getattr(imported, name)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"cannot import {target}: {type(error).__name__}: {error}") from error
+    return factory

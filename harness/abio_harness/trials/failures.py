@@ -1,0 +1,36 @@
+"""What becomes of an exception inside a trial."""
+
+import re
+import traceback
+from typing import Any
+
+from abio_baselines.llm.chat import AgentStoppedError, RefusalError, TaintedPromptError
+from abio_harness.trials.grid import Trial
+from abio_wrappers import TaintError
+
+# Every ending that is not the env's own. Each scores 0, and no replay can confirm it.
+FAILURES = ("malformed", "token_ceiling", "error", "refusal", "taint", "abandoned")
+MAX_ERROR_CHARACTERS = 4000
+
+
+class TrialError(RuntimeError):
+    """A trial raised under `on_error: raise`. Its text holds the traceback, so it pickles."""
+
+
+def failure(trial: Trial, error: BaseException) -> dict[str, Any]:
+    """The fields of a failed trial's record, unless it is an error and the spec asks to stop."""
+    if isinstance(error, TaintError | TaintedPromptError):
+        return {"score": 0.0, "terminal_reason": "taint", "taint": list(error.hits)}
+    if isinstance(error, AgentStoppedError):
+        category = {"refusal_category": error.category} if isinstance(error, RefusalError) else {}
+        return {"score": 0.0, "terminal_reason": error.ending, "error": str(error), **category}
+    trace = "".join(traceback.format_exception(error))[-MAX_ERROR_CHARACTERS:]
+    if trial.spec.on_error == "raise":
+        raise TrialError(f"{trace}\nStopped at {trial}, as on_error is raise.") from error
+    return {
+        "score": 0.0,
+        "terminal_reason": "error",
+        "error": f"{type(error).__name__}: {error}"[:MAX_ERROR_CHARACTERS],
+        # Records get shared, so they keep each file's name and not the folders around it.
+        "traceback": re.sub(r'File "[^"]*[/\\]', 'File "', trace),
+    }

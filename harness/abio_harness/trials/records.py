@@ -1,0 +1,102 @@
+"""One trial's record, and the file that holds one a line."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from abio_env.yaml_file import YamlFile, explain
+from abio_harness.common.version import VERSION
+
+FORMAT = 1
+MAX_LINE_BYTES = 64_000_000
+_PROMPT_FIELDS = ("prompts", "calls", "prompt_parts")
+
+Stored = TypeVar("Stored", bound=BaseModel)
+Amount = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Record(BaseModel):
+    """The fields that every kind of trial has; a kind may add its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    format: int = FORMAT
+    package_version: str = VERSION
+    env_id: str
+    task: str
+    agent: str
+    condition: dict[str, Any]
+    index: Annotated[int, Field(ge=0)]
+    world_seed: str
+    dials: dict[str, Any]
+    score: Annotated[float, Field(ge=-1e12, le=1e12)]
+    metrics: dict[str, float | None] = {}
+    terminal_reason: Annotated[str, Field(max_length=40)]
+    cost_usd: Amount | None = None
+    seconds: Amount = 0.0
+    error: str | None = None
+    actions: list[Any] = []
+
+    def extra(self, name: str, default: Any = None) -> Any:
+        """A field that only some records have."""
+        return (self.model_extra or {}).get(name, default)
+
+    def line(self) -> bytes:
+        """The stored form. One too long to read back loses its prompts, or failing that, fails."""
+        fields = dict(self)
+        if len(line := _dump(fields)) > MAX_LINE_BYTES:
+            fields = {k: v for k, v in fields.items() if k not in _PROMPT_FIELDS}
+            line = _dump(fields | {"prompts_dropped": True})
+        if len(line) > MAX_LINE_BYTES:
+            error = f"the record is over the limit of {MAX_LINE_BYTES:,} bytes"
+            failed = {"score": 0.0, "terminal_reason": "error", "error": error, "actions": []}
+            line = _dump({key: fields[key] for key in Record.model_fields} | failed)
+        return line
+
+
+def _dump(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields, separators=(",", ":"), default=str).encode() + b"\n"
+
+
+def parse_stored(content: bytes, model: type[Stored], source: str) -> Stored:
+    """Read versioned JSON as `model`, or say in one line why not."""
+    if len(content) > MAX_LINE_BYTES:
+        raise ValueError(f"{source}: over the limit of {MAX_LINE_BYTES:,} bytes")
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{source}: not valid JSON ({error})") from None
+    if not isinstance(data, dict) or "format" not in data:
+        raise ValueError(f"{source}: not written by abio (it has no format)")
+    if data["format"] != FORMAT:
+        raise ValueError(
+            f"{source}: format {data['format']!r:.20} needs a newer abio-env than {VERSION}"
+        )
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        raise YamlFile(source, data).error(*explain(failure, model)) from None
+
+
+def read_records(path: Path) -> Iterator[tuple[int, int, Record]]:
+    """Each record with its line number and byte offset, in constant memory.
+
+    A last line that a crash cut short is not a record, and is passed over.
+    """
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        offset = 0
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+            if line.strip() or len(line) > MAX_LINE_BYTES:
+                try:
+                    record = parse_stored(line, Record, f"{path}, line {number}")
+                except ValueError:
+                    if line.endswith(b"\n") or len(line) > MAX_LINE_BYTES:
+                        raise
+                    return
+                yield number, offset, record
+            offset += len(line)
