@@ -63,12 +63,14 @@ class Part(BaseModel):
 
 
 class AgentSpec(Part):
-    """One agent. With no `factory` or `checkpoint`, it is the built-in `builtin` or `name`."""
+    """One agent. Unless another source is given, it is the built-in `builtin` or `name`."""
 
     name: Name
     builtin: Name | None = None
     factory: Name | None = None
     checkpoint: str | None = None
+    # Set by `abio serve` and `abio import`, for an agent that `abio run` has no way to play.
+    played_through: Literal["mcp", "inspect"] | None = None
     view: Annotated[Literal["typed", "flat", "text"], AnyCase] | None = None
     kwargs: dict[str, Any] = {}
 
@@ -87,7 +89,7 @@ class AgentSpec(Part):
 
     @property
     def _sources(self) -> list[str]:
-        keys = ("builtin", "factory", "checkpoint", "model")
+        keys = ("builtin", "factory", "checkpoint", "played_through", "model")
         return [key for key in keys if getattr(self, key, None)]
 
     @property
@@ -97,7 +99,7 @@ class AgentSpec(Part):
 
     @property
     def _own_view(self) -> str:
-        return "flat" if self.checkpoint else "typed"
+        return "text" if self.played_through else "flat" if self.checkpoint else "typed"
 
     @property
     def plays_in(self) -> str:
