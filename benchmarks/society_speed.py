@@ -12,8 +12,8 @@ import numpy as np
 
 from abio_baselines.society import RandomPolicy
 from abio_env.society import World
-from abio_env.society.layout import NONE, PLAIN_GEOMETRY
-from abio_env.society.programs import STOCK_PROGRAMS
+from abio_env.society.state.layout import NONE, PLAIN_GEOMETRY
+from abio_env.society.state.programs import STOCK_PROGRAMS
 
 ARTIFACTS = 256
 

@@ -2,11 +2,11 @@
 
 import pettingzoo
 
-from abio_env.society.choices import CHOICES
+from abio_env.society.actions.choices import CHOICES
 from abio_env.society.envs import env, parallel_env
-from abio_env.society.language import ProgramError, parse_program
-from abio_env.society.scenario import load_scenario
-from abio_env.society.senses import named
+from abio_env.society.setting.scenario import load_scenario
+from abio_env.society.state.language import ProgramError, parse_program
+from abio_env.society.views.senses import named
 from abio_env.society.world import World
 
 __all__ = [

@@ -10,13 +10,13 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from abio_env.arrays import Records
-from abio_env.society.choices import CHOICES
-from abio_env.society.commands import MAX_ACTION_CHARACTERS
-from abio_env.society.dials import read_dials
-from abio_env.society.layout import FEEDSTOCKS, KINDS, LOST
-from abio_env.society.names import agent_names
-from abio_env.society.scenario import load_scenario
-from abio_env.society.senses import WIDTH
+from abio_env.society.actions.choices import CHOICES
+from abio_env.society.actions.commands import MAX_ACTION_CHARACTERS
+from abio_env.society.setting.dials import read_dials
+from abio_env.society.setting.names import agent_names
+from abio_env.society.setting.scenario import load_scenario
+from abio_env.society.state.layout import FEEDSTOCKS, KINDS, LOST
+from abio_env.society.views.senses import WIDTH
 from abio_env.society.world import World
 from abio_env.taint import TaintError
 

@@ -1,11 +1,16 @@
 """A world's first state, and its agents' births and deaths."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from abio_env.arrays import Integers, Records
-from abio_env.society.layout import (
+from abio_env.arrays import Floats, Integers, Records
+from abio_env.society.actions.operations import OPERATIONS
+from abio_env.society.physics.terrain import draw_homes
+from abio_env.society.setting.dials import Dials
+from abio_env.society.setting.names import Names
+from abio_env.society.setting.scenario import Scenario
+from abio_env.society.state.layout import (
     AGENT,
     ARTIFACT_CONTINUOUS,
     ARTIFACT_DISCRETE,
@@ -19,18 +24,23 @@ from abio_env.society.layout import (
     UPKEEP,
     State,
 )
-from abio_env.society.operations import OPERATIONS
-from abio_env.society.space import find_neighbours
-from abio_env.society.terrain import draw_homes
-
-if TYPE_CHECKING:
-    from abio_env.society.world import World
+from abio_env.society.state.programs import Library
+from abio_env.society.state.records import Store
+from abio_env.society.state.space import find_neighbours
 
 
-def found(world: "World", cells: Records) -> State:
-    dials, names = world.dials, world.names
+def found(
+    seed: int,
+    dials: Dials,
+    scenario: Scenario,
+    names: Names,
+    cells: Records,
+    levels: Floats,
+    store: Store,
+    library: Library,
+) -> State:
     commons, ledger = np.zeros(1, COMMONS), np.zeros(1, LEDGER)
-    commons["width"], commons["height"] = world.width, world.height
+    commons["width"], commons["height"] = cells[-1]["x"] + 1, cells[-1]["y"] + 1
     commons["processes"] = len(names.processes)
     commons["attempts_left"] = NONE if dials.attempt_budget is None else dials.attempt_budget
     for switch in ("energy", "skills", "maps", "social"):
@@ -38,19 +48,19 @@ def found(world: "World", cells: Records) -> State:
     for op, row in OPERATIONS.items():
         commons["enabled"][0, op], commons["cost"][0, op] = dials.allows(row.switch), row.cost
     for slot, name in enumerate(names.true_feedstocks):
-        commons["edible"][0, slot] = world.scenario.map.feedstocks[name].edible
-    ledger["initial"] = world.fields.initial.sum()
-    homes = draw_homes(world.seed, cells, dials.first_agent, dials.population)
+        commons["edible"][0, slot] = scenario.map.feedstocks[name].edible
+    ledger["initial"] = levels.sum()
+    homes = draw_homes(seed, cells, dials.first_agent, dials.population)
     return State(
         commons=commons,
         agents=_newborn(np.arange(dials.population), homes),
         cells=cells,
-        levels=world.fields.initial.copy(),
+        levels=levels.copy(),
         artifacts=np.zeros(len(cells), ARTIFACT_DISCRETE),
         vitals=np.zeros(len(cells), ARTIFACT_CONTINUOUS),
-        records=world.store.rows,
-        free=world.store.free,
-        programs=world.library.rows,
+        records=store.rows,
+        free=store.free,
+        programs=library.rows,
         ledger=ledger,
     )
 

@@ -8,104 +8,38 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
-from abio_env.society import audit, reports, views
-from abio_env.society.artifacts import portfolio, run_artifacts
-from abio_env.society.choices import BLANK, CHOICES, choose, find_masks
-from abio_env.society.commands import Reader, Words
-from abio_env.society.dials import read_dials
-from abio_env.society.fields import Fields
-from abio_env.society.founding import found, live_and_die
-from abio_env.society.layout import (
+from abio_env.society.actions.choices import BLANK, CHOICES, choose, find_masks
+from abio_env.society.actions.commands import Reader, Words
+from abio_env.society.actions.operations import action_schema
+from abio_env.society.actions.turn import dispatch, look_around
+from abio_env.society.founding import live_and_die
+from abio_env.society.physics.artifacts import portfolio, run_artifacts
+from abio_env.society.scene import Json, Scene
+from abio_env.society.state.layout import (
     ENGINE_VERSION,
     FIELDS,
     KINDS,
     NONE,
     OUTCOMES,
-    SERVICES,
     SINKS,
     SOURCES,
     UNIT,
     Op,
-    State,
     Why,
 )
-from abio_env.society.materials import Materials
-from abio_env.society.names import draw_names
-from abio_env.society.operations import action_schema
-from abio_env.society.programs import Library
-from abio_env.society.records import Store
-from abio_env.society.scenario import load_scenario
-from abio_env.society.senses import OBSERVATION, WIDTH, sense
-from abio_env.society.space import find_neighbours
-from abio_env.society.terrain import draw_map
-from abio_env.society.turn import dispatch, look_around
-from abio_env.society.views import Json
+from abio_env.society.views import audit, reports, text
+from abio_env.society.views.senses import OBSERVATION, WIDTH, sense
 
 Actions = Integers | Sequence[Any] | Mapping[int, Any]
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-class World:
+class World(Scene):
     """Agents are indices. It can be pickled, and the same seed, dials and actions replay exactly.
 
     An agent may be shown `observe`, `view`, `recall`, `outcome`, `manual` and `action_schema`.
     Everything else is privileged.
     """
-
-    def __init__(self, seed: int, **dials: Any) -> None:
-        if not 0 <= seed < 2**128:
-            raise ValueError(f"a seed must lie between 0 and 2**128 - 1, not {seed}")
-        self.seed, self.dials = int(seed), read_dials(dials)
-        self.scenario = scenario = load_scenario(self.dials.scenario)
-        self.width = self.dials.width or scenario.map.width
-        self.height = self.dials.height or scenario.map.height
-        first, count = self.dials.first_agent, self.dials.population
-        self.names = draw_names(self.seed, scenario, range(first, first + count))
-        cells, self.terrain = draw_map(self.seed, scenario.map, self.names, self.width, self.height)
-        self.materials = Materials(self.seed, scenario, self.names)
-        self.fields = Fields(self.seed, scenario, self.names, cells, self.terrain)
-        self.library, self.store = Library(), Store(count, len(cells))
-        self.state: State = found(self, cells)
-        self.counted = [kind for kind, name in enumerate(SERVICES) if name in scenario.services]
-        self._full_at = np.full(KINDS, np.inf)
-        self._full_at[self.counted] = [scenario.services[SERVICES[k]].full_at for k in self.counted]
-
-        self.commands = np.repeat(BLANK, count)  # of the last tick, as are the next two
-        self.words: dict[int, Words] = {}
-        self.happenings: list[Json] = []
-        self.outcomes = np.zeros((OUTCOMES, 2, count), np.int8)  # op and reason, by tick
-        self.specifications: dict[int, Json] = {}  # prose and citations, by artifact id
-        self.sites = np.zeros(0, np.int64)  # the cells that hold artifacts
-        self._sustained_total = 0.0
-        self.store.make_room(self.state)
-        find_neighbours(self.state)
-        look_around(self.state)
-
-    @property
-    def tick(self) -> int:
-        return int(self.state.commons[0]["tick"])
-
-    @property
-    def alive(self) -> Records:
-        return self.state.agents["alive"] == 1
-
-    @property
-    def done(self) -> bool:
-        """Whether the episode is over. Assays may step on regardless."""
-        return self.tick >= self.dials.ticks or not (self.dials.respawn or self.alive.any())
-
-    @property
-    def attempts_left(self) -> int | None:
-        left = int(self.state.commons[0]["attempts_left"])
-        return None if left == NONE else left
-
-    @property
-    def score(self) -> float:
-        """The portfolio of sustained services, averaged over the ticks so far.
-
-        A society that dies out gets nothing for the ticks that it missed.
-        """
-        return self._sustained_total / max(self.tick, self.dials.ticks if self.done else 1)
 
     def step(self, actions: Actions = ()) -> Floats:
         """Play one tick, and return each agent's reward.
@@ -159,19 +93,19 @@ class World:
 
     def outcome(self, agent: int) -> Json:
         """What became of the agent's last action: `op`, `accepted` and `reason`."""
-        return views.outcome(self, agent)
+        return text.outcome(self, agent)
 
     def view(self, agent: int) -> Json:
         """What the agent sees and holds now, as JSON."""
-        return views.local_view(self, agent)
+        return text.local_view(self, agent)
 
-    def recall(self, agent: int, query: str = "", count: int = 6) -> Json:
+    def recall(self, agent: int, query: str = "", count: int = text.RECALLED) -> Json:
         """The agent's `count` most relevant records from its `memory`, and from the `archive`."""
-        return views.recall(self, agent, query, count)
+        return text.recall(self, agent, query, count)
 
     def manual(self) -> str:
         """The scenario's prompt, the rules, and the operations that the treatment allows."""
-        return views.manual(self)
+        return text.manual(self)
 
     def action_schema(self) -> Json:
         return action_schema(self.dials)
@@ -184,17 +118,8 @@ class World:
         """What happened in the last tick, apart from plain moves and waits."""
         return reports.events(self)
 
-    def services(self) -> dict[str, float]:
-        """The sustained level of each service that counts, at the best artifact for it."""
-        best = self._best_services().tolist()
-        return {SERVICES[kind]: level for kind, level in zip(self.counted, best, strict=True)}
-
-    def portfolio(self) -> float:
-        """The sustained services as one number, now."""
-        return float(portfolio(self._best_services()))
-
     def artifacts(self) -> list[Json]:
-        return [reports.artifact(self, site) for site in self.sites.tolist()]
+        return reports.artifacts(self)
 
     def lineage(self) -> list[Json]:
         """Every program ever installed, with its author and its parent."""
@@ -328,10 +253,6 @@ class World:
         self.state.cells[site]["artifact"] = 0
         self.state.agents["site"][self.state.agents["site"] == site] = NONE
         self._survey()
-
-    def _best_services(self) -> Floats:
-        best: Floats = self.state.vitals["sustained"][self.sites].max(0, initial=0)[self.counted]
-        return best
 
     def _rewards(self) -> Floats:
         team, count = self.portfolio(), self.dials.population

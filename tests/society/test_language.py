@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from abio_env.society import ProgramError, parse_program
-from abio_env.society.language import SENSORS
-from abio_env.society.layout import ACTUATORS
-from abio_env.society.programs import STOCK_PROGRAMS, Library
+from abio_env.society.state.language import SENSORS
+from abio_env.society.state.layout import ACTUATORS
+from abio_env.society.state.programs import STOCK_PROGRAMS, Library
 
 OPS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "min": min, "max": max}
 OPS |= {"lt": operator.lt, "gt": operator.gt, "copy": lambda a: a}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from abio_env.society import CHOICES, World
-from abio_env.society.dials import TREATMENTS
-from abio_env.society.layout import Op
-from abio_env.society.operations import enabled_operations
+from abio_env.society.actions.operations import enabled_operations
+from abio_env.society.setting.dials import TREATMENTS
+from abio_env.society.state.layout import Op
 from support.society import RECIPE, SMALL, act, place, play, same_state, workshop
 
 SECRET = "the heron flies at midnight over the marsh"

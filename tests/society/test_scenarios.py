@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 from abio_env.society import World, load_scenario, parallel_env
-from abio_env.society.scenario import BUNDLED
+from abio_env.society.setting.scenario import BUNDLED
 
 
 @pytest.fixture

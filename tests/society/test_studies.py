@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from abio_baselines.society import make_policy
-from abio_env.society.scenario import BUNDLED
+from abio_env.society.setting.scenario import BUNDLED
 from abio_harness.society import assays, trace
 from abio_harness.society.dials import read_study_dials
 from abio_harness.society.driver import Driver

@@ -6,8 +6,8 @@ from scipy import stats
 
 from abio_baselines.society.oracle import best_recipes
 from abio_env.society import World, parse_program
-from abio_env.society.artifacts import run_artifacts
-from abio_env.society.layout import ACTUATORS, PROCESS_AT, STEPS
+from abio_env.society.physics.artifacts import run_artifacts
+from abio_env.society.state.layout import ACTUATORS, PROCESS_AT, STEPS
 from support.society import SMALL, act, play, workshop
 
 

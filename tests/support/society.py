@@ -4,8 +4,8 @@ import numpy as np
 
 from abio_baselines.society import make_policy
 from abio_env.society import World
-from abio_env.society.space import find_neighbours
-from abio_env.society.turn import look_around
+from abio_env.society.actions.turn import look_around
+from abio_env.society.state.space import find_neighbours
 
 SMALL = {"width": 24, "height": 18}
 RECIPE = {"inputs": [{"feedstock": "m00"}], "steps": [{"process": "r00"}]}

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from abio_env.arrays import Floats, Integers, Records
-from abio_env.society import World, views
-from abio_env.society.language import Program, parse_program
-from abio_env.society.layout import (
+from abio_env.society import World
+from abio_env.society.state.language import Program, parse_program
+from abio_env.society.state.layout import (
     CONTAMINATION,
     DIRECTIONS,
     EAST,
@@ -30,6 +30,7 @@ from abio_env.society.layout import (
     STOCK,
     UNIT,
 )
+from abio_env.society.views import text
 
 _BEAM, _ROUNDS = 2, 4
 _HUNGRY = ("ecological_support", "self_maintenance")  # they spend what the artifact gathers
@@ -137,7 +138,7 @@ class Oracle:
         if len(short):
             return self._go(me, self._stocked(short), {"op": "harvest"})
         if not drafted:
-            return {"op": "propose_recipe"} | views.recipe(world, recipe)
+            return {"op": "propose_recipe"} | text.recipe(world, recipe)
         if not tested:
             return self._go(me, np.flatnonzero(cells["workspace"]), {"op": "operate"})
         field = CONTAMINATION if SERVICES[kind] == "remediation" else MOISTURE
@@ -166,7 +167,7 @@ class Oracle:
             self._routes.clear()
         if (key := goals.tobytes()) not in self._routes:
             self._routes[key] = csgraph.dijkstra(self._graph, False, goals, min_only=True)
-        world, (x, y) = self.world, views.at(self.world, me["cell"])
+        world, (x, y) = self.world, text.at(self.world, me["cell"])
         left = self._routes[key].reshape(world.height, world.width)
         ways = {
             way: left[y + south, x + east]

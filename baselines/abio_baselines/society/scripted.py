@@ -6,8 +6,8 @@ import numpy as np
 
 from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.society import CHOICES, named
-from abio_env.society.layout import EAST, FEEDSTOCKS, KINDS, PACK, SAMPLE, SOUTH, STEPS, UNIT
-from abio_env.society.senses import BEARING_CELLS, CHANNELS
+from abio_env.society.state.layout import EAST, FEEDSTOCKS, KINDS, PACK, SAMPLE, SOUTH, STEPS, UNIT
+from abio_env.society.views.senses import BEARING_CELLS, CHANNELS
 
 _LOAD = 4.5  # of feedstock to gather before going to a workspace
 _LOAD_OF_ONE = 1.2

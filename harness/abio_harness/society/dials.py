@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from abio_env.society.dials import TREATMENTS, Dials
+from abio_env.society.setting.dials import TREATMENTS, Dials
 from abio_env.tasks.dials import DialError, validate
 
 CONTROLS = ("independent", "pooled")  # treatments in which each agent has a world to itself

@@ -6,7 +6,7 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.society import World
-from abio_env.society.artifacts import performance, portfolio
+from abio_env.society.physics.artifacts import performance, portfolio
 from abio_harness.society import assays
 from abio_harness.society.dials import StudyDials
 from abio_harness.society.driver import Json

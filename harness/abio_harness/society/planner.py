@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from pydantic import Json as JsonText
 
 from abio_baselines.llm.chat import Message, Prompt, RefusalError, Reply
-from abio_env.society.operations import enabled_operations
+from abio_env.society.actions.operations import enabled_operations
 from abio_env.tasks.dials import DialError
 from abio_env.yaml_file import explain
 from abio_harness.society.driver import Driver, Json

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from abio_baselines import AgentContext
 from abio_baselines.society import POLICIES, make_policy
 from abio_env.society import World
-from abio_env.society.scenario import bundled_scenarios, load_scenario
+from abio_env.society.setting.scenario import bundled_scenarios, load_scenario
 from abio_env.tasks.dials import DialError
 from abio_harness.lab.trial import SCORE_TOLERANCE
 from abio_harness.society import assays, trace

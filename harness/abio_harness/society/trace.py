@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from abio_env.society import World
-from abio_env.society.layout import ENGINE_VERSION
+from abio_env.society.state.layout import ENGINE_VERSION
 from abio_env.yaml_file import explain
 from abio_harness.common.atomic import replacing
 from abio_harness.common.values import canonical

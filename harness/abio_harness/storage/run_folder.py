@@ -21,7 +21,7 @@ def parts_of(path: Path) -> list[Path]:
     """A file itself, or the files that the scenario in a folder is made of."""
     if not path.is_dir():
         return [path]
-    from abio_env.society.scenario import scenario_files
+    from abio_env.society.setting.scenario import scenario_files
 
     return scenario_files(path)
 

@@ -4,21 +4,19 @@ import copy
 import json
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from abio_env.society import views
-from abio_env.society.layout import NONE
-from abio_env.society.records import PRIVATE_SHELVES, readable
-
-if TYPE_CHECKING:
-    from abio_env.society.world import World
+from abio_env.society.scene import Scene
+from abio_env.society.state.layout import NONE
+from abio_env.society.state.records import PRIVATE_SHELVES, readable
+from abio_env.society.views.text import local_view, manual, properties, recall
 
 _TELLING_LENGTH = 24  # shorter words of another agent could well appear by chance
 
 
-def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]) -> list[str]:
+def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) -> list[str]:
     """Structural ids, untested properties, and records and words that the agent may not read.
 
     Whatever the agent wrote, or was properly told, is set aside first: a guess is not a leak.
@@ -55,7 +53,7 @@ def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]
     for row in state.records[samples[samples > 0]]:
         if row["properties"].tobytes() not in tested:
             name = f"the untested properties of record_{row['id']}"
-            secrets[name] = json.dumps(views.properties(row["properties"]))[1:-1]
+            secrets[name] = json.dumps(properties(row["properties"]))[1:-1]
     needles = {name: _plain(secret) for name, secret in secrets.items()}
     if shown := [int(number) for number in re.findall(r"id:record_(\d{1,10}),kind:", text)]:
         held = np.hstack([state.agents[shelf].ravel() for shelf in PRIVATE_SHELVES])
@@ -69,7 +67,7 @@ def find_secrets(world: "World", agent: int, text: str, own_words: Iterable[str]
     ]
 
 
-def _shown_without(world: "World", agent: int, unwritten: set[str]) -> str:
+def _shown_without(world: Scene, agent: int, unwritten: set[str]) -> str:
     """All that the agent could be shown if these words had never been written."""
 
     def rest(texts: dict[Any, str]) -> dict[Any, str]:
@@ -79,8 +77,11 @@ def _shown_without(world: "World", agent: int, unwritten: set[str]) -> str:
     mute.store = copy.copy(world.store)
     mute.store.texts = rest(world.store.texts)
     mute.specifications = {k: {"prose": rest(v["prose"])} for k, v in world.specifications.items()}
-    shown = [mute.view(agent) | mute.recall(agent), mute.recall(agent, "", len(mute.store.rows))]
-    return _plain(mute.manual() + "".join(map(json.dumps, shown)))
+    shown = [
+        local_view(mute, agent) | recall(mute, agent),
+        recall(mute, agent, "", len(mute.store.rows)),
+    ]
+    return _plain(manual(mute) + "".join(map(json.dumps, shown)))
 
 
 def _plain(text: str) -> str:

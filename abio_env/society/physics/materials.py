@@ -5,10 +5,18 @@ import numpy as np
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import NO_PROGRAM, NOTHING, REACTION
-from abio_env.society.draws import Draw, generator, shuffled
-from abio_env.society.layout import FEEDSTOCKS, INTENSITY_AT, KINDS, PROCESS_AT, STEPS, TRAITS, UNIT
-from abio_env.society.names import Names
-from abio_env.society.scenario import WASTE, Reaction, Scenario
+from abio_env.society.setting.draws import Draw, generator, shuffled
+from abio_env.society.setting.names import Names
+from abio_env.society.setting.scenario import WASTE, Reaction, Scenario
+from abio_env.society.state.layout import (
+    FEEDSTOCKS,
+    INTENSITY_AT,
+    KINDS,
+    PROCESS_AT,
+    STEPS,
+    TRAITS,
+    UNIT,
+)
 
 _HANDLING_LOSS = 0.03  # of everything, for each unit of intensity: long recipes cost quality
 _HALF_TRAIT = 0.25  # traits saturate, so a blend of two products gives more than half of each

@@ -1,13 +1,15 @@
 """All the text and JSON that an agent may be shown."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from abio_env.arrays import Integers, Records
-from abio_env.society import language
-from abio_env.society.layout import (
+from abio_env.society.actions.operations import operations_manual
+from abio_env.society.scene import Json, Scene
+from abio_env.society.state import language
+from abio_env.society.state.layout import (
     AGENT_SIGHT,
     DIRECTIONS,
     EAST,
@@ -30,8 +32,7 @@ from abio_env.society.layout import (
     Op,
     Why,
 )
-from abio_env.society.operations import operations_manual
-from abio_env.society.records import (
+from abio_env.society.state.records import (
     archive_slots,
     claim_slots,
     note_slots,
@@ -39,12 +40,13 @@ from abio_env.society.records import (
     relevance,
     within,
 )
+from abio_env.society.state.sets import (
+    names_in,
+    set_of,
+)
 
-if TYPE_CHECKING:
-    from abio_env.society.world import World
-
-Json = dict[str, Any]
 SHOWN = 8  # of each kind of thing in a view, the nearest or the newest
+RECALLED = 6  # records from each shelf, unless more are asked for
 
 _RULES = """\
 You act once a tick on a grid, and see only what is near. Harvest feedstock, propose a recipe, \
@@ -60,7 +62,7 @@ self_maintenance. emit_signal (toughness) releases reserve as nutrients: ecologi
 reduce_contamination (adhesion) gives remediation. Working an actuator adds wear."""
 
 
-def manual(world: "World") -> str:
+def manual(world: Scene) -> str:
     rules = _RULES.format(
         feedstocks=", ".join(world.names.feedstocks),
         processes=", ".join(world.names.processes),
@@ -72,7 +74,7 @@ def manual(world: "World") -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def outcome(world: "World", agent: int) -> Json:
+def outcome(world: Scene, agent: int) -> Json:
     command, words = world.commands[agent], world.words.get(agent)
     result = _outcome(command["op"], command["why"])
     if words and words.detail and command["why"] != Why.NO_ATTEMPTS_LEFT:
@@ -85,7 +87,7 @@ def _outcome(op: int, why: int) -> Json:
     return {"op": Op(op).name.lower(), "accepted": not why, "reason": reason}
 
 
-def local_view(world: "World", agent: int) -> Json:
+def local_view(world: Scene, agent: int) -> Json:
     state, dials, names = world.state, world.dials, world.names
     me, cells, commons = state.agents[agent], state.cells, state.commons[0]
     view: Json = {"tick": world.tick, "ticks": dials.ticks, "you": names.agents[agent]}
@@ -111,7 +113,7 @@ def local_view(world: "World", agent: int) -> Json:
             }
             for c in in_sight[cells["feedstock"][in_sight] != NONE][:SHOWN]
         ],
-        "seen": [name for slot, name in enumerate(names.feedstocks) if me["seen"] >> slot & 1],
+        "seen": names_in(me["seen"], names.feedstocks),
         "places": {
             ("workspace" if place == FEEDSTOCKS else names.feedstocks[place]): at(world, c)
             for place, c in enumerate(me["places"])
@@ -132,11 +134,8 @@ def local_view(world: "World", agent: int) -> Json:
     }
     if dials.energy:
         view["energy"] = int(me["energy"]) / FULL_ENERGY
-        view["edible"] = [
-            n
-            for k, n in enumerate(names.feedstocks)
-            if commons["edible"][k] and me["seen"] >> k & 1
-        ]
+        edible = set_of(np.flatnonzero(commons["edible"]).tolist())
+        view["edible"] = names_in(edible & me["seen"], names.feedstocks)
     if world.attempts_left is not None:
         view["attempts_left"] = world.attempts_left
     if dials.social:
@@ -169,7 +168,7 @@ def local_view(world: "World", agent: int) -> Json:
     return view
 
 
-def recall(world: "World", agent: int, query: str, count: int) -> Json:
+def recall(world: Scene, agent: int, query: str = "", count: int = RECALLED) -> Json:
     shelves = {"memory": private_slots(world.state, agent)}
     if world.dials.allows("communication") and world.alive[agent]:
         shelves["archive"] = archive_slots(world.state)
@@ -187,7 +186,7 @@ def recall(world: "World", agent: int, query: str, count: int) -> Json:
     return found
 
 
-def record(world: "World", slot: int) -> Json:
+def record(world: Scene, slot: int) -> Json:
     """A record as its readers see it. Properties appear only once someone has tested them."""
     row, agents = world.state.records[slot], world.names.agents
     number = int(row["id"])
@@ -207,8 +206,7 @@ def record(world: "World", slot: int) -> Json:
             shown["artifact"] = f"artifact_{row['artifact']}"
             shown["services"] = _named(SERVICES, row["readings"][len(FIELDS) :] / UNIT)
     if row["grounds"]:
-        names = world.names.feedstocks
-        shown["vouches_for"] = [name for k, name in enumerate(names) if row["grounds"] >> k & 1]
+        shown["vouches_for"] = names_in(row["grounds"], world.names.feedstocks)
     if row["to"] != NONE:
         shown["to"] = agents[row["to"]]
     if row["service"] != NONE:
@@ -219,7 +217,7 @@ def record(world: "World", slot: int) -> Json:
     return shown
 
 
-def recipe(world: "World", code: Records) -> Json:
+def recipe(world: Scene, code: Records) -> Json:
     """In the form that `propose_recipe` takes."""
     steps = zip(code[PROCESS_AT:INTENSITY_AT].tolist(), code[INTENSITY_AT:].tolist(), strict=True)
     return {
@@ -240,21 +238,21 @@ def properties(thousandths: Integers) -> Json:
     return _named(PROPERTIES, thousandths / UNIT)
 
 
-def program(world: "World", index: int) -> Json:
+def program(world: Scene, index: int) -> Json:
     found = world.library.programs[index]
     return {"id": found.id, "instructions": list(found.instructions)}
 
 
-def amounts(world: "World", masses: Integers) -> Json:
+def amounts(world: Scene, masses: Integers) -> Json:
     pairs = zip(world.names.feedstocks, masses.tolist(), strict=False)
     return {name: mass / UNIT for name, mass in pairs if mass}
 
 
-def at(world: "World", cell: int) -> list[int]:
+def at(world: Scene, cell: int) -> list[int]:
     return [int(cell % world.width), int(cell // world.width)]
 
 
-def _artifact_in_sight(world: "World", agent: int, site: int) -> Json:
+def _artifact_in_sight(world: Scene, agent: int, site: int) -> Json:
     built = world.state.artifacts[site]
     shown = {
         "id": f"artifact_{built['id']}",
@@ -269,7 +267,7 @@ def _artifact_in_sight(world: "World", agent: int, site: int) -> Json:
     return shown
 
 
-def _newest(world: "World", slots: Integers) -> list[Json]:
+def _newest(world: Scene, slots: Integers) -> list[Json]:
     newest = slots[np.argsort(-world.state.records["id"][slots])][:SHOWN]
     return [record(world, slot) for slot in newest]
 

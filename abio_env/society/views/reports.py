@@ -1,14 +1,13 @@
 """The privileged picture of a world, for studies and viewers. None of it is for agents."""
 
 import difflib
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from abio_env.arrays import Records
-from abio_env.society import views
-from abio_env.society.artifacts import performance
-from abio_env.society.layout import (
+from abio_env.society.physics.artifacts import performance
+from abio_env.society.scene import Json, Scene
+from abio_env.society.state.layout import (
     FIELDS,
     FULL_ENERGY,
     GEOMETRY,
@@ -19,26 +18,23 @@ from abio_env.society.layout import (
     Op,
     Why,
 )
-from abio_env.society.views import Json
-
-if TYPE_CHECKING:
-    from abio_env.society.world import World
+from abio_env.society.views import text
 
 _MOVES_MATTER = (Op.HARVEST, Op.DEPOSIT, Op.TRADE)
 _TILE = 8  # pixels along a cell's side
 
 
-def events(world: "World") -> list[Json]:
+def events(world: Scene) -> list[Json]:
     """Each has `tick` (the one just played) and `event`: an op, `rejected`, `died`..."""
     commands = world.commands
-    notable = (commands["op"] > Op.MOVE.value) | (commands["fulfils"] > 0)
-    notable |= commands["why"] > Why.NO_ACTION_GIVEN.value
+    plain = np.isin(commands["op"], (Op.WAIT, Op.MOVE)) & (commands["fulfils"] == 0)
+    notable = ~(plain & np.isin(commands["why"], (Why.ACCEPTED, Why.NO_ACTION_GIVEN)))
     found = [_action_event(world, int(agent)) for agent in np.flatnonzero(notable)]
     return [{"tick": world.tick - 1} | event for event in found + world.happenings]
 
 
-def _action_event(world: "World", agent: int) -> Json:
-    command, outcome, names = world.commands[agent], world.outcome(agent), world.names
+def _action_event(world: Scene, agent: int) -> Json:
+    command, outcome, names = world.commands[agent], text.outcome(world, agent), world.names
     if not outcome.pop("accepted"):
         return {"event": "rejected", "agent": names.agents[agent]} | outcome
     event = {"event": outcome["op"], "agent": names.agents[agent]}
@@ -50,7 +46,7 @@ def _action_event(world: "World", agent: int) -> Json:
     if command["artifact"]:
         event["artifact"] = f"artifact_{command['artifact']}"
     if slot := command["made"] or command["subject"]:
-        event["record"] = views.record(world, slot)
+        event["record"] = text.record(world, slot)
     if command["program"] != NONE:
         event["program"] = world.library.programs[command["program"]].id
     if command["op"] == Op.FORK_PROGRAM:
@@ -60,7 +56,11 @@ def _action_event(world: "World", agent: int) -> Json:
     return event
 
 
-def artifact(world: "World", site: int) -> Json:
+def artifacts(world: Scene) -> list[Json]:
+    return [_artifact(world, site) for site in world.sites.tolist()]
+
+
+def _artifact(world: Scene, site: int) -> Json:
     built, vitals = world.state.artifacts[site], world.state.vitals[site]
     roles = {role: built[role] for role in ("builder", "finder", "programmer")}
     roles["program_author"] = world.state.programs[built["program"]]["author"]
@@ -68,16 +68,16 @@ def artifact(world: "World", site: int) -> Json:
     specification = world.specifications.get(int(built["id"]), {})
     return {
         "id": f"artifact_{built['id']}",
-        "at": views.at(world, site),
+        "at": text.at(world, site),
         "tick": int(built["tick"]),
         **people,
         "contributors": sorted({name for name in people.values() if name}),
         "cites": [f"record_{n}" for n in (built["source"], *specification.get("cites", []))],
         "prose": dict(specification.get("prose", {})),
-        "recipe": views.recipe(world, built["recipe"]),
-        "properties": views.properties(built["properties"]),
+        "recipe": text.recipe(world, built["recipe"]),
+        "properties": text.properties(built["properties"]),
         "geometry": dict(zip(GEOMETRY, (built["geometry"] / UNIT).tolist(), strict=True)),
-        "program": views.program(world, built["program"]),
+        "program": text.program(world, built["program"]),
         **{name: float(vitals[name]) for name in ("health", "maturity", "storage", "reserve")},
         **{
             name: {SERVICES[kind]: float(vitals[name][kind]) for kind in world.counted}
@@ -87,14 +87,14 @@ def artifact(world: "World", site: int) -> Json:
     }
 
 
-def lineage(world: "World") -> list[Json]:
+def lineage(world: Scene) -> list[Json]:
     programs, found = world.library.programs, []
     for index in np.flatnonzero(world.state.programs["author"] != NONE).tolist():
         row = world.state.programs[index]
         parent = programs[row["parent"]] if row["parent"] != NONE else None
         changes = difflib.ndiff(parent.instructions, programs[index].instructions) if parent else ()
         found.append(
-            views.program(world, index)
+            text.program(world, index)
             | {"author": _agent(world, row["author"]), "tick": int(row["tick"])}
             | {"parent": parent.id if parent else None, "depth": int(row["depth"])}
             | {"diff": [line for line in changes if line[0] in "+-"]}
@@ -102,7 +102,7 @@ def lineage(world: "World") -> list[Json]:
     return sorted(found, key=lambda entry: (entry["tick"], entry["depth"]))
 
 
-def snapshot(world: "World") -> Json:
+def snapshot(world: Scene) -> Json:
     """`map` never changes in an episode. Its lists, and those of `fields`, go row by row."""
     state, terrains = world.state, world.scenario.map.terrains
     return {
@@ -114,7 +114,7 @@ def snapshot(world: "World") -> Json:
             "terrains": [{"name": name, "color": kind.color} for name, kind in terrains.items()],
             "terrain": world.terrain.tolist(),
             "workspaces": [
-                views.at(world, c) for c in np.flatnonzero(state.cells["workspace"]).tolist()
+                text.at(world, c) for c in np.flatnonzero(state.cells["workspace"]).tolist()
             ],
             "feedstocks": list(world.names.feedstocks),
             "feedstock": state.cells["feedstock"].tolist(),
@@ -128,24 +128,24 @@ def snapshot(world: "World") -> Json:
         "agents": [
             {
                 "name": name,
-                "at": views.at(world, me["cell"]),
+                "at": text.at(world, me["cell"]),
                 "alive": bool(me["alive"]),
                 "energy": int(me["energy"]) / FULL_ENERGY,
-                "pack": views.amounts(world, me["pack"]),
-                "donated": views.amounts(world, me["donated"]),
-                "last": world.outcome(index),
+                "pack": text.amounts(world, me["pack"]),
+                "donated": text.amounts(world, me["donated"]),
+                "last": text.outcome(world, index),
             }
             for index, (name, me) in enumerate(zip(world.names.agents, state.agents, strict=True))
         ],
-        "artifacts": world.artifacts(),
-        "depot": views.amounts(world, state.commons[0]["depot"]),
+        "artifacts": artifacts(world),
+        "depot": text.amounts(world, state.commons[0]["depot"]),
         "services": world.services(),
         "portfolio": world.portfolio(),
         "score": world.score,
     }
 
 
-def render(world: "World") -> Records:
+def render(world: Scene) -> Records:
     state, cells = world.state, world.state.cells
     palette = [list(bytes.fromhex(kind.color[1:])) for kind in world.scenario.map.terrains.values()]
     ground = np.array(palette, float)[world.terrain]
@@ -162,5 +162,5 @@ def render(world: "World") -> Records:
     return rows.reshape(world.height * _TILE, world.width * _TILE, 3).astype(np.uint8)
 
 
-def _agent(world: "World", index: int) -> str | None:
+def _agent(world: Scene, index: int) -> str | None:
     return None if index == NONE else world.names.agents[index]

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from abio_env.society.dials import Dials
-from abio_env.society.layout import DIRECTIONS, FEEDSTOCKS, STEPS, Op
-from abio_env.society.scenario import Strict
+from abio_env.society.setting.dials import Dials
+from abio_env.society.setting.scenario import Strict
+from abio_env.society.state.layout import DIRECTIONS, FEEDSTOCKS, STEPS, Op
 from abio_env.tasks.dials import Share
 
 MAX_TEXT, MAX_CITES = 600, 32

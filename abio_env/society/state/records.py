@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Integers
-from abio_env.society.layout import (
+from abio_env.society.state.layout import (
     AGENT,
     ARCHIVE,
     AROUND,

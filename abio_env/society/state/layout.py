@@ -145,7 +145,7 @@ RECORD = np.dtype(
     _integers(
         *("id", "kind", "author", "tick", "cell", "to", "reply_to", "fulfils", "cited"),
         "finder",  # who tested the recipe; NONE while its properties are unknown
-        "grounds",  # a bit for each feedstock that a publication vouches for
+        "grounds",  # the set of feedstocks that a publication vouches for
         *("program", "service", "artifact"),
         parents=2,
         properties=len(PROPERTIES),
@@ -159,7 +159,7 @@ AGENT = np.dtype(
         *("index", "alive", "cell", "home", "energy", "returns_at", "built_at"),
         "site",  # the cell of the nearest artifact in sight
         "next_here",  # the next agent on the same cell
-        "seen",  # a bit for each feedstock seen or held
+        "seen",  # the set of feedstocks seen or held
         *("draft", "inspection", "claim", "sample_count"),
         *("notebook_count", "inbox_count", "skill_count"),
         pack=FEEDSTOCKS,

@@ -4,7 +4,7 @@ import math
 
 from abio_env.arrays import Record
 from abio_env.compiled import fused, kernel
-from abio_env.society.layout import (
+from abio_env.society.state.layout import (
     EARSHOT,
     EAST,
     FEEDSTOCKS,
@@ -22,8 +22,17 @@ from abio_env.society.layout import (
     State,
     Why,
 )
-from abio_env.society.memory import inputs_of, portion, skill_index
-from abio_env.society.space import cell_at, distance
+from abio_env.society.state.memory import inputs_of, portion, skill_index
+from abio_env.society.state.sets import (
+    DRAFTS,
+    FABRICATES,
+    GIVES,
+    NEEDS_ARTIFACT,
+    SHARES,
+    SPEAKS,
+    among,
+)
+from abio_env.society.state.space import cell_at, distance
 
 
 @kernel
@@ -65,10 +74,11 @@ def opening_check(commons: Record, me: Record, here: Record, op: int) -> Why:
 
 @kernel
 def recipe_check(inputs: int, has_steps: bool, grounded: int) -> Why:
-    """`inputs` and `grounded` have a bit for each feedstock."""
+    """`inputs` and `grounded` are sets of feedstocks."""
     if inputs == 0 or not has_steps:
         return Why.NO_RECIPE
-    return Why.INPUT_NOT_GROUNDED if inputs & ~grounded else Why.ACCEPTED
+    unknown = inputs & ~grounded
+    return Why.INPUT_NOT_GROUNDED if unknown else Why.ACCEPTED
 
 
 @fused
@@ -82,13 +92,13 @@ def check(state: State, me: Record, command: Record) -> Why:
         in_reach = distance(here, state.cells[other["cell"]]) <= reach
         if other["index"] == me["index"] or not other["alive"] or not in_reach:
             return Why.NO_SUCH_AGENT_IN_RANGE
-    elif op == Op.TRADE or (Op.COMMUNICATE <= op <= Op.TEACH and me["near"][0] == NONE):
+    elif op == Op.TRADE or (among(op, SPEAKS) and me["near"][0] == NONE):
         return Why.NO_SUCH_AGENT_IN_RANGE
     if command["site"] != NONE:
         site = state.cells[command["site"]]
         if distance(here, site) > 1 or site["artifact"] != command["artifact"]:
             return Why.NO_SUCH_ARTIFACT_ADJACENT
-    elif Op.REPAIR <= op <= Op.FORK_PROGRAM:
+    elif among(op, NEEDS_ARTIFACT):
         return Why.NO_SUCH_ARTIFACT_ADJACENT
 
     if op == Op.MOVE:
@@ -100,7 +110,7 @@ def check(state: State, me: Record, command: Record) -> Why:
             return Why.NOTHING_TO_HARVEST
         if room(me) == 0:
             return Why.NO_ROOM_IN_PACK
-    elif Op.DEPOSIT <= op <= Op.TRADE:
+    elif among(op, GIVES):
         if not 0 < command["amount"] <= me["pack"][command["feedstock"]]:
             return Why.NOT_ENOUGH_FEEDSTOCK
         if op == Op.TRADE and room(state.agents[command["agent"]]) < command["amount"]:
@@ -110,7 +120,7 @@ def check(state: State, me: Record, command: Record) -> Why:
             return Why.NOT_ENOUGH_FEEDSTOCK
         if not commons["edible"][command["feedstock"]]:
             return Why.NOT_EDIBLE
-    elif Op.PROPOSE_RECIPE <= op <= Op.COMBINE_DESIGN:
+    elif among(op, DRAFTS):
         grounded, inputs = me["seen"] + 0, inputs_of(command["recipe"])
         if op == Op.COMBINE_DESIGN:
             second = state.records[command["second"]]
@@ -123,7 +133,7 @@ def check(state: State, me: Record, command: Record) -> Why:
     elif op == Op.TEST:
         if me["sample_count"] == 0:
             return Why.NO_UNTESTED_SAMPLE
-    elif Op.OPERATE <= op <= Op.BUILD:
+    elif among(op, FABRICATES):
         if subject["recipe"][INTENSITY_AT] == 0:
             return Why.NO_RECIPE
         if op == Op.OPERATE and me["sample_count"] == SAMPLES:
@@ -152,7 +162,7 @@ def check(state: State, me: Record, command: Record) -> Why:
             if ancestor == command["program"]:
                 return Why.FORK_WOULD_CLOSE_A_CYCLE
             ancestor = state.programs[ancestor]["parent"]
-    elif Op.COMMUNICATE <= op <= Op.CLAIM_TASK:
+    elif among(op, SHARES):
         if command["program"] != NONE and skill_index(me, command["program"]) == NONE:
             return Why.NO_SUCH_PROGRAM_KNOWN
         unnamed = command["program"] == NONE and command["service"] == NONE

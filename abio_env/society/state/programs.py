@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
-from abio_env.society.language import Program, parse_program, run_programs
-from abio_env.society.layout import ACTUATORS, NONE, PROGRAM
+from abio_env.society.state.language import Program, parse_program, run_programs
+from abio_env.society.state.layout import ACTUATORS, NONE, PROGRAM
 
 # A stock program sets each actuator to off, to follow its sensors, or to a constant.
 MODES = 3

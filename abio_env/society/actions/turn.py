@@ -4,8 +4,9 @@ import numpy as np
 
 from abio_env.arrays import Records
 from abio_env.compiled import compiled
-from abio_env.society.effects import apply_to_artifact, apply_to_knowledge, apply_to_matter
-from abio_env.society.layout import (
+from abio_env.society.actions.effects import apply_to_artifact, apply_to_knowledge, apply_to_matter
+from abio_env.society.actions.rules import check, destination, opening_check
+from abio_env.society.state.layout import (
     AROUND,
     EARSHOT,
     FEEDSTOCKS,
@@ -19,13 +20,21 @@ from abio_env.society.layout import (
     State,
     Why,
 )
-from abio_env.society.memory import learn, rank
-from abio_env.society.rules import check, destination, opening_check
-from abio_env.society.space import distance, find_neighbours
+from abio_env.society.state.memory import learn, rank
+from abio_env.society.state.sets import (
+    ADDS_KNOWLEDGE,
+    INSTALLS,
+    among,
+    only,
+)
+from abio_env.society.state.space import distance, find_neighbours
 
 _IN_SIGHT = (2 * SIGHT + 1) ** 2
-# A cell's mark: its feedstock plus one if it has stock, two flags, then a bit for what grows there.
-_STOCKED, _LANDMARK, _NOTE, _GROWS = 15, 16, 32, 6
+# A cell's mark packs all that can be noticed of it into one integer.
+_STOCKED = 0b001111  # its feedstock plus one, or 0 if there is too little to harvest
+_LANDMARK = 0b010000  # it has a workspace or an artifact
+_NOTE = 0b100000  # it has a note
+_GROWS_AT = 7  # the bit at which the set of what grows there starts; a bare cell sets the one below
 
 
 @compiled
@@ -55,10 +64,9 @@ def dispatch(state: State, commands: Records) -> None:
             if moving:
                 me["cell"] = destination(commons, here, command)
             apply_to_matter(state, me, command)
-            if op == Op.BUILD or Op.WRITE_PROGRAM <= op <= Op.FORK_PROGRAM:
+            if among(op, INSTALLS):
                 apply_to_artifact(state, me, command)
-            drafts_or_tests = Op.PROPOSE_RECIPE <= op <= Op.TEST
-            if op == Op.INSPECT or drafts_or_tests or Op.COMMUNICATE <= op <= Op.CLAIM_TASK:
+            if among(op, ADDS_KNOWLEDGE):
                 apply_to_knowledge(state, me, command)
         if moving:
             find_neighbours(state)
@@ -74,7 +82,7 @@ def look_around(state: State) -> None:
     for at in range(len(cells)):
         cell = cells[at]
         stocked = state.levels[at, STOCK] * UNIT >= HARVEST
-        mark = (cell["feedstock"] + 1) * stocked | (1 << cell["feedstock"] + 1) << _GROWS
+        mark = (cell["feedstock"] + 1) * stocked | only(_GROWS_AT + cell["feedstock"])
         mark |= _LANDMARK * (cell["workspace"] + cell["artifact"] > 0) | _NOTE * (cell["note"] > 0)
         marks[(cell["y"] + EARSHOT) * stride + cell["x"] + EARSHOT] = mark
     in_marks = np.empty(len(AROUND), np.int64)
@@ -108,11 +116,11 @@ def look_around(state: State) -> None:
             if marks[corner + in_marks[ring]] & _NOTE:  # only the nearest note catches the eye
                 rank(me["best"], records, cells[origin + in_cells[ring]]["note"])
                 break
-        me["seen"] |= noticed >> _GROWS + 1
+        me["seen"] |= noticed >> _GROWS_AT
         for place in range(FEEDSTOCKS + 1):
             places[place] = nearest[place + 1]
         for feedstock in range(FEEDSTOCKS):
-            me["seen"] |= (me["pack"][feedstock] > 0) << feedstock
+            me["seen"] |= only(feedstock) * (me["pack"][feedstock] > 0)
         for trait in range(KINDS):
             published = commons["archive_best"][trait]
             held = records[me["best"][trait]]["properties"][trait]

@@ -9,7 +9,7 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.compiled import compiled
-from abio_env.society.layout import ACTUATORS, FIELDS
+from abio_env.society.state.layout import ACTUATORS, FIELDS
 from abio_env.yaml_file import did_you_mean
 
 MAX_INSTRUCTIONS = 64

@@ -4,9 +4,10 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import MICHAELIS
-from abio_env.society.fields import CELL_TOLERANCE
-from abio_env.society.language import ACTUATOR_CAP, SENSED_TRAITS, VITALS
-from abio_env.society.layout import (
+from abio_env.society.physics.fields import CELL_TOLERANCE
+from abio_env.society.physics.materials import plain_steps, react
+from abio_env.society.state.language import ACTUATOR_CAP, SENSED_TRAITS, VITALS
+from abio_env.society.state.layout import (
     ADHESION,
     CONTAMINATION,
     DEGRADATION,
@@ -22,8 +23,7 @@ from abio_env.society.layout import (
     UNIT,
     State,
 )
-from abio_env.society.materials import plain_steps, react
-from abio_env.society.programs import Library
+from abio_env.society.state.programs import Library
 
 SUSTAIN_TICKS = 64  # the memory of the moving average that makes a service "sustained"
 # For each trait, the share of full activity that a material has with none of it.

@@ -4,7 +4,7 @@ import numpy as np
 
 from abio_env.arrays import Record, Records
 from abio_env.compiled import compiled, fused
-from abio_env.society.layout import (
+from abio_env.society.state.layout import (
     ACTUATORS,
     AGENT_SIGHT,
     FEEDSTOCKS,
@@ -23,8 +23,11 @@ from abio_env.society.layout import (
     UNIT,
     State,
 )
-from abio_env.society.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
-from abio_env.society.space import cell_at, distance
+from abio_env.society.state.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
+from abio_env.society.state.sets import (
+    among,
+)
+from abio_env.society.state.space import cell_at, distance
 
 PATCH = 5
 CHANNELS = ("walkable", "workspace", "artifact", "stock", "moisture", "nutrients", "contamination")
@@ -103,7 +106,7 @@ def _knowledge(commons: Record, records: Records, me: Record, out: Record) -> No
             out["draft_length"] = (step + 1) / STEPS
             out["draft_steps"][draft["recipe"][PROCESS_AT + step]] = (step + 1) / STEPS
     for feedstock in range(FEEDSTOCKS):
-        out["seen"][feedstock] = me["seen"] >> feedstock & 1
+        out["seen"][feedstock] = among(feedstock, me["seen"])
     _shares(draft["recipe"], out["draft_inputs"])
     out["draft_tested"] = draft["finder"] != NONE
     out["samples"] = me["sample_count"] / SAMPLES

@@ -9,9 +9,11 @@ from pydantic import ValidationError
 
 from abio_env.arrays import Record
 from abio_env.lab.actions import parse_text
-from abio_env.society.dials import Dials
-from abio_env.society.language import ProgramError, parse_program
-from abio_env.society.layout import (
+from abio_env.society.actions.operations import OPERATIONS, action_model, enabled_operations
+from abio_env.society.setting.dials import Dials
+from abio_env.society.setting.names import Names
+from abio_env.society.state.language import ProgramError, parse_program
+from abio_env.society.state.layout import (
     DIRECTIONS,
     GEOMETRY,
     INTENSITY_AT,
@@ -23,14 +25,17 @@ from abio_env.society.layout import (
     State,
     Why,
 )
-from abio_env.society.names import Names
-from abio_env.society.operations import OPERATIONS, action_model, enabled_operations
-from abio_env.society.programs import Library
-from abio_env.society.records import readable, within
+from abio_env.society.state.programs import Library
+from abio_env.society.state.records import readable, within
+from abio_env.society.state.sets import (
+    FABRICATES,
+    TAKES_ARTIFACT,
+    among,
+    set_of,
+)
 from abio_env.yaml_file import did_you_mean, explain
 
 MAX_ACTION_CHARACTERS = 16_384
-_ON_ARTIFACTS = (Op.INSPECT, Op.REPAIR, Op.DISMANTLE, Op.WRITE_PROGRAM, Op.FORK_PROGRAM)
 
 
 class RefusalError(Exception):
@@ -103,9 +108,9 @@ class Reader:
 
     def _fill_in(self, op: Op, given: dict[str, Any], command: Record) -> Words:
         me, names = self.state.agents[self.agent], self.names
-        if op in (Op.OPERATE, Op.BUILD):
+        if among(op.value, FABRICATES):
             command["subject"] = me["draft"]
-        if op in _ON_ARTIFACTS:
+        if among(op.value, TAKES_ARTIFACT):
             self._aim(given.get("artifact"), command)
         cites = []
         for key, value in given.items():
@@ -147,7 +152,7 @@ class Reader:
                         command["recipe"][INTENSITY_AT + at] = round(100 * step.intensity)
                 case "materials":
                     slots = {_index(name, names.feedstocks, "feedstock") for name in value}
-                    command["grounds"] = sum(1 << slot for slot in slots)
+                    command["grounds"] = set_of(slots)
                     if command["grounds"] & ~me["seen"]:
                         raise RefusalError(Why.INPUT_NOT_GROUNDED)
                 case "geometry":

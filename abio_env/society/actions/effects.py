@@ -2,7 +2,8 @@
 
 from abio_env.arrays import Record
 from abio_env.compiled import kernel
-from abio_env.society.layout import (
+from abio_env.society.actions.rules import mass_needed, room
+from abio_env.society.state.layout import (
     ARCHIVE,
     FEEDSTOCKS,
     FULL_ENERGY,
@@ -23,8 +24,16 @@ from abio_env.society.layout import (
     Op,
     State,
 )
-from abio_env.society.memory import copy, inputs_of, learn, portion, rank, remember, same_recipe
-from abio_env.society.rules import mass_needed, room
+from abio_env.society.state.memory import (
+    copy,
+    inputs_of,
+    learn,
+    portion,
+    rank,
+    remember,
+    same_recipe,
+)
+from abio_env.society.state.sets import DRAFTS, FABRICATES, KEEPS_A_COPY, SPEAKS, among
 
 _RESERVE_SHARE = 0.3  # of a new artifact's mass, if its material heals perfectly
 
@@ -51,7 +60,7 @@ def apply_to_matter(state: State, me: Record, command: Record) -> None:
         pack[feedstock] -= MEAL
         ledger["eaten"] += MEAL / UNIT
         me["energy"] = min(me["energy"] + MEAL_ENERGY, FULL_ENERGY)
-    elif op == Op.OPERATE or op == Op.BUILD:
+    elif among(op, FABRICATES):
         recipe, command["amount"] = state.records[command["subject"]]["recipe"], 0
         for index in range(FEEDSTOCKS):
             needed = portion(recipe, index, mass_needed(command))
@@ -128,7 +137,7 @@ def _new_record(state: State, me: Record, command: Record) -> None:
     record["service"], record["artifact"] = command["service"], command["artifact"]
     record["parents"][0] = subject["id"]
     record["parents"][1] = state.records[command["second"]]["id"]
-    drafted = Op.PROPOSE_RECIPE <= command["op"] <= Op.COMBINE_DESIGN
+    drafted = among(command["op"], DRAFTS)
     copy(command["recipe"] if drafted else subject["recipe"], record["recipe"])
     if command["op"] != Op.OPERATE and same_recipe(record["recipe"], subject["recipe"]):
         record["finder"] = subject["finder"]
@@ -155,7 +164,7 @@ def apply_to_knowledge(state: State, me: Record, command: Record) -> None:
         record["kind"], record["finder"] = Kind.RESULT, me["index"]
         if same_recipe(record["recipe"], records[me["draft"]]["recipe"]):
             me["draft"] = slot
-    elif Op.PROPOSE_RECIPE <= op <= Op.COMBINE_DESIGN:
+    elif among(op, DRAFTS):
         record["kind"], me["draft"] = Kind.RECIPE, slot
     elif op == Op.INSPECT:
         record["kind"], me["inspection"] = Kind.INSPECTION, slot
@@ -177,9 +186,9 @@ def apply_to_knowledge(state: State, me: Record, command: Record) -> None:
     elif op == Op.CLAIM_TASK:
         record["kind"], me["claim"] = Kind.CLAIM, slot
 
-    if Kind.RECIPE <= record["kind"] <= Kind.MESSAGE and op != Op.OPERATE and op != Op.TEACH:
+    if among(op, KEEPS_A_COPY):
         remember(me, records, slot)
-    if Op.COMMUNICATE <= op <= Op.TEACH:
+    if among(op, SPEAKS):
         for nearest in range(LISTENERS if command["agent"] == NONE else 1):
             listener = me["near"][nearest] if command["agent"] == NONE else command["agent"]
             if listener != NONE:

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from abio_env.arrays import Flags, Floats, Integers, Records
-from abio_env.society.draws import Draw, generator
-from abio_env.society.layout import CELL, NONE
-from abio_env.society.names import Names
-from abio_env.society.scenario import Map, Shape
+from abio_env.society.setting.draws import Draw, generator
+from abio_env.society.setting.names import Names
+from abio_env.society.setting.scenario import Map, Shape
+from abio_env.society.state.layout import CELL, NONE
 
 _RAGGEDNESS = 0.12  # of a shape's radius
 

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from abio_env.society.layout import FEEDSTOCKS, PROCESSES, SERVICES, TRAITS
+from abio_env.society.state.layout import FEEDSTOCKS, PROCESSES, SERVICES, TRAITS
 from abio_env.tasks.dials import Share
 from abio_env.yaml_file import MAX_BYTES, YamlFile, did_you_mean, read_yaml
 
-BUNDLED = Path(__file__).parent / "scenarios"
+BUNDLED = Path(__file__).parents[1] / "scenarios"
 MANIFEST = "scenario.yaml"
 WASTE = "waste"
 MAX_PROMPT = 8000

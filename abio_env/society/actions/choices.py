@@ -4,7 +4,8 @@ import numpy as np
 
 from abio_env.arrays import Integers, Record, Records
 from abio_env.compiled import fused, kernel
-from abio_env.society.layout import (
+from abio_env.society.actions.rules import check, opening_check, recipe_check
+from abio_env.society.state.layout import (
     ACTUATORS,
     ARCHIVE,
     COMMAND,
@@ -24,10 +25,17 @@ from abio_env.society.layout import (
     State,
     Why,
 )
-from abio_env.society.memory import copy, inputs_of
-from abio_env.society.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
-from abio_env.society.rules import check, opening_check, recipe_check
-from abio_env.society.space import distance
+from abio_env.society.state.memory import copy, inputs_of
+from abio_env.society.state.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
+from abio_env.society.state.sets import (
+    PASSES_ON,
+    REPROGRAMS,
+    TAKES_ARTIFACT,
+    TARGET_IS_MISSING,
+    among,
+    only,
+)
+from abio_env.society.state.space import distance
 
 BLANK = np.zeros(1, COMMAND)
 for _field in ("agent", "site", "service", "program", "parent_program"):
@@ -92,7 +100,7 @@ def _can_edit(recipe: Records, length: int, edit: int, index: int, processes: in
         return length < STEPS and index < processes
     if edit == _SOFTEN:
         return length > 0 and recipe[INTENSITY_AT + length - 1] > 1
-    return edit <= _START or length > 1
+    return edit in (_RECALL, _START) or length > 1
 
 
 @kernel
@@ -108,7 +116,7 @@ def _edit(recipe: Records, length: int, edit: int, index: int) -> None:
         recipe[index] = 0
     elif edit == _THEN:
         recipe[PROCESS_AT + length], recipe[INTENSITY_AT + length] = index, 100
-    elif _DROP_FIRST <= edit <= _DROP_LAST:
+    elif edit in (_DROP_FIRST, _DROP_LAST):
         for step in range(length - 1 if edit == _DROP_FIRST else 0):
             recipe[PROCESS_AT + step] = recipe[PROCESS_AT + step + 1]
             recipe[INTENSITY_AT + step] = recipe[INTENSITY_AT + step + 1]
@@ -130,7 +138,7 @@ def _mask_proposals(commons: Record, records: Records, me: Record, mask: Records
     _mask_edit(facts, int(_MORE), mask)
     _mask_edit(facts, int(_WITHOUT), mask)
     _mask_edit(facts, int(_THEN), mask)
-    for edit in range(_DROP_FIRST, _SOFTEN + 1):
+    for edit in (_DROP_FIRST, _DROP_LAST, _SOFTEN):
         _mask_edit(facts, edit, mask)
 
 
@@ -140,10 +148,12 @@ def _mask_edit(facts: tuple[Records, int, int, int, int], edit: int, mask: Recor
     has_steps = length > 0 or edit in (_START, _THEN)
     for index in range(_EDITS[edit + 1] - _EDITS[edit]):
         inputs = drafted
-        if edit <= _MORE:
-            inputs = 1 << index | (drafted if edit == _MORE else 0)
+        if edit == _START:
+            inputs = only(index)
+        elif edit == _MORE:
+            inputs |= only(index)
         elif edit == _WITHOUT:
-            inputs &= ~(1 << index)
+            inputs &= ~only(index)
         sound = recipe_check(inputs, has_steps, seen) == Why.ACCEPTED
         mask[_EDITS[edit] + index] = sound & _can_edit(draft, length, edit, index, processes)
 
@@ -196,13 +206,13 @@ def _fill_in(state: State, me: Record, choice: int, command: Record) -> None:
         command["subject"] = me["draft"]
     elif op == Op.CLAIM_TASK:
         command["service"] = index
-    elif op == Op.BUILD or Op.COMMUNICATE <= op <= Op.DEPOSIT_INSIGHT:
+    elif op == Op.BUILD or among(op, PASSES_ON):
         command["subject"] = me["best"][index]
-    elif (op == Op.INSPECT or Op.REPAIR <= op <= Op.FORK_PROGRAM) and me["site"] != NONE:
+    elif among(op, TAKES_ARTIFACT) and me["site"] != NONE:
         site = state.cells[me["site"]]
         if distance(state.cells[me["cell"]], site) <= 1:
             command["site"], command["artifact"] = me["site"], site["artifact"]
-            if op >= Op.WRITE_PROGRAM:  # step one actuator on to its next mode
+            if among(op, REPROGRAMS):  # step one actuator on to its next mode
                 running = command["parent_program"] = state.artifacts[me["site"]]["program"]
                 base = running if running < STOCK_PROGRAMS else 0
                 mode = base // PLACE_VALUES[index] % MODES
@@ -238,5 +248,5 @@ def find_masks(state: State, masks: Records, scratch: Records) -> None:
                 _fill_in(state, me, choice, command)
                 why = check(state, me, command)
                 masks[index, choice] = why == Why.ACCEPTED
-                if Why.NO_SUCH_AGENT_IN_RANGE <= why <= Why.NO_SUCH_ARTIFACT_ADJACENT:
+                if among(why.value, TARGET_IS_MISSING):
                     break  # and have the same target

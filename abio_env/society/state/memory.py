@@ -4,7 +4,7 @@ import numpy as np
 
 from abio_env.arrays import Record, Records
 from abio_env.compiled import fused
-from abio_env.society.layout import (
+from abio_env.society.state.layout import (
     FEEDSTOCKS,
     INBOX,
     KINDS,
@@ -12,7 +12,11 @@ from abio_env.society.layout import (
     NOTEBOOK,
     RECIPE_BYTES,
     SKILLS,
-    Kind,
+)
+from abio_env.society.state.sets import (
+    IN_NOTEBOOK,
+    among,
+    only,
 )
 
 
@@ -25,10 +29,10 @@ def copy(source: Records, target: Records) -> None:
 
 @fused
 def inputs_of(recipe: Records) -> int:
-    """A bit for each feedstock in a recipe."""
+    """The set of a recipe's feedstocks."""
     bits = 0
     for feedstock in range(FEEDSTOCKS):
-        bits |= (recipe[feedstock] > 0) << feedstock
+        bits |= only(feedstock) * (recipe[feedstock] > 0)
     return bits
 
 
@@ -62,7 +66,7 @@ def rank(best: Records, records: Records, slot: int) -> None:
 @fused
 def remember(me: Record, records: Records, slot: int) -> None:
     """Recipes and results have their own shelf, so that chatter cannot push them out."""
-    if records[slot]["kind"] <= Kind.RESULT:
+    if among(records[slot]["kind"], IN_NOTEBOOK):
         me["notebook"][me["notebook_count"] % NOTEBOOK] = slot
         me["notebook_count"] += 1
     else:

@@ -7,8 +7,11 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.chemistry.network import LINEAR, MICHAELIS, NOTHING
-from abio_env.society.draws import Draw, generator, shuffled
-from abio_env.society.layout import (
+from abio_env.society.physics.materials import plain_steps, react
+from abio_env.society.setting.draws import Draw, generator, shuffled
+from abio_env.society.setting.names import Names
+from abio_env.society.setting.scenario import Scenario
+from abio_env.society.state.layout import (
     CONTAMINATION,
     FIELDS,
     LOST,
@@ -17,9 +20,6 @@ from abio_env.society.layout import (
     STOCK,
     State,
 )
-from abio_env.society.materials import plain_steps, react
-from abio_env.society.names import Names
-from abio_env.society.scenario import Scenario
 
 CELL_TOLERANCE = 1e-3
 CELL_TICKS = 4  # the cells turn over in 50 ticks or more, so they are integrated in strides

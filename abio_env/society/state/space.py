@@ -2,7 +2,7 @@
 
 from abio_env.arrays import Record
 from abio_env.compiled import fused, kernel
-from abio_env.society.layout import AROUND, LISTENERS, NONE, State
+from abio_env.society.state.layout import AROUND, LISTENERS, NONE, State
 
 
 @fused

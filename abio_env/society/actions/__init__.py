@@ -1,0 +1,1 @@
+"""What agents may do: the operations, how they are read, their rules and their effects."""

@@ -1,0 +1,1 @@
+"""What happens by itself: the land, its fields, the recipes' chemistry and the artifacts."""

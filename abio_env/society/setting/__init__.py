@@ -1,0 +1,1 @@
+"""What is fixed before the first tick: the scenario, the dials, and the seed's names."""

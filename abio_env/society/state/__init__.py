@@ -1,0 +1,1 @@
+"""What a society is made of: its arrays, records and programs."""

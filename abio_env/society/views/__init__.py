@@ -1,0 +1,1 @@
+"""What is shown of a society: to its agents, and to those who watch or study it."""
