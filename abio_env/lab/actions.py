@@ -1,13 +1,11 @@
 """The four actions as objects, and how one is found in text."""
 
-import json
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-MAX_ACTION_TEXT = 200_000  # characters; far more than a model's longest reply
-_MAX_OPENINGS = 1000  # places where an action might start, since each costs a parse
-_OPENING = re.compile(r'\{\s*"')
+from abio_env.lab.reading import MAX_ACTION_TEXT as MAX_ACTION_TEXT
+from abio_env.lab.reading import json_objects, split_thinking
 
 
 @dataclass(frozen=True)
@@ -47,22 +45,24 @@ def to_json(action: Action) -> dict[str, Any]:
 
 
 def parse_text(text: str) -> dict[str, Any] | None:
-    """The one JSON action in a text, amid any prose. None if it has none, or two that differ."""
+    """The one JSON action in a text, amid any prose. None if it has none, or two that differ.
+
+    Thinking is never an action.
+    """
     if len(text) > MAX_ACTION_TEXT:
         return None
-    found: dict[str, Any] | None = None
-    decoder, end = json.JSONDecoder(strict=False), 0
-    for count, opening in enumerate(_OPENING.finditer(text)):
-        if count == _MAX_OPENINGS:
-            return None
-        if opening.start() < end:
-            continue
-        try:
-            value, after = decoder.raw_decode(text, opening.start())
-        except (ValueError, RecursionError):
-            continue
-        if "verb" in value:
+    return sole_action(json_objects(split_thinking(text).answer))
+
+
+def sole_action(values: Iterable[Any]) -> dict[str, Any] | None:
+    """The object with a verb among these values, at any depth, unless two of them differ."""
+    found, unseen = None, list(values)
+    while unseen:
+        value = unseen.pop()
+        if isinstance(value, dict) and "verb" in value:
             if found is not None and value != found:
                 return None
-            found, end = value, after
+            found = value
+        elif isinstance(value, dict | list):
+            unseen += value.values() if isinstance(value, dict) else value
     return found

@@ -34,6 +34,8 @@ class Prompt:
     messages: tuple[Message, ...]
     max_tokens: int
     schema: dict[str, Any] | None = None
+    cache_messages: bool = True
+    """False if no later request starts with these messages, so that caching them cannot pay."""
 
     @cached_property
     def text(self) -> str:
@@ -59,6 +61,8 @@ class Usage(BaseModel, frozen=True):
 
 class Reply(BaseModel, frozen=True):
     text: str
+    """The answer, without any thinking."""
+    thinking: str = ""
     model: str
     """The model that answered, as the provider names it."""
     stop: Literal["end", "cut_off", "refusal"] = "end"

@@ -115,7 +115,8 @@ def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
     env = make_env(trial, "typed")
     _, info = env.reset(seed=trial.world_seed)
     for action in record.actions:
-        _, _, terminated, truncated, info = env.step(action)
+        # Text is stored only if it was rejected, though a later reader might make sense of it.
+        _, _, terminated, truncated, info = env.step("" if isinstance(action, str) else action)
         if terminated or truncated:
             break
     return env, info
@@ -134,8 +135,11 @@ def replay(trial: Trial, record: Record) -> str | None:
         return f"it ends as {record.terminal_reason}, the replay as {info['terminal_reason']}"
     if abs(info["score"] - record.score) > SCORE_TOLERANCE:
         return f"its score is {record.score:.6g}, the replay's {info['score']:.6g}"
-    for name, value in metrics_of(env).items():
-        if not _agree(record.metrics.get(name, value), value):
+    metrics = metrics_of(env)
+    if odd := sorted(metrics.keys() ^ record.metrics.keys()):
+        return f"its metrics are not the replay's: only one of the two has {odd[0]:.60}"
+    for name, value in metrics.items():
+        if not _agree(record.metrics[name], value):
             return f"its {name} is {record.metrics[name]}, the replay's {value}"
     if not _agree(record.extra("outcomes"), [outcome_of(attempt) for attempt in transcript]):
         return "its actions have other outcomes in the replay"
@@ -143,10 +147,10 @@ def replay(trial: Trial, record: Record) -> str | None:
 
 
 def _agree(stored: Any, fresh: Any) -> bool:
-    """Equal but for rounding, for wording, and for keys that only one side has."""
+    """Equal but for rounding, and for the wording of a reason."""
     if isinstance(stored, dict) and isinstance(fresh, dict):
-        shared = stored.keys() & fresh.keys() - {"reason"}
-        return all(_agree(stored[key], fresh[key]) for key in shared)
+        compared = fresh.keys() - {"reason"}
+        return stored.keys() == fresh.keys() and all(_agree(stored[k], fresh[k]) for k in compared)
     if isinstance(stored, list) and isinstance(fresh, list):
         return len(stored) == len(fresh) and all(map(_agree, stored, fresh))
     if isinstance(stored, float) and isinstance(fresh, float):

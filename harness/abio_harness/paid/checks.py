@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from abio_baselines.llm import prompts_of
+from abio_baselines.llm.chat import Reply
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, LedgerError
 from abio_harness.storage.run_folder import Run
@@ -44,7 +45,7 @@ def _calls_mismatch(bill: Bill, trial: Trial, record: Record) -> str | None:
             if prompt.sha256 != call["sha256"]:
                 return f"the prompt of call {call['label']} does not match its hash"
             bought = bill.reply(trial.key, call["label"], prompt.sha256)
-            if call["reply"] != (bought and bought.model_dump()):
+            if (call["reply"] and Reply.model_validate(call["reply"])) != bought:
                 return f"the reply to call {call['label']} is not the ledger's"
     except (LookupError, TypeError, ValueError):
         return "its calls are damaged"

@@ -104,7 +104,7 @@ class AnthropicMessages(Provider):
             model=self.endpoint.model_name,
             max_tokens=prompt.max_tokens,
             # One cache mark for the history, and one for the brief, which outlives a moving window.
-            cache_control={"type": "ephemeral"},
+            **_given(cache_control={"type": "ephemeral"} if prompt.cache_messages else None),
             system=[
                 {"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}
             ],
