@@ -2,16 +2,27 @@
 
 import numpy as np
 
-from abio_env.arrays import Flags, Floats, Records
+from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.chemistry.network import Network, mass_action_flux
 from abio_env.chemistry.solver.driver import FAILED, program_fluxes, solve
 from abio_env.chemistry.solver.series import room
 from abio_env.chemistry.solver.system import layout
 from abio_env.compiled import compiled, kernel
+from abio_env.compiled.memory import any_layout, read_only
 
-__all__ = ["FAILED", "TOLERANCE", "advance", "fluxes", "integrate", "scratch_for", "trajectory"]
+__all__ = [
+    "FAILED",
+    "TOLERANCE",
+    "advance",
+    "fluxes",
+    "integrate",
+    "integrate_within",
+    "scratch_for",
+    "trajectory",
+]
 
 TOLERANCE = 1e-6
+_UNLIMITED = 2**62
 
 
 @compiled
@@ -26,7 +37,9 @@ def fluxes(
 ) -> None:
     """Write each reaction's flux to `out`."""
     if len(program):
-        program_fluxes((levels, reactions, program, out, scratch))
+        program_fluxes(
+            read_only(levels), read_only(reactions), read_only(program), any_layout(out), scratch
+        )
     else:
         for row in range(len(reactions)):
             out[row] = mass_action_flux(reactions[row], levels)
@@ -47,8 +60,47 @@ def integrate(
     If the world cannot be integrated, return FAILED and leave the levels as they were.
     A negative step is no failure: it says that the world is stiff.
     """
-    following: float = solve((levels, reactions, program, duration, step, tolerance, scratch))
-    return following
+    return _solve(levels, reactions, program, duration, step, tolerance, scratch, _UNLIMITED)[0]
+
+
+@kernel
+def integrate_within(
+    levels: Floats,
+    reactions: Records,
+    program: Floats,
+    duration: float,
+    step: float,
+    tolerance: float,
+    scratch: Floats,
+    attempts: Integers,
+) -> float:
+    """`integrate` under a limit on work, which does not depend on the machine's speed or load.
+
+    `attempts[0]` holds the steps that may still be tried. Each one, accepted or not, is taken from
+    it, and so is one for a span that needs none. If they do not suffice, the result is FAILED.
+    """
+    step, attempts[0] = _solve(
+        levels, reactions, program, duration, step, tolerance, scratch, attempts[0]
+    )
+    return step
+
+
+@kernel
+def _solve(
+    levels: Floats,
+    reactions: Records,
+    program: Floats,
+    duration: float,
+    step: float,
+    tolerance: float,
+    scratch: Floats,
+    allowed: int,
+) -> tuple[float, int]:
+    """Give the solver the same types from every caller, so that it is compiled only once."""
+    return solve(
+        any_layout(levels), read_only(reactions), read_only(program), np.float64(duration),
+        np.float64(step), np.float64(tolerance), scratch, int(allowed),
+    )  # fmt: skip
 
 
 @compiled

@@ -8,9 +8,8 @@ from abio_env.arrays import Flags, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import scratch_for
 from abio_env.chemistry.network import NOTHING
-from abio_env.compiled import kernel
+from abio_env.compiled import direct, kernel
 from abio_env.lab import drafting
-from abio_env.lab.direct import direct
 from abio_env.lab.moves import Ending
 from abio_env.lab.rules import EPISODE, Bench, observe
 from abio_env.lab.view import Column, View, empty_view, narrow, view_at

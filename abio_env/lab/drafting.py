@@ -11,7 +11,7 @@ from abio_env.arrays import Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled, kernel
-from abio_env.lab.memory_access import copy_into, prefetch
+from abio_env.compiled.memory import copy_into, prefetch
 from abio_env.lab.view import has_public_role, role_group
 from abio_env.tasks.world import World, Worlds, clear, terms_at, world_at
 

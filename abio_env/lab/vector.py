@@ -12,15 +12,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from abio_env.arrays import Flags, Floats, Integers, Records
-from abio_env.compiled import kernel
+from abio_env.compiled import direct, kernel
+from abio_env.compiled.memory import prefetch
 from abio_env.lab.batch import Batch, Pool
-from abio_env.lab.direct import direct
 from abio_env.lab.drafting import prefetch_world
 from abio_env.lab.flat.features import encode
 from abio_env.lab.flat.layout import flat_spaces
 from abio_env.lab.flat.seat import Seat, act, empty_seats, seat_at, sit
 from abio_env.lab.groups import refuse_empty_groups
-from abio_env.lab.memory_access import prefetch
 from abio_env.lab.moves import ENDINGS, REASONS, Reason, Verb
 from abio_env.lab.rules import Bench
 from abio_env.tasks.registry import get_task

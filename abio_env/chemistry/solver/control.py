@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from abio_env.chemistry.solver.native import (
+from abio_env.chemistry.solver.system import System
+from abio_env.compiled import fused
+from abio_env.compiled.vectors import (
     LANES,
     Pointer,
-    inlined,
     larger,
     largest,
     load,
@@ -14,7 +15,6 @@ from abio_env.chemistry.solver.native import (
     store,
     total,
 )
-from abio_env.chemistry.solver.system import System
 
 # In a generated world, errors in a level below this share of the largest are judged absolutely.
 # It is this low because a catalyst can dip to a trace and then recover. A looser tolerance
@@ -25,12 +25,12 @@ HOPELESS = 1e12  # the error of a step that left the finite numbers
 _BITS_OF_ONE = np.float64(1.0).view(np.int64)
 
 
-@inlined
+@fused
 def error_floor(peak: float, tolerance: float) -> float:
     return max(_FLOOR, tolerance) * peak + 1e-200
 
 
-@inlined
+@fused
 def survey(system: System, duration: float, tolerance: float) -> tuple[float, float, bool]:
     """The largest level, the total speed, and whether every level stays within the tolerance."""
     peak = speed = excess = spread(0.0)
@@ -41,7 +41,7 @@ def survey(system: System, duration: float, tolerance: float) -> tuple[float, fl
     return largest(peak), total(speed), largest(excess) == 0.0
 
 
-@inlined
+@fused
 def judge(system: System, errors: Pointer, tolerance: float) -> float:
     """The largest error of the step to the levels in the registers, in units of the tolerance.
 
@@ -64,7 +64,7 @@ def judge(system: System, errors: Pointer, tolerance: float) -> float:
     return largest(worst) / tolerance if bounded else HOPELESS
 
 
-@inlined
+@fused
 def accept(system: System) -> None:
     """Make the levels in the registers the state. What `judge` let dip below zero becomes zero."""
     least = spread(0.0 if system.floor == 0.0 else -np.inf)
@@ -72,7 +72,7 @@ def accept(system: System) -> None:
         store(system.now, block, larger(load(system.registers, block), least))
 
 
-@inlined
+@fused
 def growth(error: float, order: int) -> float:
     """The factor for the next step: about 0.95 * error ** (-1 / order), within limits.
 

@@ -1,29 +1,22 @@
 """The stepping loop: which method, what step, and when to give up."""
 
-import numba
 import numpy as np
 
 from abio_env.arrays import Floats, Records
-from abio_env.chemistry.network import REACTION
 from abio_env.chemistry.program import TIMED, sections
 from abio_env.chemistry.solver import explicit, series, stiff
 from abio_env.chemistry.solver.control import HOPELESS, accept, growth, survey
-from abio_env.chemistry.solver.linking import linked
-from abio_env.chemistry.solver.native import LANES, at, inlined, load, multiply_add, spread, store
 from abio_env.chemistry.solver.system import System, build, copy, fill_registers, multiply
+from abio_env.compiled import fused, linked
+from abio_env.compiled.vectors import LANES, at, load, multiply_add, spread, store
 
 FAILED = 0.0
 _EFFORT = 100  # over the root of the tolerance, the most attempts in one call: 100,000 at 1e-6
 _PATIENCE = 10  # steps with one method before the other is considered
 _RESOLUTION = 1e-14  # the shortest step, as a share of the time gone by
 
-_number = numba.float64
-_levels, _scratch = _number[:], _number[::1]
-_given = numba.types.Array(_number, 1, "A", readonly=True)
-_reactions = numba.types.Array(numba.from_dtype(REACTION), 1, "A", readonly=True)
 
-
-@linked(_number(_levels, _reactions, _given, _number, _number, _number, _scratch))
+@linked
 def solve(
     levels: Floats,
     reactions: Records,
@@ -32,14 +25,16 @@ def solve(
     step: float,
     tolerance: float,
     scratch: Floats,
-) -> float:
+    allowed: int,
+) -> tuple[float, int]:
+    """The step to pass next time, and how many of the `allowed` attempts are left."""
     if duration == 0.0:
-        return step if step != FAILED else 1.0
-    if not 0.0 < duration < np.inf:
-        return FAILED
+        return step if step != FAILED else 1.0, allowed
+    if not 0.0 < duration < np.inf or allowed <= 0:
+        return FAILED, allowed
     gentle = step >= 0.0 and not len(program)
     if gentle and series.cross(levels, reactions, duration, tolerance, scratch):
-        return duration
+        return duration, allowed - 1
     system = build(levels, reactions, program, scratch)
     left = duration
     while left > 0.0:
@@ -47,17 +42,19 @@ def solve(
         if len(program) and program[TIMED]:
             clock = system.now[system.size - 1]
             span = min(left, _until_break(program, clock))
-        step = _cross(system, clock, span, step, tolerance)
+        most = min(allowed, int(min(_EFFORT / np.sqrt(tolerance), 1e6)))
+        step, attempts = _cross(system, clock, span, step, tolerance, most)
+        allowed -= attempts
         if step == FAILED:
-            return FAILED
+            return FAILED, allowed
         left -= span
         copy(system.registers, system.now, system.width)
     for species in range(system.size):
         levels[species] = system.now[species]
-    return step
+    return step, allowed
 
 
-@linked(numba.void(_given, _reactions, _given, _levels, _scratch))
+@linked
 def program_fluxes(
     levels: Floats, reactions: Records, program: Floats, out: Floats, scratch: Floats
 ) -> None:
@@ -68,7 +65,7 @@ def program_fluxes(
         out[row] = system.registers[int(program[fluxes + row])] if fluxes + row < terms else 0.0
 
 
-@inlined
+@fused
 def _until_break(program: Floats, clock: float) -> float:
     """Stopping at each jump in the equations keeps a long step from missing a short pulse."""
     for place in range(sections(program)[3], len(program)):
@@ -77,26 +74,33 @@ def _until_break(program: Floats, clock: float) -> float:
     return np.inf
 
 
-@inlined
-def _cross(system: System, clock: float, duration: float, step: float, tolerance: float) -> float:
-    """Advance the state, which the registers also hold. A negative step marks a stiff world."""
+@fused
+def _cross(
+    system: System, clock: float, duration: float, step: float, tolerance: float, most: int
+) -> tuple[float, int]:
+    """Advance the state, which the registers also hold. Return the next step and the attempts made.
+
+    A negative step marks a stiff world.
+    """
+    if most <= 0:
+        return FAILED, 0
     width = system.width
     fill_registers(system)
     multiply(system, system.registers, system.stages)
     peak, speed, settled = survey(system, duration, tolerance)
     if not speed < np.inf:
-        return FAILED
+        return FAILED, 1
     if settled:
         for block in range(0, width, LANES):
             drift = load(system.stages, block)
             store(system.now, block, multiply_add(spread(duration), drift, load(system.now, block)))
-        return step if step != FAILED else duration
+        return step if step != FAILED else duration, 1
 
     is_stiff, step = step < 0.0, abs(step)
     if not step > 0.0:
         step = 0.08 * np.sqrt(duration * peak / speed) if peak > 0.0 else 0.01 * duration
     elapsed, fastest, streak, moved = 0.0, 0.0, 0, True
-    for _ in range(int(min(_EFFORT / np.sqrt(tolerance), 1e6))):
+    for attempts in range(1, most + 1):
         left = duration - elapsed
         # Equal steps to the end, since a sliver would cost as much as a whole one.
         size = left / np.ceil(left / step - 0.15) if step < left else left
@@ -122,11 +126,11 @@ def _cross(system: System, clock: float, duration: float, step: float, tolerance
             copy(system.stages, at(system.stages, last * width), width)
             if size == left:
                 step = max(size * factor, step if factor >= 1.0 else 0.0)
-                return -step if is_stiff and step * fastest > explicit.STABLE else step
+                return -step if is_stiff and step * fastest > explicit.STABLE else step, attempts
             elapsed += size
         elif shortest or size < 1e-200:
-            return FAILED
+            return FAILED, attempts
         step = max(size * factor, 0.5 * _RESOLUTION * (clock + elapsed))
         if switch:
             is_stiff, streak, moved = not is_stiff, 0, True
-    return FAILED
+    return FAILED, most

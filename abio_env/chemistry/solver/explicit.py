@@ -7,19 +7,18 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.solver.control import judge
-from abio_env.chemistry.solver.native import (
+from abio_env.chemistry.solver.system import BLANKS, System, fill_registers, multiply
+from abio_env.compiled import fused, kernel
+from abio_env.compiled.vectors import (
     LANES,
     Pointer,
     Vector,
     at,
-    inlined,
-    inner,
     load,
     multiply_add,
     spread,
     store,
 )
-from abio_env.chemistry.solver.system import BLANKS, System, fill_registers, multiply
 
 ORDER = 5
 LAST = 6  # this stage is the slope at the step's end, and so the next step's first
@@ -50,7 +49,7 @@ _A = np.array([[0.0] * (LAST - len(row)) + row for row in _ROWS])
 _APART = np.subtract(_ROWS[-1], [*_ROWS[-2], 0.0])
 
 
-@inlined
+@fused
 def attempt(system: System, step: float, tolerance: float) -> float:
     """Put the levels one step on into the registers, and return the step's error."""
     width, stages, size = system.width, system.stages, spread(step)
@@ -68,7 +67,7 @@ def attempt(system: System, step: float, tolerance: float) -> float:
     return judge(system, errors, tolerance)
 
 
-@inlined
+@fused
 def _sum_of_six(weights: Floats, vectors: Pointer, stride: int) -> Vector:
     total = spread(weights[0]) * load(vectors, 0)
     total = multiply_add(spread(weights[1]), load(vectors, stride), total)
@@ -78,7 +77,7 @@ def _sum_of_six(weights: Floats, vectors: Pointer, stride: int) -> Vector:
     return multiply_add(spread(weights[5]), load(vectors, 5 * stride), total)
 
 
-@inner
+@kernel
 def held_back(system: System) -> bool:
     """Whether stability, not accuracy, limited the step just tried (Hairer and Wanner, IV.2).
 

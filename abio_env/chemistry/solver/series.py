@@ -9,13 +9,14 @@ from typing import NamedTuple
 from abio_env.arrays import Floats, Records
 from abio_env.chemistry.network import MASS_ACTION, NOTHING
 from abio_env.chemistry.solver.control import TOO_LARGE, error_floor
-from abio_env.chemistry.solver.native import (
+from abio_env.chemistry.solver.system import padded
+from abio_env.compiled import fused, kernel
+from abio_env.compiled.vectors import (
     LANES,
     Pointer,
     aligned,
     apply_tile,
     at,
-    inlined,
     larger,
     largest,
     load,
@@ -25,8 +26,6 @@ from abio_env.chemistry.solver.native import (
     store,
     total,
 )
-from abio_env.chemistry.solver.system import padded
-from abio_env.compiled import kernel
 
 _MOST_SPECIES = 32  # the matrix is dense
 _ORDER = 32  # terms grow to 1e4 times their sum before they shrink, which doubles can afford
@@ -47,7 +46,7 @@ def room(species: int) -> int:
     return (_ORDER + 2) * width + (width + LANES) * (width + 1) + LANES
 
 
-@inlined
+@fused
 def cross(
     levels: Floats, reactions: Records, duration: float, tolerance: float, scratch: Floats
 ) -> bool:
@@ -72,7 +71,7 @@ def cross(
     return True
 
 
-@inlined
+@fused
 def _read(levels: Floats, reactions: Records, duration: float, scratch: Floats) -> Series:
     width, terms = padded(len(levels)), aligned(scratch.ctypes.data)
     scales = at(terms, (_ORDER + 1) * width)
@@ -91,12 +90,12 @@ def _read(levels: Floats, reactions: Records, duration: float, scratch: Floats) 
     return Series(width, terms, scales, matrix)
 
 
-@inlined
+@fused
 def _add(column: Pointer, width: int, species: int, weight: float) -> None:
     column[(species & -LANES) * (width + 1) + (species & LANES - 1)] += weight
 
 
-@inlined
+@fused
 def _set_scales(series: Series, tolerance: float) -> None:
     peak = spread(0.0)
     for block in range(0, series.width, LANES):
@@ -107,7 +106,7 @@ def _set_scales(series: Series, tolerance: float) -> None:
         store(series.scales, block, spread(1.0) / (floor + magnitude(load(series.terms, block))))
 
 
-@inlined
+@fused
 def _expand(series: Series, span: float, tolerance: float) -> tuple[int, float]:
     """Add terms until one is negligible over the span. Return its order, and its size."""
     width, known, reach, error = series.width, series.terms, 1.0, 0.0
@@ -127,7 +126,7 @@ def _expand(series: Series, span: float, tolerance: float) -> tuple[int, float]:
     return _ORDER, error
 
 
-@inlined
+@fused
 def _sum_terms(series: Series, order: int, size: float) -> bool:
     """Make the series' value after this time the state, and say whether it is finite."""
     everything = spread(0.0)

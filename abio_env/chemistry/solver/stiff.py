@@ -3,19 +3,18 @@
 import numpy as np
 
 from abio_env.chemistry.solver.control import HOPELESS, judge
-from abio_env.chemistry.solver.native import (
+from abio_env.chemistry.solver.system import System, copy, differentiate, slopes
+from abio_env.compiled import fused, kernel
+from abio_env.compiled.vectors import (
     LANES,
     Pointer,
     as_integers,
     at,
-    inlined,
-    inner,
     load,
     multiply_add,
     spread,
     store,
 )
-from abio_env.chemistry.solver.system import System, copy, differentiate, slopes
 
 ORDER = 4
 LAST = 7  # where an attempt leaves the slope at its end
@@ -48,7 +47,7 @@ _C = np.array(
 )
 
 
-@inner
+@kernel
 def linearise(system: System) -> float:
     """Store the Jacobian at `now`, and return the fastest rate on its diagonal."""
     width = system.width
@@ -59,7 +58,7 @@ def linearise(system: System) -> float:
     return fastest
 
 
-@inner
+@kernel
 def attempt(system: System, step: float, tolerance: float) -> float:
     """Put the levels one step on into the registers, and return the step's error."""
     size, width = system.size, system.width
@@ -88,13 +87,13 @@ def attempt(system: System, step: float, tolerance: float) -> float:
     return judge(system, at(increments, (len(_A) - 1) * width), tolerance)
 
 
-@inlined
+@fused
 def _add(target: Pointer, weight: float, source: Pointer, width: int) -> None:
     for block in range(0, width, LANES):
         store(target, block, multiply_add(spread(weight), load(source, block), load(target, block)))
 
 
-@inlined
+@fused
 def _factorise(matrix: Pointer, pivots: Pointer, size: int, width: int) -> None:
     """LU by columns, with row pivoting, in place. Most entries are zero, and are skipped."""
     for k in range(size):
@@ -117,7 +116,7 @@ def _factorise(matrix: Pointer, pivots: Pointer, size: int, width: int) -> None:
                     other[row] -= entry * column[row]
 
 
-@inlined
+@fused
 def _solve(matrix: Pointer, pivots: Pointer, size: int, width: int, vector: Pointer) -> None:
     for k in range(size):
         entry = vector[pivots[k]]

@@ -30,20 +30,18 @@ from abio_env.chemistry.program import (
     operate,
     sections,
 )
-from abio_env.chemistry.solver.native import (
+from abio_env.compiled import fused, kernel
+from abio_env.compiled.vectors import (
     LANES,
     Pointer,
     aligned,
     as_integers,
     at,
-    inlined,
-    inner,
     load,
     multiply_add,
     spread,
     store,
 )
-from abio_env.compiled import kernel
 
 STAGES = 8  # vectors of working memory for a method
 BLANKS = 5  # vectors of zeros that lie before them
@@ -96,7 +94,7 @@ def layout(species: int, reactions: int, program: Floats) -> tuple[int, ...]:
     return depth, now, weights, sources, counts, tables, rest, end + LANES
 
 
-@inlined
+@fused
 def build(levels: Floats, reactions: Records, program: Floats, scratch: Floats) -> System:
     """Lay a world out in the scratch array, with its levels as the state."""
     size = int(program[STATES]) if len(program) else len(levels)
@@ -139,7 +137,7 @@ def build(levels: Floats, reactions: Records, program: Floats, scratch: Floats) 
     return System(*head, pairs, modified, *tail)
 
 
-@inlined
+@fused
 def _add_term(system: System, species: int, source: int, weight: float, group: int) -> None:
     """Terms of one group share a source, and share an entry where they share a block.
 
@@ -157,7 +155,7 @@ def _add_term(system: System, species: int, source: int, weight: float, group: i
     store(system.weights, (entry + 1) * LANES, spread(0.0))
 
 
-@inlined
+@fused
 def _read_reactions(system: System, reactions: Records) -> tuple[int, int]:
     one = system.width
     table = as_integers(system.table)
@@ -195,7 +193,7 @@ def _read_reactions(system: System, reactions: Records) -> tuple[int, int]:
     return pairs, modified
 
 
-@inner
+@kernel
 def _read_program(system: System, reactions: Records, program: Floats) -> None:
     instructions, fluxes, terms, breaks = sections(program)
     multipliers = at(system.registers, system.width + 1)
@@ -210,13 +208,13 @@ def _read_program(system: System, reactions: Records, program: Floats) -> None:
         _add_term(system, int(program[place]), source, program[place + 2], source)
 
 
-@inlined
+@fused
 def copy(target: Pointer, source: Pointer, width: int) -> None:
     for block in range(0, width, LANES):
         store(target, block, load(source, block))
 
 
-@inlined
+@fused
 def _power(base: float, exponent: int) -> float:
     result = base * (base if exponent > 1 else 1.0)
     for _ in range(2, exponent):
@@ -224,13 +222,13 @@ def _power(base: float, exponent: int) -> float:
     return result
 
 
-@inlined
+@fused
 def _modify(row: Pointer, x: float) -> float:
     """Every law is a ratio of two straight lines in x, the modifier's level to the Hill power."""
     return float((row[5] + row[6] * x) / (row[7] + row[8] * x))
 
 
-@inlined
+@fused
 def _execute(instruction: Pointer, registers: Pointer) -> float:
     """Plain arithmetic is most of any program, and takes less time than a call to `operate`."""
     operation = instruction[0]
@@ -243,13 +241,13 @@ def _execute(instruction: Pointer, registers: Pointer) -> float:
     return operate(operation, x, y)
 
 
-@inner
+@kernel
 def _interpret(code: Pointer, count: int, registers: Pointer, results: Pointer) -> None:
     for line in range(count):
         results[line] = _execute(as_integers(at(code, 3 * line)), registers)
 
 
-@inlined
+@fused
 def fill_registers(system: System) -> None:
     """Work out the other registers from the levels in the first ones."""
     value, table = system.registers, as_integers(system.table)
@@ -263,7 +261,7 @@ def fill_registers(system: System) -> None:
         value[table[place]] = value[table[place + 1]] * value[table[place + 2]]
 
 
-@inlined
+@fused
 def multiply(system: System, registers: Pointer, out: Pointer) -> None:
     for block in range(system.width // LANES):
         even = odd = spread(0.0)
@@ -277,14 +275,14 @@ def multiply(system: System, registers: Pointer, out: Pointer) -> None:
         store(out, LANES * block, even + odd)
 
 
-@inner
+@kernel
 def slopes(system: System, out: Pointer) -> None:
     """The rates of change at the levels in the registers."""
     fill_registers(system)
     multiply(system, system.registers, out)
 
 
-@inner
+@kernel
 def differentiate(system: System, jacobian: Pointer, work: Pointer) -> None:
     """Write the Jacobian at `now`, a column at a time. `work` holds two sets of registers."""
     count = system.results + (system.instructions if system.floor else system.depth - 2)
@@ -311,7 +309,7 @@ def differentiate(system: System, jacobian: Pointer, work: Pointer) -> None:
         tangent[species] = 0.0
 
 
-@inlined
+@fused
 def _chain_rule(system: System, tangent: Pointer) -> None:
     value, table = system.registers, as_integers(system.table)
     for place in range(0, _MODIFIED * system.modified, _MODIFIED):

@@ -10,9 +10,9 @@ import numpy as np
 from abio_env.arrays import Flags, Floats, Record, Records
 from abio_env.chemistry.network import INHIBITION, NOTHING, modifier_factor
 from abio_env.compiled import kernel
+from abio_env.compiled.memory import copy_into, zero
 from abio_env.lab.flat.actions import write_mask
 from abio_env.lab.flat.layout import BOUND, FEATURES, Feature, Global, Memory, Vector
-from abio_env.lab.memory_access import copy_into, zero
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import UNLIMITED, Column, Status, View
 from abio_env.tasks.plan import Grading

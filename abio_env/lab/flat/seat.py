@@ -57,8 +57,7 @@ def sit(bench: Bench, row: int, seat: Seat) -> None:
     shuffle_table(seat.order, own.slots, seat.shuffled.slots)
     shuffle_turn(seat.order, own, seat.shuffled)
     forget(seat.shuffled, seat.memory)
-    # Through int(), or Numba would compile it again for these constants.
-    absorb(seat.shuffled, seat.memory, int(Verb.WAIT.value), int(NOTHING), 0.0)
+    absorb(seat.shuffled, seat.memory, Verb.WAIT.value, NOTHING, 0.0)
 
 
 @inlined

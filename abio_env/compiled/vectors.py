@@ -6,15 +6,12 @@ arithmetic, and LLVM's loop vectoriser, which aims at long loops, falls back to 
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-from abio_env.compiled import Function
 
 Pointer: TypeAlias = Any
 Vector: TypeAlias = Any
@@ -23,22 +20,6 @@ LANES = 4
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _LANE = ir.IntType(32)
-_OPTIONS = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
-
-
-def inner(function: Function) -> Function:
-    """Compile a function that only other compiled code calls, and that is cached with it."""
-    return cast("Function", numba.njit(**_OPTIONS)(function))
-
-
-def inlined(function: Function) -> Function:
-    """Like `inner`, for the hot loop."""
-    return cast("Function", numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
 class VectorType(types.Type):  # type: ignore[misc]
