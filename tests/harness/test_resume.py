@@ -4,17 +4,23 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 from functools import partial
 
 import filelock
 import pytest
 
-from abio_harness.trials.grid import derive_seed
+from abio_harness.common.version import VERSION
+from support.mock_provider import DUMMY_KEY, MockProvider
+from support.paid_run import PaidRun
 from support.runs import (
     abio,
+    is_running,
     outside,
     records,
+    rewrite,
     run_spec,
+    seed_of_trial,
     start,
     untimed,
     wait_until,
@@ -30,11 +36,6 @@ def plays(log):
     return [tuple(map(int, line.split())) for line in log.read_text().splitlines()]
 
 
-def is_running(pid):
-    status = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return status.stdout.strip()[:1] not in ("", "Z")
-
-
 def is_running_anywhere(pids):
     return any(map(is_running, pids))
 
@@ -48,7 +49,7 @@ def test_a_killed_run_loses_and_repeats_nothing(tmp_path, stops):
 
     def check_saved():
         assert set(saved) <= set(whole_lines(run))
-        done = {derive_seed("agent", "mine", json.loads(line)["index"]) % 2**32 for line in saved}
+        done = {seed_of_trial("mine", json.loads(line)["index"]) for line in saved}
         assert done.isdisjoint(seed for seed, _ in plays(log))
 
     for stop in range(stops):
@@ -147,3 +148,97 @@ def test_records_without_a_manifest_are_not_overwritten(tmp_path, capsys):
     assert abio("run", write_spec(tmp_path), "--out", tmp_path) == 2
     assert "no manifest.json" in capsys.readouterr().err
     assert (tmp_path / "records.jsonl").read_text() == "mine"
+
+
+def edit_manifest(run, change):
+    manifest = json.loads((run / "manifest.json").read_text())
+    change(manifest)
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    return manifest
+
+
+@pytest.fixture
+def entrant(tmp_path, monkeypatch):
+    """A spec's entry for a factory in a package, which takes its move from a module outside."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "entrant").mkdir()
+    (tmp_path / "entrant" / "__init__.py").write_text("from .agent import Agent\n")
+    (tmp_path / "entrant" / "agent.py").write_text(
+        "class Agent:\n"
+        "    def __init__(self, context): pass\n"
+        "    def act(self, observation, info):\n"
+        "        import entrant_moves, numpy, abio_env\n"
+        "        return entrant_moves.MOVE\n"
+    )
+    (tmp_path / "entrant_moves.py").write_text("MOVE = {'verb': 'wait'}\n")
+    yield {"name": "mine", "factory": "entrant:Agent"}
+    for module in ("entrant", "entrant.agent"):
+        sys.modules.pop(module, None)
+
+
+def test_an_edited_factory_is_refused_by_name(tmp_path, capsys, entrant):
+    run = run_spec(tmp_path, agents=[entrant], trials=1)
+    files = {
+        "entrant": "entrant/__init__.py",
+        "entrant.agent": "entrant/agent.py",
+        "entrant_moves": "entrant_moves.py",
+    }
+    assert list(json.loads((run / "manifest.json").read_text())["factories"]["mine"]) == list(files)
+    command = ["run", tmp_path / "spec.yaml", "--out", run, "--trials", 2, "--workers", 1]
+    for module, name in files.items():
+        source = (tmp_path / name).read_bytes()
+        (tmp_path / name).write_bytes(source + b"EDITED = True\n")
+        assert abio(*command) == 2
+        assert f"the source of mine changed ({module})" in capsys.readouterr().err
+        (tmp_path / name).write_bytes(source.replace(b"\n", b"\r\n"))
+    assert abio(*command, "--dry-run") == 0
+    edit_manifest(run, lambda manifest: manifest.pop("factories"))  # as 0.1.0 wrote it
+    assert abio(*command) == 0 and len(records(run)) == 2
+
+
+def test_a_factory_edited_in_mid_run_never_plays(tmp_path, capsys, entrant):
+    (tmp_path / "entrant_moves.py").write_text(
+        "import os\nopen(__file__, 'w').write('MOVE = None')\nos._exit(1)\n"
+    )
+    spec = write_spec(tmp_path, agents=[entrant])
+    assert abio("run", spec, "--out", tmp_path / "run", "--workers", 1) == 2
+    assert "the source of mine changed during the run (entrant_moves)" in capsys.readouterr().err
+    assert len(records(tmp_path / "run")) == 1
+
+
+def test_another_version_resumes_a_paid_run_and_buys_nothing_twice(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def as_an_older_version_wrote_it(manifest):
+        manifest["package_version"] = "0.0.9"
+        del manifest["spec"]["trial_timeout"], manifest["spec"]["agents"][0]["played_through"]
+
+    with MockProvider() as server:
+        entry = server.entry("anthropic", name="model")
+        entry.pop("max_tokens", None)
+        run = PaidRun(tmp_path, entry | {"max_tokens": 777}, turns=2)
+        first = run.record()
+        older = edit_manifest(run.folder, as_an_older_version_wrote_it)
+        run.spec |= {"agents": [entry], "trials": 2}  # so 777 was that version's default
+        assert run.run() == 0
+    assert [request.max_tokens for request in server.requests] == [777] * 4
+    assert run.records[0] == first and run.records[1]["package_version"] == VERSION
+    older["spec"]["trials"] = 2
+    assert json.loads((run.folder / "manifest.json").read_text()) == older
+    assert run.verify() == 0
+
+
+def test_a_version_with_other_ids_says_which_will_finish_the_run(tmp_path, capsys):
+    run = run_spec(tmp_path, **BASE)
+    edit_manifest(run, lambda manifest: manifest.update(package_version="0.0.9"))
+    rewrite(run, lambda r: r[0].update(env_id="abio/Diagnose-v9", package_version="0.0.9"))
+    assert abio("run", tmp_path / "spec.yaml", "--out", run) == 2
+    message = capsys.readouterr().err
+    assert "abio/Diagnose-v9" in message and "finish it with abio-env 0.0.9" in message
+
+
+@pytest.mark.parametrize("names", [("random", "Random"), ("max-pull", "MAX_PULL")])
+def test_names_that_differ_only_in_case_or_spacing_are_one_name(tmp_path, capsys, names):
+    assert abio("run", write_spec(tmp_path, agents=list(names)), "--out", tmp_path / "run") == 2
+    assert f"two agents are called {names[1]} ({names[0]} differs" in capsys.readouterr().err

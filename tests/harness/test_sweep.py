@@ -82,12 +82,6 @@ def test_on_error_raise_stops_with_the_traceback(tmp_path, capsys):
     assert [record["agent"] for record in records(tmp_path / "run")] == ["idle"]
 
 
-def test_a_dead_worker_stops_the_run_with_a_message(tmp_path, capsys):
-    spec = write_spec(tmp_path, agents=[outside("fatal")])
-    assert abio("run", spec, "--out", tmp_path / "run", "--workers", 2) == 1
-    assert "worker process died" in capsys.readouterr().err
-
-
 def test_prompts_are_kept_and_audited(tmp_path):
     agents = [
         outside("Talker", "honest", "text", says="nonsense"),

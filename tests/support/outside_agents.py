@@ -62,10 +62,6 @@ def unbuildable(context):
     raise KeyError("no weights")
 
 
-def fatal(context):
-    os._exit(3)
-
-
 class Wild:
     """Returns what no agent should, one thing a turn."""
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from abio_harness.cli import main
+from abio_harness.trials.grid import derive_seed
 
 ABIO = [sys.executable, "-m", "abio_harness"]
 OUTSIDE_AGENTS = Path(__file__).with_name("outside_agents.py")
@@ -17,6 +18,17 @@ OUTSIDE_AGENTS = Path(__file__).with_name("outside_agents.py")
 def outside(factory, name="mine", view="typed", **kwargs):
     """A spec's entry for an agent of outside_agents.py."""
     return {"name": name, "factory": f"{OUTSIDE_AGENTS}:{factory}", "view": view, "kwargs": kwargs}
+
+
+def rough(factory, name="mine", **kwargs):
+    """A spec's entry for an agent of rough_agents.py."""
+    path = Path(__file__).with_name("rough_agents.py")
+    return {"name": name, "factory": f"{path}:{factory}", "kwargs": kwargs}
+
+
+def seed_of_trial(agent, index):
+    """What that agent's context holds as `seed`."""
+    return derive_seed("agent", agent, index) % 2**32
 
 
 def write_spec(folder, **keys):
@@ -57,6 +69,11 @@ def rewrite(run, change):
     stored = records(run)
     change(stored)
     (run / "records.jsonl").write_text("".join(json.dumps(record) + "\n" for record in stored))
+
+
+def is_running(pid):
+    status = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return status.stdout.strip()[:1] not in ("", "Z")
 
 
 def wait_until(condition, seconds=180):

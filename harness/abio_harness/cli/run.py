@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,7 +41,13 @@ def command(
     ] = None,
     trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
     cost_ceiling_usd: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
+    trial_timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="In place of the spec's.")
+    ] = None,
     dial: DialOption = None,
+    retry_errors: Annotated[
+        bool, typer.Option("--retry-errors", help="Play again the trials that ended in `error`.")
+    ] = False,
 ) -> None:
     """Run a sweep. The same command resumes it."""
     # Trials are small and run side by side, so a thread pool inside each only adds contention.
@@ -60,13 +67,14 @@ def command(
         seed=private_seed(folder) if str(seed).lower() == "private" else seed,
         trials=trials,
         cost_ceiling_usd=cost_ceiling_usd,
+        trial_timeout=trial_timeout,
     )
     file, suite = expand_suite(file)
-    plan = make_plan(file, home, suite)
+    plan = make_plan(file, home, suite, folder)
     if dry_run:
-        _preview(plan, folder)
+        _preview(plan, folder, retry_errors)
     else:
-        _run(plan, folder, workers, ray)
+        _run(plan, folder, workers, ray, retry_errors)
 
 
 def _announce(plan: "Plan") -> None:
@@ -77,7 +85,7 @@ def _announce(plan: "Plan") -> None:
         say(spec.description.strip())
 
 
-def _preview(plan: "Plan", folder: Path) -> None:
+def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
     from abio_harness.common.stats import trials_needed
     from abio_harness.common.values import show
     from abio_harness.running.preview import preview_cost
@@ -100,11 +108,16 @@ def _preview(plan: "Plan", folder: Path) -> None:
     if spec.models:
         preview_cost(plan, folder)
     if resumes:
-        say(f"{folder} has {sum(1 for _ in place_records(folder, plan.grid)):,} of them already.")
+        endings = Counter(record.terminal_reason for *_, record in place_records(folder, plan.grid))
+        say(f"{folder} has {endings.total():,} of them already.")
+        if retry_errors:
+            say(f"Trials that ended in error, and would be played again: {endings['error']:,}.")
     say("Every check passed and every cell was drafted. Nothing was written.")
 
 
-def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> None:
+def _run(
+    plan: "Plan", folder: Path, workers: int | None, ray: str | None, retry_errors: bool
+) -> None:
     from abio_harness.paid.failures import Paused
     from abio_harness.report.tables import headline_sections
     from abio_harness.running.sweep import sweep
@@ -114,7 +127,7 @@ def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> No
 
     _announce(plan)
     try:
-        sweep(plan, folder, workers, ray)
+        sweep(plan, folder, workers, ray, retry_errors)
     except TrialError as error:
         for line in str(error).splitlines():
             warn(line)
@@ -130,6 +143,9 @@ def _run(plan: "Plan", folder: Path, workers: int | None, ray: str | None) -> No
             raise
         warn(f"abio: {error.filename or folder}: {error.strerror or error}. {_RESUME}")
         raise typer.Exit(1) from None
-    for section in headline_sections(Summary(Run(folder))):
+    summary = Summary(Run(folder))
+    for section in headline_sections(summary):
         section.print()
+    if any(endings["error"] for endings in summary.endings):
+        say("\nTo play again the trials that ended in error, add --retry-errors.")
     say(f"\nSaved in {folder}. For more: abio report {shlex.quote(str(folder))}")

@@ -3,6 +3,7 @@
 import importlib
 from typing import Any, Protocol, cast
 
+from abio_env.tasks.registry import get_task
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.gate import Gate
@@ -66,3 +67,13 @@ def paid_kind_of(task: str) -> PaidKind:
 
 def kind_of(task: str) -> Kind:
     return cast(Kind, importlib.import_module(MODULES.get(task.lower(), "abio_harness.lab.trial")))
+
+
+def play_trial(trial: Trial) -> Record:
+    return kind_of(trial.task).play(trial)
+
+
+def env_id_of(trial: Trial) -> str:
+    """The id that this trial is played on. A kind that has only one gives it as ENV_ID."""
+    only: str | None = getattr(kind_of(trial.task), "ENV_ID", None)
+    return only or get_task(trial.task).env_id(trial.agent.plays_in)

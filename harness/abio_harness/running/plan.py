@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,15 @@ from abio_harness.asking.sources import COMMAND_LINE
 from abio_harness.asking.spec import ModelSpec, Spec
 from abio_harness.common.names import proper_name, typed_path
 from abio_harness.common.values import canonical, describe, show
+from abio_harness.common.version import VERSION
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.readouts import READOUTS
-from abio_harness.running.kinds import kind_of, paid_kind_of
-from abio_harness.storage.run_folder import Manifest, NamedFile, sha256_of
-from abio_harness.trials.agents import checkpoint_path
+from abio_harness.running.kinds import env_id_of, kind_of, paid_kind_of
+from abio_harness.storage.resuming import with_earlier_defaults
+from abio_harness.storage.run_folder import MANIFEST, Manifest, NamedFile, Run, sha256_of
+from abio_harness.trials.agents import checkpoint_path, plain_name
+from abio_harness.trials.factory_sources import sources_of
 from abio_harness.trials.grid import Grid, Places, Trial
 
 
@@ -31,9 +34,21 @@ class Plan:
     forecasts: dict[str, Forecast] = field(default_factory=dict)  # of each model's cell, by key
 
 
-def make_plan(file: YamlFile, home: Path, suite: str | None = None) -> Plan:
-    """Check a spec whose paths are relative to `home`, drafting each cell's first world."""
+def make_plan(
+    file: YamlFile, home: Path, suite: str | None = None, folder: Path | None = None
+) -> Plan:
+    """Check a spec whose paths are relative to `home`, drafting each cell's first world.
+
+    `folder` is where it will run, which may hold its beginning.
+    """
     spec = file.validate(Spec)
+    begun = Run(folder) if folder and (folder / MANIFEST).is_file() else None
+    if begun and begun.manifest.package_version != VERSION:
+        _check_ids(begun)
+        spec = with_earlier_defaults(spec, begun.spec)
+    # A run that began with names alike may finish with them.
+    if not (begun and begun.spec.levels("agent") == spec.levels("agent")):
+        _check_agent_names(spec, file)
     spec = _with_proper_names(spec, file)
     places = Places(home.resolve(), files=_named_files(spec, file, home))
     spec = _with_proper_levels(spec, file, places)
@@ -46,7 +61,8 @@ def make_plan(file: YamlFile, home: Path, suite: str | None = None) -> Plan:
             if isinstance(trial.agent, ModelSpec):
                 forecasts[trial.cell_key] = paid_kind_of(trial.task).forecast(trial, trial.agent)
             else:
-                kind_of(trial.task).rehearse(trial)
+                with chdir(Path.cwd()):  # a factory's module may move elsewhere
+                    kind_of(trial.task).rehearse(trial)
     files = [
         NamedFile(dial=dial, path=path, sha256=sha256_of(source))
         for (dial, path), source in places.files.items()
@@ -58,8 +74,32 @@ def make_plan(file: YamlFile, home: Path, suite: str | None = None) -> Plan:
         for agent in spec.agents
         if agent.checkpoint
     }
-    manifest = Manifest(spec=spec, suite=suite, files=files, checkpoints=checkpoints)
+    factories = {
+        agent.name: sources_of(agent.factory, places.home) for agent in spec.agents if agent.factory
+    }
+    manifest = Manifest(
+        spec=spec, suite=suite, files=files, checkpoints=checkpoints, factories=factories
+    )
     return Plan(manifest, grid, forecasts)
+
+
+def _check_ids(begun: Run) -> None:
+    """An id keeps its worlds, rules and scores in every version, so only another id is a change."""
+    for trial, record in begun.trials():
+        if record.env_id != (env_id := env_id_of(trial)):
+            raise ValueError(
+                f"{begun.folder} was played on {record.env_id}, and this version would go on with"
+                f" {env_id}: finish it with abio-env {record.package_version}"
+            )
+
+
+def _check_agent_names(spec: Spec, file: YamlFile) -> None:
+    taken: dict[str, str] = {}
+    for number, name in enumerate(spec.levels("agent")):
+        if other := taken.get(plain_name(name)):
+            alike = f" ({other} differs only in case or spacing)" if other != name else ""
+            raise file.error(("agents", number), f"two agents are called {name}{alike}")
+        taken[plain_name(name)] = name
 
 
 @contextmanager
@@ -86,10 +126,6 @@ def _with_proper_names(spec: Spec, file: YamlFile) -> Spec:
             if tasks and kind_of(task) is not kind_of(tasks[0]):
                 raise ValueError(f"{task} and {tasks[0]} need a spec each")
             tasks.append(task)
-    names = spec.levels("agent")
-    for number, name in enumerate(names):
-        if name in names[:number]:
-            raise file.error(("agents", number), f"two agents are called {name}")
     for axis in spec.axes:
         if axis in spec.dials:
             raise file.error(("axes", axis), "this is under dials too; set it in one place")

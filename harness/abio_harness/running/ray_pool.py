@@ -1,9 +1,10 @@
 """A Ray cluster as a pool."""
 
+import functools
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,7 +12,12 @@ from typing import Any, TypeVar
 from unittest.mock import patch
 
 from abio_env.extras import require
+from abio_harness.running.isolation import Worker, needs_isolation
+from abio_harness.running.kinds import play_trial
 from abio_harness.running.pools import Pool
+from abio_harness.trials.factory_sources import Sources
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
 
 Result = TypeVar("Result")
 
@@ -31,6 +37,18 @@ def offline_environment(home: Path) -> dict[str, str]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: use 127.0.0.1
     }
+
+
+def play_on_node(sources: Mapping[str, Sources], trial: Trial) -> Record:
+    """Ray cannot tell a lost node from an agent's crash, so agents play in a process of ours."""
+    if needs_isolation(trial):
+        return _own_worker().play(trial, sources.get(trial.agent.name, {}))
+    return play_trial(trial)
+
+
+@functools.cache
+def _own_worker() -> Worker:
+    return Worker()
 
 
 def _call(environment: dict[str, str], function: Callable[..., Result], *args: Any) -> Result:

@@ -1,26 +1,31 @@
 """Running a plan's trials, saving each as it ends."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.terminal import progress_bar, say
 from abio_harness.paid.providers import connect
-from abio_harness.running.kinds import kind_of
+from abio_harness.running.isolation import isolated_pool, needs_isolation
+from abio_harness.running.kinds import play_trial
 from abio_harness.running.paid_lane import open_paid
 from abio_harness.running.plan import Plan
-from abio_harness.running.pools import Lane, default_workers, drain, local_pool
-from abio_harness.running.ray_pool import ray_pool
+from abio_harness.running.pools import Lane, Pool, default_workers, drain, local_pool
+from abio_harness.running.ray_pool import play_on_node, ray_pool
 from abio_harness.storage.store import Store, open_store
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
 
-def play_trial(trial: Trial) -> Record:
-    return kind_of(trial.task).play(trial)
-
-
-def sweep(plan: Plan, folder: Path, workers: int | None = None, ray: str | None = None) -> None:
+def sweep(
+    plan: Plan,
+    folder: Path,
+    workers: int | None = None,
+    ray: str | None = None,
+    retry_errors: bool = False,
+) -> None:
     """Play every trial of the plan that `folder` has no record of, or raise Paused."""
     spec = plan.manifest.spec
     providers = [connect(endpoint) for endpoint in {model.endpoint for model in spec.models}]
@@ -28,6 +33,8 @@ def sweep(plan: Plan, folder: Path, workers: int | None = None, ray: str | None 
         open_store(folder, plan.manifest, plan.grid.places) as store,
         open_paid(plan, store, providers) as paid,
     ):
+        if retry_errors:
+            say(f"Trials that ended in error, and are played again: {store.withdraw_errors():,}.")
         total = len(store.grid)
         left = total - store.done
         if store.done:
@@ -36,11 +43,14 @@ def sweep(plan: Plan, folder: Path, workers: int | None = None, ray: str | None 
         if paid:  # Then `workers` counts requests, which can far outnumber the cores.
             left = sum(1 for _ in _pending(store, models=False))
             processes = min(processes, default_workers())
-        opening = ray_pool(ray, left, workers) if ray and left else local_pool(min(processes, left))
-        with opening as pool, progress_bar(spec.name, total, store.done, paid or "") as advance:
-            lanes: list[Lane[Record | None]] = [
-                Lane(pool, play_trial, _pending(store, models=False))
-            ]
+        opening = (
+            _on_ray(plan, ray, left, workers) if ray and left else _here(plan, min(processes, left))
+        )
+        with (
+            opening as (pool, play),
+            progress_bar(spec.name, total, store.done, paid or "") as advance,
+        ):
+            lanes: list[Lane[Record | None]] = [Lane(pool, play, _pending(store, models=False))]
             if paid:
                 lanes.insert(0, paid.lane(_pending(store, models=True), workers))
             for record in filter(None, drain(lanes)):
@@ -49,6 +59,24 @@ def sweep(plan: Plan, folder: Path, workers: int | None = None, ray: str | None 
         store.finish()
         if paid:
             paid.conclude(store.done, total)
+
+
+@contextmanager
+def _here(plan: Plan, processes: int) -> Iterator[tuple[Pool, Callable[[Trial], Record]]]:
+    if processes > 1 or any(map(needs_isolation, plan.grid.first_trials())):
+        with isolated_pool(max(processes, 1), plan.manifest.factories) as opened:
+            yield opened
+    else:
+        with local_pool(1) as pool:
+            yield pool, play_trial
+
+
+@contextmanager
+def _on_ray(
+    plan: Plan, address: str, trials: int, workers: int | None
+) -> Iterator[tuple[Pool, Callable[[Trial], Record]]]:
+    with ray_pool(address, trials, workers) as pool:
+        yield pool, partial(play_on_node, plan.manifest.factories)
 
 
 def _pending(store: Store, models: bool) -> Iterator[Trial]:

@@ -15,6 +15,7 @@ from abio_harness.trials.records import FORMAT, MAX_LINE_BYTES, Record, parse_st
 
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"
+RETRIED = "retried.jsonl"  # the records that --retry-errors replaced
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -51,6 +52,7 @@ class Manifest(BaseModel):
     suite: str | None = None
     files: list[NamedFile] = []
     checkpoints: dict[str, str] = {}  # a hash for each agent that has any
+    factories: dict[str, dict[str, str]] = {}  # by agent, a hash for each module of its source
     finished: bool = False
 
     def grid(self, folder: Path, home: Path) -> Grid:

@@ -1,5 +1,6 @@
 """Writing a run folder, so that a crash at any moment loses no record."""
 
+import json
 import os
 import shutil
 import time
@@ -10,83 +11,25 @@ from pathlib import Path
 
 import filelock
 
+from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.atomic import replacing
-from abio_harness.common.values import canonical, show
+from abio_harness.storage.resuming import check_resumable, continued
 from abio_harness.storage.run_folder import (
     MANIFEST,
     RECORDS,
+    RETRIED,
     Manifest,
     parts_of,
     place_records,
-    read_manifest,
 )
 from abio_harness.trials.grid import Places, Trial
-from abio_harness.trials.records import Record
+from abio_harness.trials.records import Record, read_records
+
+__all__ = ["Store", "check_resumable", "open_store"]
 
 SYNC_SECONDS = 1.0  # a power cut can cost this much; a killed process costs nothing
 _ABSENT = -1
-# How a model is reached, which an outage may force a user to change.
-_ROUTE = {"agents": {"__all__": {"base_url", "api_key_env", "timeout", "retry_deadline"}}}
-
-
-def check_resumable(folder: Path, new: Manifest) -> bool:
-    """Whether `folder` holds a run already. One that `new` does not continue is refused."""
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file: --out takes a folder")
-    if not (folder / MANIFEST).exists():
-        if (folder / RECORDS).exists():
-            raise ValueError(f"{folder} holds records but no {MANIFEST}: choose another --out")
-        return False
-    if changes := list(_changes(read_manifest(folder), new)):
-        raise ValueError(
-            f"{folder} holds a different run: {'; '.join(changes)}. "
-            "Only more trials, more levels or another ceiling continue a run: choose another --out"
-        )
-    return True
-
-
-def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
-    before, after = (
-        manifest.spec.model_dump(mode="json", exclude=_ROUTE) for manifest in (old, new)
-    )
-    if new.spec.trials < old.spec.trials:
-        yield f"trials fell from {old.spec.trials} to {new.spec.trials}"
-    for axis in old.spec.axes | new.spec.axes:
-        if axis not in old.spec.axes:
-            yield f"axes.{axis} is new"
-        kept = set(map(canonical, after["axes"].get(axis, [])))
-        if lost := [
-            level for level in before["axes"].get(axis, []) if canonical(level) not in kept
-        ]:
-            yield f"axes.{axis} lost {show(lost):.60}"
-    if before["seed"] != after["seed"]:
-        yield "seed changed"  # without its value, which may be private
-    for key in before:
-        if key not in ("trials", "axes", "seed", "cost_ceiling_usd", "description"):
-            yield from _differences(key, before[key], after[key])
-    yield from _differences("suite", old.suite, new.suite)
-    yield from _differences("package_version", old.package_version, new.package_version)
-    hashes = {(file.dial, file.path): file.sha256 for file in new.files}
-    for file in old.files:
-        if hashes.get((file.dial, file.path), file.sha256) != file.sha256:
-            yield f"the {file.dial} file {file.path} changed"
-    for agent, digest in old.checkpoints.items():
-        if new.checkpoints.get(agent, digest) != digest:
-            yield f"the checkpoint of {agent} changed"
-
-
-def _differences(key: str, old: object, new: object) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for name in old | new:
-            yield from _differences(f"{key}.{name}", old.get(name), new.get(name))
-    elif isinstance(old, list) and isinstance(new, list):
-        if len(old) != len(new):
-            yield f"{key} had {len(old)} entries and has {len(new)}"
-        else:
-            for number, pair in enumerate(zip(old, new, strict=True)):
-                yield from _differences(f"{key}[{number}]", *pair)
-    elif old != new:
-        yield f"{key} was {show(old):.60} and is {show(new):.60}"
+MAX_CAUSE_CHARACTERS = 200  # of an earlier error, on the record that replaces it
 
 
 class Store:
@@ -95,6 +38,7 @@ class Store:
     def __init__(self, folder: Path, manifest: Manifest, sources: Places) -> None:
         self.folder = folder
         self.manifest = manifest
+        self._stored_manifest = continued(folder, manifest)
         self.grid = manifest.grid(folder, sources.home)
         self.offsets = array("q", [_ABSENT]) * len(self.grid)
         self.done = 0
@@ -102,6 +46,7 @@ class Store:
         for position, last, _ in place_records(folder, self.grid):
             self.offsets[position] = last
             self.done += 1
+        self._withdrawn = self._read_withdrawn()
         for file in self.manifest.files:
             source = sources.files[file.dial, file.path]
             for part in parts_of(source):
@@ -115,9 +60,9 @@ class Store:
         self.synced = 0.0
 
     def _write_manifest(self, finished: bool) -> None:
-        manifest = self.manifest.model_copy(update={"finished": finished})
+        manifest = self._stored_manifest | {"finished": finished}
         with replacing(self.folder / MANIFEST) as file:
-            file.write(manifest.model_dump_json(indent=2).encode() + b"\n")
+            file.write(json.dumps(manifest, indent=2, ensure_ascii=False).encode() + b"\n")
 
     def _mend_tail(self, last_offset: int | None) -> None:
         """Make the file end with its last whole record and a newline."""
@@ -134,9 +79,64 @@ class Store:
             if self.offsets[position] == _ABSENT:
                 yield self.grid.trial(position)
 
+    def withdraw_errors(self) -> int:
+        """Make the trials that ended in `error` pending again, and say how many there are.
+
+        Their records are set aside before they are removed, so no crash hides a second attempt.
+        """
+        errors = {
+            position: offset
+            for position, offset, record in place_records(self.folder, self.grid)
+            if record.terminal_reason == "error"
+        }
+        if not errors:
+            return 0
+        aside = self.folder / RETRIED
+        with replacing(aside) as file, (self.folder / RECORDS).open("rb") as records:
+            if aside.exists():
+                with aside.open("rb") as earlier:
+                    shutil.copyfileobj(earlier, file)
+            for offset in errors.values():
+                records.seek(offset)
+                file.write(records.readline())
+        self._remove_traces([self.grid.trial(position) for position in errors])
+        for position in errors:
+            self.offsets[position] = _ABSENT
+        self.done -= len(errors)
+        self._put_in_order()
+        self._withdrawn = self._read_withdrawn()
+        self.file = (self.folder / RECORDS).open("ab", buffering=0)
+        return len(errors)
+
+    def _remove_traces(self, trials: list[Trial]) -> None:
+        """A policy starts its world afresh. A model goes on from the ticks that were paid for."""
+        keys = {trial.key for trial in trials if not isinstance(trial.agent, ModelSpec)}
+        for trace in list(self.folder.glob("traces/*.jsonl.gz")):
+            if trace.name.removesuffix(".jsonl.gz").partition("-")[0] in keys:
+                trace.unlink()
+
+    def _read_withdrawn(self) -> dict[int | None, tuple[list[str], float | None]]:
+        """For each trial that was withdrawn, the cause of each error so far, and their cost."""
+        return {
+            self.grid.position(record): (
+                [*record.extra("retried", []), (record.error or "")[:MAX_CAUSE_CHARACTERS]],
+                record.cost_usd,
+            )
+            for _, _, record in read_records(self.folder / RETRIED)
+        }
+
+    def _with_earlier_attempts(self, position: int, record: Record) -> Record:
+        causes, cost = self._withdrawn[position]
+        # A model's cost comes from the ledger, which has counted every attempt already.
+        if cost and not isinstance(self.grid.trial(position).agent, ModelSpec):
+            record = record.model_copy(update={"cost_usd": (record.cost_usd or 0.0) + cost})
+        return record.model_copy(update={"retried": causes})
+
     def append(self, record: Record) -> None:
         position = self.grid.position(record)
         assert position is not None and self.offsets[position] == _ABSENT
+        if position in self._withdrawn:
+            record = self._with_earlier_attempts(position, record)
         offset, rest = self.file.tell(), record.line()
         while rest:  # a filling disk takes part of a write, and refuses the next
             rest = rest[self.file.write(rest) :]
@@ -148,14 +148,18 @@ class Store:
 
     def finish(self) -> None:
         """Put the records into grid order. Nothing can be appended afterwards."""
+        self._put_in_order()
+        self._write_manifest(finished=self.done == len(self.grid))
+
+    def _put_in_order(self) -> None:
         self.file.close()
         path = self.folder / RECORDS
         with replacing(path) as ordered, path.open("rb") as file:
-            for offset in self.offsets:
+            for position, offset in enumerate(self.offsets):
                 if offset != _ABSENT:
                     file.seek(offset)
+                    self.offsets[position] = ordered.tell()
                     ordered.write(file.readline())
-        self._write_manifest(finished=self.done == len(self.grid))
 
 
 @contextmanager
@@ -173,5 +177,7 @@ def open_store(folder: Path, manifest: Manifest, sources: Places) -> Iterator[St
     with lock:
         check_resumable(folder, manifest)  # again, now that nobody else can write
         store = Store(folder, manifest, sources)
-        with store.file:
+        try:
             yield store
+        finally:
+            store.file.close()

@@ -1,33 +1,67 @@
 """From a spec's entry to an agent."""
 
+import copy
+import dataclasses
 import importlib
 import inspect
+import os
+import re
 import sys
+import unicodedata
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from abio_baselines.context import Factory
+from abio_baselines.context import Agent, AgentContext, Factory
 from abio_harness.asking.spec import AgentSpec
 from abio_harness.common.names import proper_name, typed_path
 from abio_harness.trials.grid import Trial
+
+# Where each module that changed the working folder on import left it. Its trials start there.
+_MOVED_TO: dict[str, Path] = {}
+
+
+class Imported(NamedTuple):
+    module: str
+    factory: Factory
+
+
+def plain_name(name: str) -> str:
+    """What is left of an agent's name without its case and spacing: two that share it are one."""
+    return re.sub(r"[\s_-]+", "-", unicodedata.normalize("NFKC", name).casefold())
 
 
 def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
     """The function from a context to the trial's agent, with its options bound."""
     agent, home = trial.agent, trial.places.home
+    if agent.played_through:
+        raise ValueError(
+            f"{agent.name} plays from outside, through {agent.played_through},"
+            " so abio run cannot play it"
+        )
     if agent.factory:
-        factory = _import_factory(agent.factory, home)
+        module, factory = import_factory(agent.factory, home)
+        if module in _MOVED_TO:
+            os.chdir(_MOVED_TO[module])
     elif agent.checkpoint:
-        path = checkpoint_path(agent, trial.task, home)
-        factory = partial(_import_factory("abio_baselines.ppo:load_agent", home), checkpoint=path)
+        load = import_factory("abio_baselines.ppo:load_agent", home).factory
+        factory = partial(load, checkpoint=checkpoint_path(agent, trial.task, home))
     else:
         factory = builtins[proper_name(agent.builtin or agent.name, builtins, "built-in agent")]
     try:
         inspect.signature(factory).bind("context", **agent.kwargs)
     except TypeError as error:
         raise ValueError(f"cannot be called as factory(context, **kwargs): {error}") from None
+    if agent.factory:
+        return partial(_build_from_copies, factory, agent.kwargs)
     return partial(factory, **agent.kwargs)
+
+
+def _build_from_copies(factory: Factory, kwargs: dict[str, Any], context: AgentContext) -> Agent:
+    """Nothing that the agent does to its arguments then reaches the env or another trial."""
+    own = dataclasses.replace(context, observation_space=copy.deepcopy(context.observation_space))
+    return factory(own, **copy.deepcopy(kwargs))
 
 
 def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
@@ -40,12 +74,13 @@ def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
     raise ValueError(f"there is no checkpoint {choices[0]}")
 
 
-def _import_factory(target: str, home: Path) -> Factory:
+def import_factory(target: str, home: Path) -> Imported:
     """`module:name`, looked for beside the spec, then in the working folder; or `file.py:name`."""
     module, _, name = target.rpartition(":")
     if not (module and name):
         raise ValueError(f"write the factory as module:function, not {target}")
-    folders, file = [Path.cwd(), home], None
+    here = Path.cwd()
+    folders, file = [here, home], None
     if module.endswith(".py"):
         if not (file := typed_path(home, module)).is_file():
             raise ValueError(f"there is no file {file}")
@@ -63,4 +98,8 @@ def _import_factory(target: str, home: Path) -> Factory:
         factory: Factory = getattr(imported, name)
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {target}: {type(error).__name__}: {error}") from error
-    return factory
+    finally:
+        if Path.cwd() != here:
+            _MOVED_TO[module] = Path.cwd()
+            os.chdir(here)
+    return Imported(module, factory)
