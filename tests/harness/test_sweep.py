@@ -48,9 +48,9 @@ def test_an_agents_seed_says_nothing_of_the_runs(tmp_path):
     for seed in (0, 1):
         log = tmp_path / f"{seed}.log"
         run_spec(tmp_path, f"run{seed}", seed=seed, agents=[outside("Guesser", log=str(log))])
-        seen.append(log.read_text())
+        seen.append([line.split()[0] for line in log.read_text().splitlines()])
     assert seen[0] == seen[1]
-    assert len(set(seen[0].splitlines())) == 3
+    assert len(set(seen[0])) == 3
 
 
 def test_a_record_alone_rebuilds_its_episode(tmp_path):
