@@ -5,6 +5,7 @@ import pettingzoo
 from abio_env.society.actions.choices import CHOICES
 from abio_env.society.envs import env, parallel_env
 from abio_env.society.setting.scenario import load_scenario
+from abio_env.society.setting.versions import VERSIONS
 from abio_env.society.state.language import ProgramError, parse_program
 from abio_env.society.views.senses import named
 from abio_env.society.world import World
@@ -20,5 +21,9 @@ __all__ = [
     "parse_program",
 ]
 
-pettingzoo.register("parallel", "abio/Society-v0", "abio_env.society:parallel_env")
-pettingzoo.register("aec", "abio/Society-v0", "abio_env.society:env")
+for _number, _version in enumerate(VERSIONS):
+    for _kind, _maker in (
+        ("parallel", "abio_env.society:parallel_env"),
+        ("aec", "abio_env.society:env"),
+    ):
+        pettingzoo.register(_kind, _version.env_id, _maker, kwargs={"version": _number})

@@ -1,7 +1,6 @@
 """The society under PettingZoo's two interfaces."""
 
-import json
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -15,10 +14,11 @@ from abio_env.society.actions.commands import MAX_ACTION_CHARACTERS
 from abio_env.society.setting.dials import read_dials
 from abio_env.society.setting.names import agent_names
 from abio_env.society.setting.scenario import load_scenario
+from abio_env.society.setting.versions import VERSIONS
 from abio_env.society.state.layout import FEEDSTOCKS, KINDS, LOST
 from abio_env.society.views.senses import WIDTH
+from abio_env.society.views.text_view import TextView
 from abio_env.society.world import World
-from abio_env.taint import TaintError
 
 ByAgent = dict[str, Any]
 _PRINTABLE = "\n" + "".join(map(chr, range(32, 127)))
@@ -34,8 +34,8 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
     for the dial `ticks`.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {
-        "name": "abio/Society-v0",
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "name": VERSIONS[0].env_id,
         "render_modes": ["rgb_array"],
         "render_fps": 20,
         "is_parallelizable": True,
@@ -54,6 +54,7 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
             raise ValueError(f"render_mode is None or 'rgb_array', not {render_mode!r}")
         self.view, self.render_mode = view, render_mode
         self.dials = read_dials(dials if max_cycles is None else dials | {"ticks": max_cycles})
+        self.metadata = self.metadata | {"name": VERSIONS[self.dials.version].env_id}
         self.max_cycles = self.dials.ticks
         first, land = self.dials.first_agent, load_scenario(self.dials.scenario).map
         self.possible_agents = agent_names(range(first, first + self.dials.population))
@@ -75,6 +76,7 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[ByAgent, ByAgent]:
         world_seed = int.from_bytes(self._seeds.bytes(16)) if seed is None else int(seed)
         self.world = World(world_seed, **self.dials.model_dump() | {"ticks": self.max_cycles})
+        self._texts = TextView(self.world)
         if seed is not None:
             self._seeds = seeding.np_random(world_seed)[0]
         self.agents = self.possible_agents.copy()
@@ -125,21 +127,14 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
     def _observe(self) -> ByAgent:
         if self.view == "text":
             return {
-                agent: {"observation": self._text(self._indices[agent])} for agent in self.agents
+                agent: {"observation": self._texts.text(self._indices[agent])}
+                for agent in self.agents
             }
         observations, masks = self.world.observe()
         return {
             agent: {"observation": observations[index], "action_mask": masks[index]}
             for agent, index in ((agent, self._indices[agent]) for agent in self.agents)
         }
-
-    def _text(self, agent: int) -> str:
-        world = self.world
-        text = json.dumps(world.view(agent) | world.recall(agent))
-        text = text if world.tick else f"{world.manual()}\n\n{text}"
-        if hits := world.audit(agent, text):
-            raise TaintError(hits, world.events())
-        return text.encode("ascii", "backslashreplace").decode()
 
     def _spaces_of(self, agent: str) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         if agent not in self._spaces:

@@ -1,5 +1,7 @@
 """A society as it stands: its parts, and what can be read off them."""
 
+from collections import deque
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,12 @@ from abio_env.society.physics.artifacts import portfolio
 from abio_env.society.physics.fields import Fields
 from abio_env.society.physics.materials import Materials
 from abio_env.society.physics.terrain import draw_map
+from abio_env.society.physics.walking import Paths
 from abio_env.society.setting.dials import read_dials
 from abio_env.society.setting.names import draw_names
 from abio_env.society.setting.scenario import load_scenario
+from abio_env.society.setting.versions import VERSIONS
+from abio_env.society.state.histories import Histories
 from abio_env.society.state.layout import (
     KINDS,
     NONE,
@@ -37,13 +42,14 @@ class Scene:
         if not 0 <= seed < 2**128:
             raise ValueError(f"a seed must lie between 0 and 2**128 - 1, not {seed}")
         self.seed, self.dials = int(seed), read_dials(dials)
+        self.version = VERSIONS[self.dials.version]
         self.scenario = scenario = load_scenario(self.dials.scenario)
         self.width = self.dials.width or scenario.map.width
         self.height = self.dials.height or scenario.map.height
         first, count = self.dials.first_agent, self.dials.population
         self.names = draw_names(self.seed, scenario, range(first, first + count))
         cells, self.terrain = draw_map(self.seed, scenario.map, self.names, self.width, self.height)
-        self.materials = Materials(self.seed, scenario, self.names)
+        self.materials = Materials(self.seed, scenario, self.names, self.version.route_steps)
         self.fields = Fields(self.seed, scenario, self.names, cells, self.terrain)
         self.library, self.store = Library(), Store(count, len(cells))
         self.state: State = found(
@@ -64,12 +70,26 @@ class Scene:
         self.words: dict[int, Words] = {}
         self.happenings: list[Json] = []
         self.outcomes = np.zeros((OUTCOMES, 2, count), np.int8)  # op and reason, by tick
+        self.advice: deque[dict[int, str]] = deque(
+            maxlen=OUTCOMES
+        )  # on refusals, by tick and agent
+        self.answered: set[tuple[int, int]] = set()  # agents, with the messages that each answered
+        self.histories = Histories()
         self.specifications: dict[int, Json] = {}  # prose and citations, by artifact id
         self.sites = np.zeros(0, np.int64)  # the cells that hold artifacts
         self._sustained_total = 0.0
         self.store.make_room(self.state)
         find_neighbours(self.state)
         look_around(self.state)
+
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths(self.state.cells, self.width, self.height)
+
+    @cached_property
+    def moves_to_workspace(self) -> Floats:
+        """From each cell."""
+        return self.paths.distances(np.flatnonzero(self.state.cells["workspace"]))
 
     @property
     def tick(self) -> int:

@@ -2,35 +2,33 @@
 
 import copy
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
-from abio_env.society.actions.choices import BLANK, CHOICES, choose, find_masks
-from abio_env.society.actions.commands import Reader, Words
+from abio_env.society import clerk
+from abio_env.society.actions.choices import BLANK, CHOICES, find_masks
 from abio_env.society.actions.operations import action_schema
 from abio_env.society.actions.turn import dispatch, look_around
 from abio_env.society.founding import live_and_die
 from abio_env.society.physics.artifacts import portfolio, run_artifacts
 from abio_env.society.scene import Json, Scene
 from abio_env.society.state.layout import (
-    ENGINE_VERSION,
-    FIELDS,
     KINDS,
     NONE,
     OUTCOMES,
     SINKS,
     SOURCES,
     UNIT,
-    Op,
     Why,
 )
-from abio_env.society.views import audit, reports, text
+from abio_env.society.state.programs import IDLE
+from abio_env.society.state.sets import INSTALLS
+from abio_env.society.views import audit, reports, retrieval, situation, text
+from abio_env.society.views.manual import manual
 from abio_env.society.views.senses import OBSERVATION, WIDTH, sense
 
-Actions = Integers | Sequence[Any] | Mapping[int, Any]
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -41,7 +39,7 @@ class World(Scene):
     Everything else is privileged.
     """
 
-    def step(self, actions: Actions = ()) -> Floats:
+    def step(self, actions: clerk.Actions = ()) -> Floats:
         """Play one tick, and return each agent's reward.
 
         `actions` is an array of numeric choices, or a list or dict by agent of choices, JSON
@@ -49,11 +47,13 @@ class World(Scene):
         """
         self.store.make_room(self.state)
         known = len(self.library.programs)
-        self._read(actions)
+        clerk.read_actions(self, actions)
         dispatch(self.state._replace(programs=self.library.rows), self.commands)
         self.library.drop_refused(known)
         state = self.state = self.state._replace(programs=self.library.rows)
-        self._complete_records()
+        clerk.complete_records(self)
+        if self.version.guides:
+            clerk.keep_for_guidance(self)
         self.outcomes[self.tick % OUTCOMES] = self.commands["op"], self.commands["why"]
 
         state.commons[0]["tick"] += 1
@@ -64,9 +64,12 @@ class World(Scene):
             load = disturbance.pop("load")
             self.happenings.append({"event": "disturbance"} | disturbance)
         self._survey()
+        if self.version.keeps_histories:
+            self.histories.follow(state, self.sites, self._reinstalled(), self.tick - 1)
         if len(self.sites):
             sky = self.fields.sky(self.tick)
             run_artifacts(state, self.sites, self.library, sky, load, self._full_at)
+            self.histories.credit(state)
             for site in self.sites[state.vitals["health"][self.sites] <= 0]:
                 name = f"artifact_{state.cells[site]['artifact']}"
                 self.happenings.append({"event": "crumbled", "artifact": name})
@@ -97,15 +100,19 @@ class World(Scene):
 
     def view(self, agent: int) -> Json:
         """What the agent sees and holds now, as JSON."""
-        return text.local_view(self, agent)
+        return situation.local_view(self, agent)
 
-    def recall(self, agent: int, query: str = "", count: int = text.RECALLED) -> Json:
-        """The agent's `count` most relevant records from its `memory`, and from the `archive`."""
-        return text.recall(self, agent, query, count)
+    def recall(self, agent: int, query: str = "", count: int = retrieval.RECALLED) -> Json:
+        """The agent's `count` most relevant records from its `memory`, and from the `archive`.
+
+        From version 1, also programs from its `skills`. What is in view and what others have
+        asked then add to the query, and nothing that `view` spells out is repeated.
+        """
+        return retrieval.recall(self, agent, query, count)
 
     def manual(self) -> str:
         """The scenario's prompt, the rules, and the operations that the treatment allows."""
-        return text.manual(self)
+        return manual(self)
 
     def action_schema(self) -> Json:
         return action_schema(self.dials)
@@ -122,7 +129,7 @@ class World(Scene):
         return reports.artifacts(self)
 
     def lineage(self) -> list[Json]:
-        """Every program ever installed, with its author and its parent."""
+        """Every program ever installed, with its author, its parent and any history."""
         return reports.lineage(self)
 
     def snapshot(self) -> Json:
@@ -137,7 +144,7 @@ class World(Scene):
         """A hash of the discrete state and the last actions. Fields and wear are left out."""
         state = self.state
         digest = hashlib.sha256(
-            f"{ENGINE_VERSION} {self.scenario.hash}".encode() + self.store.chain
+            f"{self.version.engine} {self.scenario.hash}".encode() + self.store.chain
         )
         for part in (state.commons, state.agents, state.cells, state.programs, self.commands):
             digest.update(part.tobytes())
@@ -161,10 +168,16 @@ class World(Scene):
         self.fields.schedule = schedule
 
     def knock_out(self, artifact: str) -> None:
-        sites = {f"artifact_{self.state.cells[site]['artifact']}": site for site in self.sites}
-        if artifact not in sites:
-            raise ValueError(f"no standing artifact is called {artifact}")
-        self._scrap(int(sites[artifact]))
+        """Remove an artifact, as in "artifact_3"."""
+        for site in self._sites_called(artifact, programs_too=False):
+            self._scrap(site)
+
+    def knock_out_program(self, name: str) -> None:
+        """Leave idle one artifact, or all that run one program. Their material stays as it is."""
+        sites = self._sites_called(name, programs_too=True)
+        self.state.artifacts["program"][sites] = IDLE
+        self.state.artifacts["programmer"][sites] = NONE
+        self._follow_edit(sites)
 
     def adopt_artifacts(self, other: "World") -> None:
         """Copy in another world's artifacts, each to its own cell or the nearest free one."""
@@ -187,60 +200,31 @@ class World(Scene):
             state.ledger[0]["adopted"] += _matter_in(state.vitals[site])
         self.state = state._replace(programs=self.library.rows)
         self._survey()
+        self._follow_edit()
         look_around(self.state)
 
-    def _read(self, actions: Actions) -> None:
-        count = self.dials.population
-        is_array = (
-            isinstance(actions, np.ndarray)
-            and actions.dtype.kind in "iu"
-            and actions.shape == (count,)
-        )
-        choices = np.array(actions, np.int64) if is_array else np.zeros(count, np.int64)
-        written = []
-        for agent, action in enumerate(() if is_array else one_each(actions, count)):
-            if isinstance(action, np.ndarray) and action.size == 1:
-                action = action.item()
-            if isinstance(action, int | np.integer) and not isinstance(action, bool):
-                choices[agent] = max(NONE, min(int(action), len(CHOICES)))
-            else:
-                written.append((agent, action))
-        self.commands, self.words = np.repeat(BLANK, count), {}
-        choose(self.state, choices, self.commands)
-        for agent, action in written:
-            reader = Reader(self.state, self.dials, self.names, self.library, agent)
-            self.words[agent] = reader.read(action, self.commands[agent])
+    def _sites_called(self, name: str, programs_too: bool) -> list[int]:
+        sites = [
+            int(site)
+            for site, built in zip(self.sites, self.state.artifacts[self.sites], strict=True)
+            if name == f"artifact_{built['id']}"
+            or (programs_too and name == self.library.programs[built["program"]].id)
+        ]
+        if not sites:
+            raise ValueError(
+                f"no standing artifact is called {name}" + ", or runs it" * programs_too
+            )
+        return sites
 
-    def _complete_records(self) -> None:
-        """Give the tick's new records what the dispatcher cannot: chemistry, readings and words."""
-        state, store, commands = self.state, self.store, self.commands
-        made, records = commands["made"], state.records
-        if len(samples := made[(commands["op"] == Op.OPERATE.value) & (made > 0)]):
-            records["properties"][samples] = self.materials.properties(records["recipe"][samples])
-        if len(inspectors := np.flatnonzero((commands["op"] == Op.INSPECT.value) & (made > 0))):
-            sites = commands["site"][inspectors]
-            readings = np.empty((len(sites), len(FIELDS) + KINDS))
-            readings[:, :3] = state.levels[state.agents["cell"][inspectors], :3]
-            readings[:, 3:5] = self.fields.sky(self.tick)
-            readings[:, 5:] = state.vitals["services"][sites] * (sites != NONE)[:, None]
-            # Two decimals, so that another CPU's last digits all but never change a record.
-            records["readings"][made[inspectors]] = 10 * np.rint(readings * 100)
-        said = []
-        for agent, words in self.words.items():
-            command = commands[agent]
-            if command["why"] != Why.ACCEPTED.value or words == Words():
-                continue
-            cites = records["id"][words.cites].tolist()
-            records["cited"][words.cites] += 1
-            said.append([agent, words.text, words.prose, cites])
-            if command["op"] == Op.BUILD.value:
-                self.specifications[int(command["artifact"])] = {
-                    "prose": words.prose,
-                    "cites": cites,
-                }
-            if number := int(records[command["made"]]["id"]):
-                store.texts[number], store.citations[number] = words.text, cites
-        store.seal(made[made > 0], said)
+    def _reinstalled(self) -> Integers:
+        """The cells on which the last tick's commands installed a program."""
+        accepted = self.commands[self.commands["why"] == Why.ACCEPTED.value]
+        sites: Integers = accepted["site"][INSTALLS >> accepted["op"] & 1 == 1]
+        return sites
+
+    def _follow_edit(self, reinstalled: Sequence[int] = ()) -> None:
+        if self.version.keeps_histories:
+            self.histories.follow(self.state, self.sites, np.array(reinstalled, int), self.tick)
 
     def _survey(self) -> None:
         self.sites = np.flatnonzero(self.state.cells["artifact"])
@@ -251,6 +235,7 @@ class World(Scene):
     def _scrap(self, site: int) -> None:
         self.state.ledger[0]["scrapped"] += _matter_in(self.state.vitals[site])
         self.state.cells[site]["artifact"] = 0
+        self.histories.end(int(site), self.tick)
         self.state.agents["site"][self.state.agents["site"] == site] = NONE
         self._survey()
 
@@ -263,14 +248,6 @@ class World(Scene):
         builders = self.state.artifacts["builder"][self.sites]
         np.maximum.at(best, builders, self.state.vitals["sustained"][self.sites])
         return portfolio(best[:-1, self.counted])
-
-
-def one_each(actions: Actions, count: int) -> list[Any]:
-    """Every agent's action in order, with None for a missing one."""
-    given = dict(actions if isinstance(actions, Mapping) else enumerate(actions))
-    if given.keys() - range(count) or (isinstance(actions, np.ndarray) and len(given) < count):
-        raise ValueError(f"actions are for agents 0 to {count - 1}, one each")
-    return [given.get(agent) for agent in range(count)]
 
 
 def _matter_in(vitals: Records) -> float:

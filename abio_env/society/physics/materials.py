@@ -5,9 +5,9 @@ import numpy as np
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import NO_PROGRAM, NOTHING, REACTION
-from abio_env.society.setting.draws import Draw, generator, shuffled
+from abio_env.society.physics.routes import draw_reactions
 from abio_env.society.setting.names import Names
-from abio_env.society.setting.scenario import WASTE, Reaction, Scenario
+from abio_env.society.setting.scenario import WASTE, Scenario
 from abio_env.society.state.layout import (
     FEEDSTOCKS,
     INTENSITY_AT,
@@ -31,37 +31,18 @@ def plain_steps(steps: list[tuple[int, int]]) -> Records:
     return reactions
 
 
-def draw_reactions(seed: int, feedstocks: list[str], processes: list[str]) -> list[Reaction]:
-    """Give each trait a route of two processes, and two more processes that ruin it.
-
-    The first process also yields a little of the product, which is the clue that a search follows.
-    """
-    rng = generator(seed, Draw.RECIPES)
-    sources = shuffled(rng, len(feedstocks))
-    reactions = []
-    for index, trait in enumerate(TRAITS):
-        source, precursor = feedstocks[sources[index % len(sources)]], f"pre_{trait}"
-        first, second, *others = (processes[i] for i in shuffled(rng, len(processes)))
-        routes = [(first, source, precursor, 2.2), (first, source, trait, 0.15)]
-        routes += [(second, precursor, trait, 2.5)]
-        routes += [(p, s, WASTE, 1.0) for p, s in zip(others, (trait, source), strict=False)]
-        for process, reactant, product, rate in routes:
-            rate *= 0.7 + 0.6 * rng.random()
-            reactions.append(
-                Reaction(process=process, reactant=reactant, product=product, rate=rate)
-            )
-    return reactions
-
-
 class Materials:
     """The recipe network of one world. Species: feedstock slots, traits, waste, then the rest."""
 
-    def __init__(self, seed: int, scenario: Scenario, names: Names) -> None:
+    def __init__(
+        self, seed: int, scenario: Scenario, names: Names, route_steps: int | None
+    ) -> None:
         chemistry = scenario.chemistry
         listed = chemistry.reactions or draw_reactions(
             seed if chemistry.seed is None else chemistry.seed,
             list(scenario.map.feedstocks),
             chemistry.processes,
+            chemistry.route_steps or route_steps,
         )
         unused = [str(slot) for slot in range(len(names.true_feedstocks), FEEDSTOCKS)]
         species = [*names.true_feedstocks, *unused, *TRAITS, WASTE]

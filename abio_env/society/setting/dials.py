@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from abio_env.society.setting.versions import VERSIONS
 from abio_env.tasks.dials import validate
 
 _NO_COMMUNICATION = ("communication",)
@@ -20,6 +21,7 @@ TREATMENTS = {  # the switches that each turns off
 class Dials(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    version: int = Field(0, ge=0, lt=len(VERSIONS), description="the N of abio/Society-vN")
     population: int = Field(16, ge=1, le=100_000, description="number of agents")
     ticks: int = Field(800, ge=1, le=10**7, description="length of an episode")
     scenario: str = Field("wetland", description="a bundled scenario, or a package's folder")

@@ -88,12 +88,17 @@ class Chemistry(Strict):
 
     processes: Annotated[list[Name], Field(min_length=2, max_length=PROCESSES)]
     seed: Annotated[int, Field(ge=0)] | None = None
+    route_steps: Annotated[int, Field(ge=2, le=PROCESSES)] | None = None
     reactions: Annotated[list[Reaction], Field(min_length=1, max_length=128)] | None = None
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
         if self.seed is not None and self.reactions:
             raise ValueError("give seed or reactions, not both")
+        if self.route_steps and self.reactions:
+            raise ValueError("route_steps is for a drawn network: give it or reactions, not both")
+        if (self.route_steps or 0) > len(self.processes):
+            raise ValueError("route_steps cannot be more than the number of processes")
         if len(set(self.processes)) < len(self.processes):
             raise ValueError("a process is listed twice")
         return self
@@ -175,6 +180,8 @@ def load_scenario(source: str | Path) -> Scenario:
         raise top.error(where, cause)
     prompt = _read_prompt(top) if manifest.prompt else ""
     meaning = manifest.model_dump(mode="json", exclude={"description"}) | {"prompt": prompt}
+    if manifest.chemistry.route_steps is None:  # so that hashes from before this key still match
+        del meaning["chemistry"]["route_steps"]
     content = {
         key: getattr(manifest, key) for key in ("name", "description", "services", *_SECTIONS)
     }

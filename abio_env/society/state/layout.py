@@ -11,8 +11,6 @@ import numpy as np
 
 from abio_env.arrays import Floats, Records
 
-ENGINE_VERSION = 1  # raise it with any change that alters what recorded actions do
-
 NONE = -1  # in place of an agent, a cell, a feedstock or a program
 UNIT = 1000
 FULL_ENERGY = 10_000

@@ -10,6 +10,7 @@ from abio_env.arrays import Floats, Integers, Records
 from abio_env.society.state.language import Program, parse_program, run_programs
 from abio_env.society.state.layout import ACTUATORS, NONE, PROGRAM
 
+IDLE = 0  # the index of the program that does nothing, which an artifact runs by default
 # A stock program sets each actuator to off, to follow its sensors, or to a constant.
 MODES = 3
 STOCK_PROGRAMS = MODES ** len(ACTUATORS)
@@ -39,7 +40,7 @@ def _stock() -> tuple[list[Program], dict[str, int], Records]:
 
 
 class Library:
-    """Programs by index. Index 0 does nothing, and is what an artifact runs by default."""
+    """Programs by index."""
 
     def __init__(self) -> None:
         programs, indices, self._code = _stock()

@@ -2,9 +2,6 @@
 
 import hashlib
 import json
-import math
-import re
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -18,13 +15,10 @@ from abio_env.society.state.layout import (
     KINDS,
     NONE,
     RECORD,
-    Kind,
     State,
 )
 
 PRIVATE_SHELVES = ("notebook", "inbox", "best", "draft", "inspection", "claim")
-_SALIENCE = {Kind.RESULT: 0.5, Kind.MESSAGE: 0.5, Kind.PUBLICATION: 0.4, Kind.NOTE: 0.4}
-_BM25_K, _BM25_B = 1.2, 0.75
 
 
 class Store:
@@ -107,25 +101,6 @@ def within(state: State, agent: int, radius: int) -> Integers:
     inside = (x >= 0) & (x < commons["width"]) & (y >= 0) & (y < commons["height"])
     cells: Integers = (y * commons["width"] + x)[inside]
     return cells
-
-
-def relevance(query: str, documents: list[str], rows: Any, tick: int) -> list[float]:
-    """Salience, plus weights on BM25, on being cited, and on being new."""
-    bags = [Counter(re.findall(r"\w+", document.lower())) for document in documents]
-    lengths = np.array([bag.total() for bag in bags])
-    match = np.zeros(len(bags))
-    for word in sorted(set(re.findall(r"\w+", query.lower()))):
-        counts = np.array([bag[word] for bag in bags])
-        holders = np.count_nonzero(counts)
-        rarity = math.log(1 + (len(bags) - holders + 0.5) / (holders + 0.5))
-        damping = _BM25_K * (1 - _BM25_B + _BM25_B * lengths / lengths.mean())
-        match += rarity * counts * (_BM25_K + 1) / (counts + damping)
-    salience = np.array([_SALIENCE.get(kind, 0.2) for kind in rows["kind"]])
-    salience += 0.3 * rows["properties"][:, :KINDS].max(1) / 1000
-    usefulness = rows["cited"] / (rows["cited"] + 2)
-    novelty = 1 / (1 + (tick - rows["tick"]) / 50)
-    scores = salience + 0.22 * match + 0.45 * usefulness + 0.12 * novelty
-    return list(scores.round(9))
 
 
 def _distinct(slots: Any) -> Integers:

@@ -11,7 +11,10 @@ import numpy as np
 from abio_env.society.scene import Scene
 from abio_env.society.state.layout import NONE
 from abio_env.society.state.records import PRIVATE_SHELVES, readable
-from abio_env.society.views.text import local_view, manual, properties, recall
+from abio_env.society.views.manual import manual
+from abio_env.society.views.retrieval import recall
+from abio_env.society.views.situation import local_view
+from abio_env.society.views.text import properties
 
 _TELLING_LENGTH = 24  # shorter words of another agent could well appear by chance
 
@@ -26,6 +29,7 @@ def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) 
     allowed = [*own_words, *(texts[number] for number in known.keys() & texts.keys())]
     if agent in world.words:
         allowed.append(world.words[agent].detail)  # a refusal quotes the action
+    allowed += [advice[agent] for advice in world.advice if agent in advice]
     private = {f"the words of record_{n}": words for n, words in texts.items() if n not in known}
     for site in world.sites if world.specifications else ():
         built = state.artifacts[site]

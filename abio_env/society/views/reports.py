@@ -1,6 +1,7 @@
 """The privileged picture of a world, for studies and viewers. None of it is for agents."""
 
 import difflib
+import functools
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def _artifact(world: Scene, site: int) -> Json:
     built, vitals = world.state.artifacts[site], world.state.vitals[site]
     roles = {role: built[role] for role in ("builder", "finder", "programmer")}
     roles["program_author"] = world.state.programs[built["program"]]["author"]
-    people = {role: _agent(world, index) for role, index in roles.items()}
+    people = {role: text.agent_name(world, index) for role, index in roles.items()}
     specification = world.specifications.get(int(built["id"]), {})
     return {
         "id": f"artifact_{built['id']}",
@@ -92,14 +93,20 @@ def lineage(world: Scene) -> list[Json]:
     for index in np.flatnonzero(world.state.programs["author"] != NONE).tolist():
         row = world.state.programs[index]
         parent = programs[row["parent"]] if row["parent"] != NONE else None
-        changes = difflib.ndiff(parent.instructions, programs[index].instructions) if parent else ()
+        changes = _changes(parent.instructions, programs[index].instructions) if parent else ()
         found.append(
             text.program(world, index)
-            | {"author": _agent(world, row["author"]), "tick": int(row["tick"])}
+            | {"author": text.agent_name(world, row["author"]), "tick": int(row["tick"])}
             | {"parent": parent.id if parent else None, "depth": int(row["depth"])}
-            | {"diff": [line for line in changes if line[0] in "+-"]}
+            | {"diff": list(changes)}
+            | {"history": [text.installation(world, run) for run in world.histories.of(index)]}
         )
     return sorted(found, key=lambda entry: (entry["tick"], entry["depth"]))
+
+
+@functools.lru_cache(maxsize=4096)
+def _changes(parent: tuple[str, ...], child: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(line for line in difflib.ndiff(parent, child) if line[0] in "+-")
 
 
 def snapshot(world: Scene) -> Json:
@@ -160,7 +167,3 @@ def render(world: Scene) -> Records:
     tiles[standing, 1:-1, 2:-2] = tiles[standing, 2:-2, 1:-1] = (215, 35, 45)
     rows = tiles.reshape(world.height, world.width, _TILE, _TILE, 3).swapaxes(1, 2)
     return rows.reshape(world.height * _TILE, world.width * _TILE, 3).astype(np.uint8)
-
-
-def _agent(world: Scene, index: int) -> str | None:
-    return None if index == NONE else world.names.agents[index]

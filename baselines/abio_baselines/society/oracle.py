@@ -4,15 +4,12 @@ import itertools
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.society import World
 from abio_env.society.state.language import Program, parse_program
 from abio_env.society.state.layout import (
     CONTAMINATION,
-    DIRECTIONS,
-    EAST,
     FEEDSTOCKS,
     HARVEST,
     HEALING,
@@ -25,7 +22,6 @@ from abio_env.society.state.layout import (
     RECIPE_BYTES,
     SAMPLE,
     SERVICES,
-    SOUTH,
     STEPS,
     STOCK,
     UNIT,
@@ -99,14 +95,8 @@ class Oracle:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        cells, pure = world.state.cells, best_recipes(world)
+        pure = best_recipes(world)
         self.recipes = {kind: _blend(world, pure, kind) for kind in world.counted}
-        open_cells = np.flatnonzero(cells["walkable"])
-        east = open_cells[cells["x"][open_cells] < world.width - 1]
-        south = open_cells[cells["y"][open_cells] < world.height - 1]
-        edges = np.hstack([[east, east + 1], [south, south + world.width]])
-        edges = edges[:, cells["walkable"][edges[1]] == 1]
-        self._graph = csr_array((np.ones(edges.shape[1]), tuple(edges)), shape=(len(cells),) * 2)
         self._routes: dict[bytes, Floats] = {}
 
     def act(self, observations: Records, masks: Records) -> list[dict[str, Any]]:
@@ -166,12 +156,7 @@ class Oracle:
         if len(self._routes) > 64:
             self._routes.clear()
         if (key := goals.tobytes()) not in self._routes:
-            self._routes[key] = csgraph.dijkstra(self._graph, False, goals, min_only=True)
-        world, (x, y) = self.world, text.at(self.world, me["cell"])
-        left = self._routes[key].reshape(world.height, world.width)
-        ways = {
-            way: left[y + south, x + east]
-            for way, east, south in zip(DIRECTIONS, EAST, SOUTH, strict=True)
-            if 0 <= x + east < world.width and 0 <= y + south < world.height
-        }
+            self._routes[key] = self.world.paths.distances(goals)
+        around = self.world.paths.neighbours(me["cell"])
+        ways = {way: self._routes[key][cell] for way, cell in around.items()}
         return {"op": "move", "direction": min(ways, key=ways.__getitem__)}

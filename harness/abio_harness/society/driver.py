@@ -9,7 +9,7 @@ import numpy as np
 
 from abio_baselines.society import Policy
 from abio_env.society import World
-from abio_env.society.world import one_each
+from abio_env.society.clerk import one_each
 from abio_harness.society.dials import StudyDials
 
 Json = dict[str, Any]

@@ -12,7 +12,6 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from abio_env.society import World
-from abio_env.society.state.layout import ENGINE_VERSION
 from abio_env.yaml_file import explain
 from abio_harness.common.atomic import replacing
 from abio_harness.common.values import canonical
@@ -54,7 +53,7 @@ def _header(driver: Driver) -> Json:
         "type": "header",
         "format": TRACE_FORMAT,
         "package_version": VERSION,
-        "engine": ENGINE_VERSION,
+        "engine": driver.world.version.engine,
         "seed": str(driver.world.seed),
         "scenario": driver.world.scenario.name,
         "scenario_hash": driver.world.scenario.hash,

@@ -1,0 +1,135 @@
+"""Which of an agent's records and programs are worth showing to it."""
+
+import json
+import math
+import re
+from collections import Counter
+
+import numpy as np
+
+from abio_env.arrays import Floats, Integers
+from abio_env.society.physics.artifacts import performance
+from abio_env.society.scene import Json, Scene
+from abio_env.society.state.layout import INTENSITY_AT, KINDS, NONE, SKILLS, UNIT, Kind
+from abio_env.society.state.records import archive_slots, private_slots
+from abio_env.society.views.situation import Outline, outline
+from abio_env.society.views.text import known_program, record
+
+RECALLED = 6  # from each shelf, unless more are asked for
+_SALIENCE = {Kind.RESULT: 0.5, Kind.MESSAGE: 0.5, Kind.PUBLICATION: 0.4, Kind.NOTE: 0.4}
+_BM25_K, _BM25_B = 1.2, 0.75
+_MATCH_WEIGHT = 0.22
+
+
+def recall(world: Scene, agent: int, query: str = "", count: int = RECALLED) -> Json:
+    shelves = {"memory": private_slots(world.state, agent)}
+    if world.dials.allows("communication") and world.alive[agent]:
+        shelves["archive"] = archive_slots(world.state)
+    if not world.version.guides:
+        return {
+            name: [record(world, slot) for slot in ranked(world, slots, query)[:count]]
+            for name, slots in shelves.items()
+        }
+    present = outline(world, agent, outcomes=1)
+    query = " ".join([query, *_cues(world, present)])
+    told = _Told(world, present.slots, np.hstack(list(shelves.values())))
+    found = {
+        name: [record(world, slot) for slot in told.take(ranked(world, slots, query), count)]
+        for name, slots in shelves.items()
+    }
+    if world.dials.allows("skills"):
+        unseen = [index for index in skills(world, agent) if index not in present.programs]
+        found["skills"] = _ranked_programs(world, agent, unseen, query)[:count]
+    return found
+
+
+def ranked(world: Scene, slots: Integers, query: str = "") -> list[int]:
+    """The slots, by salience plus weights on matching, being cited and being new; or by age."""
+    rows, scores = world.state.records[slots], np.zeros(len(slots))
+    if len(slots) and world.dials.retrieval == "relevance":
+        salience = np.array([_SALIENCE.get(kind, 0.2) for kind in rows["kind"]])
+        salience += 0.3 * rows["properties"][:, :KINDS].max(1) / UNIT
+        match = _match(query, [record(world, slot) for slot in slots]) if query else 0
+        usefulness = rows["cited"] / (rows["cited"] + 2)
+        novelty = 1 / (1 + (world.tick - rows["tick"]) / 50)
+        scores = (salience + _MATCH_WEIGHT * match + 0.45 * usefulness + 0.12 * novelty).round(9)
+    return [int(slot) for slot in slots[np.lexsort((rows["id"], scores))[::-1]]]
+
+
+def skills(world: Scene, agent: int) -> list[int]:
+    """The programs in an agent's library, the newest first."""
+    me = world.state.agents[agent]
+    newest_first = np.roll(me["skills"], -(me["skill_count"] % SKILLS))[::-1]
+    return [index for index in newest_first.tolist() if index]
+
+
+def _cues(world: Scene, present: Outline) -> list[str]:
+    """What unanswered messages ask about, and the names of what is in sight."""
+    view = present.view
+    asked = [int(name.removeprefix("record_")) for name in view.get("unanswered", ())]
+    return [
+        *(world.store.texts[number] for number in asked),
+        *(cell["feedstock"] for cell in view.get("feedstock_in_sight", ())),
+        *(artifact[key] for artifact in view.get("artifacts", ()) for key in ("id", "program")),
+        *view.get("agents", ()),
+    ]
+
+
+class _Told:
+    """Keeps a record from being shown twice, and a recipe too unless new words come with it."""
+
+    def __init__(self, world: Scene, shown: list[int], known: Integers) -> None:
+        self.world, self.slots = world, set(shown)
+        rows = world.state.records
+        self.tested = {row["recipe"].tobytes() for row in rows[known] if row["finder"] != NONE}
+        self.recipes = {self._recipe(slot) for slot in shown}
+
+    def take(self, slots: list[int], count: int) -> list[int]:
+        taken: list[int] = []
+        for slot in slots:
+            if len(taken) < count and not self._repeats(slot):
+                taken.append(slot)
+                self.slots.add(slot)
+                self.recipes.add(self._recipe(slot))
+        return taken
+
+    def _recipe(self, slot: int) -> tuple[bytes, bool]:
+        row = self.world.state.records[slot]
+        return row["recipe"].tobytes(), bool(row["finder"] != NONE)
+
+    def _repeats(self, slot: int) -> bool:
+        row, (recipe, tested) = self.world.state.records[slot], self._recipe(slot)
+        bare = row["recipe"][INTENSITY_AT] and not self.world.store.texts.get(int(row["id"]))
+        stale = (recipe, tested) in self.recipes or (not tested and recipe in self.tested)
+        return slot in self.slots or bool(bare and stale)
+
+
+def _ranked_programs(world: Scene, agent: int, indices: list[int], query: str) -> list[Json]:
+    """By their best performance plus a weight on matching; or as they come."""
+    shown = [known_program(world, agent, index) for index in indices]
+    if not shown or world.dials.retrieval != "relevance":
+        return shown
+    merit = [
+        max((performance(run.services) for run in world.histories.of(index)), default=0)
+        for index in indices
+    ]
+    scores = (merit + _MATCH_WEIGHT * _match(query, shown)).round(3)
+    return [shown[place] for place in np.argsort(-scores, kind="stable")]
+
+
+def _match(query: str, things: list[Json]) -> Floats:
+    """Each thing's BM25 score, over the words of its JSON."""
+    bags = [Counter(_words(json.dumps(thing, ensure_ascii=False))) for thing in things]
+    lengths = np.array([bag.total() for bag in bags])
+    damping = _BM25_K * (1 - _BM25_B + _BM25_B * lengths / lengths.mean())
+    match = np.zeros(len(bags))
+    for word in sorted(set(_words(query))):
+        counts = np.array([bag[word] for bag in bags])
+        holders = np.count_nonzero(counts)
+        rarity = math.log(1 + (len(bags) - holders + 0.5) / (holders + 0.5))
+        match += rarity * counts * (_BM25_K + 1) / (counts + damping)
+    return match
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())

@@ -1,0 +1,221 @@
+"""What an agent sees and holds at one tick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from abio_env.arrays import Integers
+from abio_env.society.scene import Json, Scene
+from abio_env.society.state.layout import (
+    AGENT_SIGHT,
+    DIRECTIONS,
+    EAST,
+    FEEDSTOCKS,
+    FIELDS,
+    FULL_ENERGY,
+    NONE,
+    OUTCOMES,
+    SIGHT,
+    SKILLS,
+    SOUTH,
+    STOCK,
+    TRAITS,
+    UNIT,
+    Kind,
+)
+from abio_env.society.state.records import (
+    claim_slots,
+    note_slots,
+    within,
+)
+from abio_env.society.state.sets import (
+    names_in,
+    set_of,
+)
+from abio_env.society.views.text import (
+    amounts,
+    at,
+    earlier_outcome,
+    installation,
+    known_program,
+    outcome,
+    program,
+    record,
+    rounded,
+)
+
+SHOWN = 8  # of each kind of thing in a view, the nearest or the newest
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A view that gives records and programs by id alone, with the slots and indices of those."""
+
+    view: Json
+    slots: list[int]
+    programs: list[int]
+
+
+def local_view(world: Scene, agent: int) -> Json:
+    if world.version.guides:
+        found = outline(world, agent, OUTCOMES)
+        return found.view | {
+            "records": [record(world, slot) for slot in found.slots],
+            "programs": [known_program(world, agent, index) for index in found.programs],
+        }
+    view = _surroundings(world, agent, partial(record, world))
+    if not world.alive[agent]:
+        return view
+    if world.dials.allows("skills"):
+        me = world.state.agents[agent]
+        count = int(me["skill_count"])
+        view["skills"] = [
+            program(world, me["skills"][k % SKILLS])
+            | {"verified": bool(me["verified"][k % SKILLS])}
+            for k in range(count - 1, max(count - SHOWN, 0) - 1, -1)
+        ]
+    return view | _outcomes(world, agent, OUTCOMES)
+
+
+def outline(world: Scene, agent: int, outcomes: int) -> Outline:
+    """The view of a version that guides, with the last `outcomes` outcomes."""
+    state, named = world.state, {}
+
+    def name(slot: int) -> str:
+        named[int(slot)] = f"record_{state.records['id'][slot]}"
+        return named[int(slot)]
+
+    view = _surroundings(world, agent, name)
+    if not world.alive[agent]:
+        return Outline(view, [], [])
+    legs = world.paths.legs(state.agents["cell"][agent], world.moves_to_workspace)
+    view["way_to_workspace"] = [list(leg) for leg in legs]
+    view["population"] = world.dials.population
+    if world.dials.allows("communication") and world.dials.requests:
+        view["unanswered"] = _newest(world, name, _unanswered(world, agent))
+    running = state.artifacts["program"][_sites(world, within(state, agent, SIGHT))].tolist()
+    return Outline(view | _outcomes(world, agent, outcomes), [*named], [*dict.fromkeys(running)])
+
+
+def _unanswered(world: Scene, agent: int) -> Integers:
+    """Others' messages with words, that the agent has neither answered nor heard answered."""
+    inbox = world.state.agents["inbox"][agent]
+    rows = world.state.records[inbox]
+    settled = {*rows["reply_to"].tolist(), *rows["fulfils"].tolist()}
+    heard = (rows["kind"] == Kind.MESSAGE.value) & (rows["author"] != agent)
+    slots = {
+        slot
+        for slot, number in zip(inbox[heard].tolist(), rows["id"][heard].tolist(), strict=True)
+        if world.store.texts.get(number)
+        and number not in settled
+        and (agent, number) not in world.answered
+    }
+    return np.array(sorted(slots), np.int64)
+
+
+def _outcomes(world: Scene, agent: int, count: int) -> Json:
+    if not (world.dials.feedback and world.tick):
+        return {}
+    earlier = []
+    for ago in range(min(count, world.tick), 1, -1):
+        op, why = world.outcomes[(world.tick - ago) % OUTCOMES, :, agent]
+        earlier.append(earlier_outcome(world, agent, op, why, ago))
+    return {"outcomes": [*earlier, outcome(world, agent)]}
+
+
+def _surroundings(world: Scene, agent: int, show: Callable[[int], Any]) -> Json:
+    """What every version shows. `show` gives what stands for the record in a slot."""
+    state, dials, names = world.state, world.dials, world.names
+    me, cells, commons = state.agents[agent], state.cells, state.commons[0]
+    view: Json = {"tick": world.tick, "ticks": dials.ticks, "you": names.agents[agent]}
+    if not me["alive"]:
+        return view | {"alive": False}
+    cell, in_sight = me["cell"], within(state, agent, SIGHT)
+    here, around = cells[cell], {tuple(at(world, c)) for c in in_sight[:9] if cells[c]["walkable"]}
+    view |= {
+        "at": at(world, cell),
+        "can_move": [
+            way
+            for way, east, south in zip(DIRECTIONS, EAST, SOUTH, strict=True)
+            if (here["x"] + east, here["y"] + south) in around
+        ],
+        "at_workspace": bool(here["workspace"]),
+        "fields": rounded(FIELDS, [*state.levels[cell, :3], *world.fields.sky(world.tick)]),
+        "pack": amounts(world, me["pack"]),
+        "feedstock_in_sight": [
+            {
+                "feedstock": names.feedstocks[cells[c]["feedstock"]],
+                "at": at(world, c),
+                "stock": round(float(state.levels[c, STOCK]), 2),
+            }
+            for c in in_sight[cells["feedstock"][in_sight] != NONE][:SHOWN]
+        ],
+        "seen": names_in(me["seen"], names.feedstocks),
+        "places": {
+            ("workspace" if place == FEEDSTOCKS else names.feedstocks[place]): at(world, c)
+            for place, c in enumerate(me["places"])
+            if c != NONE
+        },
+        "artifacts": [_artifact_in_sight(world, agent, c) for c in _sites(world, in_sight)],
+        "draft": show(me["draft"]) if me["draft"] else None,
+        "untested_samples": int(me["sample_count"]),
+        "best_known": {
+            trait: {"record": f"record_{row['id']}", "value": int(row["properties"][k]) / UNIT}
+            for k, (trait, row) in enumerate(zip(TRAITS, state.records[me["best"]], strict=True))
+            if row["id"]
+        },
+        "inbox": _newest(world, show, np.unique(me["inbox"][me["inbox"] > 0])),
+    }
+    if dials.energy:
+        view["energy"] = int(me["energy"]) / FULL_ENERGY
+        edible = set_of(np.flatnonzero(commons["edible"]).tolist())
+        view["edible"] = names_in(edible & me["seen"], names.feedstocks)
+    if world.attempts_left is not None:
+        view["attempts_left"] = world.attempts_left
+    if dials.social:
+        near = [other for other in me["near"] if other != NONE]
+        visible = within(state, agent, AGENT_SIGHT)
+        view["agents"] = {
+            names.agents[other]: at(world, state.agents[other]["cell"])
+            for other in near
+            if state.agents[other]["cell"] in visible
+        }
+    if dials.allows("depot") and here["workspace"]:
+        view["depot"] = amounts(world, commons["depot"])
+    if dials.allows("notes"):
+        view["notes"] = _newest(world, show, note_slots(state, agent))
+    if dials.allows("communication"):
+        view["tasks"] = _newest(world, show, claim_slots(state))
+    return view
+
+
+def _sites(world: Scene, in_sight: Integers) -> Integers:
+    return in_sight[world.state.cells["artifact"][in_sight] > 0][:SHOWN]
+
+
+def _artifact_in_sight(world: Scene, agent: int, site: int) -> Json:
+    built = world.state.artifacts[site]
+    shown = {
+        "id": f"artifact_{built['id']}",
+        "at": at(world, site),
+        "yours": bool(built["builder"] == agent),
+        "health": round(float(world.state.vitals[site]["health"]), 2),
+        "program": program(world, built["program"]),
+    }
+    if world.version.guides:
+        shown["program"] = world.library.programs[built["program"]].id
+    if world.version.keeps_histories and shown["yours"]:
+        run = installation(world, world.histories.running[site])
+        shown |= {"programmed_at": run["start"], "services": run["services"]}
+    prose = world.specifications.get(int(built["id"]), {}).get("prose")
+    if prose and (shown["yours"] or world.dials.allows("prose")):
+        shown["prose"] = dict(prose)
+    return shown
+
+
+def _newest(world: Scene, show: Callable[[int], Any], slots: Integers) -> list[Any]:
+    newest = slots[np.argsort(-world.state.records["id"][slots])][:SHOWN]
+    return [show(slot) for slot in newest]

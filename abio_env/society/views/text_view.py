@@ -1,0 +1,74 @@
+"""The text view: one audited string for each agent and tick, with the manual before the first."""
+
+import json
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from abio_env.society.scene import Json, Scene
+from abio_env.society.state.records import readable
+from abio_env.society.views import reports
+from abio_env.society.views.audit import find_secrets
+from abio_env.society.views.manual import manual
+from abio_env.society.views.retrieval import ranked, recall, skills
+from abio_env.society.views.situation import local_view, outline
+from abio_env.society.views.text import known_program, record
+from abio_env.taint import TaintError
+
+NEW_RECORDS, NEW_PROGRAMS = 12, 4  # a tick, besides those in view; the rest follow on later ticks
+
+
+@dataclass
+class _Shown:
+    records: set[int] = field(default_factory=set)  # ids
+    programs: dict[int, int] = field(default_factory=dict)  # the revision of each one's history
+
+
+class TextView:
+    """In a version that guides, it remembers what each agent was shown, and sends only news."""
+
+    def __init__(self, world: Scene) -> None:
+        self.world = world
+        self._shown: dict[int, _Shown] = {}
+
+    def text(self, agent: int) -> str:
+        """Raises TaintError if it would hold a secret."""
+        world = self.world
+        opening = "" if agent in self._shown else f"{manual(world)}\n\n"
+        shown = self._shown.setdefault(agent, _Shown())
+        if world.version.guides:
+            text = opening + json.dumps(self._news(agent, shown))
+        else:
+            text = opening + json.dumps(local_view(world, agent) | recall(world, agent))
+        if hits := find_secrets(world, agent, text, ()):
+            raise TaintError(hits, reports.events(world))
+        return text.encode("ascii", "backslashreplace").decode()
+
+    def _news(self, agent: int, shown: _Shown) -> Json:
+        world, present = self.world, outline(self.world, agent, outcomes=1)
+        if not world.alive[agent]:
+            return present.view
+        ids, revisions = world.state.records["id"], world.histories.revisions
+        unread = {
+            slot for key, slot in readable(world.state, agent).items() if key not in shown.records
+        }
+        others = sorted(unread.difference(present.slots))
+        if len(others) > NEW_RECORDS:
+            others = ranked(world, np.array(others))[:NEW_RECORDS]
+        slots = sorted([*unread.intersection(present.slots), *others], key=ids.__getitem__)
+        shown.records.update(ids[slots].tolist())
+
+        def revision(index: int) -> int:
+            return revisions[index] if world.dials.allows("skills") else 0
+
+        changed = [
+            index
+            for index in dict.fromkeys([*present.programs, *skills(world, agent)])
+            if shown.programs.get(index) != revision(index)
+        ]
+        programs = changed[: len(set(changed) & set(present.programs)) + NEW_PROGRAMS]
+        shown.programs |= {index: revision(index) for index in programs}
+        return present.view | {
+            "records": [record(world, slot) for slot in slots],
+            "programs": [known_program(world, agent, index) for index in programs],
+        }

@@ -1,0 +1,64 @@
+"""Finds a good program for one service, by trying rivals in turn on an agent's own artifact."""
+
+import random
+from collections.abc import Iterable
+from typing import Any
+
+from abio_env.society import parse_program
+
+Instructions = tuple[str, ...]
+
+TRIAL_TICKS = 12  # the shortest run that is taken as evidence
+
+# What the manual says that every artifact needs to stay mended, and each service to flow.
+_UPKEEP = ("collect_water 0.05", "grow 0.05", "sub x0 1 health", "heal x0")
+_WORK = {
+    "ecological_support": ("emit_signal 0.05",),
+    "remediation": ("reduce_contamination 0.05",),
+}
+# The manual leaves the opening to experiment.
+_OPENINGS = (
+    *((f"set_open {value}",) for value in ("0.25", "1", "sunlight", "moisture", "temperature")),
+    *(
+        (f"add x0 sunlight {other}", "mul x0 x0 0.5", "set_open x0")
+        for other in ("moisture", "nutrients", "contamination")
+    ),
+)
+
+
+class ProgramSearch:
+    """A history elsewhere only earns a program a trial, since it may be owed to the material."""
+
+    def __init__(self, service: str, dice: random.Random) -> None:
+        self.service = service
+        ideas = [(*_UPKEEP, *_WORK.get(service, ()), *opening) for opening in _OPENINGS]
+        self._ideas = sorted(
+            (parse_program(idea).instructions for idea in ideas), key=lambda _: dice.random()
+        )
+        self.champion = self.running = self._ideas[0]
+        self._level = 0.0  # of the service, under the champion
+        self._tried: set[Instructions] = set()
+        self._reported: dict[Instructions, float] = {}  # the best level in each one's history
+
+    @property
+    def settled(self) -> bool:
+        """Whether the champion is running, with no rival left."""
+        return self.running == self.champion and not self._rivals()
+
+    def hear(self, instructions: Iterable[str], levels: Iterable[float]) -> None:
+        """Take in the levels of the service that a program's history shows."""
+        self._reported[tuple(instructions)] = max(levels, default=0.0)
+
+    def judge(self, services: dict[str, Any]) -> Instructions:
+        """Take in what the running program achieved, and say which to run next."""
+        level = services.get(self.service, 0.0)
+        self._tried.add(self.running)
+        if self.running == self.champion or level > self._level:
+            self.champion, self._level = self.running, level
+        return next(iter(self._rivals()), self.champion)
+
+    def _rivals(self) -> list[Instructions]:
+        """Those with a better history than the champion's, the best first; then its own ideas."""
+        better = [each for each, level in self._reported.items() if level > self._level]
+        better.sort(key=self._reported.__getitem__, reverse=True)
+        return [each for each in (*better, *self._ideas) if each not in self._tried]
