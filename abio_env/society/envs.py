@@ -144,12 +144,16 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
             }
             action: spaces.Space[Any] = spaces.Discrete(len(CHOICES))
             if self.view == "text":
-                parts = {
-                    "observation": spaces.Text(_MAX_OBSERVATION_CHARACTERS, charset=_PRINTABLE)
-                }
-                action = spaces.Text(MAX_ACTION_CHARACTERS, min_length=0, charset=_PRINTABLE)
+                seen, action = text_spaces()
+                parts = {"observation": seen}
             self._spaces[agent] = spaces.Dict(parts), action
         return self._spaces[agent]
+
+
+def text_spaces() -> tuple[spaces.Text, spaces.Text]:
+    """Of one agent's text, and of its action."""
+    seen = spaces.Text(_MAX_OBSERVATION_CHARACTERS, charset=_PRINTABLE)
+    return seen, spaces.Text(MAX_ACTION_CHARACTERS, min_length=0, charset=_PRINTABLE)
 
 
 def parallel_env(**settings: Any) -> SocietyEnv:

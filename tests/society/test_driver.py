@@ -85,7 +85,7 @@ def test_an_agent_may_leave_arguments_blank_and_quote_its_instructions():
         lambda _: json.dumps({"research": {}, "plan": plan}), width=8, height=8
     )
     run(driver, 8)  # every prompt is audited
-    assert driver.invalid_plans == 0
+    assert not any(driver.failures.values())
     assert "remember nothing between plans" in driver.world.store.texts.values()
 
 

@@ -1,5 +1,7 @@
 """Shortest walks over a map."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
@@ -9,13 +11,17 @@ from abio_env.society.state.layout import DIRECTIONS, EAST, SOUTH
 
 class Paths:
     def __init__(self, cells: Records, width: int, height: int) -> None:
-        self.width, self.height = width, height
+        self.cells, self.width, self.height = cells, width, height
+
+    @cached_property
+    def _graph(self) -> csr_array:
+        cells, width, height = self.cells, self.width, self.height
         open_cells = np.flatnonzero(cells["walkable"])
         east = open_cells[cells["x"][open_cells] < width - 1]
         south = open_cells[cells["y"][open_cells] < height - 1]
         edges = np.hstack([[east, east + 1], [south, south + width]])
         edges = edges[:, cells["walkable"][edges[1]] == 1]
-        self._graph = csr_array((np.ones(edges.shape[1]), tuple(edges)), shape=(len(cells),) * 2)
+        return csr_array((np.ones(edges.shape[1]), tuple(edges)), shape=(len(cells),) * 2)
 
     def distances(self, goals: Integers) -> Floats:
         """How many moves each cell is from the nearest goal."""

@@ -1,5 +1,6 @@
 """The one record store. Memory, notes, the archive and the task board are views of it."""
 
+import functools
 import hashlib
 import json
 from typing import Any
@@ -71,37 +72,57 @@ class Store:
 
 
 def private_slots(state: State, agent: int) -> Integers:
-    me = state.agents[agent]
-    return _distinct(np.hstack([me[shelf] for shelf in PRIVATE_SHELVES]))
+    return _distinct(_private(state, agent))
 
 
 def archive_slots(state: State) -> Integers:
-    return _distinct(np.hstack([state.commons[0]["archive"], state.commons[0]["archive_best"]]))
+    return _distinct(_archive(state))
 
 
 def note_slots(state: State, agent: int) -> Integers:
-    return _distinct(state.cells["note"][within(state, agent, EARSHOT)])
+    return _distinct([_notes(state, agent)])
 
 
 def claim_slots(state: State) -> Integers:
-    return _distinct(state.agents["claim"])
+    return _distinct([state.agents["claim"]])
 
 
 def readable(state: State, agent: int) -> dict[int, int]:
     """The slot of each record that an agent may read, cite or pass on, by id."""
-    shelves = (private_slots(state, agent), note_slots(state, agent))
-    slots = np.hstack([*shelves, archive_slots(state), claim_slots(state)])
+    public = [_notes(state, agent), *_archive(state), state.agents["claim"]]
+    slots = _distinct(_private(state, agent) + public)
     return dict(zip(state.records["id"][slots].tolist(), slots.tolist(), strict=True))
 
 
 def within(state: State, agent: int, radius: int) -> Integers:
     """The cells within a distance of an agent, nearest first."""
-    here, commons = state.cells[state.agents[agent]["cell"]], state.commons[0]
-    x, y = (AROUND[: (2 * radius + 1) ** 2] + np.array([here["x"], here["y"]])).T
-    inside = (x >= 0) & (x < commons["width"]) & (y >= 0) & (y < commons["height"])
-    cells: Integers = (y * commons["width"] + x)[inside]
+    commons, cell = state.commons[0], state.agents["cell"][agent]
+    return _around(int(cell), radius, int(commons["width"]), int(commons["height"]))
+
+
+@functools.lru_cache(maxsize=4096)
+def _around(cell: int, radius: int, width: int, height: int) -> Integers:
+    x, y = (AROUND[: (2 * radius + 1) ** 2] + np.array([cell % width, cell // width])).T
+    cells: Integers = (y * width + x)[(x >= 0) & (x < width) & (y >= 0) & (y < height)]
+    cells.flags.writeable = False  # every caller gets this one array
     return cells
 
 
-def _distinct(slots: Any) -> Integers:
-    return np.unique(slots[slots > 0]).astype(np.int64)
+def _private(state: State, agent: int) -> list[Integers]:
+    me = state.agents[agent]
+    return [me[shelf] for shelf in PRIVATE_SHELVES]
+
+
+def _archive(state: State) -> list[Integers]:
+    return [state.commons["archive"], state.commons["archive_best"]]
+
+
+def _notes(state: State, agent: int) -> Integers:
+    notes: Integers = state.cells["note"][within(state, agent, EARSHOT)]
+    return notes
+
+
+def _distinct(shelves: list[Integers]) -> Integers:
+    """The slots on these shelves, in order, without the empty one."""
+    slots = set(np.concatenate(shelves, axis=None).tolist()) - {0}
+    return np.array(sorted(slots), np.int64)

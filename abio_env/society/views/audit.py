@@ -51,19 +51,19 @@ def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) 
     # A scenario may call a process "r", whose id would be found in every opaque one.
     unnamed = re.sub(r"feedstock:m\d\d|process:r\d\d", "", text)
     secrets |= {name: name for name in world.names.structural_ids().values() if name in unnamed}
-    tested = state.records[list(known.values())]
-    tested = {row.tobytes() for row in tested["properties"][tested["finder"] != NONE]}
+    slots = np.array(list(known.values()), int)
+    tested = state.records["properties"][slots[state.records["finder"][slots] != NONE]]
     samples = state.agents["samples"]
     for row in state.records[samples[samples > 0]]:
-        if row["properties"].tobytes() not in tested:
+        if not (tested == row["properties"]).all(1).any():
             name = f"the untested properties of record_{row['id']}"
             secrets[name] = json.dumps(properties(row["properties"]))[1:-1]
     needles = {name: _plain(secret) for name, secret in secrets.items()}
-    if shown := [int(number) for number in re.findall(r"id:record_(\d{1,10}),kind:", text)]:
+    shown = {int(number) for number in re.findall(r"id:record_(\d{1,10}),kind:", text)}
+    if strange := shown - known.keys():
         held = np.hstack([state.agents[shelf].ravel() for shelf in PRIVATE_SHELVES])
-        for number in np.intersect1d(shown, state.records["id"][held]).tolist():
-            if number not in known:
-                needles[f"another agent's record_{number}"] = f"id:record_{number},kind:"
+        for number in np.intersect1d(list(strange), state.records["id"][held]).tolist():
+            needles[f"another agent's record_{number}"] = f"id:record_{number},kind:"
     return [
         name
         for name, needle in needles.items()
@@ -90,6 +90,7 @@ def _shown_without(world: Scene, agent: int, unwritten: set[str]) -> str:
 
 def _plain(text: str) -> str:
     """Without the spacing, quotes and escapes in which renderings of the same thing differ."""
-    unescaped = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
+    unescaped = re.sub(r"\\\\*u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
     joined = unescaped.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return re.sub(r"""\\+[nrt]|[\s"'\\]""", "", joined).lower()
+    unspaced = "".join(re.sub(r"\\\\*[nrt]", "", joined).split())
+    return unspaced.replace('"', "").replace("'", "").replace("\\", "").lower()

@@ -23,12 +23,12 @@ Finding a workspace: you can make samples only while you stand on one (at_worksp
 way_to_workspace lists the moves to the nearest: [["east", 3], ["south", 1]] means move east three \
 times, then south once.
 A first experiment, one action a tick:
-1. Move onto a cell from places, say the one for {feedstock}, and harvest it: {{"op": "harvest"}}. \
-A sample takes 0.25 and an artifact 1, so harvest several times.
-2. {{"op": "propose_recipe", "inputs": [{{"feedstock": "{feedstock}"}}], \
+1. Move onto a cell from places, say the one for {feedstock}, then {{"verb": "intervene", \
+"op": "harvest"}}. A sample takes 0.25 and an artifact 1, so harvest several times.
+2. {{"verb": "commit", "op": "propose_recipe", "inputs": [{{"feedstock": "{feedstock}"}}], \
 "steps": [{{"process": "{process}"}}]}}
-3. Follow way_to_workspace, then {{"op": "operate"}}.
-4. {{"op": "test"}}. The result's properties show each trait, from 0 to 1.
+3. Follow way_to_workspace, then {{"verb": "intervene", "op": "operate"}}.
+4. {{"verb": "measure", "op": "test"}}. The result's properties show each trait, from 0 to 1.
 Even a trait of 0.02 is a lead. Keep the feedstock and change the process, or the other way round. \
 When that stops helping, keep the best steps and try each process after them. Build from a recipe \
 once its trait is worth having, and build again when you have a better one.

@@ -59,8 +59,8 @@ def ranked(world: Scene, slots: Integers, query: str = "") -> list[int]:
 def skills(world: Scene, agent: int) -> list[int]:
     """The programs in an agent's library, the newest first."""
     me = world.state.agents[agent]
-    newest_first = np.roll(me["skills"], -(me["skill_count"] % SKILLS))[::-1]
-    return [index for index in newest_first.tolist() if index]
+    held, oldest = me["skills"].tolist(), me["skill_count"] % SKILLS
+    return [index for index in reversed(held[oldest:] + held[:oldest]) if index]
 
 
 def _cues(world: Scene, present: Outline) -> list[str]:

@@ -11,8 +11,6 @@ from abio_env.arrays import Integers
 from abio_env.society.scene import Json, Scene
 from abio_env.society.state.layout import (
     AGENT_SIGHT,
-    DIRECTIONS,
-    EAST,
     FEEDSTOCKS,
     FIELDS,
     FULL_ENERGY,
@@ -20,7 +18,6 @@ from abio_env.society.state.layout import (
     OUTCOMES,
     SIGHT,
     SKILLS,
-    SOUTH,
     STOCK,
     TRAITS,
     UNIT,
@@ -103,6 +100,8 @@ def outline(world: Scene, agent: int, outcomes: int) -> Outline:
 def _unanswered(world: Scene, agent: int) -> Integers:
     """Others' messages with words, that the agent has neither answered nor heard answered."""
     inbox = world.state.agents["inbox"][agent]
+    if not inbox.any():
+        return inbox[:0]
     rows = world.state.records[inbox]
     settled = {*rows["reply_to"].tolist(), *rows["fulfils"].tolist()}
     heard = (rows["kind"] == Kind.MESSAGE.value) & (rows["author"] != agent)
@@ -134,38 +133,37 @@ def _surroundings(world: Scene, agent: int, show: Callable[[int], Any]) -> Json:
     if not me["alive"]:
         return view | {"alive": False}
     cell, in_sight = me["cell"], within(state, agent, SIGHT)
-    here, around = cells[cell], {tuple(at(world, c)) for c in in_sight[:9] if cells[c]["walkable"]}
+    here, grows = cells[cell], cells["feedstock"]
+    ids, traits = state.records["id"], state.records["properties"]
     view |= {
         "at": at(world, cell),
         "can_move": [
-            way
-            for way, east, south in zip(DIRECTIONS, EAST, SOUTH, strict=True)
-            if (here["x"] + east, here["y"] + south) in around
+            way for way, c in world.paths.neighbours(cell).items() if cells["walkable"][c]
         ],
         "at_workspace": bool(here["workspace"]),
         "fields": rounded(FIELDS, [*state.levels[cell, :3], *world.fields.sky(world.tick)]),
         "pack": amounts(world, me["pack"]),
         "feedstock_in_sight": [
             {
-                "feedstock": names.feedstocks[cells[c]["feedstock"]],
+                "feedstock": names.feedstocks[grows[c]],
                 "at": at(world, c),
                 "stock": round(float(state.levels[c, STOCK]), 2),
             }
-            for c in in_sight[cells["feedstock"][in_sight] != NONE][:SHOWN]
+            for c in in_sight[grows[in_sight] != NONE][:SHOWN].tolist()
         ],
         "seen": names_in(me["seen"], names.feedstocks),
         "places": {
             ("workspace" if place == FEEDSTOCKS else names.feedstocks[place]): at(world, c)
-            for place, c in enumerate(me["places"])
+            for place, c in enumerate(me["places"].tolist())
             if c != NONE
         },
         "artifacts": [_artifact_in_sight(world, agent, c) for c in _sites(world, in_sight)],
         "draft": show(me["draft"]) if me["draft"] else None,
         "untested_samples": int(me["sample_count"]),
         "best_known": {
-            trait: {"record": f"record_{row['id']}", "value": int(row["properties"][k]) / UNIT}
-            for k, (trait, row) in enumerate(zip(TRAITS, state.records[me["best"]], strict=True))
-            if row["id"]
+            trait: {"record": f"record_{ids[slot]}", "value": int(traits[slot, k]) / UNIT}
+            for k, (trait, slot) in enumerate(zip(TRAITS, me["best"].tolist(), strict=True))
+            if slot
         },
         "inbox": _newest(world, show, np.unique(me["inbox"][me["inbox"] > 0])),
     }
@@ -176,12 +174,12 @@ def _surroundings(world: Scene, agent: int, show: Callable[[int], Any]) -> Json:
     if world.attempts_left is not None:
         view["attempts_left"] = world.attempts_left
     if dials.social:
-        near = [other for other in me["near"] if other != NONE]
-        visible = within(state, agent, AGENT_SIGHT)
+        near = {other: int(state.agents["cell"][other]) for other in me["near"].tolist()}
+        visible = within(state, agent, AGENT_SIGHT).tolist()
         view["agents"] = {
-            names.agents[other]: at(world, state.agents[other]["cell"])
-            for other in near
-            if state.agents[other]["cell"] in visible
+            names.agents[other]: at(world, c)
+            for other, c in near.items()
+            if other != NONE and c in visible
         }
     if dials.allows("depot") and here["workspace"]:
         view["depot"] = amounts(world, commons["depot"])
@@ -198,15 +196,14 @@ def _sites(world: Scene, in_sight: Integers) -> Integers:
 
 def _artifact_in_sight(world: Scene, agent: int, site: int) -> Json:
     built = world.state.artifacts[site]
+    running = program(world, built["program"])
     shown = {
         "id": f"artifact_{built['id']}",
         "at": at(world, site),
         "yours": bool(built["builder"] == agent),
         "health": round(float(world.state.vitals[site]["health"]), 2),
-        "program": program(world, built["program"]),
+        "program": running["id"] if world.version.guides else running,
     }
-    if world.version.guides:
-        shown["program"] = world.library.programs[built["program"]].id
     if world.version.keeps_histories and shown["yours"]:
         run = installation(world, world.histories.running[site])
         shown |= {"programmed_at": run["start"], "services": run["services"]}
@@ -217,5 +214,5 @@ def _artifact_in_sight(world: Scene, agent: int, site: int) -> Json:
 
 
 def _newest(world: Scene, show: Callable[[int], Any], slots: Integers) -> list[Any]:
-    newest = slots[np.argsort(-world.state.records["id"][slots])][:SHOWN]
-    return [show(slot) for slot in newest]
+    newest = sorted(slots.tolist(), key=world.state.records["id"].__getitem__, reverse=True)
+    return [show(slot) for slot in newest[:SHOWN]]

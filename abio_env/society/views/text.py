@@ -145,7 +145,8 @@ def amounts(world: Scene, masses: Integers) -> Json:
 
 
 def at(world: Scene, cell: int) -> list[int]:
-    return [int(cell % world.width), int(cell // world.width)]
+    y, x = divmod(int(cell), world.width)
+    return [x, y]
 
 
 def rounded(names: tuple[str, ...], values: Any) -> Json:

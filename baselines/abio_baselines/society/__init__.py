@@ -1,13 +1,15 @@
-"""Policies for a whole society. None keeps state, so a resumed run needs only its world."""
+"""Policies for a whole society. Each plays a resumed episode as it would have played it whole."""
 
 from typing import Any, Protocol
 
 from abio_baselines.society.oracle import Oracle
+from abio_baselines.society.reading import Reading
+from abio_baselines.society.scientist import Scientists
 from abio_baselines.society.scripted import RandomPolicy, Scripted
 from abio_env.arrays import Records
 from abio_env.society import World
 
-POLICIES = ("random", "scripted", "oracle")
+POLICIES = ("random", "scripted", "oracle", "scientist", "deaf-scientist")
 
 __all__ = ["Policy", "RandomPolicy", "make_policy"]
 
@@ -18,9 +20,13 @@ class Policy(Protocol):
 
 
 def make_policy(name: str, world: World, seed: int = 0) -> Policy:
-    """Only the oracle is handed the world."""
+    """Only the oracle sees the world. The scientists see their text views of it."""
     if name not in POLICIES:
         raise ValueError(f"a society's policy is one of {', '.join(POLICIES)}, not {name!r}")
     if name == "oracle":
         return Oracle(world)
+    if name.endswith("scientist"):
+        if not world.version.guides:
+            raise ValueError(f"{name} reads the text of society-v1 (version=1), not of version 0")
+        return Reading(world, Scientists(seed, listens=name == "scientist"), repeatable=True)
     return Scripted(seed) if name == "scripted" else RandomPolicy(seed)

@@ -88,6 +88,9 @@ class Scientist:
                 if (run["end"] or view["tick"]) - run["start"] >= TRIAL_TICKS
             ]
             self.programs.hear(program["instructions"], levels)
+        reasons = [outcome["reason"] for outcome in view.get("outcomes", ())]
+        if any("no such record" in reason for reason in reasons) and self.last.get("op") == "build":
+            del self.recipes.results[self.recipe_of[self.last["record"]]]  # too old: test it again
         self._follow_artifact(view)
         if self.built >= _GOOD_ENOUGH and self.programs.settled and self.duties:
             self._take_up(self.duties.pop(0))

@@ -1,6 +1,6 @@
 """The assays: clone a world, edit the clone, and roll it forward with no agent acting."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -34,13 +34,34 @@ def held_out_resilience(world: World, schedules: int, ticks: int) -> float:
     return float(np.mean([roll(world, edit, ticks) for edit in edits]))
 
 
-def knockouts(world: World, ticks: int) -> dict[str, float]:
-    """What the society loses without each artifact, under the same weather."""
-    intact = roll(world, lambda _: None, ticks)
-    names = [artifact["id"] for artifact in world.artifacts()]
-    return {
-        name: intact - roll(world, partial(World.knock_out, artifact=name), ticks) for name in names
-    }
+def knockouts(
+    world: World, ticks: int, chosen: Sequence[str] = ("artifacts",)
+) -> dict[str, float | None]:
+    """What the society loses without each chosen thing, under the same weather.
+
+    `chosen` is as the dial `knock_out`. The loss is None if something named is not there.
+    """
+    artifacts = [artifact["id"] for artifact in world.artifacts()]
+    programs = [artifact["program"]["id"] for artifact in world.artifacts()]
+    present = {*artifacts, *programs, *(f"{name}.program" for name in artifacts)}
+    each = {"artifacts": artifacts, "programs": programs}
+    intact, losses = roll(world, lambda _: None, ticks), {}
+    for label in dict.fromkeys(label for entry in chosen for label in each.get(entry, [entry])):
+        names = set(label.split(" + "))
+        left = roll(world, partial(_knock_out, names), ticks) if names <= present else None
+        losses[label] = None if left is None else intact - left
+    return losses
+
+
+def _knock_out(names: set[str], world: World) -> None:
+    """Programs go first, while the artifacts that run them still stand."""
+    for name in sorted(name for name in names if name.startswith("program")):
+        world.knock_out_program(name)
+    for name in sorted(names, key=lambda name: not name.endswith(".program")):
+        if name.endswith(".program"):
+            world.knock_out_program(name.removesuffix(".program"))
+        elif name.startswith("artifact"):
+            world.knock_out(name)
 
 
 def without(trace: Path, seed: int, dials: StudyDials, agents: Collection[int]) -> World:

@@ -1,13 +1,29 @@
 """A study's dials: the world's, and those of planning and of the assays."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from abio_env.society.setting.dials import TREATMENTS, Dials
 from abio_env.tasks.dials import DialError, validate
 
 CONTROLS = ("independent", "pooled")  # treatments in which each agent has a world to itself
+
+_KNOCKOUT = r"artifact_\d{1,10}(\.program)?|program_[0-9a-f]{24}"
+
+
+def _knockout(text: str) -> str:
+    names = [name.strip() for name in text.lower().split("+")]
+    if names not in (["artifacts"], ["programs"]) and not all(
+        re.fullmatch(_KNOCKOUT, n) for n in names
+    ):
+        raise ValueError(
+            "write artifacts, programs, or any of artifact_3, artifact_3.program and a program's"
+            " id, joined by +"
+        )
+    return " + ".join(names)
+
 
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
@@ -30,6 +46,9 @@ class StudyDials(Dials):
     holdout_schedules: int = Field(3, ge=0, le=100, description="series of held-out disturbances")
     holdout_ticks: int = Field(144, ge=1, le=10**5, description="length of each series")
     knockout_ticks: int = Field(0, ge=0, le=10**5, description="length of each knockout; 0: none")
+    knock_out: Annotated[tuple[Annotated[str, AfterValidator(_knockout)], ...], _Listed] = Field(
+        ("artifacts",), min_length=1, max_length=100, description="what each knockout takes away"
+    )
     remove: Annotated[tuple[NonNegativeInt, ...], _Listed] = Field(
         (), description="agents, counted from 0, who only wait in a second replay"
     )
@@ -63,6 +82,8 @@ def read_study_dials(values: dict[str, Any]) -> StudyDials:
     dials = validate(StudyDials, values)
     if max(dials.checkpoints, default=0) > dials.ticks:
         raise DialError("checkpoints", f"the episode has only {dials.ticks} ticks")
+    if "knock_out" in values and not dials.knockout_ticks:
+        raise DialError("knock_out", "set knockout_ticks too, to say how long each knockout lasts")
     if max(dials.remove, default=0) >= dials.population:
         raise DialError("remove", f"the agents are 0 to {dials.population - 1}")
     if dials.remove and dials.treatment in CONTROLS:

@@ -8,19 +8,27 @@ from typing import Any, Protocol
 import numpy as np
 
 from abio_baselines.society import Policy
+from abio_baselines.society.reading import Reading
 from abio_env.society import World
 from abio_env.society.clerk import one_each
+from abio_harness.society import first_reader
 from abio_harness.society.dials import StudyDials
 
 Json = dict[str, Any]
 
 SHORTEST_MACROTURN = 5  # ticks, so that a run of surprises cannot buy a call on each
+READER = 2  # of text and replies. A tick that holds either names it; the first release's did not
+FAILURES = ("invalid_plans", "refusals", "rejected_requests")  # how a decision can fail
 _SURPRISES = ("rejected", "test", "build")
 _TOLERANCE = 1e-3  # for services and fields, which another CPU rounds differently
 
 
 class ReplayError(ValueError):
     """A trace and the world rebuilt from it have parted."""
+
+
+class PolicyError(Exception):
+    """A policy's own OSError, which unlike the run's is that trial's error."""
 
 
 class Planner(Protocol):
@@ -47,7 +55,8 @@ class Driver:
         self.queues: dict[int, deque[Any]] = {}
         self.research: dict[int, Json] = {}  # each agent's own notes on its work
         self.errors: dict[int, str] = {}  # why an agent's last reply was unusable
-        self.calls = self.invalid_plans = self.human_actions = 0
+        self.calls = self.human_actions = 0
+        self.failures = dict.fromkeys(FAILURES, 0)
         self.possessed: set[int] = set()
         self.orders: dict[int, Any] = {}
         self._planned_at: dict[int, int] = {}
@@ -68,16 +77,15 @@ class Driver:
         """Play one tick, and return its line of the trace."""
         world, due = self.world, self.due()
         decisions = self.planner.decide(self, due) if self.planner and due else []
-        plans = self.queues | {decision["agent"]: decision["plan"] for decision in decisions}
-        actions = [next(iter(plans.get(agent, ())), None) for agent in self._agents]
-        if self.policy:
-            actions = one_each(self.policy.act(*world.observe()), len(actions))
+        actions = self._ask(self.policy) if self.policy else self.planned_actions(decisions)
         people = sorted(self.possessed | self.orders.keys())
         for agent in people:
             actions[agent] = self.orders.get(agent)
         entry: Json = {"type": "tick", "tick": world.tick, "actions": actions}
         extras = {"decisions": decisions, "people": people, "possessed": sorted(self.possessed)}
         entry |= {name: value for name, value in extras.items() if value}
+        if decisions or any(isinstance(action, str) for action in actions):
+            entry["reader"] = READER
         # Only what the trace can hold is played, so that the replay meets the same actions.
         entry = dict(json.loads(json.dumps(entry, default=lambda value: value.tolist())))
         events = self._play(entry)
@@ -99,17 +107,31 @@ class Driver:
         if not np.allclose(entry["levels"], self._levels(), rtol=_TOLERANCE, atol=_TOLERANCE):
             raise ReplayError(f"the services or fields differ at tick {tick}")
 
+    def remind_policy(self) -> None:
+        """Show a recorded tick to a policy that can rebuild its memory from it."""
+        if isinstance(self.policy, Reading) and self.policy.repeatable:
+            self._ask(self.policy)
+
+    def planned_actions(self, decisions: Sequence[Json]) -> list[Any]:
+        """Each agent's next action, once these decisions have replaced their queues."""
+        plans = self.queues | {decision["agent"]: decision["plan"] for decision in decisions}
+        return [next(iter(plans.get(agent, ())), None) for agent in self._agents]
+
     def due(self) -> list[int]:
-        """The agents that plan on this tick, within the budgets."""
+        """The agents that plan on this tick."""
+        return self.scheduled(self.possessed) if self.planner else []
+
+    def scheduled(self, possessed: Collection[int]) -> list[int]:
+        """The agents that a planner would be asked about, within the budgets."""
         world, dials = self.world, self.dials
-        if not self.planner or world.attempts_left == 0:
+        if world.attempts_left == 0:
             return []
         alive, due = world.alive, []
         for agent in self._agents:
             scheduled = (world.tick + dials.first_agent + agent) % dials.plan_every == 0
             rested = world.tick - self._planned_at.get(agent, 0) >= SHORTEST_MACROTURN
             wanted = scheduled or (agent in self._surprised and rested)
-            if wanted and alive[agent] and agent not in self.possessed:
+            if wanted and alive[agent] and agent not in possessed:
                 due.append(agent)
         return due if dials.call_budget is None else due[: dials.call_budget - self.calls]
 
@@ -122,8 +144,16 @@ class Driver:
             raise ValueError(f"the agents are 0 to {self.dials.population - 1}")
         return agent
 
+    def _ask(self, policy: Policy) -> list[Any]:
+        try:
+            return one_each(policy.act(*self.world.observe()), self.dials.population)
+        except OSError as error:
+            raise PolicyError(f"{type(error).__name__}: {error}") from error
+
     def _play(self, entry: Json) -> list[Json]:
         world, actions = self.world, entry["actions"]
+        if "reader" not in entry:
+            actions = list(map(first_reader.action_in, actions))
         for decision in entry.get("decisions", ()):
             self._adopt(decision)
         self.human_actions += len(entry.get("people", ()))
@@ -148,7 +178,7 @@ class Driver:
         self._surprised.discard(agent)
         self.errors.pop(agent, None)
         if "error" in decision:
-            self.invalid_plans += 1
+            self.failures[decision.get("failure", "invalid_plans")] += 1
             self.errors[agent] = decision["error"]
         else:
             self.research[agent] = decision.get("research", {})

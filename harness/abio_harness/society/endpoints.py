@@ -70,8 +70,10 @@ class Course:
         for tick in sorted(self.stocks):
             values = self._at(tick)
             if self.dials.knockout_ticks:
-                lost = assays.knockouts(self.stocks[tick].world, self.dials.knockout_ticks)
-                values["largest_knockout_loss"] = max(lost.values(), default=0.0)
+                world, dials = self.stocks[tick].world, self.dials
+                lost = assays.knockouts(world, dials.knockout_ticks, dials.knock_out)
+                measured = (loss for loss in lost.values() if loss is not None)
+                values["largest_knockout_loss"] = max(measured, default=0.0)
                 losses += [{"tick": tick, "artifact": k, "loss": v} for k, v in lost.items()]
             suffix = "" if tick == self.dials.ticks else f"_at_{tick}"
             metrics |= {name + suffix: float(value) for name, value in values.items()}

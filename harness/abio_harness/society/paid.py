@@ -1,17 +1,21 @@
 """A society of language models, through the same gate and ledger as every paid trial."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from abio_baselines.llm.chat import Prompt, Reply
 from abio_baselines.llm.settings import Settings
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.gate import Gate
+from abio_harness.paid.ledger import Bill
 from abio_harness.paid.prices import Tariff, worst_usage
 from abio_harness.society import study, trace
-from abio_harness.society.dials import read_study_dials
-from abio_harness.society.driver import SHORTEST_MACROTURN, Driver
+from abio_harness.society.driver import SHORTEST_MACROTURN, Driver, Json, ReplayError
+from abio_harness.society.evidence import Tally, reply_to
 from abio_harness.society.planner import ModelPlanner, build_prompt
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -27,9 +31,43 @@ def equip_with_model(trial: Trial, model: ModelSpec, gate: Gate, driver: Driver)
 
 
 def play(trial: Trial, model: ModelSpec, gate: Gate, ticks: study.Ticks = trace.record) -> Record:
-    record = study.play(trial, lambda driver: equip_with_model(trial, model, gate, driver), ticks)
+    tally = Tally()
+
+    def tallied(path: Path, driver: Driver) -> Iterator[Json]:
+        for entry in ticks(path, driver):
+            tally.add(entry.get("decisions", ()))
+            yield entry
+
+    record = study.play(trial, partial(equip_with_model, trial, model, gate), tallied)
     fields = {"cost_usd": gate.ledger.cost(trial.key), "audited": True, "model": model.model}
-    return record.model_copy(update=fields)
+    return record.model_copy(update=fields | tally.fields())
+
+
+def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
+    """How the replies in a trial's traces differ from the ledger's, or its record from them."""
+    tally = Tally()
+    try:
+        for decision in _decisions(trial):
+            call = decision["call"]
+            if reply_to(decision) != bill.reply(trial.key, call["label"], call["sha256"]):
+                return f"the reply to call {call['label']!s:.40} is not the ledger's"
+            tally.add([decision])
+    except ReplayError as error:
+        return str(error)
+    except (LookupError, TypeError, ValueError):
+        return "its calls are damaged"
+    for name, value in tally.fields().items():
+        if record.extra(name, value) != value:  # the first release's records lack these
+            return f"its field {name} is not that of its replies"
+    return None
+
+
+def _decisions(trial: Trial) -> Iterator[Json]:
+    """A failed trial's traces may stop early, or never start."""
+    for path, driver in study.drivers(trial):
+        with suppress(trace.TornTraceError):
+            for entry in trace.read_ticks(path, driver) if path.exists() else ():
+                yield from entry.get("decisions", ())
 
 
 def forecast(trial: Trial, model: ModelSpec) -> Forecast:
@@ -38,7 +76,7 @@ def forecast(trial: Trial, model: ModelSpec) -> Forecast:
             raise ValueError(f"{name} is for the lab: a society's planning is set by its dials")
     if model.kwargs or trial.spec.probes:
         raise ValueError("a society's model takes neither kwargs nor probes")
-    dials, tariff = read_study_dials(trial.local_dials), Tariff(model)
+    dials, tariff = study.dials_of(trial), Tariff(model)
     first = build_prompt(next(study.drivers(trial))[1], 0, model.max_tokens)
     result = Forecast(tariff, first_prompt=first)
     result.add(first, attempts=1, reply_tokens=model.max_tokens, unseen_tokens=_TYPICAL_GROWTH)

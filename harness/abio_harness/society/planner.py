@@ -3,22 +3,19 @@
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
-from pydantic import Json as JsonText
-
-from abio_baselines.llm.chat import Message, Prompt, RefusalError, Reply
+from abio_baselines.llm.chat import Message, Prompt, Reply
 from abio_env.society.actions.operations import enabled_operations
 from abio_env.tasks.dials import DialError
-from abio_env.yaml_file import explain
+from abio_harness.paid.failures import RequestRejectedError
 from abio_harness.society.driver import Driver, Json
+from abio_harness.society.plans import Research, decision_from
 
 Send = Callable[[Prompt, str, Callable[[str], list[str]]], Reply]
 
 MOST_AT_ONCE = 32  # calls of one tick
 _SMALLEST_PACKET = 2000  # characters that a context limit must leave for an agent's situation
-_Note = Annotated[str, AfterValidator(lambda text: text[:400])]
+
 
 _INSTRUCTIONS = """\
 You plan about every {every} ticks, and remember nothing between plans but your research state and \
@@ -28,30 +25,6 @@ your records. Reply with one JSON object:
 Keep each research field under 400 characters. The plan holds at most {length} actions, replaces \
 whatever is left of your last one, and runs one action a tick. `arguments` is the action's other \
 keys, as a JSON object in a string."""
-
-
-class Research(BaseModel):
-    goal: _Note = ""
-    hypothesis: _Note = ""
-    progress: _Note = ""
-    help_wanted: _Note = ""
-    evidence: Annotated[list[_Note], AfterValidator(lambda ids: ids[:16])] = []
-
-
-class Step(BaseModel):
-    """A model that is not held to the schema may write the action's keys in place."""
-
-    model_config = ConfigDict(extra="allow")
-
-    op: str
-    arguments: Annotated[
-        dict[str, Any] | JsonText[dict[str, Any]], BeforeValidator(lambda given: given or {})
-    ] = {}
-
-
-class Answer(BaseModel):
-    research: Research
-    plan: list[Step]
 
 
 class ModelPlanner:
@@ -70,34 +43,19 @@ class ModelPlanner:
         world = driver.world
         own_words = [json.dumps(driver.research.get(agent)), driver.errors.get(agent, "")]
         own_words += [_instructions(driver), json.dumps(prompt.schema)]  # anyone may quote these
-        label = f"tick{world.tick}/agent{driver.dials.first_agent + agent}"
-        reply = self.send(prompt, label, lambda text: world.audit(agent, text, own_words))
-        if reply.stop == "refusal":
-            raise RefusalError(reply.category)
-        call = {"label": label, "sha256": prompt.sha256, "prompt": prompt.messages[0].content}
-        decision = {"agent": agent, "call": call | {"reply": reply.model_dump(mode="json")}}
+        label = call_label(driver, agent)
+        call: Json = {"label": label, "sha256": prompt.sha256, "prompt": prompt.messages[0].content}
         try:
-            return decision | read_plan(reply, driver)
-        except ValueError as error:
-            return decision | {"plan": [], "error": str(error)[:300]}
+            reply = self.send(prompt, label, lambda text: world.audit(agent, text, own_words))
+            call["reply"] = reply.model_dump(mode="json")
+        except RequestRejectedError as error:
+            reply, call["reply"], call["rejection"] = None, None, str(error)
+        return {"agent": agent, "call": call} | decision_from(reply, driver)
 
 
-def read_plan(reply: Reply, driver: Driver) -> Json:
-    """The research state and the actions. The world judges each action's arguments in its turn."""
-    if reply.stop == "cut_off":
-        raise ValueError("the reply was cut off: write less")
-    text = reply.text
-    try:
-        answer = Answer.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1])
-    except ValidationError as failure:
-        key, cause = explain(failure, Answer)
-        raise ValueError(f"{'.'.join(map(str, key)) or 'reply'}: {cause}") from None
-    if len(answer.plan) > driver.dials.plan_length:
-        raise ValueError(f"the plan has over {driver.dials.plan_length} actions")
-    if any(step.op not in enabled_operations(driver.world.dials) for step in answer.plan):
-        raise ValueError("the plan has an op that is not in the manual")
-    plan = [{**(step.model_extra or {}), **step.arguments, "op": step.op} for step in answer.plan]
-    return {"research": answer.research.model_dump(), "plan": plan}
+def call_label(driver: Driver, agent: int) -> str:
+    """What the ledger calls an agent's request on this tick."""
+    return f"tick{driver.world.tick}/agent{driver.dials.first_agent + agent}"
 
 
 def build_prompt(driver: Driver, agent: int, max_tokens: int) -> Prompt:
@@ -112,7 +70,8 @@ def build_prompt(driver: Driver, agent: int, max_tokens: int) -> Prompt:
     if agent in driver.errors:
         packet["your_last_reply_failed"] = driver.errors[agent]
     text = _fit(packet, world.recall(agent, query), dials.context_limit - fixed)
-    return Prompt(system, (Message("user", text),), max_tokens, schema)
+    # No later request starts with this message, so writing it to the cache could never pay.
+    return Prompt(system, (Message("user", text),), max_tokens, schema, cache_messages=False)
 
 
 def _instructions(driver: Driver) -> str:

@@ -12,7 +12,7 @@ from abio_env.society import World
 from abio_harness.common import stats
 from abio_harness.common.values import describe, show
 from abio_harness.society.dials import CONTROLS
-from abio_harness.society.driver import Json
+from abio_harness.society.driver import FAILURES, Json
 from abio_harness.society.endpoints import ENDPOINTS
 from abio_harness.storage.run_folder import Run, place_records
 from abio_harness.tables.failed import FailureCounts
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_LINEAGE = 40  # programs
+_COUNTS = ("calls", *FAILURES, "human_actions")
 
 
 def sections(run: Run) -> list[Section]:
@@ -29,8 +30,10 @@ def sections(run: Run) -> list[Section]:
     values = np.full((len(cells), run.spec.trials, len(ENDPOINTS)), np.nan)
     deepest: tuple[tuple[int, int], str, list[Json]] = ((-1, 0), "", [])
     endings: list[Counter[str]] = [Counter() for _ in cells]
+    counts = np.zeros((len(cells), len(_COUNTS)), int)
     for position, _, record in place_records(run.folder, run.grid):
         endings[position // run.spec.trials][record.terminal_reason] += 1
+        counts[position // run.spec.trials] += [int(record.metrics.get(n) or 0) for n in _COUNTS]
         measured = record.metrics | {"score": record.score}
         values[divmod(position, run.spec.trials)] = [measured.get(name) for name in ENDPOINTS]
         programs = record.extra("lineage") or []
@@ -57,7 +60,12 @@ def sections(run: Run) -> list[Section]:
         partial(_draw_endpoints, run, values),
     )
     treatments = _against_first_treatment(run, values, axes, places, failed)
-    return [endpoints, treatments, _lineage(*deepest[1:])]
+    found = [endpoints, treatments, _lineage(*deepest[1:])]
+    if counts.any():
+        rows = [[*place, *row] for place, row in zip(places, counts.tolist(), strict=True)]
+        note = "Totals over seeds. An agent whose decision failed waits until its next plan."
+        found.append(Section("decisions", "Decisions", [*axes, *_COUNTS], rows, note))
+    return found
 
 
 def picture(world: World) -> str:

@@ -2,41 +2,49 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
-
-from abio_baselines import AgentContext
-from abio_baselines.society import POLICIES, make_policy
 from abio_env.society import World
 from abio_env.society.setting.scenario import bundled_scenarios, load_scenario
+from abio_env.society.setting.versions import VERSIONS
 from abio_env.tasks.dials import DialError
+from abio_harness.asking.spec import ModelSpec
 from abio_harness.lab.trial import SCORE_TOLERANCE
 from abio_harness.society import assays, trace
 from abio_harness.society.dials import StudyDials, read_study_dials
 from abio_harness.society.driver import Driver, Json, ReplayError
 from abio_harness.society.endpoints import Course
+from abio_harness.society.evidence import check_planned, check_unplanned
+from abio_harness.society.policies import build_policy, check_policy
 from abio_harness.society.sections import picture, sections
-from abio_harness.trials.agents import find_factory
 from abio_harness.trials.failures import failure
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
 __all__ = ["sections"]
 
-TASK, ENV_ID, ENDING = "society", "abio/Society-v0", "ticks"
-_COUNTS = ("calls", "invalid_plans", "human_actions")
+TASK, ENDING = "society", "ticks"
+TASKS = (TASK, *(f"{TASK}-v{number}" for number in range(1, len(VERSIONS))))  # by version
+_LATER_METRICS = ("refusals", "rejected_requests")  # the first release's records lack them
 
 Equip = Callable[[Driver], None]  # gives a new driver its controller
 Ticks = Callable[[Path, Driver], Iterator[Json]]
 
 
 def task_name(name: str) -> str:
-    return TASK
+    """A bare name means version 0."""
+    name = TASK if name.lower() == f"{TASK}-v0" else name.lower()
+    if name not in TASKS:
+        raise ValueError(f"the society's versions are {', '.join(TASKS)}, not {name!r:.40}")
+    return name
+
+
+def dials_of(trial: Trial) -> StudyDials:
+    return read_study_dials(trial.local_dials | {"version": TASKS.index(trial.task)})
 
 
 def default_dials(task: str) -> dict[str, Any]:
@@ -48,6 +56,8 @@ def names_file(task: str, dial: str, value: Any) -> bool:
 
 
 def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
+    if "version" in dials:
+        raise DialError("version", f"a spec names the version in its task, as in {TASKS[-1]}")
     checked = read_study_dials(dials)
     if names_file(task, "scenario", checked.scenario) and Path(checked.scenario).is_file():
         raise DialError("scenario", "name the scenario's folder, so that the run can keep it all")
@@ -57,7 +67,7 @@ def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
 
 def traces(trial: Trial) -> list[tuple[Path, StudyDials]]:
     """For each world of a trial, where its trace goes, and its dials."""
-    members = read_study_dials(trial.local_dials).members()
+    members = dials_of(trial).members()
     folder = (trial.places.folder or Path()) / "traces"
     return [
         (folder / f"{trial.key}{f'-{number}' if len(members) > 1 else ''}.jsonl.gz", dials)
@@ -71,28 +81,11 @@ def drivers(trial: Trial) -> Iterator[tuple[Path, Driver]]:
 
 
 def equip_with_policy(trial: Trial, driver: Driver) -> None:
-    world = driver.world
-    builtins = {name: partial(_built_in, name, world) for name in POLICIES}
-    observations, masks = world.observe()
-    seen = spaces.Box(-np.inf, np.inf, observations.shape[1:], np.float32)
-    context = AgentContext(TASK, "flat", seen, spaces.Discrete(masks.shape[1]), trial.agent_seed)
-    driver.policy = find_factory(trial, builtins)(context)
-
-
-def _built_in(name: str, world: World, context: AgentContext) -> Any:
-    return make_policy(name, world, context.seed)
+    driver.policy = build_policy(trial, driver.world)
 
 
 def rehearse(trial: Trial) -> None:
-    if trial.agent.checkpoint or trial.spec.probes:
-        raise ValueError("a society takes neither a checkpoint nor probes")
-    driver = next(drivers(trial))[1]
-    if trial.agent.factory:
-        if trial.agent.view not in (None, "flat"):
-            raise ValueError("a society's policy plays in the flat view only")
-        find_factory(trial, {})
-    else:
-        equip_with_policy(trial, driver)
+    check_policy(trial, next(drivers(trial))[1].world)
 
 
 def play(trial: Trial, equip: Equip | None = None, ticks: Ticks = trace.record) -> Record:
@@ -106,29 +99,53 @@ def play(trial: Trial, equip: Equip | None = None, ticks: Ticks = trace.record) 
         result = _measure(trial, equipped)
     except (OSError, ReplayError):
         raise  # a full disk or an edited trace stops the run, and is no failure of the agent's
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         result = failure(trial, error)
     cost = None if trial.agent.factory else 0.0
     seconds = round(time.perf_counter() - started, 4)
-    return trial.record(env_id=ENV_ID, cost_usd=cost, seconds=seconds, **result)
+    return trial.record(env_id=_env_id(trial), cost_usd=cost, seconds=seconds, **result)
 
 
 def replay(trial: Trial, record: Record) -> str | None:
     if record.terminal_reason != ENDING:
         return f"it ends in {record.terminal_reason}, and a society in {ENDING}"
+    if record.env_id != _env_id(trial):
+        return f"its env_id is not {_env_id(trial)}"
+    check = check_planned if isinstance(trial.agent, ModelSpec) else check_unplanned
     try:
-        result = _measure(trial, trace.replay)
+        result = _measure(trial, partial(trace.replay, before=check))
     except ReplayError as error:
         return str(error)
-    stored = record.metrics | {"score": record.score}
+    if invented := record.metrics.keys() - result["metrics"].keys():
+        return f"its metric {min(invented)!r:.60} is not one that the replay measures"
+    stored = dict.fromkeys(_LATER_METRICS, 0.0) | record.metrics | {"score": record.score}
     for name, value in (result["metrics"] | {"score": result["score"]}).items():
-        claimed = stored.get(name, value)
+        claimed = stored.get(name)
         if claimed is None or not math.isclose(claimed, value, abs_tol=SCORE_TOLERANCE):
             return f"its {name} is {claimed}, the replay's {value:.6g}"
-    for name in ("digests", "lineage"):
+    for name in ("traces", "digests", "lineage"):
         if record.extra(name) != result[name]:
             return f"its field {name} is not the replay's"
+    if not _same_losses(record.extra("knockouts"), result["knockouts"]):
+        return "its field knockouts is not the replay's"
     return None
+
+
+def _env_id(trial: Trial) -> str:
+    return VERSIONS[TASKS.index(trial.task)].env_id
+
+
+def _same_losses(stored: list[Json], found: list[Json]) -> bool:
+    def agree(claimed: Any, value: Any) -> bool:
+        if isinstance(claimed, float) and isinstance(value, float):
+            return math.isclose(claimed, value, abs_tol=SCORE_TOLERANCE)
+        return bool(claimed == value)
+
+    return len(stored) == len(found) and all(
+        agree(claimed, loss.get(key))
+        for entry, loss in zip(stored, found, strict=True)
+        for key, claimed in entry.items()
+    )
 
 
 def detail(trial: Trial, record: Record) -> dict[str, Any]:
@@ -152,11 +169,11 @@ def detail(trial: Trial, record: Record) -> dict[str, Any]:
 
 def _measure(trial: Trial, ticks: Ticks) -> Json:
     """Take each world through its ticks, played or replayed, and make the record's fields."""
-    dials = read_study_dials(trial.local_dials)
+    dials = dials_of(trial)
     pooled: Course | None = None
     results: list[tuple[dict[str, float], list[Json]]] = []
     fields: Json = {"traces": [], "digests": [], "lineage": []}
-    totals = dict.fromkeys(_COUNTS, 0.0)
+    totals: dict[str, float] = defaultdict(float)
     for path, driver in drivers(trial):
         course = Course(dials)
         for _ in ticks(path, driver):
@@ -164,8 +181,9 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
         fields["traces"].append(f"{path.parent.name}/{path.name}")
         fields["digests"].append(driver.world.digest())
         fields["lineage"] += _programs(driver.world)
-        for name in _COUNTS:
-            totals[name] += getattr(driver, name)
+        counts = {"calls": driver.calls, **driver.failures, "human_actions": driver.human_actions}
+        for name, count in counts.items():
+            totals[name] += count
         if dials.remove:
             bereft = assays.without(path, trial.world_seed, dials, dials.remove)
             totals["score_after_removal"] = bereft.score
@@ -177,7 +195,8 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
             pooled = course
     results = [pooled.endpoints()] if pooled else results
     # Of solo worlds, the best counts for each endpoint on its own.
-    metrics = {name: max(values[name] for values, _ in results) for name in results[0][0]} | totals
+    metrics = {name: max(values[name] for values, _ in results) for name in results[0][0]}
+    metrics |= totals
     losses = max(results, key=lambda result: result[0]["score"])[1]
     score = metrics.pop("score")
     return fields | {

@@ -4,19 +4,19 @@ import gzip
 import hashlib
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from abio_env.society import World
 from abio_env.yaml_file import explain
 from abio_harness.common.atomic import replacing
 from abio_harness.common.values import canonical
 from abio_harness.common.version import VERSION
-from abio_harness.society.driver import Driver, Json, ReplayError
+from abio_harness.society.driver import FAILURES, READER, Driver, Json, ReplayError
 from abio_harness.trials.records import MAX_LINE_BYTES
 
 TRACE_FORMAT = 1
@@ -33,6 +33,8 @@ class _Decision(BaseModel, strict=True):
     plan: list[Json]
     research: Json = {}
     error: str = ""
+    failure: Literal[*FAILURES] = FAILURES[0]  # type: ignore[valid-type]
+    call: Json = {}
 
 
 class _Tick(BaseModel, strict=True):
@@ -42,7 +44,9 @@ class _Tick(BaseModel, strict=True):
     actions: list[Any]
     digest: str
     levels: list[float]
+    reader: Annotated[int, Field(ge=READER, le=READER)] = READER
     people: list[int] = []
+    possessed: list[int] = []
     decisions: list[_Decision] = []
 
 
@@ -91,9 +95,16 @@ def length(path: Path, driver: Driver) -> int:
     return count
 
 
-def replay(path: Path, driver: Driver) -> Iterator[Json]:
-    """Rebuild the whole episode, yielding each tick once it has been checked."""
+def replay(
+    path: Path, driver: Driver, before: Callable[[Driver, Json], None] | None = None
+) -> Iterator[Json]:
+    """Rebuild the whole episode, yielding each tick once it has been checked.
+
+    `before` sees each tick before it is played.
+    """
     for entry in read_ticks(path, driver):
+        if before:
+            before(driver, entry)
         driver.replay(entry)
         yield entry
     if not driver.world.done:
@@ -107,7 +118,9 @@ def record(path: Path, driver: Driver) -> Iterator[Json]:
     with replacing(path) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as copy:
         copy.write(_line(_header(driver)))
         with suppress(TornTraceError):
-            for entry in replay(path, driver) if path.exists() else ():
+            for entry in (
+                replay(path, driver, lambda *_: driver.remind_policy()) if path.exists() else ()
+            ):
                 copy.write(_lines_of(entry, driver))
                 yield entry
     with path.open("ab") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as trace:
@@ -162,7 +175,7 @@ def _check_header(stored: Json, ours: Json) -> None:
     if stored.get("engine") != ours["engine"]:
         raise ReplayError(
             f"the trace cannot be checked: it is from engine {stored.get('engine')!r:.20}, and"
-            f" this is engine {ours['engine']}"
+            f" its task plays on engine {ours['engine']}"
         )
     for key, what in (("scenario_hash", "scenario"), ("seed", "seed")):
         if stored.get(key) != ours[key]:

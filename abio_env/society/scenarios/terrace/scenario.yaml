@@ -11,12 +11,12 @@ map:
     loam: {color: "#a99d74", moisture: 0.5, nutrients: 0.3, contamination: 0.35}
   ground: loam
   feedstocks:
-    flax: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.02, edible: true}
-    clay: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.02}
-    resin: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.02}
-    chalk: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.02}
-    moss: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.02, edible: true}
-    ochre: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.02}
+    flax: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.0002, edible: true}
+    clay: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.0002}
+    resin: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.0002}
+    chalk: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.0002}
+    moss: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.0002, edible: true}
+    ochre: {grows_on: [loam], cover: 0.5, capacity: 20, regrowth: 0.0002}
   workspaces: [[0.5, 0.5]]
 
 chemistry:

@@ -1,0 +1,46 @@
+"""From a spec's entry to the policy that acts for all of a society's agents."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from abio_baselines import AgentContext
+from abio_baselines.society import POLICIES, Policy, make_policy
+from abio_baselines.society.reading import Reading
+from abio_env.society import CHOICES, World
+from abio_env.society.envs import text_spaces
+from abio_env.society.views.senses import WIDTH
+from abio_harness.trials.agents import find_factory
+from abio_harness.trials.grid import Trial
+
+
+def build_policy(trial: Trial, world: World) -> Policy:
+    builtins = {name: partial(_built_in, name, world) for name in POLICIES}
+    factory = find_factory(trial, builtins)
+    if trial.agent.factory and trial.agent.view == "text":
+        context = AgentContext(trial.task, "text", *text_spaces(), trial.agent_seed)
+        return Reading(world, factory(context))
+    seen = spaces.Box(-np.inf, np.inf, (WIDTH,), np.float32)
+    context = AgentContext(
+        trial.task, "flat", seen, spaces.Discrete(len(CHOICES)), trial.agent_seed
+    )
+    policy: Policy = factory(context)
+    return policy
+
+
+def check_policy(trial: Trial, world: World) -> None:
+    """Raise ValueError if the entry is no policy. A user's factory is found, and not called."""
+    if trial.agent.checkpoint or trial.spec.probes:
+        raise ValueError("a society takes neither a checkpoint nor probes")
+    if not trial.agent.factory:
+        build_policy(trial, world)
+    elif trial.agent.view not in (None, "flat", "text"):
+        raise ValueError("a society's policy plays in the flat view or the text view")
+    else:
+        find_factory(trial, {})
+
+
+def _built_in(name: str, world: World, context: AgentContext) -> Any:
+    return make_policy(name, world, context.seed)
