@@ -179,7 +179,8 @@ def load_scenario(source: str | Path) -> Scenario:
             raise files[where[0]].error(where[1:], cause)
         raise top.error(where, cause)
     prompt = _read_prompt(top) if manifest.prompt else ""
-    meaning = manifest.model_dump(mode="json", exclude={"description"}) | {"prompt": prompt}
+    meaning = manifest.model_dump(mode="json", exclude={"description"})
+    meaning["prompt"] = prompt
     if manifest.chemistry.route_steps is None:  # so that hashes from before this key still match
         del meaning["chemistry"]["route_steps"]
     content = {

@@ -101,7 +101,7 @@ def _unanswered(world: Scene, agent: int) -> Integers:
     """Others' messages with words, that the agent has neither answered nor heard answered."""
     inbox = world.state.agents["inbox"][agent]
     if not inbox.any():
-        return inbox[:0]
+        return np.zeros(0, np.int64)
     rows = world.state.records[inbox]
     settled = {*rows["reply_to"].tolist(), *rows["fulfils"].tolist()}
     heard = (rows["kind"] == Kind.MESSAGE.value) & (rows["author"] != agent)
@@ -191,7 +191,8 @@ def _surroundings(world: Scene, agent: int, show: Callable[[int], Any]) -> Json:
 
 
 def _sites(world: Scene, in_sight: Integers) -> Integers:
-    return in_sight[world.state.cells["artifact"][in_sight] > 0][:SHOWN]
+    sites: Integers = in_sight[world.state.cells["artifact"][in_sight] > 0]
+    return sites[:SHOWN]
 
 
 def _artifact_in_sight(world: Scene, agent: int, site: int) -> Json:

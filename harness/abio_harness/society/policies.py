@@ -1,5 +1,6 @@
 """From a spec's entry to the policy that acts for all of a society's agents."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from abio_harness.trials.grid import Trial
 
 def build_policy(trial: Trial, world: World) -> Policy:
     builtins = {name: partial(_built_in, name, world) for name in POLICIES}
-    factory = find_factory(trial, builtins)
+    factory: Callable[[AgentContext], Any] = find_factory(trial, builtins)
     if trial.agent.factory and trial.agent.view == "text":
         context = AgentContext(trial.task, "text", *text_spaces(), trial.agent_seed)
         return Reading(world, factory(context))

@@ -103,14 +103,14 @@ def play(trial: Trial, equip: Equip | None = None, ticks: Ticks = trace.record) 
         result = failure(trial, error)
     cost = None if trial.agent.factory else 0.0
     seconds = round(time.perf_counter() - started, 4)
-    return trial.record(env_id=_env_id(trial), cost_usd=cost, seconds=seconds, **result)
+    return trial.record(env_id=env_id(trial), cost_usd=cost, seconds=seconds, **result)
 
 
 def replay(trial: Trial, record: Record) -> str | None:
     if record.terminal_reason != ENDING:
         return f"it ends in {record.terminal_reason}, and a society in {ENDING}"
-    if record.env_id != _env_id(trial):
-        return f"its env_id is not {_env_id(trial)}"
+    if record.env_id != env_id(trial):
+        return f"its env_id is not {env_id(trial)}"
     check = check_planned if isinstance(trial.agent, ModelSpec) else check_unplanned
     try:
         result = _measure(trial, partial(trace.replay, before=check))
@@ -131,7 +131,7 @@ def replay(trial: Trial, record: Record) -> str | None:
     return None
 
 
-def _env_id(trial: Trial) -> str:
+def env_id(trial: Trial) -> str:
     return VERSIONS[TASKS.index(trial.task)].env_id
 
 
