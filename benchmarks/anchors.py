@@ -1,4 +1,6 @@
-"""Measure a suite's anchors and write its file: python benchmarks/anchors.py core-v0 mini-v0
+"""Freeze a suite's dials, measure any anchors, and write its file.
+
+    python benchmarks/anchors.py core-v0 mini-v0 frontier-v0
 
 A released suite is never measured again. Give a changed one a new name in SUITES.
 """
@@ -12,7 +14,7 @@ import yaml
 from abio_baselines import BLIND
 from abio_env.tasks.registry import all_tasks
 from abio_env.yaml_file import YamlFile
-from abio_harness.asking.suites import FOLDER, Suite, describe_task
+from abio_harness.asking.suites import FOLDER, Suite, describe_task, freeze_task
 from abio_harness.running.plan import make_plan
 from abio_harness.running.sweep import sweep
 from abio_harness.storage.run_folder import Run
@@ -30,6 +32,15 @@ MINI = ["diagnose", "predict", "intervene"]
 SUITES = {
     "core-v0": ("Every certified task but the controls, at medium difficulty.", CORE, 50),
     "mini-v0": ("A cheap first look: three tasks, ten worlds each.", MINI, 10),
+}
+# Suites with raw scores, for which nothing is played.
+LADDERS = {
+    "frontier-v0": {
+        "description": "Invent the model of an open world, at levels 1 to 8. Scores are raw.",
+        "tasks": ["theorize"],
+        "axes": {"level": list(range(1, 9))},
+        "trials": 6,
+    },
 }
 
 
@@ -51,15 +62,31 @@ def measure(tasks: list[str], worlds: int, workers: int | None) -> dict[str, dic
     return anchors
 
 
+def ladder(name: str) -> Suite:
+    fields, dials = LADDERS[name], {"split": "test"}
+    tasks = {task: freeze_task(task, dials, fields["axes"]) for task in fields["tasks"]}
+    return Suite(name=name, dials=dials, seed=0, **fields | {"tasks": tasks})
+
+
+def write(suite: Suite) -> None:
+    fields = {"format": suite.format} | suite.model_dump(exclude_unset=True)
+    text = yaml.safe_dump(fields, sort_keys=False, default_flow_style=None, width=96)
+    (FOLDER / f"{suite.name}.yaml").write_text(f"# Written by benchmarks/anchors.py.\n{text}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("suites", nargs="+", choices=SUITES | LADDERS)
     parser.add_argument("--worlds", type=int, default=400)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    needed = dict.fromkeys(task for name in options.suites for task in SUITES[name][1])
-    anchors = measure(list(needed), options.worlds, options.workers)
+    anchored = [name for name in options.suites if name in SUITES]
+    needed = dict.fromkeys(task for name in anchored for task in SUITES[name][1])
+    anchors = measure(list(needed), options.worlds, options.workers) if anchored else {}
     for name in options.suites:
+        if name in LADDERS:
+            write(ladder(name))
+            continue
         description, tasks, trials = SUITES[name]
         suite = Suite(
             name=name,
@@ -70,10 +97,7 @@ def main() -> None:
             anchor_worlds=options.worlds,
             tasks={task: anchors[task] for task in tasks},
         )
-        text = yaml.safe_dump(
-            suite.model_dump(), sort_keys=False, default_flow_style=None, width=96
-        )
-        (FOLDER / f"{name}.yaml").write_text(f"# Written by benchmarks/anchors.py.\n{text}")
+        write(suite)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ import pytest
 
 from abio_harness.asking.sources import agent_entry
 from abio_harness.asking.suites import bundled_suites, load_suite
-from abio_harness.leaderboard.ranking import interquartile_mean, with_interval
+from abio_harness.leaderboard.bootstrap import with_interval
+from abio_harness.leaderboard.ranking import interquartile_mean
 from support.runs import OUTSIDE_AGENTS, abio, records, rewrite
 
 CRASHER = f"crasher={OUTSIDE_AGENTS}:Crasher"
@@ -75,6 +76,8 @@ def edit_manifest(run, **spec):
         (lambda run: rewrite(run, list.pop), "incomplete: 29 of 30"),
         (lambda run: rewrite(run, lambda r: r.append(r[0])), "duplicated record"),
         (lambda run: edit_manifest(run, agents=["crasher"]), "duplicated: crasher"),
+        (lambda run: edit_manifest(run, agents=["Crasher"]), "duplicated: Crasher"),
+        (lambda run: edit_manifest(run, agents=["Random", "random"]), "duplicated: random"),
         (lambda run: edit_manifest(run, suite="core-v0"), "on another suite"),
         (lambda run: edit_manifest(run, suite=None), "not a run of a suite"),
         (lambda run: edit_manifest(run, seed="0"), "on another seed"),
@@ -90,6 +93,39 @@ def test_an_unsound_run_is_refused_by_name(runs, tmp_path, capsys, spoil, reason
     message = capsys.readouterr().err
     assert f"Refused {run}: " in message and reason in message
     assert not (tmp_path / "site").exists()
+
+
+def test_the_board_says_who_was_retried_served_or_converted(runs, tmp_path):
+    def as_played_through(way):
+        run = shutil.copytree(runs[1], tmp_path / way)
+        edit_manifest(run, agents=[{"name": way, "played_through": way}])
+
+        def relabel(stored):
+            for record in stored:
+                record.update(agent=way, env_id=record["env_id"].replace("-v", "-Text-v"))
+            stored[0].update(terminal_reason="abandoned", score=0.0, metrics={})
+
+        rewrite(run, relabel)
+        return run
+
+    def fail(stored):
+        for record in stored[:2]:
+            record.update(terminal_reason="error", score=0.0, metrics={}, error="lost")
+
+    retried = shutil.copytree(runs[1], tmp_path / "retried")
+    rewrite(retried, fail)
+    options = ["--agent", "reference", "--seed", "private", "--workers", 1, "--retry-errors"]
+    assert abio("run", "mini-v0", "--out", retried, *options) == 0
+    outsiders = map(as_played_through, ("mcp", "inspect"))
+    assert abio("leaderboard", retried, *outsiders, "--out", tmp_path / "site") == 0
+    rows = table(tmp_path / "site" / "leaderboard.csv")
+    assert {row["agent"]: (row["kind"], row["retried"], row["abandoned"]) for row in rows} == {
+        "reference": ("builtin", "2", "0"),
+        "mcp": ("served", "0", "1"),
+        "inspect": ("inspect", "0", "1"),
+    }
+    page = (tmp_path / "site" / "index.html").read_text()
+    assert all(f"<b>{word}</b>" in page for word in ("retried", "served", "inspect"))
 
 
 def test_a_private_seed_is_fresh_and_the_same_command_resumes(tmp_path):
@@ -115,8 +151,9 @@ def test_a_suite_cannot_be_altered(tmp_path, capsys):
 def test_each_suite_still_describes_the_installed_tasks(name):
     suite = load_suite(name)
     assert all(task.reference > task.blind for task in suite.tasks.values())
-    suite.tasks["diagnose"].dials["max_turns"] += 1
-    with pytest.raises(ValueError, match="froze diagnose's max_turns"):
+    name, task = next(iter(suite.tasks.items()))
+    task.levels[-1]["max_turns"] = 12345
+    with pytest.raises(ValueError, match=f"froze {name}'s max_turns at 12345"):
         suite.check_installed()
 
 

@@ -44,7 +44,9 @@ def command(
         sections,
         suite=board.suite,
         public=public,
-        entries=len(board.entries),
+        entries=board.entries,
     )
-    sections[0].print()
+    for section in sections:
+        if section.name in ("leaderboard", "crossings"):
+            section.print()
     say(f"\nEvery record matched its replay. Wrote {out / 'index.html'}")

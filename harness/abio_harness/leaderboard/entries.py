@@ -12,15 +12,20 @@ from abio_harness.common.stats import Values
 from abio_harness.running.verify import verify
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.summary import Summary
+from abio_harness.trials.agents import plain_name
+
+_OUTSIDE_KINDS: dict[str | None, str] = {"mcp": "served", "inspect": "inspect"}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One agent's results; arrays are by task and index."""
+    """One agent's results; `scores` has a row for each task and level."""
 
     name: str
     source: str  # what kind of agent its spec says that it is
-    scores: Values  # normalised
+    tools: tuple[str, ...] | None  # a model's; none is known of an agent that played from outside
+    retried: int  # trials that were played again after an error
+    scores: Values  # normalised, if the suite has anchors
     cost_usd: float | None
     endings: Counter[str]
 
@@ -32,7 +37,7 @@ class Board:
     suite: Suite | None = None
     seed: int | None = None
     entries: list[Entry] = field(default_factory=list)
-    folders: dict[str, Path] = field(default_factory=dict)  # by entry
+    folders: dict[str, Path] = field(default_factory=dict)  # by an entry's plain name
 
     def admit(self, folder: Path, workers: int | None) -> None:
         """Add a run's agents, or raise ValueError saying why not."""
@@ -47,9 +52,11 @@ class Board:
                 raise ValueError(f"edited: the manifest's {key} is not {suite.name}'s")
         if self.seed not in (None, run.spec.seed):
             raise ValueError("on another seed than the board's, so its worlds differ")
+        entered = dict(self.folders)
         for name in run.spec.levels("agent"):
-            if name in self.folders:
-                raise ValueError(f"duplicated: {name} is entered from {self.folders[name]} too")
+            if other := entered.get(plain_name(name)):
+                raise ValueError(f"duplicated: {name} is entered from {other} too")
+            entered[plain_name(name)] = folder
         summary = Summary(run)
         if summary.records < len(run.grid):
             raise ValueError(f"incomplete: {summary.records:,} of {len(run.grid):,} trials")
@@ -57,12 +64,14 @@ class Board:
             raise ValueError(f"edited: {problems[0]}")
         self.suite, self.seed = suite, run.spec.seed
         self.entries += _entries(summary, suite)
-        self.folders |= dict.fromkeys(run.spec.levels("agent"), folder)
+        self.folders = entered
 
 
 def _entries(summary: Summary, suite: Suite) -> Sequence[Entry]:
-    blind = np.array([[task.blind] for task in suite.tasks.values()])
-    reference = np.array([[task.reference] for task in suite.tasks.values()])
+    anchors = [task for task in suite.tasks.values() for _ in task.levels]
+    blind = np.array([[task.blind] for task in anchors])
+    reference = np.array([[task.reference] for task in anchors])
+    retried = Counter(record.agent for record in summary.run.records() if record.extra("retried"))
     agents = summary.run.spec.agents
     entries = []
     for number, agent in enumerate(agents):
@@ -70,7 +79,9 @@ def _entries(summary: Summary, suite: Suite) -> Sequence[Entry]:
         entries.append(
             Entry(
                 agent.name,
-                agent.source,
+                _OUTSIDE_KINDS.get(agent.played_through, agent.source),
+                None if agent.played_through else getattr(agent, "tools", ()),
+                retried[agent.name],
                 (summary.scores[cells] - blind) / (reference - blind),
                 summary.cost(cells),
                 sum(summary.endings[cells], Counter()),

@@ -1,0 +1,136 @@
+"""On a suite that climbs a dial: score against level, and where each agent falls through 0.5."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import optimize
+
+from abio_harness.asking.suites import Ladder
+from abio_harness.common.stats import Values
+from abio_harness.leaderboard.bootstrap import interval, with_interval
+from abio_harness.leaderboard.entries import Entry
+from abio_harness.tables.failed import FailureCounts
+from abio_harness.tables.plots import COLOURS, label
+from abio_harness.tables.section import Section, Value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+THRESHOLD = 0.5
+_DASHES = ("-", "--", ":")  # each takes a turn through the colours
+MAX_CURVES = len(COLOURS) * len(_DASHES)
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """A level with its interval. Minus infinity is below the ladder, and infinity above it."""
+
+    level: float
+    low: float
+    high: float
+
+
+def crossing(levels: Sequence[float], by_level: Values) -> Crossing:
+    """Where the mean score falls through the threshold; `by_level` has a row of scores a level."""
+
+    def place(*scores: Values) -> float:
+        return _place([float(each.mean()) for each in scores])
+
+    places = [place(*by_level), *interval(place, by_level)]
+    return Crossing(*np.interp(places, range(len(levels)), levels, -math.inf, math.inf).tolist())
+
+
+def _place(means: list[float]) -> float:
+    """Counted in rungs from 0, and one rung past either end if the ladder holds no crossing.
+
+    Noise can take the means across several times, so the closest falling curve stands for them.
+    """
+    curve = optimize.isotonic_regression(means, increasing=False).x.round(9)
+    held = int((curve >= THRESHOLD).sum())
+    if held in (0, len(curve)):
+        return float(held or -1)
+    above, below = curve[held - 1 : held + 1]
+    return float(held - 1 + (above - THRESHOLD) / (above - below))
+
+
+def in_words(ladder: Ladder, found: Crossing) -> str:
+    first, last = f"{ladder.levels[0]:g}", f"{ladder.levels[-1]:g}"
+
+    def said(level: float) -> str:
+        return {-math.inf: f"below {first}", math.inf: f"past {last}"}.get(level, f"{level:.3g}")
+
+    verdict = {
+        -math.inf: f"starts below {THRESHOLD}",
+        math.inf: f"never falls through {THRESHOLD}, up to {ladder.dial} {last}",
+    }.get(found.level, f"falls through {THRESHOLD} at {ladder.dial} {said(found.level)}")
+    if math.isinf(found.low) and found.low == found.high:
+        return verdict
+    return f"{verdict} (interval: {said(found.low)} to {said(found.high)})"
+
+
+def ladder_sections(
+    ladder: Ladder, ranked: Sequence[Entry], failed: FailureCounts
+) -> list[Section]:
+    # An entry has a row for each task and level, and here the tasks of a level are pooled.
+    scores = [
+        np.hstack(list(entry.scores.reshape(-1, len(ladder.levels), entry.scores.shape[1])))
+        for entry in ranked
+    ]
+    names = [entry.name for entry in ranked]
+    crossings = [crossing(ladder.levels, each) for each in scores]
+    means = np.array([[with_interval(np.mean, row[None]) for row in each] for each in scores])
+    reach: list[list[Value]] = [
+        [name, *map(_on_ladder, (found.level, found.low, found.high)), in_words(ladder, found)]
+        for name, found in zip(names, crossings, strict=True)
+    ]
+    curves: list[list[Value]] = [
+        [name, *means[place, :, 0].tolist(), *failed.of(place)] for place, name in enumerate(names)
+    ]
+    return [
+        Section(
+            "crossings",
+            f"Where the score falls through {THRESHOLD}",
+            ["agent", ladder.dial, "ci_low", "ci_high", "in_words"],
+            reach,
+            "Read off the closest falling curve to the mean scores, with a 95% bootstrap interval. "
+            "A figure that lies off the ladder is left blank.",
+        ),
+        Section(
+            "levels",
+            f"Score against {ladder.dial}",
+            ["agent", *(f"{ladder.dial}_{level:g}" for level in ladder.levels), *failed.columns],
+            curves,
+            f"Mean score on {scores[0].shape[1]} worlds at each {ladder.dial}. Bands are 95% "
+            f"bootstrap intervals, and a diamond marks the fall through {THRESHOLD}."
+            + f" The plot has the first {MAX_CURVES} agents."
+            * (len(names) > MAX_CURVES),
+            partial(_draw, ladder, names[:MAX_CURVES], means, crossings),
+        ),
+    ]
+
+
+def _on_ladder(level: float) -> float | None:
+    return level if math.isfinite(level) else None
+
+
+def _draw(
+    ladder: Ladder, names: list[str], means: Values, crossings: list[Crossing], figure: "Figure"
+) -> None:
+    figure.set_size_inches(10, max(4.2, 0.22 * len(names)))
+    axes = figure.subplots()
+    axes.axhline(THRESHOLD, color="#9aa5ab", linestyle=":")
+    lines = []
+    for place in range(len(names)):
+        turn, colour = place // len(COLOURS), COLOURS[place % len(COLOURS)]
+        mean, low, high = means[place].T
+        axes.fill_between(ladder.levels, low, high, color=colour, alpha=0.12, linewidth=0)
+        lines += axes.plot(ladder.levels, mean, f"o{_DASHES[turn]}", color=colour, markersize=4)
+        if math.isfinite(level := crossings[place].level):
+            axes.plot(level, THRESHOLD, "D", color=colour, markersize=8, markeredgecolor="white")
+    span = min(0.0, means.min()) - 0.03, max(1.0, means.max()) + 0.03
+    axes.set(xlabel=ladder.dial, ylabel="mean score", xticks=ladder.levels, ylim=span)
+    figure.legend(lines, [label(name, 28) for name in names], loc="outside right upper")
