@@ -3,8 +3,17 @@
 from abio_env.taint import TaintError
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.flat_view import FlatView
+from abio_wrappers.lab_tools import LabTools
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit
 from abio_wrappers.text_view import TextView
 
-__all__ = ["ClampLevers", "FlatView", "OpaqueNames", "TaintAudit", "TaintError", "TextView"]
+__all__ = [
+    "ClampLevers",
+    "FlatView",
+    "LabTools",
+    "OpaqueNames",
+    "TaintAudit",
+    "TaintError",
+    "TextView",
+]
