@@ -1,4 +1,6 @@
-"""Any task as an Inspect AI evaluation, on the Text view.
+"""Any task as an Inspect AI evaluation, in plain text, for a model with no tool calls.
+
+The registered task `abio_env/lab` plays through tools, and its logs can be ranked.
 
 inspect eval examples/inspect_task.py --model PROVIDER/MODEL -T name=predict -T worlds=20
 """

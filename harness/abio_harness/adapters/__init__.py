@@ -1,0 +1,1 @@
+"""The lab in other libraries' terms. Nothing here holds a rule."""

@@ -1,0 +1,101 @@
+"""What the Inspect task keeps in its log, and the run folder that is made from that."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+from zipfile import BadZipFile
+
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_samples
+from pydantic import BaseModel
+
+from abio_harness.common.terminal import warn
+from abio_harness.outside.plan import played_by
+from abio_harness.running.plan import Plan
+from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
+from abio_harness.storage.store import open_store
+from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
+from abio_harness.trials.grid import Places
+from abio_harness.trials.records import Record, parse_stored
+
+RUN_KEY = "abio:run"  # in the task's metadata
+RECORD_KEY = "abio:record"  # in each sample's store
+
+
+class LoggedRun(BaseModel):
+    format: int = 1
+    manifest: Manifest
+    paths: dict[str, Path] = {}  # where each of the manifest's files lay, by its hash
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        found = plan.grid.places.files
+        paths = {file.sha256: found[file.dial, file.path] for file in plan.manifest.files}
+        return cls(manifest=plan.manifest, paths=paths)
+
+    def places(self) -> Places:
+        files = {}
+        for file in self.manifest.files:
+            path = self.paths.get(file.sha256, Path(file.path))
+            if not path.is_file() or sha256_of(path) != file.sha256:
+                raise ValueError(f"the log's {file.dial} file, {path}, is missing or has changed")
+            files[file.dial, file.path] = path
+        return Places(Path.cwd(), files=files)
+
+
+def import_log(path: Path, folder: Path, name: str | None = None) -> tuple[int, int]:
+    """Write a log's first epoch as a new run folder. Returns its records and trials, counted."""
+    if (folder / MANIFEST).exists():
+        raise ValueError(f"{folder} holds a run already: choose another --out")
+    log = _read_header(path)
+    if RUN_KEY not in (log.eval.metadata or {}):
+        raise ValueError(f"{path} is a log of {log.eval.task}, not of abio_env/lab")
+    logged = parse_stored(str(log.metadata[RUN_KEY]).encode(), LoggedRun, str(path))
+    manifest = played_by(logged.manifest, (name or "").strip() or log.eval.model, "inspect")
+    if (log.eval.config.epochs or 1) > 1:
+        warn("Only the first epoch is taken, since a run has one try at each world.")
+    # Every record is checked before the folder is made, so a refusal writes nothing.
+    grid, places = manifest.grid(folder, Path.cwd()), logged.places()
+    records = {}
+    for record in _records(path, log, manifest.spec.agents[0].name):
+        if (position := grid.position(record)) is None or position in records:
+            raise ValueError(f"{path}: its samples are not the trials of its own spec")
+        records[position] = record
+    with open_store(folder, manifest, places) as store:
+        for record in records.values():
+            store.append(record)
+        store.finish()
+    return len(records), len(grid)
+
+
+def _read_header(path: Path) -> EvalLog:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}: name one .eval or .json log")
+    try:
+        return read_eval_log(path, header_only=True)
+    except (ValueError, KeyError, BadZipFile) as error:
+        raise ValueError(f"{path} is not an Inspect log ({error!s:.200})") from None
+
+
+def _records(path: Path, log: EvalLog, agent: str) -> Iterator[Record]:
+    for sample in read_eval_log_samples(path, all_samples_required=False, resolve_attachments=True):
+        if sample.epoch == 1 and RECORD_KEY in sample.store:
+            fields = sample.store[RECORD_KEY] | _accounts(sample)
+            fields |= {"agent": agent, "model": log.eval.model}
+            yield parse_stored(json.dumps(fields).encode(), Record, f"{path}, sample {sample.id}")
+
+
+def _accounts(sample: EvalSample) -> dict[str, Any]:
+    """What only Inspect knows of a trial: its cost, its retries, and why it was cut short."""
+    costs = [usage.total_cost for usage in sample.model_usage.values()]
+    fields: dict[str, Any] = {
+        "cost_usd": None if not costs or None in costs else sum(filter(None, costs)),
+        "retries": len(sample.error_retries or ()),
+    }
+    if sample.store[RECORD_KEY].get("terminal_reason") == "abandoned":
+        if sample.error:
+            cause = sample.error.message[:MAX_ERROR_CHARACTERS]
+            fields |= {"terminal_reason": "error", "error": cause}
+        elif sample.limit:
+            fields["error"] = f"it reached Inspect's {sample.limit.type} limit"
+    return fields

@@ -1,0 +1,97 @@
+"""A task as an OpenEnv environment, for trainers that reach their worlds over a socket."""
+
+import uuid
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+from fastapi import FastAPI
+from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
+from openenv.core.env_server.types import EnvironmentMetadata
+from pydantic import ConfigDict, Field
+
+from abio_env.tasks.registry import get_task
+from abio_harness.common.version import VERSION
+from abio_wrappers import LabTools
+from abio_wrappers.tool_calls import TOOL_NAMES, action_schema, tool_schemas
+
+__all__ = ["LabAction", "LabEnvironment", "LabObservation", "make_app"]
+
+
+def _advertised() -> dict[str, Any]:
+    schema = action_schema()
+    run = next(tool for tool in tool_schemas() if tool.name == "run")
+    schema["properties"]["verb"]["enum"] = list(TOOL_NAMES)
+    schema["properties"]["actions"] = {
+        "type": "array",
+        "description": f"For run. {run.description}",
+    }
+    return schema
+
+
+class LabAction(Action):  # type: ignore[misc]
+    """One action as the brief shows it, or the verb `run` with a list of them."""
+
+    # Any object is let through. A model's mistake is a rejected action, not a failed rollout.
+    model_config = ConfigDict(extra="allow", json_schema_extra=_advertised())
+
+    verb: Any = None
+
+    def as_actions(self) -> Any:
+        fields = self.model_dump(exclude={"metadata"}, exclude_unset=True)
+        if self.verb == "run":
+            return fields.get("actions")
+        # verifiers puts a reply that is no JSON object, prose and all, in the one required field.
+        if fields.keys() == {"verb"} and self.verb not in TOOL_NAMES:
+            return self.verb if isinstance(self.verb, list) else [self.verb]
+        return [fields]
+
+
+class LabObservation(Observation):  # type: ignore[misc]
+    text: str = Field(description="The brief at first, then what each step brings.")
+
+
+class LabEnvironment(Environment):  # type: ignore[misc]
+    """One task with fixed dials. Resets with the same seed share a world."""
+
+    SUPPORTS_CONCURRENT_SESSIONS = True
+
+    def __init__(self, task: str, **dials: Any) -> None:
+        super().__init__()
+        self._task = get_task(task)
+        self._tools = LabTools(gym.make(self._task.env_id("text"), **dials))
+        self._state = State()
+
+    def reset(self, seed: int | None = None, episode_id: str | None = None) -> LabObservation:
+        self._state = State(episode_id=episode_id or uuid.uuid4().hex)
+        return LabObservation(text=self._tools.reset(seed))
+
+    def step(self, action: LabAction, timeout_s: float | None = None) -> LabObservation:
+        paid = self._tools.score  # Clients add rewards up, so a step past the end must earn none.
+        text = self._tools.run(action.as_actions())
+        self._state.step_count += 1
+        return LabObservation(text=text, done=self._tools.ended, reward=self._tools.score - paid)
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    def get_metadata(self) -> EnvironmentMetadata:
+        name = self._task.env_id("text")
+        return EnvironmentMetadata(name=name, description=self._task.summary, version=VERSION)
+
+    def close(self) -> None:
+        self._tools.env.close()  # type: ignore[no-untyped-call]
+
+
+def make_app(task: str, max_open: int = 128, **dials: Any) -> FastAPI:
+    """OpenEnv's server for a task, with an environment for each of `max_open` connections."""
+    make = partial(LabEnvironment, task, **dials)
+    get_task(task).configure(**dials)
+    rehearsal = make()  # so that no client waits for the compiler
+    rehearsal.reset()
+    rehearsal.step(LabAction(verb="wait"))
+    application: FastAPI = create_fastapi_app(
+        make, LabAction, LabObservation, max_concurrent_envs=max_open
+    )
+    return application

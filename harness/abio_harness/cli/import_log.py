@@ -1,0 +1,25 @@
+"""`abio import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abio_harness.common.terminal import say
+
+
+def command(
+    log: Annotated[Path, typer.Argument(help="An Inspect log of the task abio_env/lab.")],
+    out: Annotated[Path, typer.Option(help="The run folder to make.")],
+    name: Annotated[
+        str | None, typer.Option(help="The agent's name.  [default: the log's model]")
+    ] = None,
+) -> None:
+    """Turn an Inspect AI log into a run folder."""
+    from abio_env.extras import require
+
+    require("inspect_ai", "inspect")
+    from abio_harness.adapters.inspect_log import import_log
+
+    records, trials = import_log(log, out, name)
+    say(f"Saved {records:,} of {trials:,} trials in {out}.")

@@ -1,0 +1,93 @@
+"""`abio serve`."""
+
+import os
+import secrets
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from abio_harness.cli.options import DialOption, parse_dials
+from abio_harness.common.listening import address_of, listen
+
+if TYPE_CHECKING:
+    from abio_harness.running.plan import Plan
+
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8765
+
+
+def command(
+    spec: Annotated[str, typer.Argument(help="A YAML file, or a bundled spec, suite or task.")],
+    name: Annotated[str, typer.Option(help="The agent's name, in the records and on a board.")],
+    out: Annotated[Path, typer.Option(help="The run folder.")],
+    seed: Annotated[
+        str | None, typer.Option(help="A number, or `private` to draw 128 secret bits.")
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help=f"0 takes any free one.  [default: {DEFAULT_PORT}]"),
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(help=f"The address to listen on.  [default: {DEFAULT_HOST}]")
+    ] = None,
+    stdio: Annotated[
+        bool, typer.Option("--stdio", help="Speak on standard input and output, not HTTP.")
+    ] = False,
+    max_open: Annotated[int, typer.Option(min=1, max=1024, help="Episodes open at once.")] = 64,
+    idle_timeout: Annotated[
+        float, typer.Option(min=1, help="Seconds without a call that abandon an episode.")
+    ] = 1800,
+    trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
+    dial: DialOption = None,
+) -> None:
+    """Let an agent outside this process play, over MCP. The same command resumes the run."""
+    if stdio and (port is not None or host is not None):
+        raise ValueError("--stdio takes neither --port nor --host")
+    from abio_env.extras import require
+
+    require("mcp", "mcp")
+    from abio_harness.outside.plan import outside_plan
+    from abio_harness.serving.desk import Desk
+    from abio_harness.serving.http import PATH, over_http
+    from abio_harness.serving.server import serve
+    from abio_harness.serving.stdio import over_stdio
+    from abio_harness.storage.run_folder import private_seed
+    from abio_harness.storage.store import open_store
+
+    chosen_seed = private_seed(out) if str(seed).lower() == "private" else seed
+    plan = outside_plan(spec, name, "mcp", parse_dials(dial), seed=chosen_seed, trials=trials)
+    _load_kernels(plan)
+    with ExitStack() as stack:
+        listener = None
+        if not stdio:  # First, so that a port in use leaves nothing written.
+            address = host or DEFAULT_HOST, DEFAULT_PORT if port is None else port
+            listener = stack.enter_context(listen(*address))
+        if plan.manifest.spec.has_private_seed and not out.exists():
+            out.mkdir(mode=0o700, parents=True)  # The seed is in it, and players may have logins.
+        store = stack.enter_context(open_store(out, plan.manifest, plan.grid.places))
+        desk = Desk(store, max_open, idle_timeout)
+        if listener is None:
+            serve(desk, over_stdio)
+        else:
+            token = _announce(plan, store.done, address_of(listener) + PATH)
+            serve(desk, partial(over_http, listener=listener, token=token))
+
+
+def _load_kernels(plan: "Plan") -> None:
+    """Play each task once, off the record, so that no player's call waits for the compiler."""
+    from abio_harness.outside.episode import OutsideEpisode
+
+    for trial in {trial.task: trial for trial in plan.grid.first_trials()}.values():
+        OutsideEpisode(trial).call("run", {"actions": [{"verb": "wait"}, {"verb": "commit"}]})
+
+
+def _announce(plan: "Plan", done: int, url: str) -> str:
+    """Say where the players connect, and return the token that they need."""
+    given = os.environ.get("ABIO_TOKEN", "").strip()
+    token = given or secrets.token_urlsafe(24)
+    print(f"Serving {len(plan.grid) - done:,} of {len(plan.grid):,} trials at {url}")
+    print("The token is ABIO_TOKEN." if given else f"Token: {token}")
+    print("Ctrl-C stops, and abandons any open episode.", flush=True)
+    return token

@@ -1,0 +1,52 @@
+"""Which of a run's episodes may become training data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from abio_harness.common.names import proper_name
+from abio_harness.lab import trial as lab
+from abio_harness.running.kinds import kind_of
+from abio_harness.running.verify import check_replayable, verify
+from abio_harness.storage.run_folder import Run
+from abio_harness.trials.failures import FAILURES
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
+
+
+def check_trainable(run: Run, allow_test: bool, allow_private: bool, workers: int | None) -> None:
+    """Refuse a run that does not verify, or whose worlds are held out and not released."""
+    if any(kind_of(task) is not lab for task in run.spec.task):
+        raise ValueError(f"{run.folder} is not a run of the lab's tasks")
+    check_replayable(run)
+    splits = {lab.configure(t.task, t.local_dials)["split"] for t in run.grid.first_trials()}
+    objections = []
+    if "test" in splits and not allow_test:
+        objections.append(
+            "it has worlds of the test split (run the spec with --dial split=train, "
+            "or pass --allow-test)"
+        )
+    if run.spec.has_private_seed and not allow_private:
+        objections.append("its seed is private (pass --allow-private to give its worlds away)")
+    if objections:
+        raise ValueError(
+            f"training on {run.folder} would spoil scores: {', and '.join(objections)}"
+        )
+    if problems := verify(run, workers).problems:
+        raise ValueError(f"{run.folder} does not verify: {problems[0]}")
+
+
+@dataclass
+class Selection:
+    """The episodes of these agents, or of all, that ended in the lab with at least this score."""
+
+    run: Run
+    min_score: float
+    agents: Sequence[str] = ()
+
+    def __iter__(self) -> Iterator[tuple[Trial, Record]]:
+        known = self.run.spec.levels("agent")
+        agents = [proper_name(name, known, "agent") for name in self.agents] or known
+        for trial, record in self.run.trials():
+            replayed = record.terminal_reason not in FAILURES
+            if replayed and record.agent in agents and record.score >= self.min_score:
+                yield trial, record

@@ -1,0 +1,1 @@
+"""Trials whose agent is outside the harness, and calls in through tools."""

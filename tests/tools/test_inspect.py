@@ -1,0 +1,158 @@
+"""The Inspect AI task, played by Inspect's mock model, and its log as a run folder."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.runs import abio, records, write_spec
+from support.tool_play import TASKS, as_call, script
+
+RELAY = Path(__file__).parents[2] / "examples" / "relay.xml"
+
+
+@pytest.fixture
+def evaluate(tmp_path, monkeypatch):
+    """Run the task with a model that `reply(brief, replies so far)` speaks for."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    import inspect_ai
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+    import abio_harness.adapters.inspect_task  # noqa: F401
+
+    def run(reply, task_args, **options):
+        def output(messages, *_):
+            brief = next(message.text for message in messages if message.role == "user")
+            said = reply(brief, sum(message.role == "assistant" for message in messages))
+            make = ModelOutput.from_content if isinstance(said, str) else ModelOutput.for_tool_call
+            result = make("mockllm/model", *([said] if isinstance(said, str) else said))
+            result.usage = ModelUsage()  # or the mock would download a tokeniser to count with
+            return result
+
+        model = get_model("mockllm/model", custom_outputs=output)
+        options |= {"model": model, "log_dir": str(tmp_path / "logs"), "display": "none"}
+        (log,) = inspect_ai.eval("abio_env/lab", task_args=task_args, **options)
+        return log
+
+    return run
+
+
+def scripted(brief, count):
+    actions = next(actions for actions, _, texts in map(script, TASKS) if texts[0] in brief)
+    return as_call(actions[count]) if count < len(actions) else "Done."
+
+
+def give_up(brief, count):
+    return "run", {"actions": [{"verb": "wait"}, {"verb": "commit", "answer": None}]}
+
+
+def scores(log):
+    return [score.value for sample in log.samples for score in sample.scores.values()]
+
+
+def test_inspect_gives_the_texts_and_scores_of_env_step(evaluate, tmp_path):
+    log = evaluate(scripted, {"task": str(write_spec(tmp_path, task=TASKS, trials=1))})
+    assert scores(log) == [script(task)[1] for task in TASKS]
+    for task, sample in zip(TASKS, log.samples, strict=True):
+        assert [m.text for m in sample.messages if m.role == "tool"] == script(task)[2][1:]
+    assert abio("import", log.location, "--out", tmp_path / "run") == 0
+    assert [record["score"] for record in records(tmp_path / "run")] == scores(log)
+    assert {record["agent"] for record in records(tmp_path / "run")} == {"mockllm/model"}
+    assert abio("verify", tmp_path / "run") == 0
+    assert abio("import", log.location, "--out", tmp_path / "run") == 2
+
+
+def test_a_suite_on_a_large_seed_ranks_beside_a_run_of_the_harness(evaluate, tmp_path):
+    seed = 2**127 + 1
+    log = evaluate(give_up, {"task": "mini-v0", "seed": seed})
+    assert abio("import", log.location, "--out", tmp_path / "a", "--name", "quitter") == 0
+    idle = ["--agent", "idle", "--seed", seed, "--workers", 1]
+    assert abio("run", "mini-v0", *idle, "--out", tmp_path / "b") == 0
+    assert abio("leaderboard", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "site") == 0
+    assert "quitter" in (tmp_path / "site/index.html").read_text()
+
+
+def test_an_agent_of_ones_own_plays_beside_a_sandbox(evaluate):
+    from inspect_ai.agent import react
+    from inspect_ai.tool import python
+
+    from abio_harness.adapters.inspect_task import lab_tools
+
+    def reply(brief, count):
+        commit = as_call(script("diagnose")[0][-1])
+        return [("python", {"code": "print(6 * 7)"}), commit, ("submit", {"answer": "done"})][count]
+
+    task = {"task": "diagnose", "trials": 1}
+    for task_args, solver in [
+        (task, react(tools=[*lab_tools(), python()])),
+        (task | {"tools": "python"}, None),
+    ]:
+        log = evaluate(reply, task_args, solver=solver, sandbox="local")
+        assert scores(log) == [1]
+        assert next(m.text for m in log.samples[0].messages if m.role == "tool").strip() == "42"
+
+
+def test_samples_that_are_cut_short_score_nothing_and_say_why(evaluate, tmp_path):
+    def reply(brief, count):
+        if script("diagnose", 0)[2][0] in brief:
+            return "I would rather talk."
+        if script("diagnose", 1)[2][0] in brief:
+            return "wait", {"turns": 1}
+        raise RuntimeError("the provider is down")
+
+    log = evaluate(reply, {"task": "diagnose", "trials": 3}, message_limit=10, fail_on_error=False)
+    assert abio("import", log.location, "--out", tmp_path / "run") == 0
+    talker, looper, failed = stored = records(tmp_path / "run")
+    assert [record["terminal_reason"] for record in stored] == ["abandoned", "abandoned", "error"]
+    assert "stopped before the end" in talker["error"]
+    assert "message limit" in looper["error"]
+    assert "provider is down" in failed["error"]
+    assert abio("verify", tmp_path / "run") == 0
+
+
+def test_dials_and_named_files_reach_the_run_folder_from_one_epoch(evaluate, tmp_path, capsys):
+    model = Path(shutil.copy(RELAY, tmp_path))
+    task = {"task": "diagnose", "trials": 1, "max_turns": 9, "sbml": str(model)}
+    log = evaluate(give_up, task, epochs=2, log_format="json")
+    assert abio("import", log.location, "--out", tmp_path / "run") == 0
+    assert [record["dials"]["max_turns"] for record in records(tmp_path / "run")] == [9]
+    model.unlink()
+    assert abio("verify", tmp_path / "run") == 0
+    assert abio("import", log.location, "--out", tmp_path / "again") == 2
+    assert "missing or has changed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["log.eval", "log.json", "log.txt"])
+@pytest.mark.parametrize("content", [None, "", "{}", "[1]", "words"])
+def test_a_file_that_is_no_log_is_refused(tmp_path, capsys, name, content):
+    if content is not None:
+        (tmp_path / name).write_text(content)
+    assert abio("import", tmp_path / name, "--out", tmp_path / "run") == 2
+    assert name in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+def test_inspects_command_finds_the_task_by_its_entry_point(tmp_path):
+    import os
+
+    from support.mock_provider import DUMMY_KEY, MockProvider
+
+    with MockProvider() as provider:
+        words = ["eval", "abio_env/lab", "-T", "task=predict", "-T", "trials=2"]
+        words += ["-T", "difficulty=easy", "--display", "none", "--log-format", "json"]
+        words += ["--model", "openai-api/mock/model", "--model-base-url", provider.url]
+        variables = {"MOCK_API_KEY": DUMMY_KEY, "XDG_DATA_HOME": str(tmp_path)}
+        subprocess.run(
+            [Path(sys.executable).with_name("inspect"), *words],
+            cwd=tmp_path,
+            env=os.environ | variables | {"no_proxy": "127.0.0.1"},
+            check=True,
+        )
+    (log,) = (tmp_path / "logs").glob("*_*.json")
+    assert json.loads(log.read_text())["status"] == "success"
+    assert abio("import", log, "--out", tmp_path / "run") == 0
+    assert [record["dials"]["difficulty"] for record in records(tmp_path / "run")] == ["easy"] * 2
