@@ -25,7 +25,7 @@ STORED = Path(__file__).parents[1] / "fixtures" / "served-run"
 @contextmanager
 def open_desk(folder, max_open=4, **keys):
     """Leaving this without `close` is what a killed server does."""
-    plan = outside_plan(str(write_spec(folder, **keys)), "mine", "mcp", {})
+    plan = outside_plan(str(write_spec(folder, **keys)), "mine", "mcp", {}, folder / "run")
     with open_store(folder / "run", plan.manifest, plan.grid.places) as store:
         yield Desk(store, max_open, idle_seconds=600)
 
@@ -174,10 +174,6 @@ def test_the_stored_run_verifies_and_resumes(tmp_path):
     """It was killed with its third trial open, and has a fourth still to offer."""
     assert abio("verify", STORED) == 0
     shutil.copytree(STORED, tmp_path / "run")
-    # A run resumes only under the version that began it.
-    manifest = json.loads((STORED / "manifest.json").read_text())
-    del manifest["package_version"]
-    (tmp_path / "run/manifest.json").write_text(json.dumps(manifest))
     with open_desk(tmp_path, trials=4) as desk:
         desk.call(begin(desk), "commit", {})
     assert endings(tmp_path) == list(

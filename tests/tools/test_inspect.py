@@ -103,13 +103,15 @@ def test_samples_that_are_cut_short_score_nothing_and_say_why(evaluate, tmp_path
             return "wait", {"turns": 1}
         raise RuntimeError("the provider is down")
 
-    log = evaluate(reply, {"task": "diagnose", "trials": 3}, message_limit=10, fail_on_error=False)
+    limits = {"message_limit": 10, "fail_on_error": False, "retry_on_error": 1}
+    log = evaluate(reply, {"task": "diagnose", "trials": 3}, **limits)
     assert abio("import", log.location, "--out", tmp_path / "run") == 0
     talker, looper, failed = stored = records(tmp_path / "run")
     assert [record["terminal_reason"] for record in stored] == ["abandoned", "abandoned", "error"]
     assert "stopped before the end" in talker["error"]
     assert "message limit" in looper["error"]
     assert "provider is down" in failed["error"]
+    assert len(failed["retried"]) == 1
     assert abio("verify", tmp_path / "run") == 0
 
 

@@ -13,7 +13,7 @@ from abio_harness.common.terminal import warn
 from abio_harness.outside.plan import played_by
 from abio_harness.running.plan import Plan
 from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
-from abio_harness.storage.store import open_store
+from abio_harness.storage.store import MAX_CAUSE_CHARACTERS, open_store
 from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
 from abio_harness.trials.grid import Places
 from abio_harness.trials.records import Record, parse_stored
@@ -90,8 +90,9 @@ def _accounts(sample: EvalSample) -> dict[str, Any]:
     costs = [usage.total_cost for usage in sample.model_usage.values()]
     fields: dict[str, Any] = {
         "cost_usd": None if not costs or None in costs else sum(filter(None, costs)),
-        "retries": len(sample.error_retries or ()),
     }
+    if sample.error_retries:
+        fields["retried"] = [error.message[:MAX_CAUSE_CHARACTERS] for error in sample.error_retries]
     if sample.store[RECORD_KEY].get("terminal_reason") == "abandoned":
         if sample.error:
             cause = sample.error.message[:MAX_ERROR_CHARACTERS]

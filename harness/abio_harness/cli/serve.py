@@ -57,7 +57,7 @@ def command(
     from abio_harness.storage.store import open_store
 
     chosen_seed = private_seed(out) if str(seed).lower() == "private" else seed
-    plan = outside_plan(spec, name, "mcp", parse_dials(dial), seed=chosen_seed, trials=trials)
+    plan = outside_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen_seed, trials=trials)
     _load_kernels(plan)
     with ExitStack() as stack:
         listener = None

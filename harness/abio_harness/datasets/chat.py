@@ -64,11 +64,16 @@ def _as_call(action: Any) -> Json:
     return {"name": "run", "arguments": {"actions": [action]}}
 
 
+def _as_played(action: Any) -> Any:
+    """A record holds text only where it was rejected, whatever a later reader would make of it."""
+    return "" if isinstance(action, str) else action
+
+
 def _write(episodes: Episodes, path: Path, row: Callable[[str, Turns], Json]) -> None:
     with replacing(path) as file:
         for trial, record in episodes:
             with make_env(trial, "text") as env:
                 tools = LabTools(env)
                 opening = tools.reset(trial.world_seed)
-                turns = [(action, tools.run([action])) for action in record.actions]
+                turns = [(action, tools.run([_as_played(action)])) for action in record.actions]
             file.write(json.dumps(row(opening, turns)).encode() + b"\n")

@@ -21,9 +21,17 @@ TRIALS_OF_A_TASK = 10  # when a task is named in place of a spec
 
 
 def outside_plan(
-    source: str, name: str, through: Route, dials: dict[str, Any], **keys: Any
+    source: str,
+    name: str,
+    through: Route,
+    dials: dict[str, Any],
+    folder: Path | None = None,
+    **keys: Any,
 ) -> Plan:
-    """Check a spec, suite or task as `abio run` would, with `name` as its only agent."""
+    """Check a spec, suite or task as `abio run` would, with `name` as its only agent.
+
+    `folder` may hold the run's beginning, and `keys` take the place of the spec's own.
+    """
     file, home = _read(source)
     # A built-in agent stands in while each cell is drafted. An error is always recorded, since
     # stopping for one would cost the other players their open episodes.
@@ -32,7 +40,7 @@ def outside_plan(
         overridden(file, dials, agents=[stand_in], on_error="record", **keys)
     )
     _require_lab_tasks(file)
-    plan = make_plan(file, home, suite)
+    plan = make_plan(file, home, suite, folder)
     if plan.manifest.spec.probes:
         warn("The spec's probes are not asked: an outside agent has no way to answer them.")
     manifest = played_by(plan.manifest, name, through)
