@@ -33,7 +33,7 @@ CAUSES = {
 }
 KINDS = {
     "lab": {"task": "diagnose"},
-    "society": {"task": "society", "dials": SMALL | {"population": 2, "ticks": 6}},
+    "society": {"task": "society-v1", "dials": SMALL | {"population": 2, "ticks": 6}},
 }
 slow = pytest.mark.slow
 

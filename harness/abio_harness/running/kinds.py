@@ -1,6 +1,7 @@
 """Kinds of trial. The sweep, store and reports reach a task only through its kind."""
 
 import importlib
+import re
 from typing import Any, Protocol, cast
 
 from abio_env.tasks.registry import get_task
@@ -61,12 +62,18 @@ class PaidKind(Protocol):
         """Play the trial, charging its requests to `trial.key`, and let Paused through."""
 
 
+def unversioned(task: str) -> str:
+    return re.sub(r"-v\d+$", "", task.lower())
+
+
 def paid_kind_of(task: str) -> PaidKind:
-    return cast(PaidKind, importlib.import_module(PAID_MODULES.get(task, "abio_harness.lab.paid")))
+    module = PAID_MODULES.get(unversioned(task), "abio_harness.lab.paid")
+    return cast(PaidKind, importlib.import_module(module))
 
 
 def kind_of(task: str) -> Kind:
-    return cast(Kind, importlib.import_module(MODULES.get(task.lower(), "abio_harness.lab.trial")))
+    module = MODULES.get(unversioned(task), "abio_harness.lab.trial")
+    return cast(Kind, importlib.import_module(module))
 
 
 def play_trial(trial: Trial) -> Record:
@@ -74,6 +81,7 @@ def play_trial(trial: Trial) -> Record:
 
 
 def env_id_of(trial: Trial) -> str:
-    """The id that this trial is played on. A kind that has only one gives it as ENV_ID."""
-    only: str | None = getattr(kind_of(trial.task), "ENV_ID", None)
-    return only or get_task(trial.task).env_id(trial.agent.plays_in)
+    """The id that this trial is played on. A kind with ids of its own has `env_id(trial)`."""
+    if own := getattr(kind_of(trial.task), "env_id", None):
+        return str(own(trial))
+    return get_task(trial.task).env_id(trial.agent.plays_in)

@@ -14,7 +14,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 
 from abio_harness.asking.spec import AgentSpec
-from abio_harness.running.kinds import env_id_of, kind_of
+from abio_harness.running.kinds import env_id_of, kind_of, unversioned
 from abio_harness.trials.factory_sources import Sources, edited_modules, sources_of
 from abio_harness.trials.failures import failure
 from abio_harness.trials.grid import Trial
@@ -72,7 +72,7 @@ def _play_stand_in(trial: Trial) -> None:
         stand_in = dataclasses.replace(
             trial,
             agent=AgentSpec(name="random") if trial.agent.factory else trial.agent,
-            condition=trial.condition | _BRIEFLY.get(trial.task, {}),
+            condition=trial.condition | _BRIEFLY.get(unversioned(trial.task), {}),
             places=dataclasses.replace(trial.places, folder=Path(folder)),
             spec=trial.spec.model_copy(update={"on_error": "record"}),
         )
