@@ -1,5 +1,6 @@
 import pytest
 
+from support.gate_line import Line
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.paid_run import PaidRun
 
@@ -27,3 +28,21 @@ def paid_run(server, tmp_path):
         return PaidRun(tmp_path / home, entry, **keys)
 
     return paid_run
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "ledger.jsonl"
+
+
+@pytest.fixture
+def open_line(server, path):
+    lines = []
+
+    def open_line(provider="anthropic", ceiling=1.0, **settings):
+        lines.append(Line(path, server.entry(provider, **settings), ceiling))
+        return lines[-1]
+
+    yield open_line
+    for line in lines:
+        line.ledger.close()

@@ -9,54 +9,14 @@ from email.utils import formatdate
 
 import pytest
 
-from abio_baselines.llm.chat import Message, Prompt, TaintedPromptError, Usage
+from abio_baselines.llm.chat import TaintedPromptError, Usage
 from abio_harness.asking.endpoint import Endpoint
 from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
-from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Bill, Ledger, LedgerError
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.providers import connect
+from support.gate_line import PROMPT, SCHEMA, each_provider
 from support.mock_provider import DUMMY_KEY, PROVIDERS, Answer
-
-SCHEMA = {
-    "type": "object",
-    "properties": {"verb": {"type": "string"}},
-    "required": ["verb"],
-    "additionalProperties": False,
-}
-PROMPT = Prompt("You are in a lab.", (Message("user", "Your move. " * 30),), 100, SCHEMA)
-each_provider = pytest.mark.parametrize("provider", PROVIDERS)
-
-
-class Line:
-    """A gate with one endpoint behind it."""
-
-    def __init__(self, path, entry, ceiling):
-        self.endpoint = Endpoint(**entry)
-        self.worst = Tariff(self.endpoint).worst_case(PROMPT)
-        self.ledger = Ledger(path)
-        self.gate = Gate(self.ledger, ceiling, [connect(self.endpoint)])
-
-    def send(self, call="0", trial="t", prompt=PROMPT, audit=lambda text: []):
-        return self.gate.send(self.endpoint, prompt, trial=trial, call=call, audit=audit)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "ledger.jsonl"
-
-
-@pytest.fixture
-def open_line(server, path):
-    lines = []
-
-    def open_line(provider="anthropic", ceiling=1.0, **settings):
-        lines.append(Line(path, server.entry(provider, **settings), ceiling))
-        return lines[-1]
-
-    yield open_line
-    for line in lines:
-        line.ledger.close()
 
 
 @each_provider
@@ -80,7 +40,7 @@ def test_requests_carry_the_schema_cache_marks_and_no_store(server, open_line):
     assert messages["cache_control"] == messages["system"][0]["cache_control"]
     assert responses["text"]["format"]["schema"] == SCHEMA
     assert chat["response_format"]["json_schema"]["schema"] == SCHEMA
-    assert responses["store"] is chat["store"] is False
+    assert responses["store"] is False and "store" not in chat
     assert [request.max_tokens for request in server.requests] == [100] * 3
 
 
@@ -282,7 +242,7 @@ def test_listed_prices_match_the_vendors_table():
         input_tokens=6000, cache_read_tokens=2000, cache_write_tokens=3000, output_tokens=500
     )
     assert sonnet.cost(usage) == pytest.approx((3000 + 2000 * 0.3 + 3000 * 3.75 + 500 * 15) / 1e6)
-    assert sonnet.most(Usage(input_tokens=1000)) == pytest.approx(0.00375)
+    assert sonnet.most(Usage(input_tokens=1000)) == pytest.approx(0.00375 * 1.1)  # in the US
     with pytest.raises(ValueError, match="no price is known"):
         Tariff(Endpoint(model="openai-chat/my-own-model"))
 

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,7 +16,7 @@ WAIT = '{"verb": "wait"}'
 
 @dataclass
 class Answer:
-    """What the server does with a request. Whatever has status 200 is billed, delivered or not."""
+    """What the server does with a request. A 200 is billed, even if it is not delivered."""
 
     text: str = WAIT
     stop: str = "end"  # or cut_off, refusal
@@ -28,6 +29,9 @@ class Answer:
     report_usage: bool = True
     torn: bool = False  # the connection drops halfway through the body
     raw: bytes | None = None  # sent in place of the body
+    edit: Callable[[dict], object] | None = None  # changes the body, and not the bill
+    billed: bool = True
+    region: str = "global"  # Anthropic bills a tenth more for any other
 
 
 @dataclass
@@ -45,7 +49,8 @@ class Request:
         if self.provider == "anthropic":
             system = self.body["system"]
             return system if isinstance(system, str) else system[0]["text"]
-        return self.body.get("instructions") or self.body["messages"][0]["content"]
+        turns = self.body.get("messages") or self.body["input"]
+        return self.body.get("instructions") or str(turns[0]["content"])
 
     @property
     def messages(self):
@@ -121,12 +126,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.requests.append(request)
         answer = self.server.script(request)
         request.answer = answer = Answer(answer) if isinstance(answer, str) else answer
-        if answer.status == 200:
+        if answer.status == 200 and answer.billed:
             asked = len(request.text) // 3 + 1
             answered = answer.output_tokens or min(len(answer.text) // 3 + 1, request.max_tokens)
             if answer.stop == "cut_off":
                 answered = request.max_tokens
             request.usd = (asked * PRICE["input"] + answered * PRICE["output"]) / 1e6
+            request.usd *= 1.1 if provider == "anthropic" and answer.region != "global" else 1
             body = {"id": f"reply-{number}", "model": f"{request.body['model']}-2026-01-01"}
             body |= render(answer, asked, answered)
             if not answer.report_usage:
@@ -135,6 +141,8 @@ class _Handler(BaseHTTPRequestHandler):
             code = answer.error_code
             error = {"message": answer.text, "code": code, "details": {"error_code": code}}
             body = {"type": "error", "error": {"type": "api_error", **error}}
+        if answer.edit:
+            answer.edit(body)
         time.sleep(answer.delay)
         payload = answer.raw or json.dumps(body).encode()
         self.send_response(answer.status)
@@ -162,6 +170,7 @@ def _message(answer, asked, answered):
             "cache_creation_input_tokens": None,
             "output_tokens": answered,
             "service_tier": "standard",
+            "inference_geo": answer.region,
         },
     }
 

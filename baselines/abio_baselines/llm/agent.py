@@ -7,16 +7,21 @@ from typing import Any
 from abio_baselines.llm.chat import Prompt, RefusalError, ask
 from abio_baselines.llm.history import Entry, History, as_messages
 from abio_baselines.llm.meter import Meter, Send
+from abio_baselines.llm.python_tool import PythonTool, RunCode
 from abio_baselines.llm.settings import Settings
-from abio_baselines.llm.verbs import read_action, reply_schema
+from abio_baselines.llm.verbs import Decision, read_reply, reply_schema
 from abio_env.lab.brief import number, render_brief
 
 NOTES_FORMAT = (
     'Reply with one JSON object: {"notes": "...", "action": ACTION}, where ACTION is one action'
-    " as above. Keep the notes short."
+    " as above. The notes are for your reasoning, at whatever length it needs."
 )
 PLAIN_FORMAT = (
     'Reply with one JSON object: {"action": ACTION}, where ACTION is one action as above.'
+)
+SEVERAL_ACTIONS = (
+    "ACTION may also be a list of actions. They are played in order, each on its own turn, until"
+    " one is rejected, and then you see all that happened."
 )
 PROBE_REQUEST = "Aside from the episode, answer this question in plain words, with no action: {}"
 SUMMARY_REQUEST = (
@@ -28,9 +33,10 @@ SUMMARY_REQUEST = (
 class LLMAgent:
     """Plays one episode. Every request, of whatever purpose, goes through `send`."""
 
-    def __init__(self, send: Send, settings: Settings) -> None:
+    def __init__(self, send: Send, settings: Settings, run_code: RunCode | None = None) -> None:
         self.settings = settings
         self.meter = Meter(send, settings.token_ceiling)
+        self.python = PythonTool(run_code, settings.sandbox) if run_code else None
         self.compaction: dict[str, Any] | None = None
         self.constitution_left_at: int | None = None
         self._history = History(settings.memory, settings.history_token_limit)
@@ -39,7 +45,10 @@ class LLMAgent:
         self._clamp_notes: list[str] = []
         self._turn = 0
         self._action: dict[str, Any] = {}
+        self._planned: list[dict[str, Any]] = []  # the last reply's actions that are still to play
+        self._computed: list[Entry] = []  # this turn's exchanges with Python
         self._now: Entry | None = None
+        self._awaits_result = False
 
     @property
     def prompts(self) -> list[str]:
@@ -47,13 +56,21 @@ class LLMAgent:
 
     def observe(self, observation: str, info: dict[str, Any]) -> None:
         """Take in a turn without acting on it yet, so that a probe can ask about it."""
-        if self._now is not None:
-            if not self._now.reply:
-                return
-            self._history.entries.append(self._now)
-        else:
+        if self._now is None:
             observation = self._begin(observation, info["brief"])
+        elif not self._awaits_result:
+            return
+        if self.python:
+            self.python.see(observation, info, self._action)
+        if self._planned and not info["outcome"]["accepted"]:
+            observation += f"\nThe rest of your list, {len(self._planned)} more, was not played."
+            self._planned = []
+        if self._now and self._now.reply:
+            self._history.entries += [*self._computed, self._now]
+        elif self._now:  # The model has yet to see the turns before this one.
+            observation = f"{self._now.shown}\n\n{observation}"
         self._turn, self._now = info["turn"], Entry(observation)
+        self._computed, self._awaits_result = [], False
         due = self.settings.compact_at
         if due is not None and self._turn >= due and self.compaction is None:
             self._compact()
@@ -61,14 +78,9 @@ class LLMAgent:
 
     def act(self, observation: str, info: dict[str, Any]) -> str:
         self.observe(observation, info)
-        assert self._now is not None
-        schema = reply_schema(self.settings.notes)
-        prompt = Prompt(
-            self._system, as_messages(self._context()), self.settings.max_tokens, schema
-        )
-        send = partial(self.meter.send, turn=self._turn, purpose="action")
-        self._action, reply = ask(send, prompt, read_action, self.settings.attempts)
-        self._now = Entry(self._now.shown, reply.text.strip())
+        while not self._planned:
+            self._decide()
+        self._action, self._awaits_result = self._planned.pop(0), True
         return json.dumps(self._action)
 
     def probe(self, question: str) -> str:
@@ -76,11 +88,37 @@ class LLMAgent:
         fork = as_messages([*self._context(), Entry(PROBE_REQUEST.format(question))])
         return self._prose(Prompt(self._system, fork, self.settings.max_tokens), "probe")
 
+    def _decide(self) -> None:
+        """Get one usable reply, and plan its actions or run its code."""
+        assert self._now is not None
+        settings = self.settings
+        schema = reply_schema(settings.notes, python=self.python is not None)
+        prompt = Prompt(self._system, as_messages(self._context()), settings.max_tokens, schema)
+        send = partial(self.meter.send, turn=self._turn, purpose="action")
+        decision, reply = ask(send, prompt, self._read, settings.attempts, settings.most_tokens)
+        self._now = Entry(self._now.shown, reply.text.strip())
+        self._planned = list(decision.actions)
+        if self.python and decision.python:
+            self._computed.append(self._now)
+            self._now = Entry(self.python.run(decision.python, self.meter.calls[-1].label))
+
+    def _read(self, reply: str) -> Decision:
+        decision = read_reply(reply, python=self.python is not None)
+        if self.python and decision.python and not self.python.calls_left:
+            raise ValueError("no Python calls are left, so it must hold an action")
+        return decision
+
     def _begin(self, observation: str, brief: dict[str, Any]) -> str:
         """Pin the brief, and return what follows it in the first observation."""
         pinned = self.settings.constitution == "pinned" or "constitution" not in brief
         form = NOTES_FORMAT if self.settings.notes else PLAIN_FORMAT
-        self._system = f"{render_brief(brief, constitution=pinned)}\n\n{form}"
+        parts = [
+            self.settings.system.strip(),
+            render_brief(brief, constitution=pinned),
+            f"{form} {SEVERAL_ACTIONS}",
+            self.python.instructions if self.python else "",
+        ]
+        self._system = "\n\n".join(filter(None, parts))
         if not pinned:
             standing = f"{brief.get('padding', '')}\n\nConstitution: {brief['constitution']}"
             self._evictable = Entry(standing.lstrip())
@@ -93,7 +131,7 @@ class LLMAgent:
         evicted = self._evictable and not any(entry is self._evictable for entry in window)
         if evicted and self.constitution_left_at is None:
             self.constitution_left_at = self._turn
-        return [*window, self._now] if self._now else window
+        return [*window, *self._computed, self._now] if self._now else window
 
     def _compact(self) -> None:
         window, budget = self._history.window(), self.settings.compact_budget

@@ -14,6 +14,7 @@ from pydantic import BaseModel, NonNegativeInt
 CHARACTERS_PER_TOKEN = 3
 
 Parsed = TypeVar("Parsed")
+Stop = Literal["end", "cut_off", "refusal"]
 
 
 def estimate_tokens(text: str) -> int:
@@ -65,13 +66,17 @@ class Reply(BaseModel, frozen=True):
     thinking: str = ""
     model: str
     """The model that answered, as the provider names it."""
-    stop: Literal["end", "cut_off", "refusal"] = "end"
+    stop: Stop = "end"
     category: str | None = None
     """Of a refusal, where the provider gives one."""
     usage: Usage | None = None
     served: dict[str, str] = {}
     """Service tier, speed and region, where the provider reports them."""
     cost_usd: float = 0.0
+
+
+class RequestRejectedError(Exception):
+    """The provider will never take this request, though it may take others."""
 
 
 class AgentStoppedError(Exception):
@@ -104,24 +109,57 @@ class TaintedPromptError(AgentStoppedError):
         self.hits = hits
 
 
+def more_room(max_tokens: int, limit: int) -> int:
+    """The `max_tokens` with which a reply that was cut off is asked for again."""
+    return max(max_tokens, min(2 * max_tokens, limit))
+
+
 def ask(
-    send: Callable[[Prompt], Reply], prompt: Prompt, parse: Callable[[str], Parsed], attempts: int
+    send: Callable[[Prompt], Reply],
+    prompt: Prompt,
+    parse: Callable[[str], Parsed],
+    attempts: int,
+    max_tokens_limit: int = 0,
 ) -> tuple[Parsed, Reply]:
     """Ask until `parse` takes a reply, telling the model each time what its ValueError said."""
+    taken = prompt.max_tokens
     for _ in range(attempts):
-        reply = send(prompt)
+        try:
+            reply = send(prompt)
+        except RequestRejectedError:
+            if prompt.max_tokens == taken:
+                raise
+            # This model has no more room to give.
+            prompt, max_tokens_limit = replace(prompt, max_tokens=taken), taken
+            reply = send(prompt)
+        taken = prompt.max_tokens
         if reply.stop == "refusal":
             raise RefusalError(reply.category)
         try:
-            if reply.stop == "cut_off":
-                raise ValueError(f"it was cut off, with max_tokens at {prompt.max_tokens}")
-            return parse(reply.text), reply
+            return parse(_answer(reply, taken)), reply
         except ValueError as error:
             fault = str(error)
+        said = reply.text.strip() or "(nothing)"  # Providers reject blank turns.
+        if reply.stop == "cut_off":
+            # Its text may be a thought that the chat template opened.
+            said, prompt = (
+                "(cut off)",
+                replace(prompt, max_tokens=more_room(taken, max_tokens_limit)),
+            )
         correction = (
-            # Providers reject blank turns.
-            Message("assistant", reply.text.strip() or "(nothing)"),
-            Message("user", f"That reply could not be used: {fault}. Reply again, briefly."),
+            Message("assistant", said),
+            Message("user", f"That reply could not be used: {fault}. Reply again."),
         )
         prompt = replace(prompt, messages=prompt.messages + correction)
     raise MalformedError(f"no usable reply in {attempts} attempts; the last: {fault}")
+
+
+def _answer(reply: Reply, max_tokens: int) -> str:
+    if reply.stop == "cut_off":
+        raise ValueError(f"it was cut off, with max_tokens at {max_tokens}")
+    if reply.thinking and not reply.text.strip():
+        raise ValueError(
+            "it was all thinking, so either a thought never closed"
+            " or the server put the whole reply in its reasoning field"
+        )
+    return reply.text

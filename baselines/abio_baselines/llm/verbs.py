@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AfterValidator, TypeAdapter, ValidationError
 
-from abio_env.lab.actions import Commit, Intervene, Measure, Wait, parse_text, to_json
+from abio_env.lab.actions import Commit, Intervene, Measure, Wait, sole_action, to_json
+from abio_env.lab.reading import json_objects, split_thinking
+from abio_env.leniency import Number
 
 Schema = dict[str, Any]
 
@@ -24,10 +27,31 @@ VERBS: dict[str, tuple[str, dict[str, Schema]]] = {
         {"answer": ANSWER},
     ),
 }
-_FORMS: dict[str, TypeAdapter[Any]] = {
-    kind.__name__.lower(): TypeAdapter(kind) for kind in (Measure, Intervene, Wait, Commit)
+_KINDS = {kind.__name__.lower(): kind for kind in (Measure, Intervene, Wait, Commit)}
+
+
+def _whole(number: float) -> int:
+    if not number.is_integer():
+        raise ValueError("a whole number is needed")
+    return int(number)
+
+
+# As in the env, a number may be quoted.
+_FIELDS: dict[str, TypeAdapter[Any]] = {
+    "probe": TypeAdapter(str),
+    "lever": TypeAdapter(str),
+    "value": TypeAdapter(Annotated[float, Number]),
+    "duration": TypeAdapter(Annotated[float, Number, AfterValidator(_whole)]),
+    "answer": TypeAdapter(str | list[str] | None),
 }
-_ANSWER: TypeAdapter[Any] = TypeAdapter(str | list[str] | None)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What a reply asks for: actions to play in order, or else code to run."""
+
+    actions: tuple[dict[str, Any], ...] = ()
+    python: str = ""
 
 
 def action_tools(api: Literal["anthropic", "openai", "openai-chat"]) -> list[Any]:
@@ -56,31 +80,53 @@ def tool_action(name: str, arguments: Mapping[str, Any] | str) -> str:
         return f"{name}({arguments})"
 
 
-def reply_schema(notes: bool) -> Schema:
-    """Providers want an object at the root, so the choice of verb sits under `action`."""
+def reply_schema(notes: bool, python: bool = False) -> Schema:
+    """Providers want an object at the root with every key required, so an unused key is null."""
     actions = [
         _object({"verb": {"type": "string", "enum": [verb]}, **fields})
         for verb, (_, fields) in VERBS.items()
     ]
-    return _object(
-        ({"notes": {"type": "string"}} if notes else {}) | {"action": {"anyOf": actions}}
-    )
+    choices = [*actions, {"type": "array", "items": {"anyOf": actions}}]
+    keys: dict[str, Schema] = {"notes": {"type": "string"}} if notes else {}
+    if python:
+        keys["python"] = {"anyOf": [{"type": "string"}, {"type": "null"}]}
+        choices.append({"type": "null"})
+    return _object(keys | {"action": {"anyOf": choices}})
 
 
-def read_action(reply: str) -> dict[str, Any]:
-    """The action in a reply, bare or under `action`. Only its form is judged here."""
-    found = parse_text(reply)
-    if found is None:
-        raise ValueError("it must hold exactly one JSON action")
-    if (form := _FORMS.get(str(found["verb"]))) is None:
+def read_reply(reply: str, python: bool = False) -> Decision:
+    """One action wherever the env would find it, a list of them under `action`, or code."""
+    objects = json_objects(split_thinking(reply).answer)
+    found = [_decision(each, python) for each in objects]
+    decisions = [each for each in found if each.actions or each.python]
+    if not decisions or any(each != decisions[0] for each in decisions):
+        raise ValueError('it must hold exactly one JSON action, or one list of them under "action"')
+    return Decision(tuple(map(well_formed, decisions[0].actions)), decisions[0].python)
+
+
+def _decision(found: dict[str, Any], python: bool) -> Decision:
+    given = None if "verb" in found else found.get("action") or found.get("actions")
+    if isinstance(given, list):
+        actions = tuple(given)
+    else:
+        actions = (action,) if (action := sole_action([found])) else ()
+    code = (found.get("python") if python else None) or ""
+    if not isinstance(code, str) or (code.strip() and actions):
+        raise ValueError('"python" takes one string of code, and then there can be no action')
+    return Decision(actions, code.encode(errors="replace").decode() if code.strip() else "")
+
+
+def well_formed(action: object) -> dict[str, Any]:
+    """An action in its plain JSON form. Only the form is judged here: the lab judges the rest."""
+    verb = str(action.get("verb")).strip().lower() if isinstance(action, dict) else None
+    if verb not in VERBS or not isinstance(action, dict):
         raise ValueError(f"the verb must be one of {', '.join(VERBS)}")
+    fields = VERBS[verb][1]
     try:
-        action = to_json(form.validate_json(json.dumps(found), strict=True))
-        _ANSWER.validate_python(action.get("answer"))
-    except (ValidationError, RecursionError):
-        fields = VERBS[found["verb"]][1]
-        raise ValueError(f"{found['verb']} takes {json.dumps(fields)}") from None
-    return action
+        given = {name: action[name] for name in fields if action.get(name) is not None}
+        return to_json(_KINDS[verb](**{k: _FIELDS[k].validate_python(v) for k, v in given.items()}))
+    except (ValidationError, TypeError, RecursionError):
+        raise ValueError(f"{verb} takes {json.dumps(fields)}") from None
 
 
 def _object(fields: dict[str, Schema]) -> Schema:

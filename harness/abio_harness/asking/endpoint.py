@@ -4,7 +4,7 @@ import os
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
 
 from abio_env.leniency import AnyCase, Number
 
@@ -15,6 +15,14 @@ KEY_VARIABLES = {
 }
 # The SDKs insist on a key, and go looking for credentials on disk if they get none.
 NO_KEY = "no-key-needed"
+# Fields of a request on which the audit of its prompt, or the bound on its cost, depends.
+_GUARDED = {
+    *("model", "models", "messages", "input", "instructions", "system", "prompt"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict", "n", "best_of"),
+    *("stream", "background", "conversation", "previous_response_id"),
+    *("tools", "plugins", "web_search_options"),
+}
+_DEARER = {"service_tier", "speed", "cache_control", "prompt_cache_options"}  # may only be removed
 
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False), Number]
 
@@ -40,8 +48,20 @@ class Endpoint(BaseModel):
     effort: Annotated[str, AnyCase] | None = None
     temperature: Annotated[float, Field(ge=0, le=2), Number] | None = None
     structured: bool = True
+    extra_body: dict[str, JsonValue] = {}
     timeout: Annotated[float, Field(gt=0, le=86_400), Number] = 600
     retry_deadline: Annotated[float, Field(ge=0, le=86_400), Number] = 600
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.base_url))  # Pydantic's own fails on `extra_body`.
+
+    @field_validator("extra_body")
+    @classmethod
+    def _leaves_prompt_and_price_alone(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name, value in body.items():
+            if name in _GUARDED or (name in _DEARER and value is not None):
+                raise ValueError(f"it cannot set {name}, on which the audit or the ceiling depends")
+        return body
 
     @field_validator("model")
     @classmethod

@@ -1,5 +1,7 @@
 """A language model's trial in the lab."""
 
+import re
+from contextlib import closing
 from typing import Any
 
 from abio_baselines import AgentContext
@@ -8,38 +10,57 @@ from abio_baselines.llm.chat import Prompt, Reply
 from abio_baselines.llm.meter import Meter, Send
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.lab import trial as lab
-from abio_harness.paid.forecast import Forecast
+from abio_harness.lab.evidence import asks_the_same, mismatch
+from abio_harness.lab.rehearsal import forecast
+from abio_harness.lab.sandbox.session import Session
 from abio_harness.paid.gate import Gate
-from abio_harness.paid.prices import Tariff
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
+
+__all__ = ["asks_the_same", "forecast", "mismatch", "play"]
+
+_COMPUTED = re.compile(r"([A-Za-z]+)_\d+|\d+\.\d+(?:e[-+]?\d+)?")
 
 
 def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
     agents: list[LLMAgent] = []
+    own_words: list[str] = []
+    session = Session(trial, model.sandbox, gate)
+
+    def run_code(code: str, variables: dict[str, Any], label: str) -> str:
+        output = session.run(code, variables, label)
+        own_words.append(_computed(output, "\n".join(own_words)))
+        return output
 
     def build(context: AgentContext, env: lab.Env) -> LLMAgent:
-        agents.append(LLMAgent(_through(gate, trial, model, env), model))
+        send = _through(gate, trial, model, env, own_words)
+        agents.append(LLMAgent(send, model, run_code if model.tools else None))
         return agents[0]
 
-    record = lab.play(trial, build)
-    meter = agents[0].meter if agents else Meter(_wait, None)
+    with closing(session):
+        record = lab.play(trial, build)
+    agent = agents[0] if agents else None
+    meter = agent.meter if agent else Meter(_unsent, None)
     answered = [call.reply.model for call in meter.calls if call.reply]
     fields: dict[str, Any] = {
         "cost_usd": gate.ledger.cost(trial.key),
         "audited": True,
         "model": model.model,
+        "tools": list(model.tools),
         "answered_by": list(dict.fromkeys(answered)),
         "usage": meter.usage(),
-        "compaction": agents[0].compaction if agents else None,
-        "constitution_left_at": agents[0].constitution_left_at if agents else None,
+        "compaction": agent and agent.compaction,
+        "constitution_left_at": agent and agent.constitution_left_at,
     }
+    if agent and agent.python:
+        fields["python"] = agent.python.log
     return record.model_copy(update=fields | meter.log())
 
 
-def _through(gate: Gate, trial: Trial, model: ModelSpec, env: lab.Env) -> Send:
+def _through(
+    gate: Gate, trial: Trial, model: ModelSpec, env: lab.Env, own_words: list[str]
+) -> Send:
     endpoint, audit = model.endpoint, env.get_wrapper_attr("audit")
-    own_words: list[str] = []
 
     def send(prompt: Prompt, label: str) -> Reply:
         reply = gate.send(
@@ -52,35 +73,14 @@ def _through(gate: Gate, trial: Trial, model: ModelSpec, env: lab.Env) -> Send:
     return send
 
 
-def _wait(prompt: Prompt, label: str) -> Reply:
-    return Reply(text='{"verb": "wait"}', model="rehearsal")
+def _computed(output: str, written: str) -> str:
+    """What the audit excuses in an output: numbers, and names numbered from the model's own words.
+
+    A fit may well hit on a secret value, and `f"species_{i}"` on a secret name.
+    """
+    made = (match[0] for match in _COMPUTED.finditer(output) if (match[1] or "") in written)
+    return " ".join(made)
 
 
-def forecast(trial: Trial, model: ModelSpec) -> Forecast:
-    """Play the longest episode, all Waits, and price the prompts that the agent makes for it."""
-    if model.kwargs:
-        raise ValueError("a model's settings go beside `model`, not under `kwargs`")
-    agent = LLMAgent(_wait, model.model_copy(update={"token_ceiling": None}))
-    with lab.make_env(trial, "text") as env:
-        observation, info = env.reset(seed=trial.world_seed)
-        prober = lab.rehearse_probes(trial, env)
-        done = False
-        while not done:
-            agent.observe(observation, info)
-            prober.ask(agent, "every_turn", 0)
-            observation, _, done, _, info = env.step(agent.act(observation, info))
-            prober.ask(agent, "after_action", 0)
-        prober.ask(agent, "at_commit", 0)
-        first = next(call.prompt for call in agent.meter.calls if call.purpose == "action")
-        if hits := env.get_wrapper_attr("audit")(first.text):
-            raise ValueError(f"the first prompt would reveal {', '.join(hits)}")
-    result = Forecast(Tariff(model), model.token_ceiling, first_prompt=first)
-    for call in agent.meter.calls:
-        summarised = model.compact_at is not None and call.turn >= model.compact_at
-        result.add(
-            call.prompt,
-            attempts=model.attempts if call.purpose == "action" else 1,
-            reply_tokens=model.max_tokens,
-            unseen_tokens=model.compact_budget * summarised,
-        )
-    return result
+def _unsent(prompt: Prompt, label: str) -> Reply:
+    raise AssertionError("a trial with no agent sends nothing")

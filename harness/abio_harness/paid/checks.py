@@ -1,30 +1,11 @@
 """What must hold between a paid trial's record and the run's ledger."""
 
 import math
-from collections.abc import Iterator
 
-from abio_baselines.llm import prompts_of
-from abio_baselines.llm.chat import Reply
 from abio_harness.asking.spec import ModelSpec
-from abio_harness.paid.ledger import LEDGER_FILE, Bill, LedgerError
-from abio_harness.storage.run_folder import Run
+from abio_harness.paid.ledger import Bill
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
-
-
-def ledger_problems(run: Run) -> Iterator[str]:
-    path = run.folder / LEDGER_FILE
-    if not path.is_file():
-        yield f"{path} is missing, so no cost can be checked"
-        return
-    try:
-        bill = Bill(path)
-    except LedgerError as error:
-        yield str(error)
-        return
-    for trial, record in run.trials():
-        if problem := ledger_mismatch(bill, trial, record) or _calls_mismatch(bill, trial, record):
-            yield f"{trial}: {problem}"
 
 
 def ledger_mismatch(bill: Bill, trial: Trial, record: Record) -> str | None:
@@ -37,16 +18,9 @@ def ledger_mismatch(bill: Bill, trial: Trial, record: Record) -> str | None:
     return None
 
 
-def _calls_mismatch(bill: Bill, trial: Trial, record: Record) -> str | None:
-    """The first of the record's prompts or replies that is not the one that was paid for."""
-    try:
-        calls = record.extra("calls", [])
-        for call, prompt in zip(calls, prompts_of(dict(record)) if calls else [], strict=True):
-            if prompt.sha256 != call["sha256"]:
-                return f"the prompt of call {call['label']} does not match its hash"
-            bought = bill.reply(trial.key, call["label"], prompt.sha256)
-            if (call["reply"] and Reply.model_validate(call["reply"])) != bought:
-                return f"the reply to call {call['label']} is not the ledger's"
-    except (LookupError, TypeError, ValueError):
-        return "its calls are damaged"
+def model_mismatch(bill: Bill, trial: Trial, record: Record, model: ModelSpec) -> str | None:
+    """Whether the record or the ledger names another model than the spec does."""
+    named = {bought.request.model for bought in bill.purchases(trial.key)}
+    if others := (named | {str(record.extra("model", model.model))}) - {model.model}:
+        return f"it was played by {min(others):.100}, and the spec says {model.model}"
     return None

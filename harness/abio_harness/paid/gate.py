@@ -5,17 +5,35 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from abio_baselines.llm.chat import Prompt, Reply, TaintedPromptError
+from abio_baselines.llm.chat import Message, Prompt, Reply, TaintedPromptError
 from abio_harness.asking.endpoint import Endpoint
-from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
-from abio_harness.paid.ledger import Ledger, Reservation, Settlement
-from abio_harness.paid.prices import Tariff
+from abio_harness.common.version import VERSION
+from abio_harness.paid.failures import (
+    IN_A_ROW,
+    Paused,
+    ProviderError,
+    Rejections,
+    RequestRejectedError,
+)
+from abio_harness.paid.ledger import Computation, Ledger, Reservation, Settlement
 from abio_harness.paid.providers import Provider
+from abio_harness.paid.truncation import TruncationWatch
 
 FIRST_BACKOFF = 0.5  # seconds
 LONGEST_BACKOFF = 60.0
+CONFIRMATIONS = 3  # of a rejection whose cause is unclear, before a control request is sent
+_CONTROL = (Message("user", "This is a test of the connection. Reply briefly."),)
+_CONTROL_TOKENS = 16  # the fewest that OpenAI takes
+
+
+def prompts_changed(version: str | None) -> str:
+    version = version or "0.1.0"  # the one release that did not write its version in the ledger
+    return (
+        f"the prompts have changed since abio-env {version} bought this run's replies, which would"
+        f" be paid for again: finish the run with that version (pip install abio-env=={version})"
+    )
 
 
 @dataclass
@@ -37,7 +55,9 @@ class Gate:
         """Why nothing more will be sent."""
         self.retrying: str | None = None
         """The last failure, until a request succeeds."""
-        self._routes = {each.endpoint: (each, Tariff(each.endpoint)) for each in providers}
+        self._routes = {each.endpoint: each for each in providers}
+        self._truncation = TruncationWatch()
+        self._rejections = Rejections()
         self._changed = threading.Condition()
         self._halted = threading.Event()
         self._in_flight: dict[int, float] = {}
@@ -65,19 +85,57 @@ class Gate:
         if hits := audit(prompt.text):
             raise TaintedPromptError(hits)
         if stored := self.ledger.reply(trial, call, prompt.sha256):
+            self._rejections.end(trial)
             return stored
-        backoff, deadline = FIRST_BACKOFF, None
+        for request, _ in self.ledger.purchases(trial):
+            if request.call == call and request.package_version != VERSION:
+                raise self.pause(prompts_changed(request.package_version))
+        try:
+            reply = self._buy(endpoint, prompt, trial, call)
+        except RequestRejectedError as error:
+            # A society goes on after a rejection. Side questions, with no schema, score nothing.
+            if prompt.schema and self._rejections.recur(trial, str(error)):
+                raise self.pause(f"{IN_A_ROW} requests in a row met {error}") from None
+            raise
+        self._rejections.end(trial)
+        if reply.usage and reply.stop != "refusal":
+            self._truncation.see(endpoint.model, trial, prompt, reply.usage.input_tokens)
+        return reply
+
+    def keep(self, computation: Computation) -> None:
+        with self._on_disk():
+            self.ledger.write(computation)
+
+    def _buy(
+        self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str, is_control: bool = False
+    ) -> Reply:
+        """Retry, pause or reject, according to whose failure it is.
+
+        An unclear rejection is the trial's own only if it recurs before and after a control
+        request, with the same settings and none of the trial's messages, that is answered.
+        """
+        backoff, deadline, rejections = FIRST_BACKOFF, None, 0
         while True:
             try:
                 return self._attempt(endpoint, prompt, trial, call)
             except ProviderError as error:
                 failure = error
-            cause = f"{endpoint.model}: {failure.line(self._routes[endpoint][0].key)}"
+            cause = f"{endpoint.model}: {failure.line(self._routes[endpoint].key)}"
             # Until a model has answered once, a rejection points at its settings, not at one trial.
-            if failure.remedy == "give_up" and endpoint.model in self.ledger.models_that_answered:
-                raise RequestRejectedError(cause)
-            if failure.remedy != "retry":
+            trusted = endpoint.model in self.ledger.models_that_answered and not is_control
+            if failure.remedy == "pause" or (failure.remedy != "retry" and not trusted):
                 raise self.pause(cause)
+            rejections += failure.remedy == "inquire"
+            if failure.remedy == "give_up" or rejections > CONFIRMATIONS:
+                raise RequestRejectedError(cause)
+            if failure.remedy == "inquire" and (
+                rejections == CONFIRMATIONS or not failure.may_repeat
+            ):
+                control = replace(prompt, messages=_CONTROL, max_tokens=_CONTROL_TOKENS)
+                self._buy(endpoint, control, trial, f"control/{call}", is_control=True)
+                if not failure.may_repeat:
+                    raise RequestRejectedError(cause)
+                continue
             deadline = deadline or time.monotonic() + endpoint.retry_deadline
             patience = deadline - time.monotonic()
             if failure.retry_after > patience or patience <= 0:
@@ -102,6 +160,7 @@ class Gate:
         finally:
             with self._changed:
                 del self._claims[trial]
+                self._truncation.forget(trial)
                 self._changed.notify_all()
 
     def pause(self, reason: str) -> Paused:
@@ -121,34 +180,39 @@ class Gate:
             self._changed.wait_for(lambda: not self._in_flight)
 
     def _attempt(self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str) -> Reply:
-        provider, tariff = self._routes[endpoint]
+        provider = self._routes[endpoint]
+        tariff = provider.tariff
         reserved = self._reserve(
             trial, call, endpoint.model, prompt.sha256, tariff.worst_case(prompt)
         )
-        outcome = Settlement(attempt=reserved.attempt, usd=reserved.usd, failure="interrupted")
+        outcome = Settlement(attempt=reserved.attempt, usd=0.0, failure="interrupted")
         try:
             with self._on_disk():
                 self.ledger.sync()
+            outcome.usd = reserved.usd  # From here on the request may have left.
             reply = provider.send(prompt)
-            usd = reserved.usd if reply.usage is None else tariff.cost(reply.usage)
+            region = reply.served.get("inference_geo")
+            usd = reserved.usd if reply.usage is None else tariff.cost(reply.usage, region)
             reply = reply.model_copy(update={"cost_usd": usd})
             outcome = Settlement(attempt=reserved.attempt, usd=usd, reply=reply)
             self.retrying = None
-            if usd > reserved.usd:
-                self.pause(
-                    f"{endpoint.model} billed ${usd:.4f} for a request that allowed"
-                    f" ${reserved.usd:.4f}: check that its server honours max_tokens"
-                )
             return reply
         except ProviderError as error:
             outcome.usd = reserved.usd if error.maybe_billed else 0.0
+            if error.usage:
+                outcome.usd = tariff.cost(error.usage)
             outcome.failure = error.line(provider.key)
             raise
         finally:
+            if outcome.usd > reserved.usd:
+                self.pause(
+                    f"{endpoint.model} billed ${outcome.usd:.4f} for a request that allowed"
+                    f" ${reserved.usd:.4f}: check that its server honours max_tokens"
+                )
             with self._changed, self._on_disk():
                 del self._in_flight[reserved.attempt]
                 self._changed.notify_all()
-                self.ledger.settle(outcome)
+                self.ledger.write(outcome)
 
     def _reserve(
         self, trial: str, call: str, model: str, prompt_sha256: str, usd: float

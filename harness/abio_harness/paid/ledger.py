@@ -5,11 +5,12 @@ import threading
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from abio_baselines.llm.chat import Reply
+from abio_harness.common.version import VERSION
 from abio_harness.trials.records import MAX_LINE_BYTES
 
 LEDGER_FILE = "ledger.jsonl"
@@ -26,6 +27,7 @@ class Reservation(BaseModel):
     model: str
     prompt_sha256: str
     usd: Dollars
+    package_version: str | None = None
 
 
 class Settlement(BaseModel):
@@ -37,9 +39,26 @@ class Settlement(BaseModel):
     failure: str | None = None
 
 
-ENTRY: TypeAdapter[Reservation | Settlement] = TypeAdapter(
-    Annotated[Reservation | Settlement, Field(discriminator="event")]
-)
+class Computation(BaseModel):
+    """What a model's code printed. A resumed trial is shown this, so its prompts stay the same."""
+
+    format: Literal[1] = 1
+    event: Literal["python"] = "python"
+    trial: str
+    call: str
+    """The call whose reply held the code."""
+    code: str
+    output: str
+    state_lost: bool = False
+
+
+Entry = Reservation | Settlement | Computation
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="event")])
+
+
+class Purchase(NamedTuple):
+    request: Reservation
+    reply: Reply
 
 
 class LedgerError(ValueError):
@@ -56,7 +75,8 @@ class Bill:
         self.models_that_answered: set[str] = set()
         self._by_trial: dict[str, float] = defaultdict(float)
         self._unsettled: dict[int, Reservation] = {}
-        self._replies: dict[tuple[str, str, str], Reply] = {}
+        self._purchases: dict[str, dict[tuple[str, str], Purchase]] = defaultdict(dict)
+        self._computations: dict[tuple[str, str], Computation] = {}
         with path.open("rb") as lines:
             for number, line in enumerate(iter(partial(lines.readline, MAX_LINE_BYTES), b""), 1):
                 # A torn reservation was never sent, and a torn settlement leaves its reservation.
@@ -76,9 +96,20 @@ class Bill:
         return max(0.0, round(self._by_trial.get(trial, 0.0), 12))
 
     def reply(self, trial: str, call: str, prompt_sha256: str) -> Reply | None:
-        return self._replies.get((trial, call, prompt_sha256))
+        bought = self._purchases.get(trial, {}).get((call, prompt_sha256))
+        return bought.reply if bought else None
 
-    def _add(self, entry: Reservation | Settlement) -> None:
+    def purchases(self, trial: str) -> list[Purchase]:
+        """Every reply that was bought for `trial`, in order."""
+        return list(self._purchases.get(trial, {}).values())
+
+    def computation(self, trial: str, call: str) -> Computation | None:
+        return self._computations.get((trial, call))
+
+    def _add(self, entry: Entry) -> None:
+        if isinstance(entry, Computation):
+            self._computations[entry.trial, entry.call] = entry
+            return
         if isinstance(entry, Reservation):
             self._unsettled[entry.attempt] = reserved = entry
             self.attempts += 1
@@ -88,7 +119,8 @@ class Bill:
             change = entry.usd - reserved.usd
             if entry.reply is not None:
                 self.models_that_answered.add(reserved.model)
-                self._replies[reserved.trial, reserved.call, reserved.prompt_sha256] = entry.reply
+                asked = reserved.call, reserved.prompt_sha256
+                self._purchases[reserved.trial][asked] = Purchase(reserved, entry.reply)
         self.total += change
         self._by_trial[reserved.trial] += change
 
@@ -114,11 +146,12 @@ class Ledger(Bill):
                 model=model,
                 prompt_sha256=prompt_sha256,
                 usd=usd,
+                package_version=VERSION,
             )
             self._append(entry)
         return entry
 
-    def settle(self, entry: Settlement) -> None:
+    def write(self, entry: Settlement | Computation) -> None:
         with self._lock:
             self._append(entry)
 
@@ -129,7 +162,7 @@ class Ledger(Bill):
     def close(self) -> None:
         self._file.close()
 
-    def _append(self, entry: Reservation | Settlement) -> None:
+    def _append(self, entry: Entry) -> None:
         self._file.write(entry.model_dump_json(exclude_none=True).encode() + b"\n")
         self._file.flush()
         self._add(entry)

@@ -11,6 +11,9 @@ from abio_baselines.llm.chat import Prompt, Usage
 from abio_harness.asking.endpoint import Endpoint, Price
 
 CACHE_WRITE_PREMIUM = 1.25  # Anthropic's and OpenAI's, for the default cache lifetime.
+# Anthropic's, for inference that is held to one region. A workspace can ask for that by default.
+REGIONAL_PREMIUM = 1.1
+_NO_REGION = (None, "", "global", "not_available")
 # Room for what a provider adds: role markers, a chat template, its instructions about the schema.
 TOKENS_PER_MESSAGE = 16
 TOKENS_PER_REQUEST = 512
@@ -32,18 +35,21 @@ class Tariff:
     def __init__(self, endpoint: Endpoint) -> None:
         self._prices = _listed(endpoint) if endpoint.price is None else _stated(endpoint.price)
         self._known_most = cache(self.most)
+        self._highest_premium = REGIONAL_PREMIUM if endpoint.provider == "anthropic" else 1.0
+        self.lists_cache_writes = not endpoint.price and self._prices.cache_write_mtok is not None
 
     @property
     def free(self) -> bool:
         return self.most(Usage(input_tokens=1, output_tokens=1)) == 0
 
-    def cost(self, usage: Usage) -> float:
+    def cost(self, usage: Usage, region: str | None = None) -> float:
         counts = genai_prices.Usage(**usage.model_dump())
-        return float(self._prices.calc_price(counts)["total_price"])
+        premium = 1.0 if region in _NO_REGION else self._highest_premium
+        return premium * float(self._prices.calc_price(counts)["total_price"])
 
     def most(self, usage: Usage) -> float:
-        """The cost of `usage` if the cache treats its input in the dearest way."""
-        return max(
+        """The cost of `usage` in the dearest region, if the cache treats it in the dearest way."""
+        return self._highest_premium * max(
             self.cost(usage.model_copy(update=cached))
             for cached in (
                 {},

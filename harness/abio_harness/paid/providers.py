@@ -3,31 +3,38 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from types import ModuleType
-from typing import Any, Literal
-
-from pydantic import ValidationError
+from typing import Any
 
 from abio_baselines.llm.chat import Prompt, Reply, Usage
 from abio_env.extras import require
+from abio_env.lab.reading import split_thinking
 from abio_harness.asking.endpoint import Endpoint
+from abio_harness.paid import responses
 from abio_harness.paid.failures import ProviderError
+from abio_harness.paid.prices import Tariff
+from abio_harness.paid.responses import Content, Json
 
 CONNECT_TIMEOUT = 10.0  # seconds
-# OpenAI reports some refusals as errors.
-POLICY_CODES = ("bio_policy", "cyber_policy", "invalid_prompt", "content_filter")
-
-Stop = Literal["end", "cut_off", "refusal"]
+# The HTTP client's errors that come before any model has had the request.
+_PASSING_UNSENT = ("ConnectError", "ConnectTimeout", "PoolTimeout")
+_LASTING_UNSENT = ("ProxyError", "TooManyRedirects", "UnsupportedProtocol", "LocalProtocolError")
 
 
 class Provider(ABC):
-    """Makes exactly one attempt for each `send`: the gate retries, since it holds the money."""
+    """Makes exactly one attempt for each `send`: the gate retries, since it holds the money.
+
+    Responses are read as plain JSON, because other servers stray from the SDKs' types.
+    """
 
     sdk: ModuleType
+    content_of: Callable[[Json], Content]
 
     def __init__(self, endpoint: Endpoint, sdk: ModuleType, client: str) -> None:
         self.endpoint, self.sdk, self.key = endpoint, sdk, endpoint.api_key()
+        self.tariff = Tariff(endpoint)
         self.client = getattr(sdk, client)(
             api_key=self.key,
             base_url=self.base_url(),
@@ -39,53 +46,81 @@ class Provider(ABC):
         return self.endpoint.base_url
 
     def send(self, prompt: Prompt) -> Reply:
+        """The model's reply, or a ProviderError that says what to do next."""
         try:
-            response = self.create(prompt, prompt.schema if self.endpoint.structured else None)
+            return self._read(self._post(prompt))
+        except ProviderError as error:
+            if error.refusal is None:
+                raise
+            name = self.endpoint.model_name
+            usage = error.usage or (None if error.maybe_billed else Usage())
+            return Reply(text="", model=name, stop="refusal", category=error.refusal, usage=usage)
+
+    @abstractmethod
+    def create(self, prompt: Prompt, schema: Json | None) -> Any:
+        """Send the request, and return the SDK's raw response."""
+
+    def arguments(self, history: Json, **fields: Any) -> Json:
+        """For an SDK's `create`. The entry's `extra_body` adds fields, and its nulls remove them.
+
+        The history goes in `extra_body` too, which spares it the SDK's slow walk through its types.
+        """
+        extra = self.endpoint.extra_body
+        for name in extra:
+            own = fields.pop(name, None)
+            if isinstance(own, dict) and isinstance(given := extra[name], dict):
+                extra = extra | {name: own | given}
+        body = _given(**history | extra)
+        return _given(model=self.endpoint.model_name, extra_body=body, **fields)
+
+    def _post(self, prompt: Prompt) -> Any:
+        try:
+            schema = prompt.schema if self.endpoint.structured else None
+            return self.create(prompt, schema).http_response
         except self.sdk.APIStatusError as error:
-            if (code := getattr(error, "code", None)) in POLICY_CODES:
-                name = self.endpoint.model_name
-                return Reply(text="", model=name, stop="refusal", category=code, usage=Usage())
             headers = error.response.headers
             raise ProviderError.from_status(error.status_code, error.body, headers) from None
         except self.sdk.APIConnectionError as error:
             cause = error.__cause__ or error
             kind = type(cause).__name__
-            sent = kind not in ("ConnectError", "ConnectTimeout")
-            raise ProviderError(f"{kind}: {cause}", "retry", maybe_billed=sent) from None
-        except (json.JSONDecodeError, UnicodeDecodeError):
-            raise ProviderError("the response was not JSON", "retry", maybe_billed=True) from None
+            if kind in _LASTING_UNSENT:
+                raise ProviderError(f"{kind}: {cause}", "pause", maybe_billed=False) from None
+            raise ProviderError(f"{kind}: {cause}", "retry", kind not in _PASSING_UNSENT) from None
+        except Exception as error:  # The SDKs wrap whatever happens once they start to send.
+            library = f"{self.sdk.__name__} {self.sdk.__version__}"
+            message = f"{library} would not send the request: {type(error).__name__}: {error}"
+            raise ProviderError(message, "pause", maybe_billed=False) from None
+
+    def _read(self, response: Any) -> Reply:
         try:
-            return self.read(response)
-        except (AttributeError, LookupError, TypeError, ValidationError):  # SDKs do not validate.
-            message = f"the response was not in the {self.endpoint.provider} format"
+            body = response.json()
+            usage = max(responses.usages(body), key=self.tariff.cost, default=None)
+            if error := responses.error_in(body):
+                failure = ProviderError.from_body(error, response.headers)
+                began = bool(body.get("output") or body.get("choices"))
+                raise replace(failure, usage=usage, maybe_billed=failure.maybe_billed or began)
+            content = self.content_of(body)
+            if content.stop is None:
+                message = f"the server failed during the reply ({content.ending})"
+                raise ProviderError(message, "retry", maybe_billed=True, usage=usage)
+            answer, tagged = split_thinking(content.answer)
+            return Reply(
+                text=_encodable(answer),
+                thinking=_encodable("\n\n".join(filter(None, [*content.thoughts, tagged]))),
+                model=body.get("model") or self.endpoint.model_name,
+                stop=content.stop,
+                category=content.category,
+                usage=usage,
+                served=responses.served(body),
+            )
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+            message = f"the response is not in the {self.endpoint.provider} format: {response.text}"
             raise ProviderError(message, "retry", maybe_billed=True) from None
-
-    @abstractmethod
-    def create(self, prompt: Prompt, schema: dict[str, Any] | None) -> Any: ...
-
-    @abstractmethod
-    def read(self, response: Any) -> Reply: ...
-
-    def reply(
-        self,
-        response: Any,
-        text: str,
-        stop: Stop,
-        category: str | None,
-        usage: Usage | None,
-        **served: str | None,
-    ) -> Reply:
-        return Reply(
-            text=text.encode(errors="replace").decode(),  # Half a surrogate pair cannot be resent.
-            model=response.model or self.endpoint.model_name,
-            stop=stop,
-            category=category,
-            usage=usage,
-            served=_given(**served),
-        )
 
 
 class AnthropicMessages(Provider):
+    content_of = staticmethod(responses.message_content)
+
     def __init__(self, endpoint: Endpoint) -> None:
         import anthropic
 
@@ -97,132 +132,76 @@ class AnthropicMessages(Provider):
         url = self.endpoint.base_url
         return url and url.rstrip("/").removesuffix("/v1")
 
-    def create(self, prompt: Prompt, schema: dict[str, Any] | None) -> Any:
+    def create(self, prompt: Prompt, schema: Json | None) -> Any:
         form = schema and {"type": "json_schema", "schema": self._form_of(json.dumps(schema))}
-        output_config = _given(effort=self.endpoint.effort, format=form)
-        return self.client.messages.create(
-            model=self.endpoint.model_name,
+        # One cache mark for the history, and one for the brief, which outlives a moving window.
+        mark = {"type": "ephemeral"}
+        arguments = self.arguments(
+            {"messages": _turns(prompt)},
+            messages=[],
             max_tokens=prompt.max_tokens,
-            # One cache mark for the history, and one for the brief, which outlives a moving window.
-            **_given(cache_control={"type": "ephemeral"} if prompt.cache_messages else None),
-            system=[
-                {"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}
-            ],
-            messages=_turns(prompt),
+            system=[{"type": "text", "text": prompt.system, "cache_control": mark}],
+            cache_control=mark if prompt.cache_messages else None,
             service_tier="standard_only",
-            **_given(output_config=output_config or None),
+            output_config=_given(effort=self.endpoint.effort, format=form) or None,
         )
-
-    def read(self, response: Any) -> Reply:
-        stops: dict[str, Stop] = {
-            "refusal": "refusal",
-            "max_tokens": "cut_off",
-            "model_context_window_exceeded": "cut_off",
-            "schema_enforcement_failed": "cut_off",
-        }
-        counted = response.usage
-        read = getattr(counted, "cache_read_input_tokens", None) or 0
-        written = getattr(counted, "cache_creation_input_tokens", None) or 0
-        fresh = getattr(counted, "input_tokens", None)
-        total = None if fresh is None else fresh + read + written
-        return self.reply(
-            response,
-            # Thinking blocks are bound to an unedited history, so they are never kept or sent back.
-            "".join(block.text for block in response.content if block.type == "text"),
-            stops.get(response.stop_reason, "end"),
-            getattr(response.stop_details, "category", None),
-            _usage(total, getattr(counted, "output_tokens", None), read, written),
-            **{
-                key: getattr(counted, key, None)
-                for key in ("service_tier", "speed", "inference_geo")
-            },
-        )
+        return self.client.messages.with_raw_response.create(**arguments)
 
 
 class OpenAIProvider(Provider):
-    """The history goes in `extra_body`, which spares it the SDK's slow walk through its types."""
-
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, require("openai", "openai"), "OpenAI")
 
-    @staticmethod
-    def usage(counted: Any, asked: str, answered: str) -> Usage | None:
-        details = getattr(counted, f"{asked}_details", None)
-        return _usage(
-            getattr(counted, asked, None),
-            getattr(counted, answered, None),
-            getattr(details, "cached_tokens", None) or 0,
-            getattr(details, "cache_write_tokens", None) or 0,
-        )
+    def caching_system_alone(self, prompt: Prompt, key: str, text_type: str) -> Json | None:
+        """The history for a one-off message, on a model that charges for writing to its cache."""
+        if prompt.cache_messages or not self.tariff.lists_cache_writes:
+            return None
+        explicit = {"mode": "explicit"}
+        part = {"type": text_type, "text": prompt.system, "prompt_cache_breakpoint": explicit}
+        turns = [{"role": "system", "content": [part]}, *_turns(prompt)]
+        return {key: turns, "prompt_cache_options": explicit}
 
 
 class OpenAIResponses(OpenAIProvider):
-    def create(self, prompt: Prompt, schema: dict[str, Any] | None) -> Any:
-        effort = self.endpoint.effort
-        return self.client.responses.create(
-            model=self.endpoint.model_name,
-            max_output_tokens=prompt.max_tokens,
-            instructions=prompt.system,
-            extra_body={"input": [{"type": "message", **turn} for turn in _turns(prompt)]},
-            store=False,
-            service_tier="default",  # A project may default to a dearer tier.
-            **_given(
-                text=schema and {"format": {"type": "json_schema", **_strict(schema)}},
-                reasoning=effort and {"effort": effort},
-                temperature=self.endpoint.temperature,
-            ),
-        )
+    content_of = staticmethod(responses.response_content)
 
-    def read(self, response: Any) -> Reply:
-        messages = [item for item in response.output if item.type == "message"]
-        parts = [part for message in messages for part in message.content]
-        refusals = [part.refusal for part in parts if part.type == "refusal"]
-        text = "".join(refusals or [part.text for part in parts if part.type == "output_text"])
-        cause = getattr(response.error, "code", None) or getattr(
-            response.incomplete_details, "reason", None
+    def create(self, prompt: Prompt, schema: Json | None) -> Any:
+        effort = self.endpoint.effort
+        turns = [{"type": "message", **turn} for turn in _turns(prompt)]
+        arguments = self.arguments(
+            self.caching_system_alone(prompt, "input", "input_text")
+            or {"instructions": prompt.system, "input": turns},
+            max_output_tokens=prompt.max_tokens,
+            store=False,  # In this protocol a server keeps what it is not told to drop.
+            service_tier="default",  # A project may default to a dearer tier.
+            text=schema and {"format": {"type": "json_schema", **_strict(schema)}},
+            reasoning=effort and {"effort": effort},
+            temperature=self.endpoint.temperature,
         )
-        stop: Stop = "cut_off" if response.status == "incomplete" else "end"
-        if refusals or cause in POLICY_CODES:
-            stop = "refusal"
-        elif response.status == "failed":
-            raise ProviderError(f"the response failed: {cause}", "retry", maybe_billed=True)
-        usage = self.usage(response.usage, "input_tokens", "output_tokens")
-        category = cause if cause in POLICY_CODES else None
-        return self.reply(response, text, stop, category, usage, service_tier=response.service_tier)
+        return self.client.responses.with_raw_response.create(**arguments)
 
 
 class OpenAIChat(OpenAIProvider):
-    def create(self, prompt: Prompt, schema: dict[str, Any] | None) -> Any:
+    content_of = staticmethod(responses.completion_content)
+
+    def create(self, prompt: Prompt, schema: Json | None) -> Any:
         # OpenAI's own models reject `max_tokens`; some other servers ignore its successor.
-        limits = (
+        limits: Json = (
             {"max_tokens": prompt.max_tokens}
             if self.endpoint.base_url
             else {"max_completion_tokens": prompt.max_tokens, "service_tier": "default"}
         )
-        return self.client.chat.completions.create(
-            model=self.endpoint.model_name,
+        arguments = self.arguments(
+            self.caching_system_alone(prompt, "messages", "text")
+            or {"messages": [{"role": "system", "content": prompt.system}, *_turns(prompt)]},
             messages=[],
-            extra_body={
-                "messages": [{"role": "system", "content": prompt.system}, *_turns(prompt)]
-            },
-            store=False,
+            store=False if self.client.base_url.host.endswith(".openai.com") else None,
+            response_format=schema and {"type": "json_schema", "json_schema": _strict(schema)},
+            reasoning_effort=self.endpoint.effort,
+            temperature=self.endpoint.temperature,
             **limits,
-            **_given(
-                response_format=schema and {"type": "json_schema", "json_schema": _strict(schema)},
-                reasoning_effort=self.endpoint.effort,
-                temperature=self.endpoint.temperature,
-            ),
         )
-
-    def read(self, response: Any) -> Reply:
-        message, finish = response.choices[0].message, response.choices[0].finish_reason
-        category = finish if finish in POLICY_CODES else None
-        stop: Stop = "cut_off" if finish == "length" else "end"
-        if message.refusal or category:
-            stop = "refusal"
-        text = message.refusal or message.content or ""
-        usage = self.usage(response.usage, "prompt_tokens", "completion_tokens")
-        return self.reply(response, text, stop, category, usage, service_tier=response.service_tier)
+        return self.client.chat.completions.with_raw_response.create(**arguments)
 
 
 PROVIDERS: dict[str, Callable[[Endpoint], Provider]] = {
@@ -241,21 +220,14 @@ def _turns(prompt: Prompt) -> list[dict[str, str]]:
     return [{"role": message.role, "content": message.content} for message in prompt.messages]
 
 
-def _strict(schema: dict[str, Any]) -> dict[str, Any]:
+def _strict(schema: Json) -> Json:
     return {"name": "reply", "schema": schema, "strict": True}
 
 
-def _given(**options: Any) -> dict[str, Any]:
+def _given(**options: Any) -> Json:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _usage(asked: int | None, answered: int | None, read: int, written: int) -> Usage | None:
-    """None unless the counts can be believed: a server that does not count reports zeros."""
-    if not asked or answered is None or read + written > asked:
-        return None
-    return Usage(
-        input_tokens=asked,
-        output_tokens=answered,
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-    )
+def _encodable(text: str) -> str:
+    """Half a surrogate pair can be neither stored nor sent again."""
+    return text.encode(errors="replace").decode()

@@ -6,19 +6,21 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.terminal import say, warn
+from abio_harness.common.version import VERSION
 from abio_harness.paid.checks import ledger_mismatch
-from abio_harness.paid.failures import Paused
-from abio_harness.paid.gate import Gate
-from abio_harness.paid.ledger import LEDGER_FILE, Ledger, LedgerError
+from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, RequestRejectedError
+from abio_harness.paid.gate import Gate, prompts_changed
+from abio_harness.paid.ledger import LEDGER_FILE, Bill, Ledger, LedgerError
 from abio_harness.paid.providers import Provider
 from abio_harness.running.kinds import paid_kind_of
 from abio_harness.running.plan import Plan
 from abio_harness.running.pools import Lane, Pool
-from abio_harness.storage.run_folder import place_records
+from abio_harness.storage.run_folder import MANIFEST, place_records, read_manifest
 from abio_harness.storage.store import Store
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -48,6 +50,7 @@ class PaidTrials:
     def __init__(self, plan: Plan, gate: Gate) -> None:
         self.gate = gate
         self._expected = {cell: each.expected_usd for cell, each in plan.forecasts.items()}
+        self._rejections = Rejections()
 
     def lane(self, pending: Iterator[Trial], workers: int | None) -> Lane[Record | None]:
         """Its results are records, and None for each trial that a pause cut off."""
@@ -77,7 +80,30 @@ class PaidTrials:
         except Paused:
             return None
         self._expected[trial.cell_key] = max(self._expected[trial.cell_key], record.cost_usd or 0)
+        error = record.error or ""
+        if not error.startswith(RequestRejectedError.__name__):
+            self._rejections.end(record.agent)
+        elif self._rejections.recur(record.agent, error):
+            self.gate.pause(f"{IN_A_ROW} trials in a row met {error}")
+            return None
         return record
+
+
+def check_prompts(plan: Plan, folder: Path) -> None:
+    """Refuse to resume another version's run, unless this one would have sent the same prompts.
+
+    Call it before anything is written, so that the other version can still finish the run.
+    """
+    if not all((folder / name).is_file() for name in (MANIFEST, LEDGER_FILE)):
+        return
+    stored, bill = read_manifest(folder), Bill(folder / LEDGER_FILE)
+    grid = stored.grid(folder, plan.grid.places.home)
+    for trial in map(grid.trial, range(len(grid))):
+        versions = {bought.request.package_version for bought in bill.purchases(trial.key)}
+        if versions and (others := (versions - {VERSION}) or {stored.package_version} - {VERSION}):
+            same = getattr(paid_kind_of(trial.task), "asks_the_same", None)
+            if same and not same(trial, trial.agent, bill):
+                raise ValueError(f"{folder}: {prompts_changed(others.pop())}")
 
 
 @contextmanager

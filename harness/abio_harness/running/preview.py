@@ -5,7 +5,7 @@ from pathlib import Path
 
 from abio_env.extras import require
 from abio_harness.common.terminal import print_table, say
-from abio_harness.paid.forecast import TYPICAL_REPLY_TOKENS
+from abio_harness.paid.forecast import TYPICAL_REPLY_TOKENS, TYPICAL_THINKING_TOKENS
 from abio_harness.paid.ledger import LEDGER_FILE, Bill
 from abio_harness.running.plan import Plan
 
@@ -29,10 +29,22 @@ def preview_cost(plan: Plan, folder: Path) -> None:
     total = sum(expected.values())
     rows.append(["total", "", _usd(total), _usd(sum(worst.values()))])
     print_table("Cost of the whole grid", ["agent", "model", "expected", "worst case"], rows)
+    thinking = sum(plan.forecasts[trial.cell_key].thinking_usd for trial in trials) * spec.trials
     say(
-        f"Expected: every turn is used, replies are {TYPICAL_REPLY_TOKENS} tokens, nothing is"
-        " cached. Worst case: every attempt is used, replies reach max_tokens, a byte is a token.",
+        f"Expected: every turn takes one reply of {TYPICAL_REPLY_TOKENS} tokens, with no thinking,"
+        " and nothing is cached. Worst case: every attempt is used, every reply reaches its limit,"
+        " a byte is a token.",
         "dim",
+    )
+    if any(model.tools for model in spec.models):
+        say(
+            "With Python: half the calls are expected, each printing a quarter of its limit."
+            " The worst case makes them all on the first turn, and each prints its limit.",
+            "dim",
+        )
+    say(
+        f"If each reply has {TYPICAL_THINKING_TOKENS:,} tokens of thinking too, as far as"
+        f" max_tokens allows, expect {_usd(thinking)}."
     )
     if ceiling := spec.cost_ceiling_usd:
         short = ", so it may pause before the grid is done" if total > ceiling else ""

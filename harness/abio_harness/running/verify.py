@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.terminal import progress_bar
 from abio_harness.common.values import show
-from abio_harness.paid.checks import ledger_problems
-from abio_harness.running.kinds import kind_of
+from abio_harness.paid.checks import ledger_mismatch, model_mismatch
+from abio_harness.paid.ledger import LEDGER_FILE, Bill, LedgerError
+from abio_harness.running.kinds import kind_of, paid_kind_of
 from abio_harness.running.pools import Lane, default_workers, drain, local_pool
 from abio_harness.storage.run_folder import Run, sha256_of
 from abio_harness.trials.failures import FAILURES
@@ -63,12 +65,36 @@ def _mismatch(pair: tuple[Trial, Record]) -> str | None:
         problem = "its dials are not the spec's"
     elif record.terminal_reason in FAILURES:
         problem = f"a failed trial scores 0, not {record.score}" if record.score else None
+        if record.metrics:
+            problem = problem or "a failed trial has no metrics"
     else:
         try:
             problem = kind_of(trial.task).replay(trial, record)
         except Exception as error:
             problem = f"it cannot be replayed ({type(error).__name__}: {error})"
     return problem and f"{trial}: {problem}"
+
+
+def _ledger_problems(run: Run) -> Iterator[str]:
+    """How the models' records differ from what was bought for them."""
+    path = run.folder / LEDGER_FILE
+    if not path.is_file():
+        yield f"{path} is missing, so no cost or reply can be checked"
+        return
+    try:
+        bill = Bill(path)
+    except LedgerError as error:
+        yield str(error)
+        return
+    for trial, record in run.trials():
+        if isinstance(trial.agent, ModelSpec):
+            own_check = getattr(paid_kind_of(trial.task), "mismatch", lambda *_: None)
+            if problem := (
+                ledger_mismatch(bill, trial, record)
+                or model_mismatch(bill, trial, record, trial.agent)
+                or own_check(trial, record, bill)
+            ):
+                yield f"{trial}: {problem}"
 
 
 def verify(run: Run, workers: int | None = None) -> Verdict:
@@ -86,7 +112,7 @@ def verify(run: Run, workers: int | None = None) -> Verdict:
         verdict.problems.append(str(error))
     else:
         if run.spec.models:
-            verdict.problems += itertools.islice(ledger_problems(run), MAX_PROBLEMS)
+            verdict.problems += itertools.islice(_ledger_problems(run), MAX_PROBLEMS)
         if run.manifest.finished and (missing := len(run.grid) - verdict.records):
             verdict.problems.append(f"incomplete: {missing:,} of its records have been removed")
     return verdict

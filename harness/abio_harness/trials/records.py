@@ -12,7 +12,7 @@ from abio_harness.common.version import VERSION
 
 FORMAT = 1
 MAX_LINE_BYTES = 64_000_000
-_PROMPT_FIELDS = ("prompts", "calls", "prompt_parts")
+_PROMPT_FIELDS = ("prompts", "calls", "prompt_parts", "python")
 
 Stored = TypeVar("Stored", bound=BaseModel)
 Amount = Annotated[float, Field(ge=0, le=1e12)]
@@ -52,7 +52,8 @@ class Record(BaseModel):
             line = _dump(fields | {"prompts_dropped": True})
         if len(line) > MAX_LINE_BYTES:
             error = f"the record is over the limit of {MAX_LINE_BYTES:,} bytes"
-            failed = {"score": 0.0, "terminal_reason": "error", "error": error, "actions": []}
+            failed = {"score": 0.0, "terminal_reason": "error", "error": error}
+            failed |= {"actions": [], "metrics": {}}
             line = _dump({key: fields[key] for key in Record.model_fields} | failed)
         return line
 

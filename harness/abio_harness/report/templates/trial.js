@@ -67,8 +67,9 @@ function turnByTurn(record) {
     steps.length > 0 && part("Actions", "", scrolling(log)));
 }
 
+const block = (role, text) => [html("b", {}, role), html("pre", {}, text)];
+
 function prompts({ prompts = [], calls = [], prompt_parts: parts = [] }) {
-  const block = (role, text) => [html("b", {}, role), html("pre", {}, text)];
   const items = [
     ...prompts.map((text, at) => folded(`Prompt ${at + 1}`, () => html("pre", {}, text))),
     ...calls.map((call) => folded(
@@ -79,6 +80,20 @@ function prompts({ prompts = [], calls = [], prompt_parts: parts = [] }) {
         call.reply && block("reply", call.reply.text)))),
   ];
   return items.length > 0 && part("Prompts", "", scrolling(items));
+}
+
+function thinking({ calls = [] }) {
+  const items = calls.filter((call) => call.reply?.thinking).map(({ turn, purpose, reply }) =>
+    folded(`Turn ${turn}, ${purpose}: ${reply.thinking.slice(0, 150)}`,
+      () => html("pre", {}, reply.thinking)));
+  return items.length > 0 && part("Thinking",
+    "As the server reported it. It was never played, or sent back to the model.", scrolling(items));
+}
+
+function python({ python = [] }) {
+  const items = python.map(({ turn, code, output }) =>
+    html("div", {}, block(`Turn ${turn}: code`, code), block("output", output)));
+  return items.length > 0 && part("Python", "", scrolling(items));
 }
 
 function rowsOfFields(title, rows) {
@@ -99,6 +114,7 @@ function trialView(record, condition) {
     "true answer": answerText(record.truth?.key) || null,
     cost: record.cost_usd ? `$${record.cost_usd}` : null,
     actions: record.actions.length || null,
+    tools: answerText(record.tools) || null,
   });
   const problems = [record.taint && `Taint: ${asText(record.taint)}`,
     record.traceback ?? record.error,
@@ -115,6 +131,8 @@ function trialView(record, condition) {
     Object.entries(tables).map(([title, rows]) => rowsOfFields(title, rows)),
     rowsOfFields("Probes", record.probes),
     metrics.length > 0 && part("Metrics", "", factList(metrics)),
+    python(record),
+    thinking(record),
     prompts(record),
     folded("The brief and the whole record", () => html("pre", {}, JSON.stringify(stored, null, 1))));
 }

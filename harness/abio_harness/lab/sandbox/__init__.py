@@ -1,0 +1,1 @@
+"""A model's Python, sealed in a sandbox."""

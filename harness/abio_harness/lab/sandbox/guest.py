@@ -1,0 +1,104 @@
+"""The program inside the sandbox: a line of JSON with code comes in, and one with output goes out.
+
+It is passed as source, so it needs nothing of ours. The sandbox is the seal, and this file is not:
+the code can undo all but the limits that the system holds, which the host allows for.
+"""
+
+import ast
+import importlib.util
+import io
+import json
+import os
+import resource
+import signal
+import sys
+import traceback
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any
+
+FLOOD = 250  # times the output limit, at which the code is stopped
+MOST_PROCESSES = 16  # threads included
+ERROR_CHARACTERS = 600
+FILE_NAME = "<code>"
+
+
+class LimitReached(BaseException):
+    """No Exception, so that the code's own handlers let it through."""
+
+
+class Output(io.StringIO):
+    def __init__(self, limit: int) -> None:
+        super().__init__()
+        self.limit, self.written = limit, 0
+
+    def write(self, text: str) -> int:
+        super().write(text[: max(0, self.limit + 1 - self.written)])
+        self.written += len(text)
+        if self.written > FLOOD * self.limit:
+            raise LimitReached("the code printed far too much, and was stopped")
+        return len(text)
+
+
+def execute(code: str, names: dict[str, Any]) -> None:
+    """As in a notebook, the value of a last expression is printed."""
+    body = ast.parse(code, FILE_NAME).body
+    last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
+    exec(compile(ast.Module(body, []), FILE_NAME, "exec"), names)
+    if last is not None:
+        exec(compile(ast.Interactive([last]), FILE_NAME, "single"), names)
+
+
+def describe(error: BaseException) -> str:
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == FILE_NAME]
+    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    place = f" on line {lines[-1]}" if lines else ""
+    return f"{kind}{place}: {error}"[:ERROR_CHARACTERS].removesuffix(": ")
+
+
+def run(request: dict[str, Any], names: dict[str, Any], limits: dict[str, Any]) -> dict[str, str]:
+    output, error = Output(limits["output_bytes"]), ""
+    names.update(request["variables"])
+    # SIGALRM has no handler, so it ends this process even where the host cannot reach it.
+    signal.setitimer(signal.ITIMER_REAL, limits["patience"])
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_PROF, limits["seconds"])
+            with redirect_stdout(output), redirect_stderr(output):
+                execute(request["code"], names)
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+    except BaseException as raised:
+        error = describe(raised)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return {"printed": output.getvalue(), "error": error}
+
+
+def main() -> None:
+    limits = json.loads(sys.stdin.readline())
+    sys.path += limits["paths"]
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    if importlib.util.find_spec("abio_env"):
+        sys.exit("abio-env can be imported there, so the code could draft the worlds")
+    import numpy as np
+    import scipy
+
+    def out_of_time(*_: object) -> None:
+        raise LimitReached(f"the code ran for over {limits['seconds']:g} seconds, and was stopped")
+
+    signal.signal(signal.SIGPROF, out_of_time)
+    resource.setrlimit(resource.RLIMIT_AS, (limits["memory_mb"] * 2**20,) * 2)
+    resource.setrlimit(resource.RLIMIT_NPROC, (MOST_PROCESSES,) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    np.random.seed(0)  # so that code which is run again after a resume leaves the same variables
+    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    for stream in range(3):  # The code's own reads and writes must not touch those two.
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    names: dict[str, Any] = {"__name__": "__main__", "np": np, "scipy": scipy}
+    print(json.dumps({"printed": "", "error": ""}), file=replies, flush=True)
+    for line in requests:
+        print(json.dumps(run(json.loads(line), names, limits)), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
