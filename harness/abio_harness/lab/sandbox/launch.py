@@ -38,8 +38,8 @@ def launch(launcher: Sequence[str], private: Sequence[Path] = ()) -> Launch:
     if not (bubblewrap := shutil.which("bwrap")):
         raise SandboxError(
             "tools: [python] needs a sandbox: install bubblewrap (sudo apt install bubblewrap),"
-            ' or name another, as in sandbox: {launcher: "docker run --rm -i --network none IMAGE'
-            ' python"}'
+            ' or name another, as in sandbox: {launcher: "docker run --rm -i --init --network none'
+            ' IMAGE python"}'
         )
     python = Path(sys.executable).resolve()
     own_libraries = Path(sys.base_prefix, "lib")
