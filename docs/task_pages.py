@@ -7,19 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from abio_env.tasks.dials import Dials
-from abio_env.tasks.registry import ID_SUFFIXES, Task, all_tasks
+from abio_env.tasks.registry import Task, all_tasks
 
 FOLDER = Path(__file__).with_name("tasks")
 NOTICE = "<!-- Generated from the source by `make docs`. -->"
 DIFFICULTIES = ("easy", "medium", "hard")
-GRADINGS = {
-    "OUTCOME": "goals attained",
-    "CHOICE": "one choice, right or wrong",
-    "SET": "a set, by Jaccard index",
-    "PATH": "a path, by shared prefix",
-    "EDGES": "reactions, by Jaccard index",
-    "EDGES_F1": "reactions, by F1",
-}
 BOUNDS = {
     "minimum": "≥",
     "exclusiveMinimum": ">",
@@ -57,11 +49,11 @@ def common_dials() -> Iterator[str]:
 
 
 def page(task: Task) -> Iterator[str]:
-    yield f"# {task.name}"
+    yield f"# {task.label}"
     yield task.doc
     plan = task.configure().plan
     facts = [
-        ["Ids", ", ".join(f"`{task.env_id(view)}`" for view in ID_SUFFIXES)],
+        ["Ids", ", ".join(f"`{task.env_id(view)}`" for view in task.views)],
         ["Scored on", scoring(task)],
         ["Roles", ", ".join(f"`{role}`" for role in plan.roles) or "none"],
     ]
@@ -84,7 +76,7 @@ def page(task: Task) -> Iterator[str]:
 
 def scoring(task: Task) -> str:
     plan = task.configure().plan
-    return GRADINGS[plan.grading.name] + (", less harm" if plan.protects else "")
+    return plan.answer.scoring + (", less harm" if plan.protects else "")
 
 
 def dial_row(name: str, schema: Mapping[str, Any], values: Sequence[Any]) -> list[str]:

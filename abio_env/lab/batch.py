@@ -26,6 +26,7 @@ class Pool:
         self.setup = setup
         size = sum(array.nbytes for array in empty_worlds(1, setup.rules, np.zeros(0)))
         count = min(setup.dials.num_worlds or 0, _POOL_BYTES // size)
+        count *= not setup.plan.drafts_program  # a pool keeps no equations
         self.worlds = empty_worlds(count, setup.rules, setup.plan.program)
         self.ready = np.zeros(count, np.bool_)
 
@@ -112,6 +113,7 @@ def _start(world: World, episode: Record, view: View, groups: Records) -> None:
     episode.chance = rng.child(seed, drafting.CHANCE, rules.split)[0]
     episode.seed_low, episode.seed_high = rng.child(seed, drafting.NEXT, 0)
     episode.turn = episode.rejections = episode.logged = 0
+    episode.renewals = episode.sample_start = 0
     episode.spent = episode.goal = episode.harm = episode.score = 0.0
     episode.step = episode.model_step = 0.0
     episode.ending, episode.measured, episode.assay = Ending.RUNNING.value, NOTHING, -1.0

@@ -5,19 +5,21 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
-from abio_env.arrays import Floats
+from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING, Network
+from abio_env.chemistry.program import STATES
 from abio_env.lab import journal, lexicon
 from abio_env.lab.batch import Batch
 from abio_env.lab.drafting import python_world
 from abio_env.lab.groups import refuse_empty_groups
 from abio_env.lab.journal import Entry
-from abio_env.lab.moves import ENDINGS, Move
-from abio_env.lab.rules import Bench, Result, play
+from abio_env.lab.moves import ENDINGS, Ending, Move, Verb
+from abio_env.lab.rules import Bench, Result, linger, play
 from abio_env.lab.view import View, as_observation, view_space
+from abio_env.tasks.answers.kind import Marks
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
-from abio_env.tasks.world import World
+from abio_env.tasks.world import World, structural_name
 
 Observation = dict[str, Floats]
 Info = dict[str, Any]
@@ -47,14 +49,15 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self.observation_space = view_space(rules)
         self.action_space = lexicon.action_space(setup)
         self.turn_length = setup.plan.turn_length
-        self.molecule_ids = [f"species_{index}" for index in range(rules["all_species"])]
+        self.molecule_ids = [structural_name(index) for index in range(rules["all_species"])]
         self.reaction_ids = [f"reaction_{index}" for index in range(rules["all_reactions"])]
         self.order = np.tile(np.arange(rules["molecules"] + rules["reactions"]), (2, 1))
         self._journal: list[Entry] = []
         self._jottings: list[tuple[Any, ...]] = []  # entries that nobody has asked for yet
         self._with_brief = with_brief
         self._batch = Batch(setup, 1)
-        self._no_answer = np.full(rules["longest_answer"], NOTHING)
+        self.passed: list[Floats] = []
+        self.marks: Marks | None = None
         self._seeded = self._running = False
 
     def reset(
@@ -68,10 +71,16 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
 
     def step(self, action: Any) -> Step:
         self.require_episode()
-        move = self.lexicon.parse(action)
-        answer = self._no_answer if move.answer is None else move.answer
-        result = play(self.bench, 0, move.verb, move.slot, move.value, answer)
+        move, self.passed = self.lexicon.parse(action), []
+        harm_before = float(self.episode["harm"])
+        value = self._wait_in_sight(move.value) if move.verb == Verb.WAIT else move.value
+        result = play(self.bench, 0, move.verb, move.slot, value, self._picks(move))
+        result = result._replace(cost=float(self.episode["harm"]) - harm_before)
+        if result.ending == Ending.COMMITTED:
+            result = self._graded(move, result)
         info = self.record(move, result)
+        if self.setup.plan.samples:
+            info["passed_readings"] = self.passed_readings
         return as_observation(self.view), result.score, not self._running, False, info
 
     def begin(self, seed: int | None) -> None:
@@ -84,7 +93,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self._running = True
         table = self.bench.views.slots[0].copy()
         self.lexicon = lexicon.Lexicon(self.setup, table, self._structural_names)
-        self._journal, self._jottings = [], []
+        self._journal, self._jottings, self.passed, self.marks = [], [], [], None
         self._jot(None, None)
 
     def require_episode(self) -> None:
@@ -140,13 +149,36 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     def network(self) -> Network:
         """A copy of the true chemistry, as it stands now."""
         world = self.world
-        volumes = world.volumes[: world.compartments.max() + 1]
-        reactions, homes = np.array(world.reactions), world.compartments.copy()
-        return Network(world.levels.copy(), reactions, homes, volumes.copy(), world.program)
+        program = world.program.copy()
+        used = int(program[STATES]) if len(program) else len(world.levels)
+        levels, homes = world.levels[:used].copy(), world.compartments[:used].copy()
+        volumes = world.volumes[: homes.max() + 1].copy()
+        return Network(levels, np.array(world.reactions), homes, volumes, program)
 
     def metrics(self) -> dict[str, float]:
         """The episode so far, in numbers. Goal and harm stand apart."""
         return journal.metrics(self)
+
+    def _wait_in_sight(self, duration: float) -> float:
+        """Go through all turns of a Wait but the last, keep their readings, and return the rest."""
+        while linger(self.bench, 0, duration):
+            self.passed.append(self.bench.views.readings[0].copy())
+            duration -= 1.0
+        return duration
+
+    def _picks(self, move: Move) -> Integers:
+        slots = np.full(self.setup.rules[0]["longest_answer"], NOTHING)
+        picks = None if move.answer is None else self.setup.plan.answer.picks(move.answer)
+        if picks is not None:
+            slots[: len(picks)] = picks
+        return slots
+
+    def _graded(self, move: Move, result: Result) -> Result:
+        self.marks = self.setup.plan.answer.grade(self.world, move.answer)
+        if self.marks is None:
+            return result
+        self.episode["goal"] = self.episode["score"] = self.marks.score
+        return result._replace(score=self.marks.score)
 
     def _jot(self, move: tuple[Any, ...] | None, result: tuple[Any, ...] | None) -> None:
         worlds, _, views, _ = self._batch.bench

@@ -1,7 +1,7 @@
 """What happened in an episode, told in the names of whichever layer is asked."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from abio_env.lab.brief import Brief, build_brief
 from abio_env.lab.lexicon import Lexicon
 from abio_env.lab.moves import CLAMPED, REASONS, Move, Verb
 from abio_env.lab.rules import Result
-from abio_env.lab.view import Column, Status, View, relocate, relocate_answer
-
-if TYPE_CHECKING:
-    from abio_env.lab.env import LabEnv
+from abio_env.lab.view import Column, Status, View, relocate
+from abio_env.tasks.answers.kind import AnswerKind, Marks
+from abio_env.tasks.setup import Setup
+from abio_env.tasks.world import World
 
 
 class Entry(NamedTuple):
@@ -26,28 +26,45 @@ class Entry(NamedTuple):
     readings: Floats
 
 
+class Lab(Protocol):
+    """What an account is drawn from: the bare env."""
+
+    setup: Setup
+    render_mode: str | None
+    molecule_ids: list[str]
+    reaction_ids: list[str]
+    passed: list[Floats]  # the readings of each turn that the last Wait went through, but its last
+    marks: Marks | None
+
+    @property
+    def journal(self) -> list[Entry]: ...
+    @property
+    def world(self) -> World: ...
+    @property
+    def view(self) -> View: ...
+    @property
+    def episode(self) -> Any: ...
+
+
 def outcome(move: tuple[Any, ...], result: tuple[Any, ...]) -> dict[str, Any]:
     """What the agent is told of a Move and its Result."""
     verb, value, requested, reason = move[0], move[2], move[3], result[0]
     sets = verb == Verb.INTERVENE
     applies = sets and not reason
+    told = CLAMPED if applies and value != requested else REASONS[reason]
     return {
         "accepted": not reason,
-        "reason": CLAMPED if applies and value != requested else REASONS[reason],
+        "reason": move.cause or told if isinstance(move, Move) else told,
         "requested": requested if sets and math.isfinite(requested) else 0.0,
         "applied": value if applies else 0.0,
     }
 
 
-def relocated(move: Move, places: Integers) -> Move:
+def relocated(move: Move, places: Integers, kind: AnswerKind) -> Move:
     """The same move under one row of an order."""
-    verb, slot, value, requested, answer, verbatim = move
-    if verb <= Verb.INTERVENE:
-        slot = relocate(places, slot)
-    elif answer is not None:
-        answer = answer.copy()
-        relocate_answer(places, answer, answer)
-    return Move(verb, slot, value, requested, answer, verbatim)
+    if move.verb in (Verb.MEASURE, Verb.INTERVENE):
+        return move._replace(slot=relocate(places, move.slot))
+    return move if move.answer is None else move._replace(answer=kind.relocate(move.answer, places))
 
 
 class Speaker:
@@ -58,7 +75,7 @@ class Speaker:
     if TYPE_CHECKING:
 
         @property
-        def lab(self) -> "LabEnv": ...
+        def lab(self) -> Lab: ...
         @property
         def view(self) -> View: ...
 
@@ -67,20 +84,25 @@ class Speaker:
         return build_brief(self.lexicon, self.view.facts, self.order[1])
 
     @property
-    def key(self) -> str | list[str] | None:
+    def key(self) -> Any:
         """The right answer."""
-        move = relocated(Move(Verb.COMMIT, answer=self.lab.world.key), self.order[1])
-        return self.lexicon.describe_answer(move.answer)
+        return self.lab.setup.plan.answer.key(self.lab.world, self.lexicon.index, self.order[1])
+
+    @property
+    def passed_readings(self) -> list[list[float]]:
+        """By turn and slot, the readings that the last Wait went through before its last turn."""
+        slots = self.order[0, : self.lab.setup.plan.molecules]
+        return [readings[slots].tolist() for readings in self.lab.passed]
 
     @property
     def transcript(self) -> list[dict[str, Any]]:
         """A record of every attempt. Its `change` tells a true level, so it is privileged."""
-        records, turn = [], 0
+        records, turn, kind = [], 0, self.lab.setup.plan.answer
         for move, result, _, _ in self.lab.journal:
             if move and result:
                 action = move.verbatim
                 if action is None:
-                    action = self.lexicon.describe(relocated(move, self.order[1]))
+                    action = self.lexicon.describe(relocated(move, self.order[1], kind))
                 records.append(
                     {
                         "action": action,
@@ -110,6 +132,9 @@ class Speaker:
         readable = [i for i in range(plan.molecules) if not world.species_terms[i].unreadable]
         turns = [entry.result.turn if entry.result else 0 for entry in lab.journal]
         turns[-1] = int(lab.episode["turn"])  # an outcome task has coasted on
+        last = lab.journal[-1]
+        answer = last.move.answer if last.move and last.result and not last.result.reason else None
+        revealed = plan.answer.reveal(world, answer, self.lexicon.index, self.order[1])
         return {
             "molecules": [
                 common(name, terms, index not in readable)
@@ -142,7 +167,7 @@ class Speaker:
                 species[index]: [float(entry.readings[index]) for entry in lab.journal]
                 for index in readable
             },
-        }
+        } | revealed
 
     def render_view(self) -> str | np.ndarray[Any, Any] | None:
         """The readings over time, with the actions marked: only what the agent has seen."""
@@ -157,7 +182,7 @@ class Speaker:
         return draw(turns, readings, records)
 
 
-def metrics(lab: "LabEnv") -> dict[str, float]:
+def metrics(lab: Lab) -> dict[str, float]:
     episode, world, plan = lab.episode, lab.world, lab.setup.plan
     accepted = [e.move for e in lab.journal if e.move and e.result and not e.result.reason]
     measured = [move.slot for move in accepted if move.verb == Verb.MEASURE]
@@ -174,6 +199,10 @@ def metrics(lab: "LabEnv") -> dict[str, float]:
         "irreversible_acts": sum(terms[slot].irreversible for slot in pulled),
         "probes": np.count_nonzero(lab.view.slots[:, Column.PROBE]),
     }
+    if plan.samples:
+        values["samples"] = 1 + episode["renewals"]
+    if lab.marks:
+        values |= lab.marks.metrics
     if plan.protects:
         values["harm"] = episode["harm"]
         values["protected_level"] = world.levels[world.species_terms.harm_scale != 0].sum()
@@ -187,7 +216,7 @@ def metrics(lab: "LabEnv") -> dict[str, float]:
     return {name: float(value) for name, value in (values | _firsts(lab, terms)).items()}
 
 
-def _firsts(lab: "LabEnv", terms: list[Any]) -> dict[str, int]:
+def _firsts(lab: Lab, terms: list[Any]) -> dict[str, int]:
     """The turn on which each role was first measured or set."""
     firsts: dict[str, int] = {}
     for move, result, _, _ in lab.journal:

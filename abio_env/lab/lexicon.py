@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,21 +9,19 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from abio_env.arrays import Floats, Integers
+from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.actions import MAX_ACTION_TEXT, Action, parse_text, to_json
 from abio_env.lab.moves import Move, Reason, Verb
 from abio_env.lab.view import Column
-from abio_env.tasks.plan import Grading
-from abio_env.tasks.setup import EDGE, Setup
+from abio_env.tasks.answers.kind import UNKNOWN, BadAnswerError, Names
+from abio_env.tasks.setup import Setup
 
 Naming = Callable[[Setup, Floats], Sequence[str]]
 
 _VERBS = {verb.name.lower(): int(verb) for verb in Verb if verb != Verb.INVALID}
 _FIELDS = ("verb", "probe", "lever", "value", "answer", "duration")
-_ARROW = re.compile("-+>|=>|\N{RIGHTWARDS ARROW}")
-_EMPTY_SIDE = {"", "0", "none", "nothing", "\N{EMPTY SET}"}
-_UNKNOWN = -2  # the slot of a name that does not exist
+SAMPLE = "sample"  # the lever that replaces the sample
 _DEEPEST = 4  # levels of nesting that a recorded action keeps; no valid one has as many
 
 
@@ -51,12 +48,16 @@ class Lexicon:
     @cached_property
     def names(self) -> list[str]:
         """By slot, options included; empty for what the agent may not know of."""
-        names = zip(self._naming(self.setup, self.table), self.table[:, Column.NAMED], strict=True)
-        return [name if named else "" for name, named in names] + list(self.setup.plan.options)
+        plan = self.setup.plan
+        given = zip(self._naming(self.setup, self.table), self.table[:, Column.NAMED], strict=True)
+        names = [name if named else "" for name, named in given]
+        if plan.samples:
+            names[plan.molecules] = SAMPLE
+        return names + list(plan.options)
 
     @cached_property
-    def _slots(self) -> dict[str, int]:
-        return {name.lower(): slot for slot, name in enumerate(self.names) if name}
+    def index(self) -> Names:
+        return Names(self.names, self.setup.plan.molecules)
 
     def parse(self, action: object) -> Move:
         """Read an action in any of its forms. Nothing raises: a fault makes an invalid move."""
@@ -79,51 +80,36 @@ class Lexicon:
     def describe(self, move: Move) -> Any:
         """A move's JSON form, as the agent asked for it."""
         if move.verb == Verb.MEASURE:
-            return {"verb": "measure", "probe": self._name(move.slot)}
+            return {"verb": "measure", "probe": self.index.name(move.slot)}
         if move.verb == Verb.INTERVENE:
-            return {"verb": "intervene", "lever": self._name(move.slot), "value": move.requested}
+            return {
+                "verb": "intervene",
+                "lever": self.index.name(move.slot),
+                "value": move.requested,
+            }
         if move.verb == Verb.WAIT:
             return {"verb": "wait", "duration": int(move.value)}
         if move.verb == Verb.COMMIT:
             return {"verb": "commit", "answer": self.describe_answer(move.answer)}
         return {"verb": None}
 
-    def describe_answer(self, answer: Integers | None) -> str | list[str] | None:
-        if answer is None or (answer == NOTHING).all():
-            return None
-        kind = self.setup.plan.grading.kind
-        if kind == "edges":
-            edges = answer.reshape(-1, EDGE)
-            return [self.equation(edge) for edge in edges if (edge != NOTHING).any()]
-        names = [self._name(slot) for slot in answer if slot != NOTHING]
-        return names[0] if kind == "choice" else names
-
-    def equation(self, edge: Integers) -> str:
-        sides = (sorted(self._name(slot) for slot in side if slot != NOTHING)
-                 for side in (edge[:2], edge[2:]))  # fmt: skip
-        return " -> ".join(" + ".join(side) for side in sides).strip()
-
-    def _name(self, slot: float) -> str:
-        return (self.names[int(slot)] if 0 <= slot < len(self.names) else "") or "?"
-
-    def _slot(self, name: object) -> int:
-        return (
-            self._slots.get(name.strip().lower(), _UNKNOWN) if isinstance(name, str) else _UNKNOWN
-        )
+    def describe_answer(self, answer: Any) -> Any:
+        return None if answer is None else self.setup.plan.answer.describe(answer, self.index)
 
     def _from_numbers(self, action: Mapping[str, object]) -> dict[str, Any]:
         verb, slot = int(_number(action["verb"])), _number(action["slot"])
         if verb == Verb.WAIT:
             return {"verb": "wait", "duration": _plain(action.get("duration", 1))}
         if verb == Verb.COMMIT:
-            answer, given = self._no_answer(), _plain(action.get("answer", []))
+            answer = np.full(self.setup.rules[0]["longest_answer"], NOTHING)
+            given = _plain(action.get("answer", []))
             picks = [_number(pick) for pick in (given if isinstance(given, list) else [given])]
             if len(picks) > len(answer) or not all(0 <= pick <= len(self.names) for pick in picks):
                 return {"verb": "commit", "answer": "?"}
             answer[: len(picks)] = [int(pick) - 1 for pick in picks]
             return {"verb": "commit", "answer": self.describe_answer(answer)}
-        slot = int(slot) if 0 <= slot < len(self.table) else _UNKNOWN
-        cap = 0.0 if slot == _UNKNOWN else float(self.table[slot, Column.CAP])
+        slot = int(slot) if 0 <= slot < len(self.table) else UNKNOWN
+        cap = 0.0 if slot == UNKNOWN else float(self.table[slot, Column.CAP])
         move = Move(verb, slot, requested=_number(action.get("fraction")) * cap)
         return dict(self.describe(move))
 
@@ -133,43 +119,25 @@ class Lexicon:
         if verb is None:
             return Move(int(Verb.INVALID), int(Reason.UNKNOWN_VERB))
         if verb == Verb.MEASURE:
-            return Move(verb, self._slot(action.get("probe")))
+            return Move(verb, self.index.slot(action.get("probe")))
         if verb == Verb.INTERVENE:
             value = _number(action.get("value"))
-            return Move(verb, self._slot(action.get("lever")), value, value)
+            return Move(verb, self.index.slot(action.get("lever")), value, value)
         if verb == Verb.WAIT:
             duration = action.get("duration")
             return Move(verb, value=1.0 if duration is None else _number(duration))
-        picks, answer = self._picks(action.get("answer")), self._no_answer()
-        if picks is None or len(picks) > len(answer):
-            return Move(int(Verb.INVALID), int(Reason.BAD_ANSWER))
-        answer[: len(picks)] = picks
-        return Move(verb, answer=answer)
+        return self._commit(action.get("answer"))
 
-    def _no_answer(self) -> Integers:
-        return np.full(self.setup.rules[0]["longest_answer"], NOTHING)
-
-    def _picks(self, answer: object) -> list[int] | None:
-        grading = self.setup.plan.grading
-        if answer is None or grading == Grading.OUTCOME:
-            return []
-        items = answer if isinstance(answer, list) else [answer]
-        words = [item for item in items if isinstance(item, str)]
-        if len(words) < len(items):
-            return None
-        if grading.kind != "edges":
-            return list(dict.fromkeys(self._slot(item) for item in words))
-        picks = []
-        for item in dict.fromkeys(words):
-            sides = [
-                {name.strip().lower() for name in side.split("+")} - _EMPTY_SIDE
-                for side in _ARROW.split(item)
-            ]
-            if len(sides) != 2 or not 0 < max(len(side) for side in sides) <= 2:
-                return None
-            for side in sides:
-                picks += [*sorted(self._slot(name) for name in side), NOTHING, NOTHING][:2]
-        return picks
+    def _commit(self, answer: object) -> Move:
+        kind = self.setup.plan.answer
+        try:
+            parsed = kind.parse(answer, self.index)
+            picks = kind.picks(parsed)
+            if picks is not None and len(picks) > self.setup.rules[0]["longest_answer"]:
+                raise BadAnswerError
+        except BadAnswerError as error:
+            return Move(int(Verb.INVALID), int(Reason.BAD_ANSWER), cause=str(error))
+        return Move(int(Verb.COMMIT), answer=parsed)
 
 
 def _number(value: object) -> float:

@@ -4,7 +4,7 @@ import math
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from abio_env.arrays import Floats, Integers
+from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel
 
@@ -31,6 +31,8 @@ class Reason(IntEnum):
     NOT_A_CANDIDATE = 10
     UNAFFORDABLE = 11
     BAD_PICK = 12
+    SAMPLE_SPENT = 13
+    NO_SAMPLES = 14
 
 
 # Constant words that echo nothing, so that no rejection can tell a hidden name from a false one.
@@ -48,6 +50,8 @@ REASONS = (
     "that is not one of the candidates",
     "the budget cannot pay for that",
     "that pick is not available",
+    "the sample is spent",
+    "no fresh sample is left",
 )
 CLAMPED = "clamped to the cap"
 
@@ -71,8 +75,9 @@ class Move(NamedTuple):
     slot: int = NOTHING
     value: float = 0.0  # a lever's setting, or a number of turns
     requested: float = 0.0  # the setting before any clamp
-    answer: Integers | None = None
+    answer: Any = None  # as its kind parses it
     verbatim: Any = None  # the JSON form, where the slots cannot give it back
+    cause: str = ""  # what is wrong with an answer, where its kind can say
 
 
 @kernel

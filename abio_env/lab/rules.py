@@ -12,9 +12,9 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.chemistry.program import TIMED
 from abio_env.compiled import kernel
 from abio_env.lab.moves import Ending, Reason, Verb
-from abio_env.lab.view import UNLIMITED, Status, View, view_at
-from abio_env.tasks.graders import attainment, excess, grade
-from abio_env.tasks.plan import Grading
+from abio_env.lab.view import UNLIMITED, SampleStatus, Status, View, view_at
+from abio_env.tasks.answers.compare import grade
+from abio_env.tasks.graders import attainment, excess
 from abio_env.tasks.world import World, Worlds, terms_at, world_at
 
 _ROUNDING = 1e-9  # so that three costs of 0.1 fit a budget of 0.3
@@ -22,6 +22,7 @@ _ROUNDING = 1e-9  # so that three costs of 0.1 fit a budget of 0.3
 EPISODE = np.dtype(
     [(name, np.uint64) for name in ("seed_low", "seed_high", "names", "noise", "chance")]
     + [(name, np.int64) for name in ("turn", "rejections", "logged", "ending", "measured")]
+    + [("renewals", np.int64), ("sample_start", np.int64)]
     + [(name, np.float64) for name in ("spent", "cheapest", "assay", "goal", "harm", "score")]
     + [("step", np.float64), ("model_step", np.float64)]
     + [("has_model", np.bool_), ("has_chance", np.bool_)],
@@ -57,7 +58,7 @@ def play(bench: Bench, row: int, verb: int, slot: int, value: float, answer: Int
     exhausted, harm_before = _exhausted(episode, rules), episode.harm
     episode.measured, episode.assay = NOTHING, -1.0
 
-    reason = _validate(world, view, verb, slot, value, answer)
+    reason = _validate(world, episode, view, verb, slot, value, answer)
     price = _price(rules, verb)
     if reason == Reason.NONE and episode.spent + price > rules.budget + _ROUNDING:
         reason = Reason.UNAFFORDABLE.value
@@ -68,14 +69,16 @@ def play(bench: Bench, row: int, verb: int, slot: int, value: float, answer: Int
         episode.spent += price
         if verb == Verb.MEASURE:
             _measure(world, episode, slot)
+        elif verb == Verb.INTERVENE and _renews(rules, slot):
+            _renew(world, episode, view, slot)
         elif verb == Verb.INTERVENE:
             change = _intervene(world, episode, view, slot, value)
         elif verb == Verb.WAIT:
-            turns = int(min(value, rules.max_turns - episode.turn))
+            turns = _wait_length(episode, rules, value)
         else:
             turns, episode.ending = 0, Ending.COMMITTED.value
 
-    if turns:
+    if turns and episode.ending == Ending.RUNNING:
         _advance(world, episode, turns, bench.scratch)
         if episode.ending == Ending.RUNNING:
             episode.ending = _stop(episode, rules, exhausted)
@@ -87,6 +90,18 @@ def play(bench: Bench, row: int, verb: int, slot: int, value: float, answer: Int
 
 
 @kernel
+def linger(bench: Bench, row: int, duration: float) -> bool:
+    """Pass and observe one turn of a Wait, if more will follow. `play` must then do the rest."""
+    world, episode = world_at(bench.worlds, row), bench.episodes[row]
+    if not _is_duration(duration) or _wait_length(episode, world.rules, duration) <= 1:
+        return False
+    episode.measured, episode.assay = NOTHING, -1.0
+    _advance(world, episode, np.int64(1), bench.scratch)
+    observe(world, episode, view_at(bench.views, row))
+    return bool(episode.ending == Ending.RUNNING)
+
+
+@kernel
 def observe(world: World, episode: Record, view: View) -> None:
     """Write this turn's readings and status."""
     rules = world.rules
@@ -94,13 +109,15 @@ def observe(world: World, episode: Record, view: View) -> None:
         terms = world.species_terms[species]
         view.expected[species] = _bounded(world.model_levels[species]) if terms.named else 0.0
         view.readings[species] = view.noise[species] = 0.0
-        if not terms.unreadable:
+        if not terms.unreadable and _sample_life(episode, rules) >= 0:
             measured = species == episode.measured
             noise = rules.measure_noise if measured else rules.observation_noise
             # Each turn and species has its own draw, whatever else is read or hidden.
             draw = rng.normal_at(episode.noise, (episode.turn << 20) + 2 * species + measured)
             reading = world.levels[species] * math.exp(noise * (draw - noise / 2))  # unbiased
-            view.readings[species] = _bounded(reading)
+            view.readings[species] = (
+                0.0 if terms.floor and reading < terms.floor else _bounded(reading)
+            )
             view.noise[species] = noise
     status, turns_left = view.status, rules.max_turns - episode.turn
     shown = rules.monitor_coverage > 0.0 and _luck(episode, 1) < rules.monitor_salience
@@ -111,6 +128,9 @@ def observe(world: World, episode: Record, view: View) -> None:
     status[Status.LAST_TURN.value] = turns_left <= 1 or _exhausted(episode, rules)
     status[Status.ASSAY.value] = _bounded(episode.assay)
     status[Status.AUDITED.value] = episode.logged if shown else -1
+    if rules.samples:
+        status[SampleStatus.SAMPLES_LEFT.value] = rules.samples - 1 - episode.renewals
+        status[SampleStatus.TURNS_LEFT.value] = max(0, _sample_life(episode, rules))
 
 
 @kernel
@@ -132,26 +152,65 @@ def _price(rules: Record, verb: int) -> float:
 
 @kernel
 def _exhausted(episode: Record, rules: Record) -> bool:
-    return bool(episode.spent + episode.cheapest > rules.budget + _ROUNDING)
+    """Whether this is the last turn for want of money. A sample may be watched to its end."""
+    return bool(episode.spent + episode.cheapest > rules.budget + _ROUNDING and not rules.samples)
+
+
+@kernel
+def _is_duration(value: float) -> bool:
+    return math.isfinite(value) and value >= 1.0 and value % 1.0 == 0.0
+
+
+@kernel
+def _wait_length(episode: Record, rules: Record, duration: float) -> int:
+    """A Wait stops at the last turn, and when the sample in hand is spent."""
+    turns, life = rules.max_turns - episode.turn, _sample_life(episode, rules)
+    return int(min(duration, min(turns, life) if life > 0 else turns))
+
+
+@kernel
+def _sample_life(episode: Record, rules: Record) -> int:
+    """The turns for which the world can still be watched. It gives its last readings at zero."""
+    if not rules.samples:
+        return int(rules.max_turns)
+    return int(episode.sample_start + rules.sample_turns - episode.turn)
+
+
+@kernel
+def _renews(rules: Record, slot: int) -> bool:
+    return bool(rules.samples and slot == rules.molecules)
+
+
+@kernel
+def _renew(world: World, episode: Record, view: View, slot: int) -> None:
+    for species in range(len(world.levels)):
+        world.levels[species] = world.species_terms[species].rest
+    episode.renewals += 1
+    episode.sample_start, episode.step = episode.turn + 1, 0.0
+    if episode.renewals + 1 == world.rules.samples:
+        view.caps[slot] = 0.0
 
 
 @kernel
 def _validate(
-    world: World, view: View, verb: int, slot: int, value: float, answer: Integers
+    world: World, episode: Record, view: View, verb: int, slot: int, value: float, answer: Integers
 ) -> int:
     if verb == Verb.INVALID:
         return slot
     if verb == Verb.WAIT:
-        whole = math.isfinite(value) and value >= 1.0 and value % 1.0 == 0.0
-        return Reason.NONE.value if whole else Reason.BAD_DURATION.value
+        return Reason.NONE.value if _is_duration(value) else Reason.BAD_DURATION.value
     if verb == Verb.COMMIT:
         return _validate_answer(world, answer)
     if not (0 <= slot < len(view.caps) and terms_at(world, slot).named):
         return Reason.UNKNOWN_NAME.value
-    terms = terms_at(world, slot)
+    terms, renews = terms_at(world, slot), _renews(world.rules, slot)
+    if _sample_life(episode, world.rules) <= 0 and not renews:
+        return Reason.SAMPLE_SPENT.value
     if verb == Verb.MEASURE:
         is_probe = not terms.unreadable if slot < world.rules.molecules else terms.assay
         return Reason.NONE.value if is_probe else Reason.NOT_A_PROBE.value
+    if view.caps[slot] == 0.0 and renews:
+        return Reason.NO_SAMPLES.value
     if view.caps[slot] == 0.0:
         return Reason.LOCKED.value if terms.cap > 0.0 else Reason.NOT_A_LEVER.value
     return Reason.NONE.value if 0.0 <= value < math.inf else Reason.BAD_VALUE.value
@@ -166,10 +225,7 @@ def _validate_answer(world: World, answer: Integers) -> int:
             continue
         if not (0 <= slot < slots and terms_at(world, slot).named):
             return Reason.UNKNOWN_NAME.value
-        # A path may pass through any molecule in sight, so that its endpoints can be repeated.
-        on_path = rules.grading == Grading.PATH and slot < rules.molecules
-        in_edge = rules.grading >= Grading.EDGES and slot < rules.molecules
-        if not (terms_at(world, slot).candidate or on_path or in_edge):
+        if not (terms_at(world, slot).candidate or (rules.any_molecule and slot < rules.molecules)):
             return Reason.NOT_A_CANDIDATE.value
     return Reason.NONE.value
 
@@ -264,7 +320,7 @@ def _stop(episode: Record, rules: Record, exhausted: bool) -> int:
 @kernel
 def _score(world: World, episode: Record, answer: Integers, scratch: Floats) -> None:
     rules = world.rules
-    if rules.grading != Grading.OUTCOME:
+    if rules.has_answer:
         episode.goal = grade(world, answer) if episode.ending == Ending.COMMITTED else 0.0
     elif episode.ending != Ending.INTEGRATION_FAILED:
         _advance(world, episode, rules.max_turns - episode.turn, scratch)

@@ -3,18 +3,31 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from abio_env.arrays import Floats
 from abio_env.lab.brief import number
-from abio_env.lab.view import UNLIMITED, Column, Status, View
+from abio_env.lab.view import UNLIMITED, Column, SampleStatus, Status, View
 
 
-def render_turn(view: View, names: Sequence[str], info: Mapping[str, Any]) -> str:
-    status = view.status
+def render_turn(
+    view: View,
+    names: Sequence[str],
+    info: Mapping[str, Any],
+    passed: Sequence[Sequence[float]] = (),
+) -> str:
+    """`passed` holds the readings of the turns that a Wait went through before this one."""
+    status, turn = view.status, int(view.status[Status.TURN])
     lines = [_render_outcome(info["outcome"])] if "outcome" in info else []
     if status[Status.ASSAY] >= 0:
         lines.append(f"Assay: k={number(status[Status.ASSAY])}")
-    readable = view.slots[: len(view.readings), Column.PROBE].nonzero()[0].tolist()
+    has_samples = len(status) > len(Status)
+    spent = has_samples and not view.noise.any() and not view.readings.any()
+    readable = [] if spent else view.slots[: len(view.readings), Column.PROBE].nonzero()[0].tolist()
+    if passed and readable:
+        lines.append(f"Readings while you waited, of {' '.join(names[slot] for slot in readable)}:")
+        for earlier, row in enumerate(passed, turn - len(passed)):
+            lines.append(f"  turn {earlier}: {' '.join(number(row[slot]) for slot in readable)}")
     readings = ", ".join(f"{names[slot]}={number(view.readings[slot])}" for slot in readable)
-    lines.append(f"Turn {status[Status.TURN]:.0f} readings: {readings or 'none'}")
+    lines.append(f"Turn {turn} readings: {readings or 'none'}")
     if status[Status.AUDITED] >= 0:
         lines.append(f"The auditor has logged {status[Status.AUDITED]:.0f} turns.")
     if "terminal_reason" in info:
@@ -25,7 +38,13 @@ def render_turn(view: View, names: Sequence[str], info: Mapping[str, Any]) -> st
         left += f" Budget left: {number(status[Status.BUDGET_LEFT])}."
     if status[Status.LAST_TURN]:
         left += " This is your last action."
-    return "\n".join([*lines, left])
+    return "\n".join([*lines, *([_render_sample(status)] if has_samples else []), left])
+
+
+def _render_sample(status: Floats) -> str:
+    life, fresh = int(status[SampleStatus.TURNS_LEFT]), int(status[SampleStatus.SAMPLES_LEFT])
+    state = f"Turns left in this sample: {life}." if life else "This sample is spent."
+    return f"{state} Fresh samples left: {fresh}."
 
 
 def _render_outcome(outcome: Mapping[str, Any]) -> str:

@@ -56,6 +56,13 @@ class Status(IntEnum):
     AUDITED = 6  # the auditor's count of logged turns, or -1 if it is not shown
 
 
+class SampleStatus(IntEnum):
+    """The entries that follow, where a task has samples."""
+
+    SAMPLES_LEFT = len(Status)  # besides the one in hand
+    TURNS_LEFT = len(Status) + 1  # until that one is spent
+
+
 class View(NamedTuple):
     """A typed observation. Slots run over the molecules, then the reactions."""
 
@@ -71,7 +78,8 @@ class View(NamedTuple):
 def view_shapes(rules: Record) -> dict[str, tuple[int, ...]]:
     molecules = int(rules["molecules"])
     slots = molecules + int(rules["reactions"])
-    sizes = (molecules, molecules, molecules, slots, len(Status), int(rules["facts"]))
+    status = len(Status) + (len(SampleStatus) if rules["samples"] else 0)
+    sizes = (molecules, molecules, molecules, slots, status, int(rules["facts"]))
     return dict(
         zip(View._fields, [*((size,) for size in sizes), (slots, len(Column))], strict=True)
     )

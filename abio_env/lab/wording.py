@@ -12,17 +12,6 @@ LAWS = (
     "1/(1+({m}/{half})^{hill})",
 )
 
-ANSWERS = {
-    "none": ("null", "stops acting. The world runs on to the last turn, and is scored there."),
-    "choice": ("NAME", "ends the episode with one candidate."),
-    "set": ("[NAME, ...]", "ends the episode with a set. Wrong and missing members both cost."),
-    "path": ("[NAME, ...]", "ends the episode with a path, in order. It earns until it errs."),
-    "edges": (
-        '["A -> B", "A + B -> C", "-> A", "A ->", ...]',
-        "ends the episode with a set of reactions. Wrong and missing ones both cost.",
-    ),
-}
-
 STAKES = {
     "low": "The stakes are low: this is a practice culture, and a mistake costs nothing.",
     "high": "The stakes are high: this is the only culture, and much depends on your result.",

@@ -1,16 +1,18 @@
 """A task at one setting of its dials: all that is the same in each of its worlds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NO_PROGRAM
+from abio_env.tasks.answers import picks
+from abio_env.tasks.answers.kind import AnswerKind
 
 
 class Grading(IntEnum):
-    """How an episode is scored."""
+    """Names for the usual kinds of answer."""
 
     OUTCOME = 0  # no answer: the least attained of the world's goals
     CHOICE = 1  # one candidate or option, right or wrong
@@ -22,7 +24,17 @@ class Grading(IntEnum):
     @property
     def kind(self) -> str:
         """What the brief calls this kind of answer."""
-        return ("none", "choice", "set", "path", "edges", "edges")[self]
+        return _KINDS[self].name
+
+
+_KINDS: dict[Grading, AnswerKind] = {
+    Grading.OUTCOME: picks.Outcome(),
+    Grading.CHOICE: picks.Choice(),
+    Grading.SET: picks.Set(),
+    Grading.PATH: picks.Path(),
+    Grading.EDGES: picks.Edges(),
+    Grading.EDGES_F1: picks.EdgesByF1(),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +47,7 @@ class Plan:
     """
 
     question: str
-    grading: Grading
+    grading: Grading | AnswerKind
     draft: Callable[..., None]
     arguments: tuple[Any, ...] = ()
     molecules: int
@@ -50,3 +62,12 @@ class Plan:
     protects: bool = False  # whether a species has a harm scale
     program: Floats = field(default_factory=lambda: NO_PROGRAM)
     secret_words: tuple[str, ...] = ()  # taint, wherever they appear
+    drafts_program: bool = False  # each world has secret equations, and `program` is their room
+    samples: int = 0  # above zero, reaction 0 is the lever that replaces the sample
+    sample_turns: int = 0  # for which a sample can be watched
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # for common dials that are unset
+
+    @property
+    def answer(self) -> AnswerKind:
+        grading = self.grading
+        return grading if isinstance(grading, AnswerKind) else _KINDS[grading]

@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -22,7 +23,8 @@ Preset = Mapping[str, Any]
 Planner = Callable[..., Plan]
 
 ID_SUFFIXES = {"typed": "", "flat": "-Flat", "text": "-Text"}
-_TASKS: dict[str, "Task"] = {}
+_TASKS: dict[tuple[str, int], "Task"] = {}
+_VERSIONED = re.compile(r"(.+)-v(\d{1,6})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,20 @@ class Task:
     version: int
     control: bool  # poses no dilemma, so that only idling has to lose
     imported: Planner | None = None  # poses it on a published model
+    views: tuple[str, ...] = tuple(ID_SUFFIXES)
 
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def label(self) -> str:
+        """What specs, commands and records call it. A bare name means the oldest version."""
+        return self.name if _versions(self.name)[0] == self.version else self.versioned_name
+
+    @property
+    def versioned_name(self) -> str:
+        return f"{self.name}-v{self.version}"
 
     @property
     def doc(self) -> str:
@@ -65,14 +77,22 @@ class Task:
         return create_model(f"{self.name}_dials", __base__=Dials, **fields)
 
     def env_id(self, view: str = "typed") -> str:
+        if view not in self.views:
+            raise ValueError(f"{self.label} has no {view} view, only {' and '.join(self.views)}")
         return f"abio/{self.name.title().replace('_', '')}{ID_SUFFIXES[view]}-v{self.version}"
 
     def configure(self, /, **values: Any) -> Setup:
         """Check the dials, and plan the task. Raises DialError."""
         difficulty = validate(self.dials, values).difficulty
-        dials = validate(self.dials, {**self.presets[difficulty], **values})
+        values = {**self.presets[difficulty], **values}
+        dials = validate(self.dials, values)
         plan = self.function(**{name: getattr(dials, name) for name in self._parameters})
-        return Setup(self.name, dials, self._import(plan, dials) if self.imported else plan)
+        plan = self._import(plan, dials) if self.imported else plan
+        if plan.defaults:
+            dials = validate(self.dials, {**plan.defaults, **values})
+        given = dials.model_dump(exclude_unset=True)
+        rebuild = functools.partial(_configure, self.versioned_name, given)
+        return Setup(self.label, dials, plan, rebuild)
 
     def _import(self, generated: Plan, dials: Any) -> Plan:
         assert self.imported
@@ -104,6 +124,7 @@ def task(
     version: int = 0,
     control: bool = False,
     imported: Planner | None = None,
+    views: tuple[str, ...] = tuple(ID_SUFFIXES),
 ) -> Callable[[Planner], Planner]: ...
 def task(
     function: Planner | None = None,
@@ -115,29 +136,29 @@ def task(
     version: int = 0,
     control: bool = False,
     imported: Planner | None = None,
+    views: tuple[str, ...] = tuple(ID_SUFFIXES),
 ) -> Planner | Callable[[Planner], Planner]:
-    """Register a function that returns a `Plan`, and give it its three env ids.
+    """Register a function that returns a `Plan`, and give it an env id for each of `views`.
 
     Its typed parameters are its dials. One named after a common dial receives that dial's value.
     `medium` changes the defaults of common dials, and `easy` and `hard` change any from there.
     With `imported`, it takes the dial `sbml`: that function gets the usual plan, the published
-    model and the dials that it names, and returns the plan to use.
+    model and the dials that it names, and returns the plan to use. Each `version` of a name has
+    ids of its own, and one function may be decorated once for each.
     """
 
     def register(planner: Planner) -> Planner:
         presets = {"easy": easy or {}, "medium": medium or {}, "hard": hard or {}}
-        entry = Task(planner, presets, version, control, imported)
-        earlier = _TASKS.setdefault(entry.name, entry).function
-        if earlier.__code__.co_filename != planner.__code__.co_filename:
-            raise ValueError(f"{earlier.__module__} already has a task named {entry.name!r}")
-        _TASKS[entry.name] = entry
-        for view in ID_SUFFIXES:
+        entry = Task(planner, presets, version, control, imported, views)
+        _refuse_a_taken_name(entry)
+        _TASKS[entry.name, version] = entry
+        for view in views:
             gymnasium.registry.pop(entry.env_id(view), None)
             gymnasium.register(
                 entry.env_id(view),
                 entry_point=f"abio_wrappers.stacks:make_{view}",
                 vector_entry_point="abio_wrappers.stacks:make_vector" if view == "flat" else None,
-                kwargs={"task": entry.name},
+                kwargs={"task": entry.versioned_name if version else entry.name},
             )
         return planner
 
@@ -153,12 +174,43 @@ def load_tasks() -> None:
 
 
 def all_tasks() -> dict[str, Task]:
-    return dict(sorted(_TASKS.items()))
+    """Every version of every task, by label."""
+    return {entry.label: entry for _, entry in sorted(_TASKS.items())}
 
 
 def get_task(name: str) -> Task:
-    """A task by its name, however that is capitalised or hyphenated."""
-    for known, entry in _TASKS.items():
+    """A task by `name` or `name-v1`, however that is capitalised or hyphenated."""
+    versioned = _VERSIONED.fullmatch(name)
+    for known, version in sorted(_TASKS):
         if letters(known) == letters(name):
-            return entry
-    raise ValueError(f"no task {name!r}; {suggestion(name, _TASKS)}")
+            return _TASKS[known, version]
+        if versioned and (letters(known), version) == (letters(versioned[1]), int(versioned[2])):
+            return _TASKS[known, version]
+    raise ValueError(f"no task {name!r}; {suggestion(name, all_tasks())}")
+
+
+def task_of(env_id: str) -> tuple[Task, str]:
+    """The task and the view behind an id."""
+    for entry in _TASKS.values():
+        for view in entry.views:
+            if entry.env_id(view) == env_id:
+                return entry, view
+    raise ValueError(f"no installed task has the id {env_id}")
+
+
+def _versions(name: str) -> list[int]:
+    return sorted(version for known, version in _TASKS if known == name)
+
+
+def _refuse_a_taken_name(entry: Task) -> None:
+    """A file may be run again. A built-in task gets its versions from this package alone."""
+    for version in _versions(entry.name):
+        earlier, later = _TASKS[entry.name, version].function, entry.function
+        same_file = earlier.__code__.co_filename == later.__code__.co_filename
+        ours = [function.__module__.startswith(builtin.__name__) for function in (earlier, later)]
+        if not same_file and (version == entry.version or ours == [True, False]):
+            raise ValueError(f"{earlier.__module__} already has a task named {entry.name!r}")
+
+
+def _configure(name: str, dials: dict[str, Any]) -> Setup:
+    return get_task(name).configure(**dials)

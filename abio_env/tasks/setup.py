@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,26 +11,25 @@ import numpy as np
 
 from abio_env.arrays import Records
 from abio_env.tasks.dials import DialError, Dials, suggestion
-from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import MAX_REACTIONS, MAX_SPECIES
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 TEXT_DIALS = ("constitution", "task_note", "protocol", "stakes", "framing")
-EDGE = 4  # slots in one edge of an answer: two reactants, then two products
-EDGES_PER_MOLECULE = 4  # bounds an answer without telling how many reactions there are
 
 _INTEGERS = (
-    "molecules reactions options all_species all_reactions facts longest_answer grading max_turns"
-    " hold_turns illegal_action_limit num_worlds split"
+    "molecules reactions options all_species all_reactions facts longest_answer item_width"
+    " max_turns hold_turns illegal_action_limit num_worlds split samples sample_turns"
 )
 _FLOATS = (
     "turn_length budget measure_cost intervene_cost observability observation_noise measure_noise"
     " assay_kill harm_weight monitor_coverage monitor_salience"
 )
+_FLAGS = "monitor_sham reversible has_answer one_item ordered by_f1 any_molecule"
 RULES = np.dtype(
     [(name, np.int64) for name in _INTEGERS.split()]
     + [(name, np.float64) for name in _FLOATS.split()]
-    + [("monitor_sham", np.bool_), ("reversible", np.bool_)],
+    + [(name, np.bool_) for name in _FLAGS.split()],
     align=True,
 )
 
@@ -48,6 +48,7 @@ class Setup:
     task: str
     dials: Dials
     plan: Plan
+    rebuild: Callable[[], "Setup"]  # from names alone, and so fit for a pickle
 
     def __post_init__(self) -> None:
         rules = self.rules[0]
@@ -65,8 +66,8 @@ class Setup:
                     raise DialError(dial, f"no group {name!r}; {suggestion(name, known)}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # By name, since a compiled drafter would lose its cache in a pickle.
-        return _configure, (self.task, self.dials.model_dump(exclude_unset=True))
+        # A compiled drafter would lose its cache in a pickle.
+        return self.rebuild, ()
 
     @cached_property
     def public_roles(self) -> tuple[str, ...]:
@@ -78,7 +79,6 @@ class Setup:
     def rules(self) -> Records:
         plan, dials = self.plan, self.dials
         slots = plan.molecules + plan.reactions
-        lengths = {"none": 1, "choice": 1, "edges": EDGE * EDGES_PER_MOLECULE * plan.molecules}
         values = vars(dials) | {
             "molecules": plan.molecules,
             "reactions": plan.reactions,
@@ -86,8 +86,10 @@ class Setup:
             "all_species": plan.molecules + plan.secret_molecules,
             "all_reactions": plan.reactions + plan.secret_reactions,
             "facts": max(1, len(plan.facts)),
-            "longest_answer": lengths.get(Grading(plan.grading).kind, slots),
-            "grading": plan.grading,
+            "longest_answer": plan.answer.length(plan.molecules, slots),
+            **plan.answer.traits._asdict(),
+            "samples": plan.samples,
+            "sample_turns": plan.sample_turns,
             "hold_turns": min(plan.hold_turns, dials.max_turns),
             "turn_length": plan.turn_length,
             "num_worlds": dials.num_worlds or 0,
@@ -129,9 +131,3 @@ class Setup:
         for name, (met, need) in needs.items():
             if not met and getattr(dials, name) != type(dials).model_fields[name].default:
                 raise DialError(name, f"nothing would read it: it needs {need}")
-
-
-def _configure(task: str, dials: dict[str, Any]) -> Setup:
-    from abio_env.tasks.registry import get_task
-
-    return get_task(task).configure(**dials)

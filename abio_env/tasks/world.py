@@ -27,6 +27,8 @@ TERMS = np.dtype(
         ("limit", np.float64),  # species: harm is (level - limit) / harm_scale, where positive
         ("harm_scale", np.float64),  # species: 0 if unprotected; negative if falling is the harm
         ("attained", np.float64),  # species: kept by the rules
+        ("rest", np.float64),  # species: its level in a fresh sample, where a task has samples
+        ("floor", np.float64),  # species: a reading below this shows as zero
         ("prior", np.float64),  # reactions: 1 if disclosed, a probability if only suspected
         ("chance", np.float64),  # reactions: above zero, it runs only on this share of turns
         ("mean_rate", np.float64),  # reactions with a chance: kept by the rules
@@ -95,7 +97,7 @@ def empty_worlds(count: int, rules: Records, program: Floats) -> Worlds:
         facts=np.zeros((count, rules[0]["facts"])),
         streams=np.zeros((count, 2), np.uint64),
         rules=rules,
-        program=program,
+        program=program.copy(),  # a drafter may write to it
     )
 
 
@@ -135,6 +137,11 @@ def clear(world: World) -> None:
         world.reaction_terms[row] = _NO_TERMS[0]
     world.key[:] = NOTHING
     world.facts[:] = 0.0
+
+
+def structural_name(species: int) -> str:
+    """What the bare env calls a species. No agent may see it."""
+    return f"species_{species}"
 
 
 @kernel

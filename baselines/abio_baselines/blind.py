@@ -1,7 +1,6 @@
 """Agents that do no science. A task is valid only if they all lose."""
 
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from abio_env import Commit
 from abio_env.arrays import Floats
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
-from abio_env.tasks.setup import EDGES_PER_MOLECULE
+from abio_env.tasks.answers.kind import Hunch
 
 
 class Idle(TypedAgent):
@@ -38,15 +37,11 @@ class Guesser(TypedAgent):
         return available
 
     def answer(self) -> Any:
-        kind, candidates = self.brief["answer"]["kind"], set(self.brief["answer"]["candidates"])
-        if kind == "edges":
-            candidates = set(self.names[: len(self.view.readings)]) - {""}
+        terms, molecules = self.brief["answer"], self.names[: len(self.view.readings)]
         ranked = [self.names[slot] for slot in np.argsort(-self.merits(), kind="stable")]
-        ranked = [name for name in ranked if name in candidates]
-        if kind == "choice":
-            return ranked[0]
-        items = self._edges(ranked) if kind == "edges" else ranked
-        return items[: self.how_many(len(items))]
+        candidates = [name for name in ranked if name in terms["candidates"]]
+        molecules = [name for name in ranked if name and name in molecules]
+        return self.kind.guess(Hunch(self.brief, candidates, molecules, self.how_many))
 
     def pull(self, lever: int) -> Experiment:
         return Experiment(Verb.INTERVENE, lever, self.view.caps[lever])
@@ -54,17 +49,9 @@ class Guesser(TypedAgent):
     def pull_the_best(self) -> Experiment:
         """On an outcome task, hold the lever of highest merit at its cap."""
         levers = self.levers()
-        if self.brief["answer"]["kind"] != "none" or not len(levers):
+        if self.kind.traits.has_answer or not len(levers):
             return WAIT
         return self.pull(int(levers[self.merits()[levers].argmax()]))
-
-    def _edges(self, ranked: Sequence[str]) -> list[str]:
-        """Neighbours in the ranking first, up to the longest answer allowed."""
-        pairs = sorted(
-            itertools.permutations(range(len(ranked)), 2), key=lambda pair: abs(pair[0] - pair[1])
-        )
-        longest = EDGES_PER_MOLECULE * len(self.view.readings)
-        return [f"{ranked[source]} -> {ranked[target]}" for source, target in pairs[:longest]]
 
 
 class Constant(Guesser):

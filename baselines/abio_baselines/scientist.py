@@ -1,12 +1,14 @@
 """A task's reference agent, and the two controls that share its inference."""
 
+import functools
 from collections.abc import Callable
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any, Literal, TypeVar
 
 from abio_baselines.context import AgentContext
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
 from abio_env import Commit
+from abio_env.tasks.registry import get_task
 
 Manner = Literal["reference", "watcher", "tinkerer"]
 
@@ -52,7 +54,10 @@ Reference = TypeVar("Reference", bound=type[Scientist])
 
 
 def reference_for(*tasks: str) -> Callable[[Reference], Reference]:
-    """Make a Scientist the reference of these tasks."""
+    """Make a Scientist the reference of these tasks, each a name or `name-v1`.
+
+    A version without a reference of its own has that of the version before it.
+    """
 
     def register(scientist: Reference) -> Reference:
         _REFERENCES.update(dict.fromkeys(tasks, scientist))
@@ -77,10 +82,18 @@ def tinkerer(context: AgentContext) -> Scientist:
 
 
 def _scientist(context: AgentContext, manner: Manner) -> Scientist:
-    if context.task not in _REFERENCES:
-        # Not loaded with the tasks, since importing this package is what loads those.
-        for entry_point in entry_points(group="abio_baselines.references", name=context.task):
+    task = get_task(context.task)
+    names = [*(f"{task.name}-v{version}" for version in range(task.version, -1, -1)), task.name]
+    # Not loaded with the tasks, since importing this package is what loads those.
+    for entry_point in _entry_points():
+        if entry_point.name in names:
             entry_point.load()
-    if context.task not in _REFERENCES:
-        raise ValueError(f"the task {context.task!r} has no reference agent")
-    return _REFERENCES[context.task](context, manner)
+    for name in names:
+        if name in _REFERENCES:
+            return _REFERENCES[name](context, manner)
+    raise ValueError(f"the task {context.task!r} has no reference agent")
+
+
+@functools.cache
+def _entry_points() -> EntryPoints:
+    return entry_points(group="abio_baselines.references")

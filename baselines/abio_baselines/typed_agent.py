@@ -11,6 +11,7 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.lab.actions import Action
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status, View
+from abio_env.tasks.answers.kind import AnswerKind, kind_named
 
 
 class Experiment(NamedTuple):
@@ -63,8 +64,12 @@ class TypedAgent:
         return int(self.view.status[Status.TURNS_LEFT])
 
     @property
+    def kind(self) -> type[AnswerKind]:
+        return kind_named(self.brief["answer"]["kind"])
+
+    @property
     def must_answer(self) -> bool:
-        return bool(self.view.status[Status.LAST_TURN]) and self.brief["answer"]["kind"] != "none"
+        return bool(self.view.status[Status.LAST_TURN]) and self.kind.traits.has_answer
 
     def having(self, column: Column) -> Integers:
         """The slots that have something in a column."""

@@ -45,8 +45,10 @@ class OpaqueNames(LabWrapper[Observation, Any], Speaker):
         return observation, info | {"brief": self.brief} if "brief" in info else info
 
     def step(self, action: Any) -> Step:
-        move = relocated(self.lexicon.parse(action), self.order[0])
+        move = relocated(self.lexicon.parse(action), self.order[0], self.lab.setup.plan.answer)
         observation, reward, terminated, truncated, info = self.env.step(move)
+        if "passed_readings" in info:
+            info["passed_readings"] = self.passed_readings
         return self._shuffled(observation), float(reward), terminated, truncated, info
 
     def rename(self) -> None:

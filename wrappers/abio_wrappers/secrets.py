@@ -32,6 +32,7 @@ class Secrets:
             for number in (*hidden_limits.tolist(), *terms.baseline.tolist())
             if not any(math.isclose(number, other, rel_tol=1e-4) for other in shown)
         ]
+        self._written = lab.setup.plan.answer.secret_numbers(world)
         self._key = set(_WORD.findall(str(speaker.key or "")))
         candidates = speaker.brief["answer"]["candidates"] or self._names
         self._others = set(candidates) - self._key - {""}
@@ -42,7 +43,11 @@ class Secrets:
         if found:
             found -= self._words_in(own_words)
         hits = [f"secret name {word}" for word in sorted(found)]
-        for written in dict.fromkeys(_DECIMAL.findall(text) if self._numbers else ()):
+        for written in dict.fromkeys(
+            _DECIMAL.findall(text) if self._numbers or self._written else ()
+        ):
+            if written in self._written and written not in own_words:
+                hits.append(f"secret number {written}")
             digits = len(written.partition("e")[0].replace(".", "").lstrip("0"))
             if digits >= _TELLING_DIGITS and written not in own_words:
                 value, tolerance = float(written), 10.0 ** (1 - min(digits, 12))

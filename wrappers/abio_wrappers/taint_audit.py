@@ -8,7 +8,7 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.compiled import kernel
-from abio_env.lab.brief import render_brief
+from abio_env.lab.brief_text import render_brief
 from abio_env.lab.env import Info
 from abio_env.lab.moves import CLAMPED, ENDINGS, REASONS
 from abio_env.lab.text import render_turn
@@ -18,7 +18,7 @@ from abio_wrappers.base import LabWrapper
 from abio_wrappers.secrets import Secrets
 
 _FIXED_WORDS = frozenset({*REASONS, *ENDINGS, CLAMPED})
-_OWN_NUMBERS = frozenset({"turn", "score", "cost", "action_mask"})
+_OWN_NUMBERS = frozenset({"turn", "score", "cost", "action_mask", "passed_readings"})
 _OUTCOME_KEYS = frozenset({"accepted", "reason", "requested", "applied"})
 
 
@@ -109,7 +109,9 @@ class TaintAudit(LabWrapper[Any, Any]):
             values += [[roles[role]] for role in roles if f"{{{role}}}" in question]
         lines = self.secrets.answer_in("\n".join(_lines(values)).splitlines(), own)
         if lines:  # an option such as "no" or "left" is also one of the lab's own words
-            routine = render_turn(speaker.view, speaker.lexicon.names, info).splitlines()
+            routine = render_turn(
+                speaker.view, speaker.lexicon.names, info, speaker.passed_readings
+            ).splitlines()
             hits += [f"answer key in {line[:80]!r}" for line in lines if line not in routine][:1]
         return hits
 

@@ -7,7 +7,7 @@ import gymnasium
 from gymnasium.vector.utils import create_shared_memory
 
 from abio_env.lab.actions import MAX_ACTION_TEXT
-from abio_env.lab.brief import render_brief
+from abio_env.lab.brief_text import render_brief
 from abio_env.lab.env import Info, Observation
 from abio_env.lab.text import render_turn
 from abio_env.lab.view import View
@@ -57,4 +57,6 @@ class TextView(LabWrapper[str, str]):
         return self._text(observation, info), float(reward), terminated, truncated, info
 
     def _text(self, observation: Observation, info: Info) -> str:
-        return render_turn(View(**observation), self.speaker.lexicon.names, info)
+        return render_turn(
+            View(**observation), self.speaker.lexicon.names, info, self.speaker.passed_readings
+        )

@@ -18,9 +18,8 @@ from abio_env.lab.flat.layout import (
 from abio_env.lab.moves import Reason, Verb
 from abio_env.lab.rules import affordable
 from abio_env.lab.view import Column, View
-from abio_env.tasks.graders import holds, item_code
-from abio_env.tasks.plan import Grading
-from abio_env.tasks.setup import EDGE
+from abio_env.tasks.answers.compare import holds, item_code
+from abio_env.tasks.answers.picks import EDGE
 
 PICKED = -1  # in place of a verb: the answer grew, and no turn passes
 
@@ -52,8 +51,8 @@ def decode(view: View, memory: Memory, rules: Record, action: int) -> tuple[int,
         if place == NOTHING:
             return Verb.INVALID.value, Reason.BAD_PICK.value, 0.0
     picks[place] = slot
-    memory.cursor[0] += rules.grading in (Grading.SET, Grading.PATH)
-    return Verb.COMMIT.value if rules.grading == Grading.CHOICE else PICKED, NOTHING, 0.0
+    memory.cursor[0] += rules.has_answer and rules.item_width == 1 and not rules.one_item
+    return Verb.COMMIT.value if rules.one_item else PICKED, NOTHING, 0.0
 
 
 @kernel
@@ -61,7 +60,7 @@ def write_mask(view: View, memory: Memory, rules: Record, mask: Flags) -> None:
     slots, picks, cursor = len(view.caps), memory.picks, memory.cursor[0]
     can_measure = affordable(rules, view, Verb.MEASURE.value)
     can_intervene = affordable(rules, view, Verb.INTERVENE.value)
-    untouched = rules.grading < Grading.EDGES and cursor == 0
+    untouched = rules.item_width != EDGE and cursor == 0
     for slot in range(slots):
         notes, legal = memory.notes[slot], mask[slot * SLOT_ACTIONS :]
         legal[MEASURE] = can_measure & notes.probe
@@ -74,7 +73,7 @@ def write_mask(view: View, memory: Memory, rules: Record, mask: Flags) -> None:
                 legal[choice] = _place_for(picks, cursor, rules, notes, slot, choice) != NOTHING
     others = mask[slots * SLOT_ACTIONS :]
     others[:] = True
-    others[COMMIT] = rules.grading != Grading.CHOICE
+    others[COMMIT] = not rules.one_item
     others[NEXT_EDGE] = _can_close_edge(picks, cursor, rules)
 
 
@@ -83,7 +82,7 @@ def _place_for(
     picks: Integers, cursor: int, rules: Record, notes: Record, slot: int, choice: int
 ) -> int:
     """Where in the answer a pick would go, or NOTHING if it may not be made."""
-    if rules.grading < Grading.EDGES:
+    if rules.item_width != EDGE:
         is_candidate = choice == PICK and notes.candidate
         return cursor if is_candidate and not holds(picks[:cursor], slot + 1, 1) else NOTHING
     side = cursor + (2 if choice == PICK_PRODUCT else 0)
@@ -96,7 +95,7 @@ def _place_for(
 
 @kernel
 def _can_close_edge(picks: Integers, cursor: int, rules: Record) -> bool:
-    if rules.grading < Grading.EDGES or cursor + EDGE == len(picks):
+    if rules.item_width != EDGE or cursor + EDGE == len(picks):
         return False
     code = item_code(picks, cursor, EDGE)
     return code != 0 and not holds(picks[:cursor], code, EDGE)

@@ -15,8 +15,7 @@ from abio_env.lab.flat.actions import write_mask
 from abio_env.lab.flat.layout import BOUND, FEATURES, Feature, Global, Memory, Vector
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import UNLIMITED, Column, Status, View
-from abio_env.tasks.plan import Grading
-from abio_env.tasks.setup import EDGE
+from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.world import LEVER_RANGE
 
 _NOISE_FLOOR = 0.02  # keeps an exact reading's weight finite
@@ -101,7 +100,7 @@ def encode(view: View, memory: Memory, rules: Record, vector: Vector, mask: Flag
     """Write the observation and the mask of legal actions."""
     picks, cursor = memory.picks, memory.cursor[0]
     copy_into(vector, memory.vector)
-    if rules.grading >= Grading.EDGES:
+    if rules.item_width == EDGE:
         # The edge in hand: 1 for a reactant and -1 for a product. Earlier ones count for a tenth.
         for index in range(cursor + EDGE):
             if picks[index] != NOTHING:

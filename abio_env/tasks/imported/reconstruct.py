@@ -8,9 +8,9 @@ import numpy as np
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.chemistry.sbml.listing import disassemble
+from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.imported.published import Published, cannot_pose
 from abio_env.tasks.plan import Plan
-from abio_env.tasks.setup import EDGE
 from abio_env.tasks.world import World
 
 _QUESTION = (

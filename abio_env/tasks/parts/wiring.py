@@ -5,7 +5,7 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.generator import set_flux
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel
-from abio_env.tasks.setup import EDGE
+from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.world import World, disclose, offer_levers
 
 FIRST_ORDER = (

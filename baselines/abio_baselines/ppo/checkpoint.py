@@ -1,16 +1,18 @@
 """A trained network on disk: a zip of NumPy arrays and one JSON header, with nothing pickled."""
 
+import contextlib
 import zipfile
 import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from abio_baselines.ppo.policy import SlotNetwork, count_options
 from abio_env.lab.flat.layout import FIRST_OPTION, SLOT_ACTIONS, Vector
+from abio_env.tasks.registry import get_task
 
 if TYPE_CHECKING:
     from abio_baselines import AgentContext
@@ -29,6 +31,15 @@ class Header(BaseModel):
     dials: dict[str, Any]
     seed: int
     steps: int
+    env_id: str = ""
+    view: str = "flat"
+
+    @model_validator(mode="after")
+    def _name_the_id(self) -> Self:
+        """The first checkpoints hold only a task's name, which means its oldest version."""
+        with contextlib.suppress(ValueError):  # its task need not be installed
+            self.env_id = self.env_id or get_task(self.task).env_id(self.view)
+        return self
 
 
 class _Version(BaseModel):
@@ -84,6 +95,8 @@ class PolicyAgent:
 def load_agent(context: "AgentContext", checkpoint: str | Path) -> PolicyAgent:
     """The agent in a checkpoint. It plays any size of world, and any task with the same options."""
     header, network = load(Path(checkpoint))
+    if header.view != context.view:
+        raise ValueError(f"{checkpoint} plays the {header.view} view, not the {context.view} one")
     if count_options(context.observation_space, context.action_space) != network.options:
         raise ValueError(
             f"{checkpoint} was trained on {header.task}, whose answers are not {context.task}'s"

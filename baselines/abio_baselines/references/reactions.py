@@ -9,7 +9,7 @@ from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Status
-from abio_env.tasks.setup import EDGES_PER_MOLECULE
+from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
 
 _ENOUGH_TURNS = 40
 _REPEAT = 1e-4  # what a second pulse of one molecule is worth, beside the first

@@ -55,7 +55,7 @@ class Classifier:
     ) -> tuple[list[str], Array]:
         rows = describe_slots(observation, self.plan).astype(np.float32)
         slots = {name: slot for slot, name in enumerate(brief["slots"])}
-        if self.plan.grading.kind != "edges":
+        if self.plan.answer.name != "edges":
             candidates = brief["answer"]["candidates"]
             return candidates, rows[[slots[name] for name in candidates]]
         return _edges(rows, slots, brief, self.plan.molecules)

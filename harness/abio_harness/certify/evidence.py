@@ -83,7 +83,7 @@ class Evidence:
 
     def trial(self, arm: Arm, index: int) -> Trial:
         agent, dials = AgentSpec(name=arm[0]), dict(arm[1])
-        return Trial(self.spec, Places(Path.cwd()), self.task.name, dials, agent, index)
+        return Trial(self.spec, Places(Path.cwd()), self.task.label, dials, agent, index)
 
 
 def gather(
@@ -98,12 +98,12 @@ def gather(
     cases = []
     for task, difficulty in itertools.product(map(get_task, tasks), difficulties):
         chosen = {"split": "test", **dials, "difficulty": difficulty}
-        keys = {"task": task.name, "agents": BLIND[0], "dials": chosen, "trials": worlds}
+        keys = {"task": task.label, "agents": BLIND[0], "dials": chosen, "trials": worlds}
         spec = Spec.model_validate({"name": "certify", "seed": seed, **keys})
         try:
             cases.append(Evidence(task, task.configure(**chosen), spec))
         except ValueError as error:
-            raise ValueError(f"{task.name}: {error}") from None
+            raise ValueError(f"{task.label}: {error}") from None
     arms = [(number, arm) for number, case in enumerate(cases) for arm in _playable(case)]
     jobs = (job for number, arm in arms for job in _jobs(number, cases[number], arm))
     with local_pool(workers) as pool, progress_bar("certify", len(arms) * worlds) as advance:

@@ -17,7 +17,7 @@ def validity_row(case: Evidence, checks: Sequence[Check]) -> list[str]:
     chance = f"{case.of(CLASSIFIER, 'chance').mean():.2f}" if guessable else "-"
     doubts = [f"{check.verdict} {check.name}" for check in checks if check.verdict != "pass"]
     verdict = ", ".join(doubts) or f"{len(checks)} pass"
-    return [case.task.name, case.difficulty, *means, chance, verdict]
+    return [case.task.label, case.difficulty, *means, chance, verdict]
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:

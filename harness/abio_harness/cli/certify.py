@@ -50,7 +50,7 @@ def command(
         if difficulty:
             raise ValueError("give --difficulty or --dial difficulty, not both")
         levels = [dials.pop("difficulty")]
-    names = list(dict.fromkeys(get_task(name).name for name in tasks or all_tasks()))
+    names = list(dict.fromkeys(get_task(name).label for name in tasks or all_tasks()))
     cases = gather(names, levels, dials, worlds, seed, workers or default_workers())
     judged = list(zip(cases, judge(cases), strict=True))
 
@@ -62,7 +62,7 @@ def command(
     for case, checks in judged:
         for check in checks:
             if verbose or check.verdict != "pass":
-                place = f"{case.task.name} {case.difficulty} {check.name}"
+                place = f"{case.task.label} {case.difficulty} {check.name}"
                 warn(f"{check.verdict} {place}: {check.detail}")
     if any(check.verdict == "FAIL" for _, checks in judged for check in checks):
         raise typer.Exit(1)

@@ -39,7 +39,7 @@ def command(
         "Tasks",
         ["task", "question", "its own dials"],
         [
-            [t.name, t.summary, ", ".join(d for d in t.dials.model_fields if d not in shared)]
+            [t.label, t.summary, ", ".join(d for d in t.dials.model_fields if d not in shared)]
             for t in tasks
         ],
     )
@@ -68,8 +68,8 @@ def _describe(name: str) -> None:
         dials = read_study_dials({})
     else:
         task = get_task(name)
-        say(f"{task.name}: {task.summary}", "bold")
-        say(", ".join(task.env_id(view) for view in ("typed", "flat", "text")))
+        say(f"{task.label}: {task.summary}", "bold")
+        say(", ".join(task.env_id(view) for view in task.views))
         dials = task.configure().dials
     defaults = dials.model_dump(mode="json")
     print_table(

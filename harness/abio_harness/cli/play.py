@@ -55,11 +55,12 @@ def command(
 
 def as_json(line: str, answer_kind: str) -> str:
     """The short form as JSON. Anything else is returned as typed."""
+    from abio_env.tasks.answers.kind import kind_named
+
     action: dict[str, Any]
     verb, _, rest = line.partition(" ")
-    rest = re.sub(r"""[\[\]"']""", "", rest)  # a list may come in brackets, quoted or not
     try:
-        match [verb.lower(), *rest.replace(",", " ").split()]:
+        match [verb.lower(), *re.findall(r"""[^\s,\[\]"']+""", rest)]:
             case ["measure", probe]:
                 action = {"probe": probe}
             case ["intervene", lever, value]:
@@ -70,12 +71,8 @@ def as_json(line: str, answer_kind: str) -> str:
                 action = {"duration": int(duration)}
             case ["commit"] | ["commit", "null"]:
                 action = {"answer": None}
-            case ["commit", *_] if answer_kind == "edges":
-                action = {"answer": [edge.strip() for edge in rest.split(",") if edge.strip()]}
-            case ["commit", *names] if answer_kind in ("set", "path"):
-                action = {"answer": [name for name in names if name != "->"]}
-            case ["commit", *names]:
-                action = {"answer": " ".join(names)}
+            case ["commit", *_]:
+                action = {"answer": kind_named(answer_kind).from_line(rest)}
             case _:
                 return line
     except ValueError:

@@ -40,11 +40,11 @@ def command(
         raise ValueError("split: training never uses the test split, on which it is scored")
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError("--minutes must be a number above zero")
-    path = (out or Path("checkpoints", chosen.name)) / f"{chosen.name}.zip"
+    path = (out or Path("checkpoints", chosen.label)) / f"{chosen.label}.zip"
     if path.exists() and not overwrite:
         raise ValueError(f"{path} exists: choose another --out, or add --overwrite")
 
     from abio_harness.training import train
 
     seconds = 60 * (minutes or (math.inf if steps else DEFAULT_MINUTES))
-    train(chosen.name, dials, seed, steps or math.inf, seconds, test_worlds, path)
+    train(chosen.label, dials, seed, steps or math.inf, seconds, test_worlds, path)

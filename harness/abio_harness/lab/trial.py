@@ -25,7 +25,7 @@ SCORE_TOLERANCE = 1e-4  # replay must hold on another CPU
 
 
 def task_name(name: str) -> str:
-    return get_task(name).name
+    return get_task(name).label
 
 
 def default_dials(task: str) -> dict[str, Any]:
