@@ -4,13 +4,14 @@ import copy
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 import gymnasium as gym
 
 from abio_baselines import AGENTS, AgentContext
-from abio_env.tasks.registry import get_task
+from abio_env.tasks.registry import get_task, task_of
 from abio_harness.lab.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.lab.probes import Prober
 from abio_harness.trials.agents import find_factory
@@ -112,7 +113,7 @@ def _cost(agent: Any) -> float | None:
 
 def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
     """The env after the record's actions, or as many as it takes, and its last info."""
-    env = make_env(trial, "typed")
+    env = make_env(replace(trial, task=task_of(record.env_id)[0].label), "typed")
     _, info = env.reset(seed=trial.world_seed)
     for action in record.actions:
         # Text is stored only if it was rejected, though a later reader might make sense of it.
@@ -123,7 +124,9 @@ def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
 
 
 def replay(trial: Trial, record: Record) -> str | None:
-    if record.env_id != get_task(trial.task).env_id(trial.agent.plays_in):
+    # The id decides the version, since a bare name once meant whichever was registered last.
+    played, view = task_of(record.env_id)
+    if trial.task not in (played.name, played.label) or view != trial.agent.plays_in:
         return f"it was played on {record.env_id}, which is not this trial's id"
     env, info = _replayed(trial, record)
     transcript = env.get_wrapper_attr("transcript")
