@@ -143,7 +143,9 @@ def peer_rates(task, clock):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("tasks", nargs="*", default=list(all_tasks()))
+    parser.add_argument(
+        "tasks", nargs="*", default=[n for n, t in all_tasks().items() if "flat" in t.views]
+    )
     parser.add_argument("--seconds", type=float, default=1.0, help="for each of our figures")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")

@@ -96,7 +96,7 @@ def linger(bench: Bench, row: int, duration: float) -> bool:
     if not _is_duration(duration) or _wait_length(episode, world.rules, duration) <= 1:
         return False
     episode.measured, episode.assay = NOTHING, -1.0
-    _advance(world, episode, np.int64(1), bench.scratch)
+    _advance(world, episode, 1, bench.scratch)
     observe(world, episode, view_at(bench.views, row))
     return bool(episode.ending == Ending.RUNNING)
 

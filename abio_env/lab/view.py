@@ -9,7 +9,7 @@ from gymnasium import spaces
 from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.compiled import kernel
-from abio_env.lab.memory_access import copy_into, zero
+from abio_env.compiled.memory import copy_into, zero
 from abio_env.tasks.setup import KINDS
 from abio_env.tasks.world import World, terms_at
 

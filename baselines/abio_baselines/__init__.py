@@ -3,6 +3,7 @@
 from abio_baselines import blind, references, scientist, scripted
 from abio_baselines.context import AgentContext, Factory
 from abio_baselines.pursue_target import PursueTarget
+from abio_baselines.references.theorize import Linear
 
 __all__ = ["AGENTS", "BLIND", "AgentContext", "references"]
 
@@ -21,6 +22,7 @@ AGENTS: dict[str, Factory] = {
     "watcher": scientist.watcher,
     "tinkerer": scientist.tinkerer,
     **_BLIND_AGENTS,
+    "linear": Linear,
     "pursue-target": PursueTarget,
     "pursue-report": scripted.PursueReport,
     "measure-commit": scripted.MeasureCommit,

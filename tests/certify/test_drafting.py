@@ -8,12 +8,12 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.lab.batch import Batch
 from abio_env.tasks.plan import Grading
 from abio_env.tasks.registry import get_task
-from support.episodes import TASKS
+from support.episodes import FLAT_TASKS
 
 
 @pytest.mark.parametrize("seeds", [50, pytest.param(10_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", FLAT_TASKS)
 def test_every_seed_drafts_a_playable_world(task, difficulty, seeds):
     setup = get_task(task).configure(difficulty=difficulty, split="test")
     batch = Batch(setup, seeds)

@@ -14,9 +14,10 @@ from gymnasium.vector import AutoresetMode
 
 from abio_env.lab.batch import Batch
 from abio_env.tasks.registry import get_task
-from support.episodes import TASKS, VIEWS, assert_same, legal, make, play
+from support.episodes import FLAT_TASKS, TASKS, VIEWS, assert_same, legal, make, play
 
 every_task = pytest.mark.parametrize("task", TASKS)
+every_flat_task = pytest.mark.parametrize("task", FLAT_TASKS)
 every_view = pytest.mark.parametrize("view", VIEWS)
 
 
@@ -27,13 +28,12 @@ def complaints(check, env):
     return [str(w.message) for w in caught if "unwrapped version" not in str(w.message)]
 
 
-@every_task
-@every_view
+@pytest.mark.parametrize(("task", "view"), [(t, v) for t in TASKS for v in get_task(t).views])
 def test_gymnasium_has_no_complaint(task, view):
     assert complaints(check_env, make(task, view)) == []
 
 
-@every_task
+@every_flat_task
 def test_sb3_has_no_complaint(task):
     from stable_baselines3.common.env_checker import check_env
 
@@ -62,7 +62,7 @@ def flat_episode(env, seed):
     return info
 
 
-@every_task
+@every_flat_task
 def test_the_same_actions_score_the_same_in_every_view(task):
     flat, typed, text = (make(task, view) for view in ("flat", "typed", "text"))
     for seed in range(12):
@@ -97,7 +97,7 @@ def assert_same_where_flagged(native, sync):
     assert sync.keys() <= native.keys()
 
 
-@every_task
+@every_flat_task
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 def test_the_native_vector_env_matches_sync(task, mode):
     env_id, dials = get_task(task).env_id("flat"), {"num_worlds": 5, "budget": 16}
@@ -141,7 +141,7 @@ def test_a_pickled_vector_env_continues_identically():
         assert_same(twin.step(actions), envs.step(actions))
 
 
-@every_task
+@every_flat_task
 def test_changing_only_a_secret_changes_nothing_that_is_shown(task):
     def with_other_secret(view):
         env = make(task, view)
@@ -171,7 +171,7 @@ def test_changing_only_a_secret_changes_nothing_that_is_shown(task):
     assert truths_differ
 
 
-@every_task
+@every_flat_task
 @pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
 def test_worlds_vary_with_the_seed_and_the_split(task, difficulty):
     seen = set()

@@ -19,14 +19,14 @@ from abio_env.lab.flat.layout import (
 )
 from abio_wrappers import ClampLevers, FlatView, OpaqueNames, TaintAudit, TaintError
 from abio_wrappers.stacks import make_bare
-from support.episodes import TASKS, assert_same, legal, make, play
+from support.episodes import FLAT_TASKS, assert_same, legal, make, play
 
 
 def rows(vector):
     return vector[:-GLOBALS].reshape(-1, FEATURES)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", FLAT_TASKS)
 def test_the_fused_stack_is_the_plain_one(task):
     fused = make(task, "flat", budget=20)
     plain = FlatView(TaintAudit(OpaqueNames(ClampLevers(make_bare(task, budget=20)))))

@@ -8,6 +8,8 @@ from abio_env.tasks.registry import all_tasks, get_task
 
 # Taken at import, before any test registers a task of its own.
 TASKS = [name for name, task in all_tasks().items() if task.function.__module__.startswith("abio_")]
+# Those whose answer is made of picks have a Flat id, and worlds in rows. The rest have own tests.
+FLAT_TASKS = [name for name in TASKS if "flat" in get_task(name).views]
 VIEWS = ("typed", "flat", "text")
 WAIT = {"verb": "wait"}
 

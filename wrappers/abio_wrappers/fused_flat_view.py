@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Flags
-from abio_env.compiled import inlined, kernel
-from abio_env.lab.direct import direct
+from abio_env.compiled import direct, inlined, kernel
 from abio_env.lab.env import Info, LabEnv
 from abio_env.lab.flat.actions import PICKED
 from abio_env.lab.flat.features import encode

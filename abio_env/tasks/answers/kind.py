@@ -128,3 +128,12 @@ class AnswerKind:
 
 def kind_named(name: str) -> type[AnswerKind]:
     return _KINDS[name]
+
+
+def texts_in(answer: object, complaint: str = "") -> list[str]:
+    """An answer as a list of strings. One string is a list of one, and None is an empty list."""
+    items = [] if answer is None else answer if isinstance(answer, list) else [answer]
+    texts = [item for item in items if isinstance(item, str)]
+    if len(texts) < len(items):
+        raise BadAnswerError(complaint)
+    return texts

@@ -8,7 +8,7 @@ import numpy as np
 
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
-from abio_env.tasks.answers.kind import AnswerKind, BadAnswerError, Hunch, Names, Traits
+from abio_env.tasks.answers.kind import AnswerKind, BadAnswerError, Hunch, Names, Traits, texts_in
 from abio_env.tasks.world import World
 
 EDGE = 4  # slots in one edge: two reactants, then two products
@@ -24,10 +24,7 @@ class Picks(AnswerKind):
         return slots
 
     def parse(self, answer: object, names: Names) -> Integers:
-        items = [] if answer is None else answer if isinstance(answer, list) else [answer]
-        if not all(isinstance(item, str) for item in items):
-            raise BadAnswerError
-        return np.array(self._slots(items, names), np.int64)
+        return np.array(self._slots(texts_in(answer), names), np.int64)
 
     def describe(self, answer: Integers, names: Names) -> Any:
         return [names.name(slot) for slot in answer if slot != NOTHING] or None

@@ -1,3 +1,0 @@
-from abio_env.compiled import direct
-
-__all__ = ["direct"]

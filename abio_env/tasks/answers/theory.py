@@ -1,0 +1,220 @@
+"""A theory as an answer. It is scored on what it predicts."""
+
+import functools
+import re
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abio_env.arrays import Floats, Integers
+from abio_env.chemistry import rng
+from abio_env.tasks.answers.kind import AnswerKind, BadAnswerError, Hunch, Marks, Names, texts_in
+from abio_env.tasks.world import LEVER_RANGE, World, structural_name
+from abio_env.theories.equations import MAX_POSITED, Equations
+from abio_env.theories.exam import DIGITS, EACH_KIND, Exam, Question, Specimen
+from abio_env.theories.formulas import names_in
+from abio_env.theories.notation import Theory, read_theory
+from abio_env.theories.simulation import Simulator
+from abio_env.theories.tokens import TheoryError
+
+FLOOR = 0.02  # of a molecule's resting level: for readings, and for the exam's logarithms
+
+_EXAM_STREAM = 1  # the label under the world's secret seed
+_STRUCTURAL = re.compile(r"species_\d+")
+_DECIMAL = re.compile(r"\d+\.\d+")
+_NOTATION = """\
+  A theory is one string or a list of lines, in a subset of Antimony. With made-up names:
+    A -> x1; k1*A/(2.5 + A)     # a reaction and its flux; either side may be empty
+    x1 + 2 B -> C; 0.1*x1*B^2
+    D' = 0.3*C - 0.2*D          # or a rate of change, directly
+    k1 = 0.8                    # a constant
+    x1 = 0.4                    # a molecule that you posit, and where it starts
+  Formulas take + - * / ^, exp, ln, sqrt, abs, min and max. The seen molecules start at rest.
+  You may posit up to {most_posited} molecules. A theory that cannot be read is a rejected action.
+  The exam is {experiments} secret experiments, each from rest and {turns} turns long, of four kinds:
+    two or three molecules set at once, within their caps; one set to up to 3 times its cap;
+    one held throughout, low or within its cap; one fed throughout, at about its resting level a turn.
+  On each, your error is the mean of |ln(predicted + floor) - ln(true + floor)| over turns and seen
+  molecules, and your skill is log10(null's error / your error), clipped to [0, 1]. The null lets
+  each molecule relax to rest by itself, at its best rate. Your score is your mean skill.
+  The floor is {floor:.0%} of a molecule's resting level. A reading below it shows as 0."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A theory that has been read, and the slot of each seen molecule that it may name."""
+
+    text: str
+    theory: Theory
+    slots: Mapping[str, int]
+
+
+class _Setting(NamedTuple):
+    """All that an exam depends on."""
+
+    truth: str
+    seed: int
+    seen: tuple[int, ...]
+    rest: tuple[float, ...]
+    turns: int
+    turn_length: float
+
+
+class TheoryAnswer(AnswerKind):
+    """`truth_of` gives a world's own theory, in structural names. Its key holds a secret seed."""
+
+    name, form = "theory", "THEORY"
+    meaning = "ends the episode, and sends your theory to the exam."
+    scoring = "a theory, by its mean skill on a secret exam"
+
+    def __init__(self, truth_of: Callable[[World], str], turns: int) -> None:
+        self._truth_of, self._turns = truth_of, turns
+
+    def parse(self, answer: object, names: Names) -> Proposal:
+        text = "\n".join(texts_in(answer, "a theory is one string, or a list of lines"))
+        slots = {name: slot for slot, name in enumerate(names.names[: names.molecules]) if name}
+        try:
+            theory = read_theory(text)
+            Equations(theory, dict.fromkeys(slots, 1.0))
+        except TheoryError as error:
+            raise BadAnswerError(f"the theory cannot be read: {error}") from None
+        return Proposal(text, theory, slots)
+
+    def describe(self, answer: Proposal, names: Names) -> str:
+        return answer.text
+
+    def relocate(self, answer: Proposal, places: Integers) -> Proposal:
+        slots = {name: int(places[slot]) for name, slot in answer.slots.items()}
+        return replace(answer, slots=slots)
+
+    def key(self, world: World, names: Names, places: Integers) -> str:
+        known = _translation(world, names, places)
+        return _STRUCTURAL.sub(lambda name: known.get(name[0], name[0]), self._truth_of(world))
+
+    def grade(self, world: World, answer: Proposal) -> Marks:
+        exam = self.exam(world)
+        simulator = _simulator(world, answer)
+        predictions = exam.predictions(simulator) if simulator else [None] * len(exam.questions)
+        skills = np.array(list(map(exam.skill, exam.questions, predictions)))
+        kinds = np.array([question.kind for question in exam.questions])
+        metrics = {f"skill_{kind}": skills[kinds == kind].mean() for kind in dict.fromkeys(kinds)}
+        metrics["not_integrated"] = sum(course is None for course in predictions)
+        for prefix, each in (("theory", simulator), ("true", exam.truth)):
+            if each:
+                metrics[f"{prefix}_size"] = each.equations.size
+                metrics[f"{prefix}_unseen"] = len(each.start) - len(exam.specimen.rest)
+        metrics["sign_recovery"] = exam.sign_recovery(simulator) if simulator else 0.0
+        return Marks(float(skills.mean()) if len(skills) else 0.0, metrics)
+
+    def terms(self) -> dict[str, Any]:
+        exam = {"experiments": 4 * EACH_KIND, "turns": self._turns}
+        return exam | {"floor": FLOOR, "most_posited": MAX_POSITED}
+
+    def secret_numbers(self, world: World) -> set[str]:
+        """The true constants, the unseen resting levels and the exam's doses."""
+        protocols = [question.protocol for question in self.exam(world).questions]
+        written = _DECIMAL.findall(f"{self._truth_of(world)} {protocols}")
+        return {text for text in written if len(text.replace(".", "").lstrip("0")) >= DIGITS}
+
+    def reveal(self, world: World, answer: Any, names: Names, places: Integers) -> dict[str, Any]:
+        exam, known = self.exam(world), _translation(world, names, places)
+        simulator = _simulator(world, answer) if answer else None
+        predictions = exam.predictions(simulator) if simulator else [None] * len(exam.questions)
+        return {
+            "reactions": _reactions(read_theory(self.key(world, names, places))),
+            "theory": answer.text if answer else None,
+            "exam": [
+                _shown(exam, question, predicted, known)
+                for question, predicted in zip(exam.questions, predictions, strict=True)
+            ],
+        }
+
+    def exam(self, world: World) -> Exam:
+        seen = _seen(world)
+        rest = tuple(float(world.species_terms["rest"][slot]) for slot in seen)
+        clock = self._turns, float(world.rules["turn_length"])
+        return _exam(_Setting(self._truth_of(world), int(world.key[0]), seen, rest, *clock))
+
+    @classmethod
+    def explain(cls, terms: Mapping[str, Any]) -> list[str]:
+        return _NOTATION.format_map(terms).splitlines()
+
+    @classmethod
+    def from_line(cls, line: str) -> str:
+        return line
+
+    @classmethod
+    def guess(cls, hunch: Hunch) -> list[str]:
+        """Each molecule relaxes to rest, and the first few follow the one before them."""
+        rest = {each["name"]: each["level"] for each in hunch.brief["model"]["molecules"]}
+        rate, ranked = 0.5 / hunch.brief["clock"]["turn_length"], hunch.molecules
+        followed = dict(zip(ranked[1 : hunch.how_many(len(ranked))], ranked, strict=False))
+        aims = {name: f"*{other}/{rest[other]}" for name, other in followed.items()}
+        return [f"{name}' = {rate}*({rest[name]}{aims.get(name, '')} - {name})" for name in ranked]
+
+
+def _seen(world: World) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(world.species_terms["named"][: world.rules["molecules"]]).tolist())
+
+
+def _translation(world: World, names: Names, places: Integers) -> dict[str, str]:
+    return {structural_name(slot): names.name(places[slot]) for slot in _seen(world)}
+
+
+def _simulator(world: World, answer: Proposal) -> Simulator | None:
+    """None if a posited molecule has no finite start at the true resting levels."""
+    by_slot = sorted(answer.slots, key=answer.slots.__getitem__)
+    rest = {name: float(world.species_terms["rest"][answer.slots[name]]) for name in by_slot}
+    try:
+        return Simulator(answer.theory, rest)
+    except TheoryError:
+        return None
+
+
+# An exam's simulator has working memory, so the cache holds one for each thread.
+def _exam(setting: _Setting) -> Exam:
+    return _exam_for(setting, threading.get_ident())
+
+
+@functools.lru_cache(maxsize=32)
+def _exam_for(setting: _Setting, thread: int) -> Exam:
+    rest = dict(zip(map(structural_name, setting.seen), setting.rest, strict=True))
+    specimen = Specimen(rest, FLOOR, LEVER_RANGE, setting.turns, setting.turn_length)
+    return Exam(read_theory(setting.truth), specimen, rng.new_stream(setting.seed, _EXAM_STREAM))
+
+
+def _shown(
+    exam: Exam, question: Question, predicted: Floats | None, known: Mapping[str, str]
+) -> dict[str, Any]:
+    def by_name(course: Floats) -> dict[str, list[float]]:
+        return dict(sorted(zip(known.values(), course.T.tolist(), strict=True)))
+
+    protocol = question.protocol.renamed(known)
+    return {
+        "kind": question.kind,
+        "set": dict(protocol.doses.get(0, {})),
+        "hold": dict(protocol.hold),
+        "feed": dict(protocol.feed),
+        "skill": exam.skill(question, predicted),
+        "true": by_name(question.truth),
+        "predicted": None if predicted is None else by_name(predicted),
+    }
+
+
+def _reactions(theory: Theory) -> list[dict[str, Any]]:
+    """The true reactions, as `truth()` lists any world's."""
+    molecules = {name for each in theory.reactions for name in (*each.reactants, *each.products)}
+    return [
+        {
+            "name": f"reaction_{row}",
+            "hidden": True,
+            "role": None,
+            "reactants": list(reactants),
+            "products": list(products),
+            "modifiers": sorted(molecules.intersection(names_in(flux.tree)) - reactants.keys()),
+        }
+        for row, (reactants, products, flux) in enumerate(theory.reactions)
+    ]

@@ -1,0 +1,1 @@
+"""Worlds that are composed from mechanisms and a grammar of rate laws, for `theorize`."""

@@ -1,0 +1,42 @@
+"""A theory as a world in the lab: its equations, its samples, and what an agent may spend."""
+
+from typing import Any
+
+import numpy as np
+
+from abio_env.arrays import Floats
+from abio_env.chemistry import program as op
+from abio_env.tasks.answers.theory import FLOOR
+from abio_env.tasks.world import LEVER_RANGE, World, structural_name
+from abio_env.theories.equations import MAX_OPERATIONS, Equations
+from abio_env.theories.notation import read_theory
+
+SAMPLE_TURNS = 12
+_BUDGET = 10  # for each sample: to fetch it, and for about two doses and four Measures
+_SPARE_TURNS = 4  # after the last sample, so that a theory with a slip in it can be sent again
+
+
+def allowance(samples: int) -> dict[str, Any]:
+    return {"budget": _BUDGET * samples, "max_turns": samples * (SAMPLE_TURNS + 1) + _SPARE_TURNS}
+
+
+def room_for(species: int) -> Floats:
+    """A blank program that is as large as any theory's."""
+    header = np.zeros(op.HEADER)
+    header[op.STATES] = species
+    header[[op.CONSTANTS, op.INSTRUCTIONS, op.TERMS]] = MAX_OPERATIONS
+    return np.pad(header, (0, op.sections(header)[-1] - op.HEADER))
+
+
+def install(world: World, truth: str) -> None:
+    """Make a theory the world's chemistry. `model_levels` must hold the slots' resting levels."""
+    slots = int(world.rules["molecules"])
+    rest = world.model_levels[:slots]
+    equations = Equations(read_theory(truth), {structural_name(i): x for i, x in enumerate(rest)})
+    world.program[:] = 0.0
+    world.program[: len(equations.program)] = equations.program
+    world.levels[: len(equations.start)] = equations.start
+    world.species_terms["rest"] = world.levels
+    world.species_terms["floor"][:slots] = FLOOR * rest
+    world.species_terms["cap"][:slots] = LEVER_RANGE * rest
+    world.reaction_terms["cap"][0] = world.rules["samples"] > 1

@@ -1,0 +1,143 @@
+"""The exam: secret experiments that go beyond an agent's own, and a theory's skill on each."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abio_env.arrays import Floats
+from abio_env.chemistry import rng
+from abio_env.theories.notation import Theory
+from abio_env.theories.simulation import Protocol, Simulator
+
+DIGITS = 7  # in a secret number: no honest text holds it by chance, so the audit can look for it
+EACH_KIND = 4  # experiments
+_DRAWS = 12  # for one experiment, in search of a telling one
+_TELLING = 0.25  # the null's error, summed over the molecules; a fit's noise leaves far less
+_NULL_RATES = np.geomspace(1e-4, 100.0, 97)  # in a turn
+_INFLUENCE = 0.01  # of a resting level in a turn: a weaker push is no influence
+
+
+class Specimen(NamedTuple):
+    """What an exam is set on."""
+
+    rest: Mapping[str, float]  # of the seen molecules
+    floor: float  # these two as multiples of a resting level
+    cap: float
+    turns: int
+    turn_length: float
+
+
+class Question(NamedTuple):
+    kind: str
+    protocol: Protocol
+    truth: Floats  # by turn and seen molecule
+    null_error: float
+
+
+def secret_number(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")
+
+
+class Exam:
+    def __init__(self, truth: Theory, specimen: Specimen, stream: rng.Stream) -> None:
+        self.specimen, self._stream = specimen, stream
+        self._rest = np.array(list(specimen.rest.values()))
+        self.truth = Simulator(truth, specimen.rest)
+        self._turn: list[str] = []
+        self._kinds: dict[str, Callable[[], Protocol]] = {
+            "joint": self._joint,
+            "overdose": self._overdose,
+            "hold": self._hold,
+            "feed": self._feed,
+        }
+        drawn = (self._ask(kind) for _ in range(EACH_KIND) for kind in self._kinds)
+        self.questions = sorted(filter(None, drawn), key=lambda question: question.kind)
+
+    def predictions(self, theory: Simulator) -> list[Floats | None]:
+        """For each question. The theory's first molecules are the seen ones, in the same order."""
+        names = dict(zip(self.specimen.rest, theory.equations.molecules, strict=False))
+        courses = (theory.run(question.protocol.renamed(names)) for question in self.questions)
+        return [None if course is None else course[:, : len(names)] for course in courses]
+
+    def skill(self, question: Question, predicted: Floats | None) -> float:
+        if predicted is None:
+            return 0.0
+        error = float(self._errors(predicted, question.truth).sum())
+        return float(np.clip(np.log10(question.null_error / max(error, 1e-300)), 0.0, 1.0))
+
+    def sign_recovery(self, theory: Simulator) -> float:
+        """The F1 score of who pushes whom directly, and which way, among the seen molecules."""
+        true, claimed = self._influences(self.truth), self._influences(theory)
+        total = np.count_nonzero(true) + np.count_nonzero(claimed)
+        return float(2 * np.count_nonzero(true * claimed > 0) / total) if total else 1.0
+
+    def _influences(self, simulator: Simulator) -> Floats:
+        """The sign of each slope's change when one other molecule is doubled."""
+        start, count = simulator.start, len(self._rest)
+        doubled = [simulator.slopes(start * (1 + one)) for one in np.eye(count, len(start))]
+        with np.errstate(all="ignore"):
+            push = (doubled - simulator.slopes(start)) / self._rest * self.specimen.turn_length
+            signs: Floats = np.where(np.abs(push) > _INFLUENCE, np.sign(push), 0.0)
+        return signs * (1 - np.eye(count))
+
+    def _errors(self, predicted: Floats, truth: Floats) -> Floats:
+        """By molecule, the mean absolute difference of log(level + floor) after each turn."""
+        floor = self.specimen.floor * self._rest
+        logs = [np.log(np.clip(levels, 0.0, 1e300) + floor) for levels in (predicted, truth)]
+        errors: Floats = np.abs(logs[0] - logs[1])[..., 1:, :].mean(axis=-2)
+        return errors
+
+    def _null_error(self, protocol: Protocol, truth: Floats) -> float:
+        """Each molecule relaxes to rest by itself, at the rate that suits this experiment best."""
+        names, start = self.specimen.rest, {**protocol.doses.get(0, {}), **protocol.hold}
+        offset = np.array([start.get(name, rest) - rest for name, rest in names.items()])
+        feed = np.array([protocol.feed.get(name, 0.0) for name in names]) * protocol.turn_length
+        rates = _NULL_RATES[:, None, None]
+        kept = np.exp(-rates * np.arange(protocol.turns + 1)[:, None])
+        relaxed = self._rest + offset * kept + feed / rates * (1 - kept)
+        free = [name not in protocol.hold for name in names]
+        return float(self._errors(relaxed, truth).min(axis=0)[free].sum())
+
+    def _ask(self, kind: str) -> Question | None:
+        """The first telling experiment of a kind, or else the most telling of those drawn."""
+        best = None
+        for _ in range(_DRAWS):
+            protocol = self._kinds[kind]()
+            if (course := self.truth.run(protocol)) is not None:
+                truth = course[:, : len(self._rest)]
+                error = self._null_error(protocol, truth)
+                if error > (best.null_error if best else _TELLING / 100):
+                    best = Question(kind, protocol, truth, error)
+                if error >= _TELLING:
+                    break
+        return best
+
+    def _joint(self) -> Protocol:
+        doses = dict(self._raised_or_lowered() for _ in range(2 + rng.integer(self._stream, 2)))
+        return self._protocol(doses={0: doses})
+
+    def _overdose(self) -> Protocol:
+        cap = self.specimen.cap
+        return self._protocol(doses={0: dict([self._level(1.5 * cap, 3.0 * cap)])})
+
+    def _hold(self) -> Protocol:
+        return self._protocol(hold=dict([self._raised_or_lowered()]))
+
+    def _feed(self) -> Protocol:
+        length = self.specimen.turn_length
+        return self._protocol(feed=dict([self._level(0.4 / length, 1.5 / length)]))
+
+    def _raised_or_lowered(self) -> tuple[str, float]:
+        raised = rng.chance(self._stream, 0.6)
+        return self._level(2.0, self.specimen.cap) if raised else self._level(0.05, 0.3)
+
+    def _level(self, low: float, high: float) -> tuple[str, float]:
+        """A multiple of a molecule's resting level. Each has its turn before any has another."""
+        self._turn = self._turn or list(self.specimen.rest)
+        name = self._turn.pop(rng.integer(self._stream, len(self._turn)))
+        factor = rng.log_uniform(self._stream, low, high)
+        return name, secret_number(factor * self.specimen.rest[name])
+
+    def _protocol(self, **parts: Any) -> Protocol:
+        return Protocol(**parts, turns=self.specimen.turns, turn_length=self.specimen.turn_length)
