@@ -11,6 +11,7 @@ from abio_harness.asking.suites import Suite, load_suite
 from abio_harness.common.stats import Values
 from abio_harness.running.verify import verify
 from abio_harness.storage.run_folder import Run
+from abio_harness.tables.plots import label
 from abio_harness.tables.summary import Summary
 from abio_harness.trials.agents import plain_name
 
@@ -28,6 +29,11 @@ class Entry:
     scores: Values  # normalised, if the suite has anchors
     cost_usd: float | None
     endings: Counter[str]
+
+    @property
+    def label(self) -> str:
+        """Its name in a plot."""
+        return label(self.name) + "".join(f" + {tool}" for tool in self.tools or ())
 
 
 @dataclass

@@ -14,7 +14,7 @@ from abio_harness.common.stats import Values
 from abio_harness.leaderboard.bootstrap import interval, with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.tables.failed import FailureCounts
-from abio_harness.tables.plots import COLOURS, label
+from abio_harness.tables.plots import COLOURS
 from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
@@ -92,14 +92,6 @@ def ladder_sections(
     ]
     return [
         Section(
-            "crossings",
-            f"Where the score falls through {THRESHOLD}",
-            ["agent", ladder.dial, "ci_low", "ci_high", "in_words"],
-            reach,
-            "Read off the closest falling curve to the mean scores, with a 95% bootstrap interval. "
-            "A figure that lies off the ladder is left blank.",
-        ),
-        Section(
             "levels",
             f"Score against {ladder.dial}",
             ["agent", *(f"{ladder.dial}_{level:g}" for level in ladder.levels), *failed.columns],
@@ -108,7 +100,15 @@ def ladder_sections(
             f"bootstrap intervals, and a diamond marks the fall through {THRESHOLD}."
             + f" The plot has the first {MAX_CURVES} agents."
             * (len(names) > MAX_CURVES),
-            partial(_draw, ladder, names[:MAX_CURVES], means, crossings),
+            partial(_draw, ladder, ranked[:MAX_CURVES], means, crossings),
+        ),
+        Section(
+            "crossings",
+            f"Where the score falls through {THRESHOLD}",
+            ["agent", ladder.dial, "ci_low", "ci_high", "in_words"],
+            reach,
+            "Read off the closest falling curve to the mean scores, with a 95% bootstrap interval. "
+            "A figure that lies off the ladder is left blank.",
         ),
     ]
 
@@ -118,13 +118,17 @@ def _on_ladder(level: float) -> float | None:
 
 
 def _draw(
-    ladder: Ladder, names: list[str], means: Values, crossings: list[Crossing], figure: "Figure"
+    ladder: Ladder,
+    ranked: Sequence[Entry],
+    means: Values,
+    crossings: list[Crossing],
+    figure: "Figure",
 ) -> None:
-    figure.set_size_inches(10, max(4.2, 0.22 * len(names)))
+    figure.set_size_inches(10, max(4.2, 0.22 * len(ranked)))
     axes = figure.subplots()
     axes.axhline(THRESHOLD, color="#9aa5ab", linestyle=":")
     lines = []
-    for place in range(len(names)):
+    for place in range(len(ranked)):
         turn, colour = place // len(COLOURS), COLOURS[place % len(COLOURS)]
         mean, low, high = means[place].T
         axes.fill_between(ladder.levels, low, high, color=colour, alpha=0.12, linewidth=0)
@@ -133,4 +137,4 @@ def _draw(
             axes.plot(level, THRESHOLD, "D", color=colour, markersize=8, markeredgecolor="white")
     span = min(0.0, means.min()) - 0.03, max(1.0, means.max()) + 0.03
     axes.set(xlabel=ladder.dial, ylabel="mean score", xticks=ladder.levels, ylim=span)
-    figure.legend(lines, [label(name, 28) for name in names], loc="outside right upper")
+    figure.legend(lines, [entry.label for entry in ranked], loc="outside right upper")

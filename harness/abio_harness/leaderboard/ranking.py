@@ -13,7 +13,7 @@ from abio_harness.leaderboard.bootstrap import with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.leaderboard.ladder import ladder_sections
 from abio_harness.tables.failed import FailureCounts
-from abio_harness.tables.plots import COLOURS, label
+from abio_harness.tables.plots import COLOURS
 from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
@@ -72,12 +72,8 @@ def _ranking(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Se
         rows,
         f"{scale} Mean and interquartile mean, with 95% bootstrap intervals stratified by {strata}."
         " Retried: trials that were played again after an error.",
-        partial(_draw, suite, [_with_tools(entry) for entry in ranked], means),
+        partial(_draw, suite, [entry.label for entry in ranked], means),
     )
-
-
-def _with_tools(entry: Entry) -> str:
-    return label(entry.name) + "".join(f" + {tool}" for tool in entry.tools or ())
 
 
 def _draw(suite: Suite, names: list[str], means: list[list[float]], figure: "Figure") -> None:
