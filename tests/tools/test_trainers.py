@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.manual import ROOT, snippets
-from support.mock_provider import DUMMY_KEY, MockProvider
+from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import abio, run_spec
 from support.tool_play import TASKS, script, server, text_env, world_seed
 
@@ -77,6 +77,14 @@ def openenv_server(python, task):
     return server(task, "--dial", "split=test", command=[python, "-m", "abio_harness", "openenv"])
 
 
+def streamed(text):
+    """A chat completion as a stream of one chunk, since verifiers always asks for a stream."""
+    choice = {"index": 0, "delta": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "my-model"}
+    events = f"data: {json.dumps(chunk | {'choices': [choice]})}\n\ndata: [DONE]\n\n"
+    return Answer(raw=events.encode(), headers={"content-type": "text/event-stream"})
+
+
 def test_trl_fine_tunes_on_our_dataset_and_then_takes_steps_of_grpo(python_with, tmp_path):
     (tmp_path / "guesser.py").write_text(GUESSER)
     agents = [{"name": "guesser", "factory": "guesser.py:Guesser"}]
@@ -130,7 +138,7 @@ def test_verifiers_plays_a_group_on_one_world(python_with, tmp_path, servers_ven
         said = [json.loads(text)["observation"]["text"] for text in request.messages[::2]]
         assert said == texts[: len(said)]
         action = json.dumps(actions[len(said) - 1])
-        return action if said[1:] else f"I will start with {action}, to be safe."
+        return streamed(action if said[1:] else f"I will start with {action}, to be safe.")
 
     python = python_with("verifiers")
     with (

@@ -81,7 +81,7 @@ class LabEnvironment(Environment):  # type: ignore[misc]
         return EnvironmentMetadata(name=name, description=self._task.summary, version=VERSION)
 
     def close(self) -> None:
-        self._tools.env.close()  # type: ignore[no-untyped-call]
+        self._tools.env.close()
 
 
 def make_app(task: str, max_open: int = 128, **dials: Any) -> FastAPI:
