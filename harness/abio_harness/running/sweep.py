@@ -10,7 +10,7 @@ from abio_harness.common.terminal import progress_bar, say
 from abio_harness.paid.providers import connect
 from abio_harness.running.isolation import isolated_pool, needs_isolation
 from abio_harness.running.kinds import play_trial
-from abio_harness.running.paid_lane import open_paid
+from abio_harness.running.paid_lane import check_prompts, open_paid
 from abio_harness.running.plan import Plan
 from abio_harness.running.pools import Lane, Pool, default_workers, drain, local_pool
 from abio_harness.running.ray_pool import play_on_node, ray_pool
@@ -28,6 +28,7 @@ def sweep(
 ) -> None:
     """Play every trial of the plan that `folder` has no record of, or raise Paused."""
     spec = plan.manifest.spec
+    check_prompts(plan, folder)
     providers = [connect(endpoint) for endpoint in {model.endpoint for model in spec.models}]
     with (
         open_store(folder, plan.manifest, plan.grid.places) as store,
