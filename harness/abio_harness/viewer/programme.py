@@ -3,37 +3,42 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.terminal import say, warn
+from abio_harness.common.values import describe
 from abio_harness.paid.failures import Paused
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.providers import connect
 from abio_harness.running.paid_lane import open_paid
 from abio_harness.running.plan import Plan
 from abio_harness.running.verify import check_replayable
-from abio_harness.society import paid, study, trace
+from abio_harness.society import paid, study
 from abio_harness.storage.run_folder import Run
 from abio_harness.storage.store import open_store
 from abio_harness.trials.grid import Grid, Trial
+from abio_harness.viewer.recording import Recording
 from abio_harness.viewer.server import serve
 from abio_harness.viewer.stage import Curtain, Stage
+
+_RESUME = "Press Ctrl-C, and run the same command again to go on from here."
 
 
 def watch_recording(run: Run, position: int | None, port: int) -> None:
     """With no `position`, the first trial that has a trace."""
     check_replayable(run)
     _chosen(run.grid, position or 0)
-    trials = map(run.grid.trial, range(len(run.grid)) if position is None else [position])
-    trial = next((trial for trial in trials if study.traces(trial)[0][0].exists()), None)
-    if trial is None:
+    positions = range(len(run.grid)) if position is None else [position]
+    traced = (at for at in positions if study.traces(run.grid.trial(at))[0][0].exists())
+    if (found := next(traced, None)) is None:
         which = "any trial" if position is None else f"trial {position}"
         raise ValueError(f"{run.folder} holds no trace of {which}")
-    path, driver = next(study.drivers(trial))
-    trace.length(path, driver)  # so that a trace that cannot be read is refused here
-    stage = Stage(str(trial))
-    _show(stage, lambda: stage.replay(path, driver), port)
+    recording = _recording(run, run.grid.trial(found))
+    recording.reel(0)  # so that a trace that cannot be read is refused here
+    stage = Stage(_title(run.grid, found))
+    _show(stage, lambda: stage.replay(recording), port)
 
 
 def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
@@ -43,24 +48,43 @@ def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
         open_store(folder, plan.manifest, plan.grid.places) as store,
         open_paid(plan, store, providers) as spending,
     ):
-        trial = store.grid.trial(position)
-        stage = Stage(str(trial))
+        trial, gate = store.grid.trial(position), spending.gate if spending else None
+        stored = _recording(Run(folder), trial)
+        stage = Stage(_title(store.grid, position), lambda: gate.retrying if gate else None)
+
+        def play() -> Recording:
+            ticks = partial(stage.live, stored)
+            if gate and isinstance(agent, ModelSpec):
+                with gate.in_hand(trial.key, rank=0, expected_usd=0):
+                    record = paid.play(trial, agent, gate, ticks)
+                say(f"Spent {spending}.")
+            else:
+                record = study.play(trial, ticks=ticks)
+            store.append(record)
+            store.finish()
+            return Recording(trial, record)
 
         def perform() -> None:
-            if unplayed := trial.key in (pending.key for pending in store.pending()):
-                if spending and isinstance(agent, ModelSpec):
-                    with spending.gate.in_hand(trial.key, rank=0, expected_usd=0):
-                        record = paid.play(trial, agent, spending.gate, stage.live)
-                    say(f"Spent {spending}.")
-                else:
-                    record = study.play(trial, ticks=stage.live)
-                store.append(record)
-                store.finish()
-                stage.notice = record.error or f"Finished, with a score of {record.score:.3f}."
-            stage.replay(*next(study.drivers(trial)), from_end=unplayed)
+            recording = stored if stored.record else play()
+            failure = recording.record.error if recording.record else None
+            if failure and not recording.worlds():
+                raise ValueError(f"the trial failed before its first tick: {failure}")
+            stage.replay(recording, from_end=not (stored.record or failure))
 
         say(f"Recording in {folder}.")
-        _show(stage, perform, port, spending.gate if spending else None)
+        _show(stage, perform, port, gate)
+
+
+def _recording(run: Run, trial: Trial) -> Recording:
+    records = (record for each, record in run.trials() if each.key == trial.key)
+    return Recording(trial, next(records, None))
+
+
+def _title(grid: Grid, position: int) -> str:
+    """The number is the one that `--trial` takes, and the index is the record's."""
+    trial = grid.trial(position)
+    parts = [describe(trial.condition), trial.agent.name, f"index {trial.index}"]
+    return f"{grid.spec.name}, trial {position}: {', '.join(filter(None, parts))}"
 
 
 def _chosen(grid: Grid, position: int) -> Trial:
@@ -72,20 +96,28 @@ def _chosen(grid: Grid, position: int) -> Trial:
 
 
 def _show(stage: Stage, perform: Callable[[], None], port: int, gate: Gate | None = None) -> None:
+    def stop(cause: str) -> None:
+        warn(f"abio: {cause}")
+        stage.stop(f"Stopped: {cause}")
+
     def run() -> None:
         with suppress(Curtain):
             try:
                 perform()
-            except (Paused, OSError, ValueError) as error:
-                warn(f"abio: {error}")
-                stage.amend(notice=f"Stopped: {error}", playing=False)
+            except Paused as pause:
+                stop(f"{pause}. {_RESUME}")
+            except (OSError, ValueError) as error:
+                stop(str(error))
+            except Exception as error:
+                stop(repr(error))  # or the page would go on looking live
+                raise
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     try:
         serve(stage, port)
     finally:
+        stage.close()
         if gate:
             gate.pause("interrupted")
-        stage.close()
         thread.join()

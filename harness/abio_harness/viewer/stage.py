@@ -5,8 +5,9 @@ import itertools
 import json
 import queue
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,165 +15,227 @@ from pydantic import BaseModel, Field
 
 from abio_env.lab.actions import MAX_ACTION_TEXT
 from abio_harness.society import trace
-from abio_harness.society.driver import Driver, Json
+from abio_harness.society.driver import Driver, Json, Planner
+from abio_harness.viewer.forms import forms
+from abio_harness.viewer.orders import Orders
+from abio_harness.viewer.recording import Recording, Reel
+from abio_harness.viewer.scene import Scene
 
 _FRAME_SECONDS = 0.08
-_FEED = 60  # events
-_CHART_POINTS = 300
+_RETRY_NEWS_SECONDS = 0.5
 _KEYFRAMES = 16  # copies of the world that a recording keeps, to seek back from
-_ROUTINE = ("harvest", "inspect", "deposit", "propose_recipe", "operate", "test")
+
+_PACING = ("play", "pause", "step", "speed")
+_WINDING = ("seek", "world")  # for a recording
+_JOINING = ("choose", "order", "cancel", "possess", "release")  # for a live society
 
 
 class Command(BaseModel):
-    do: Literal["play", "pause", "step", "speed", "seek", "order", "possess", "release"]
-    number: Annotated[int, Field(ge=0, le=10**7)] = 0  # ticks a second, a tick, or an agent
+    do: Literal[*_PACING, *_WINDING, *_JOINING, "nothing"]  # type: ignore[valid-type]
+    number: Annotated[int, Field(ge=0, le=10**7)] = 0  # ticks a second, a tick, a world or an agent
     action: Annotated[str, Field(max_length=MAX_ACTION_TEXT)] = ""
+    # Frames repeat each page's last serial, so that it can tell which ones are out of date.
+    page: Annotated[str, Field(max_length=64)] = ""
+    serial: int = 0
 
 
 class Curtain(BaseException):
     """The viewer has closed. No Exception, so that it is not recorded as a failed trial."""
 
 
-class Stage:
-    _driver: Driver
-    _length: int
-    _target: int  # the tick that the world should be at
-    _feed: deque[Json]
+@dataclass
+class _Attended:
+    """A planner that thinks on another thread, while this one calls `attend` until it is done."""
 
-    def __init__(self, title: str) -> None:
-        self.title, self.notice = title, ""
-        self.frame = json.dumps({"title": title, "notice": "Starting..."})
+    planner: Planner
+    attend: Callable[[], None]
+    wake: Callable[[], None]
+
+    def decide(self, driver: Driver, agents: Sequence[int]) -> list[Json]:
+        with ThreadPoolExecutor(1) as thread:
+            decisions = thread.submit(self.planner.decide, driver, agents)
+            decisions.add_done_callback(lambda _: self.wake())
+            while not decisions.done():
+                self.attend()
+            return decisions.result()
+
+
+class Stage:
+    """`retrying` gives the failure that a model's call is being repeated for, if there is one."""
+
+    _scene: Scene
+    _target: int  # the tick that the world should be at
+    _end: int  # the last tick that it can reach
+    _orders: Orders | None  # None in a recording
+
+    def __init__(self, title: str, retrying: Callable[[], str | None] = lambda: None) -> None:
         self.commands: queue.SimpleQueue[Command | None] = queue.SimpleQueue()
+        self._retrying = retrying
         self._playing, self._speed = False, 10
         self._due = self._shown = 0.0
+        self._world = self._chosen = 0  # of a control's solo worlds; the agent that forms are for
+        self._heard: dict[str, int] = {}
+        self._picture: Json = {}
+        self._billing: Json = {"title": title, "mode": "starting"}
+        self.frame = json.dumps(self._billing)
 
     def close(self) -> None:
         self.commands.put(None)
 
-    def amend(self, **changes: object) -> None:
-        """Change the frame on show, while the world cannot be drawn."""
-        self.frame = json.dumps(json.loads(self.frame) | changes)
+    def stop(self, notice: str) -> None:
+        """Leave the last picture on show, and say why nothing more will happen."""
+        self.frame = json.dumps(json.loads(self.frame) | {"mode": "stopped", "notice": notice})
 
-    def live(self, path: Path, driver: Driver) -> Iterator[Json]:
+    def live(self, recording: Recording, path: Path, driver: Driver) -> Iterator[Json]:
         """`trace.record`, at the viewer's pace. It runs through what is recorded already."""
-        self._begin(driver, live=True, length=driver.dials.ticks)
-        self._target = recorded = trace.length(path, driver) if path.exists() else 0
+        recorded = trace.length(path, driver) if path.exists() else 0
+        self._world, self._chosen = recording.number_of(path), 0
+        self._scene, self._target, self._end = Scene(driver), recorded, driver.dials.ticks
+        self._orders = orders = Orders(driver)
+        self._billing |= {"mode": "live", "caption": recording.solo(self._world)}
+        if driver.planner:
+            driver.planner = _Attended(driver.planner, self._attend, self._wake)
 
         def await_tick() -> None:
             self._wait()
-            if driver.world.tick >= recorded and driver.due():
-                self.amend(notice="Waiting for the model...")
+            if driver.world.tick >= recorded:
+                orders.start()
 
         await_tick()
         for entry in trace.record(path, driver):
-            self._note()
+            self._scene.note(entry)
+            orders.finish()
             yield entry
             if not driver.world.done:
                 await_tick()
+        self._possess(None)
+        self._publish("Taking the measurements...")
 
-    def replay(self, path: Path, driver: Driver, from_end: bool = False) -> None:
-        """Show a recording until the viewer closes."""
-        self._begin(driver, live=False, length=trace.length(path, driver))
-        self._playing, self._target = False, self._length * from_end
-        spacing, keyframes = max(50, self._length // _KEYFRAMES), {}
-        entries = trace.read_ticks(path, driver)
+    def replay(self, recording: Recording, from_end: bool = False) -> None:
+        """Show a recording until the viewer closes. `from_end` keeps the world just played."""
+        self._orders, self._playing = None, False
+        self._billing |= {"mode": "recording", "worlds": recording.worlds()}
+        ending = self._scene if from_end else None
+        if ending:
+            self._possess(None)
         while True:
-            tick = self._driver.world.tick
-            if tick % spacing == 0 and tick not in keyframes:
-                keyframes[tick] = copy.deepcopy((self._driver, self._feed))
+            self._wind(recording.reel(self._world), ending)
+            ending = None
+
+    def _wind(self, reel: Reel, ending: Scene | None) -> None:
+        """Show one world's trace, until another is chosen."""
+        world, spacing = self._world, max(50, reel.recorded // _KEYFRAMES)
+        keyframes = {0: Scene(reel.driver)}
+        self._scene, self._end = ending or copy.deepcopy(keyframes[0]), reel.recorded
+        self._target = self._scene.tick
+        self._billing |= {"caption": reel.caption, "shown_world": world}
+        entries = trace.read_ticks(reel.path, reel.driver)
+        while True:
             self._wait()
+            if self._world != world:
+                return
             start = max(kept for kept in keyframes if kept <= self._target)
-            if self._target < tick or start > tick:
-                self._driver, self._feed = copy.deepcopy(keyframes[start])
-                entries = itertools.islice(trace.read_ticks(path, self._driver), start, None)
-            else:
-                self._driver.replay(next(entries))
-                self._note()
-
-    def _begin(self, driver: Driver, live: bool, length: int) -> None:
-        self._driver, self._live, self._length, self._target = driver, live, length, 0
-        self._feed = deque(maxlen=_FEED)
-        self._series: dict[int, list[float]] = {}
-        self._disturbances: dict[int, list[str]] = {}
-
-    def _note(self) -> None:
-        world = self._driver.world
-        for event in world.events():
-            if event["event"] not in _ROUTINE:
-                self._feed.append(event)
-            if event["event"] == "disturbance":
-                self._disturbances[world.tick] = [event["name"]]
-        if world.tick % max(1, self._length // _CHART_POINTS) == 0:
-            self._series[world.tick] = [round(level, 4) for level in world.services().values()]
+            if not start <= self._scene.tick <= self._target:
+                self._scene = copy.deepcopy(keyframes[start])
+                entries = itertools.islice(trace.read_ticks(reel.path, reel.driver), start, None)
+                continue
+            self._scene.driver.replay(entry := next(entries))
+            self._scene.note(entry)
+            if self._scene.tick % spacing == 0 and self._scene.tick not in keyframes:
+                keyframes[self._scene.tick] = copy.deepcopy(self._scene)
 
     def _wait(self) -> None:
-        """Obey commands, until the world should be at another tick."""
-        tick, changed = self._driver.world.tick, True
-        while True:
-            self._playing &= tick < self._length
-            if self._playing and self._target == tick and time.monotonic() >= self._due:
-                self._target, self._due = tick + 1, time.monotonic() + 1 / self._speed
+        """Obey commands, until the world should be at another tick, or another world on show."""
+        tick, world, changed = self._scene.tick, self._world, True
+        while self._world == world:
+            if self._target == tick:
+                self._set_off()
             moving = self._target != tick
             if changed and (not moving or time.monotonic() > self._shown + _FRAME_SECONDS):
-                self.frame, self._shown, changed = self._draw(), time.monotonic(), False
+                self._publish()
+                changed = False
             patience = max(0.0, self._due - time.monotonic()) if self._playing else None
-            try:
-                command = self.commands.get(timeout=0 if moving else patience)
-            except queue.Empty:
-                if moving:
-                    return
-                continue
-            if command is None:
-                raise Curtain
-            self._obey(command)
-            changed = True
+            if self._listen(0 if moving else patience):
+                changed = True
+            elif moving:
+                return
 
-    def _obey(self, command: Command) -> None:
-        driver, self.notice = self._driver, ""
-        if command.do in ("play", "pause"):
-            self._playing = command.do == "play"
-        elif command.do == "step":
-            self._playing, self._target = False, min(self._target + 1, self._length)
-        elif command.do == "speed":
+    def _set_off(self) -> None:
+        """With the world at its target, move the target on if it is time to."""
+        self._playing &= self._target < self._end
+        if self._playing and time.monotonic() >= self._due:
+            self._target, self._due = self._target + 1, time.monotonic() + 1 / self._speed
+        elif not self._playing and self._orders and self._orders.for_the_possessed:
+            self._target += 1
+
+    def _attend(self) -> None:
+        """Answer the page for a moment, in the middle of a tick that waits for a model."""
+        failure = self._retrying()
+        self._publish("Waiting for the model..." + (f" Retrying: {failure}" if failure else ""))
+        self._listen(_RETRY_NEWS_SECONDS)
+
+    def _wake(self) -> None:
+        self.commands.put(Command(do="nothing"))
+
+    def _listen(self, seconds: float | None) -> bool:
+        """Obey the next command. False if none came in time."""
+        try:
+            command = self.commands.get(timeout=seconds)
+        except queue.Empty:
+            return False
+        if command is None:
+            raise Curtain
+        self._heard[command.page] = command.serial
+        if command.do in _PACING:
+            self._pace(command)
+        elif command.do in _JOINING and self._orders:
+            self._join(command, self._orders)
+        elif command.do == "seek" and not self._orders:
+            self._target = min(command.number, self._end)
+        elif command.do == "world" and command.number in self._billing.get("worlds", ()):
+            self._world = command.number
+        return True
+
+    def _pace(self, command: Command) -> None:
+        if command.do == "speed":
             self._speed = max(1, command.number)
-        elif command.do == "seek" and not self._live:
-            self._target = min(command.number, self._length)
-        elif command.do == "seek" or not self._live:
-            self.notice = "Only a recording can be wound, and only a live society joined."
-        elif command.number >= driver.dials.population:
-            self.notice = "There is no such agent."
-        elif command.do == "order":
-            driver.order(command.number, command.action)
-            self.notice = "Ordered, for the next tick."
-        else:
-            for agent in list(driver.possessed):
-                driver.release(agent)
-            if command.do == "possess":
-                driver.possess(command.number)
+            return
+        self._playing = command.do == "play"
+        if command.do == "step":
+            self._target = min(self._target + 1, self._end)
+        elif self._playing and self._target == self._end and not self._orders:
+            self._target = 0
 
-    def _draw(self) -> str:
-        driver, world = self._driver, self._driver.world
-        frame = {
-            "title": self.title,
-            "notice": self.notice,
-            "live": self._live,
-            "playing": self._playing,
-            "speed": self._speed,
-            "tick": world.tick,
-            "length": self._length,
-            "manual": world.manual(),
-        }
-        if driver.possessed:
-            # Whoever plays an agent is sent what it sees, and nothing else.
-            [agent] = driver.possessed
-            own = {"number": agent, "view": world.view(agent), **world.recall(agent)}
-            return json.dumps(frame | {"possessed": own})
-        minds = {
-            agent: {"research": driver.research.get(agent), "queue": list(plan)}
-            for agent, plan in driver.queues.items()
-        }
-        # A model's plan may hold NaN, which a browser would not parse.
-        frame["minds"] = json.loads(json.dumps(minds), parse_constant=str)
-        for name, rows in (("series", self._series), ("disturbances", self._disturbances)):
-            frame[name] = [[tick, *row] for tick, row in rows.items() if tick <= world.tick]
-        return json.dumps(frame | {"world": world.snapshot(), "events": list(self._feed)})
+    def _join(self, command: Command, orders: Orders) -> None:
+        if command.number >= self._scene.driver.dials.population:
+            return
+        if command.do == "choose":
+            self._chosen = command.number
+        elif command.do == "order":
+            orders.place(command.number, command.action)
+        elif command.do == "cancel":
+            orders.cancel()
+        else:
+            self._possess(command.number if command.do == "possess" else None)
+
+    def _possess(self, agent: int | None) -> None:
+        driver = self._scene.driver
+        for other in list(driver.possessed):
+            driver.release(other)
+        if agent is not None:
+            driver.possess(agent)
+
+    def _publish(self, notice: str = "") -> None:
+        driver = self._scene.driver
+        if notice or 0 <= self._target - self._scene.tick <= 1:
+            self._picture = self._scene.draw()
+            if self._orders:
+                agent = next(iter(driver.possessed), self._chosen)
+                self._picture |= {"orders": self._orders.draw(), "forms_for": agent}
+                self._picture["forms"] = forms(driver.world, agent)
+        else:  # The ticks on the way to a far one are not drawn.
+            notice = f"Going to tick {self._target}..."
+        pace = {"playing": self._playing, "speed": self._speed, "heard": self._heard}
+        pace |= {"target": self._target, "end": self._end, "notice": notice}
+        self.frame = json.dumps(self._billing | pace | self._picture)
+        self._shown = time.monotonic()

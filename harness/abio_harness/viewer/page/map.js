@@ -6,9 +6,22 @@ const SERVICE_COLORS = {
   remediation: "#ff8f7a", self_maintenance: "#c79bff", adaptive_regulation: "#5fd0b0",
 };
 const FIELD_COLORS = { contamination: "#e040c8", moisture: "#2f8fff", nutrients: "#7fc93a" };
-const [INK, AGENT, IDLE, WORKSPACE] = ["#0e141b", "#ffffff", "#9aa7b4", "#d9c9a0"];
+const [INK, CARD, AGENT, IDLE, WORKSPACE] = ["#0e141b", "#18212b", "#ffffff", "#9aa7b4", "#948c76"];
+const [FLOOR, BLOCKED, UNSEEN] = ["#55604f", "#1d4468", "#10171f"];
+const SIGHT = 4; // cells
+
+// The map and its key both take their colours from these, and nothing is drawn translucent.
+const faded = (color, share) => `color-mix(in srgb, ${color} ${Math.round(100 * share)}%, ${CARD})`;
+const terrainColor = ({ color }) => faded(color, 0.42);
+const fieldColor = (field, level) => faded(FIELD_COLORS[field], Math.min(1, Math.max(0, level)));
 const feedstockColor = (name) => `hsl(${20 + 45 * name.slice(1)} 60% 68%)`;
 const highest = (levels) => Object.entries(levels).reduce((a, b) => (b[1] > a[1] ? b : a));
+
+// The service that an artifact gives most of, or null if it gives next to nothing.
+function bestService({ sustained }) {
+  const [service, level] = highest(sustained);
+  return level > 0.02 ? service : null;
+}
 
 class Grid {
   constructor(canvas, width, height, origin = [0, 0]) {
@@ -29,12 +42,11 @@ class Grid {
     return [this.left + (x + 0.5) * this.size, this.top + (y + 0.5) * this.size];
   }
 
-  tile([x, y], color, opacity = 1) {
+  tile([x, y], color, gap = 0) {
     const edge = (start, index) => Math.round(start + index * this.size);
     const [left, top] = [edge(this.left, x), edge(this.top, y)];
-    Object.assign(this.pen, { fillStyle: color, globalAlpha: opacity });
-    this.pen.fillRect(left, top, edge(this.left, x + 1) - left, edge(this.top, y + 1) - top);
-    this.pen.globalAlpha = 1;
+    this.pen.fillStyle = color;
+    this.pen.fillRect(left, top, edge(this.left, x + 1) - left - gap, edge(this.top, y + 1) - top - gap);
   }
 
   // A regular polygon: six corners for an artifact, many for a disc.
@@ -57,41 +69,42 @@ class Grid {
   }
 }
 
-function drawWorld(canvas, world, field, chosen) {
+function drawWorld(canvas, world, field, ringed) {
   const { map, fields } = world;
   const grid = new Grid(canvas, map.width, map.height);
   map.terrain.forEach((terrain, cell) => {
     const at = [cell % map.width, Math.floor(cell / map.width)];
-    grid.tile(at, map.terrains[terrain].color, field ? 0.08 : 0.42);
-    if (field) grid.tile(at, FIELD_COLORS[field], 0.8 * Math.min(1, fields[field][cell]));
-    else if (map.feedstock[cell] >= 0) {
+    grid.tile(at, field ? fieldColor(field, fields[field][cell]) : terrainColor(map.terrains[terrain]));
+    if (!field && map.feedstock[cell] >= 0) {
       const color = feedstockColor(map.feedstocks[map.feedstock[cell]]);
       grid.mark(at, 0.03 + 0.09 * Math.min(1, fields.stock[cell]), 8, color);
     }
   });
-  for (const at of map.workspaces) grid.tile(at, WORKSPACE, 0.5);
-  for (const { at, sustained } of world.artifacts) {
-    const [service, level] = highest(sustained);
-    grid.mark(at, 0.4 + 0.2 * level, 6, level > 0.02 ? SERVICE_COLORS[service] : IDLE, INK);
+  for (const at of map.workspaces) grid.tile(at, WORKSPACE);
+  for (const artifact of world.artifacts) {
+    const [, level] = highest(artifact.sustained);
+    grid.mark(artifact.at, 0.4 + 0.2 * level, 6, SERVICE_COLORS[bestService(artifact)] ?? IDLE, INK);
   }
   for (const { at, alive } of world.agents) if (alive) grid.mark(at, 0.33, 16, AGENT, INK);
-  if (chosen) grid.mark(chosen.at, 1.1, 32, null, AGENT);
+  for (const { at } of ringed) grid.mark(at, 1.1, 32, null, AGENT);
   return grid;
 }
 
-function drawView(canvas, view) {
-  const reach = 4;
+// `walkable` is a square patch around the agent, smaller than the one in which it sees things.
+function drawView(canvas, { view, walkable }) {
   const [x, y] = view.at ?? [0, 0];
-  const grid = new Grid(canvas, 2 * reach + 1, 2 * reach + 1, [x - reach, y - reach]);
-  for (let east = -reach; east <= reach; east++) {
-    for (let south = -reach; south <= reach; south++) {
-      grid.tile([x + east, y + south], (x + east + y + south) % 2 ? "#1f2a36" : "#232f3c");
+  const grid = new Grid(canvas, 2 * SIGHT + 1, 2 * SIGHT + 1, [x - SIGHT, y - SIGHT]);
+  if (!view.at) return grid;
+  const middle = (walkable.length - 1) / 2;
+  for (let east = -SIGHT; east <= SIGHT; east++) {
+    for (let south = -SIGHT; south <= SIGHT; south++) {
+      const [at, open] = [[x + east, y + south], walkable[middle + south]?.[middle + east]];
+      grid.tile(at, open === undefined ? UNSEEN : open ? FLOOR : BLOCKED, 1);
     }
   }
-  if (!view.at) return;
   const { workspace } = view.places;
-  if (workspace && Math.max(Math.abs(workspace[0] - x), Math.abs(workspace[1] - y)) <= reach) {
-    grid.tile(workspace, WORKSPACE, 0.5);
+  if (workspace && Math.max(Math.abs(workspace[0] - x), Math.abs(workspace[1] - y)) <= SIGHT) {
+    grid.tile(workspace, WORKSPACE, 1);
   }
   for (const { at, feedstock } of view.feedstock_in_sight) {
     grid.mark(at, 0.08, 16, feedstockColor(feedstock));
@@ -100,4 +113,5 @@ function drawView(canvas, view) {
   for (const { at } of view.artifacts) grid.mark(at, 0.3, 6, IDLE, INK);
   for (const at of [view.at, ...Object.values(view.agents ?? {})]) grid.mark(at, 0.17, 24, AGENT, INK);
   grid.mark(view.at, 0.28, 32, null, AGENT);
+  return grid;
 }

@@ -2,90 +2,146 @@
 // Frames come from the server, and commands go back.
 
 const ARROWS = { ArrowUp: "north", ArrowDown: "south", ArrowLeft: "west", ArrowRight: "east" };
-const byId = (id) => document.getElementById(id);
-const put = (id, ...children) => byId(id).replaceChildren(...children.flat(Infinity).filter(Boolean));
+const PAGE = crypto.randomUUID();
 const socket = new WebSocket(`ws://${location.host}/frames${location.search}`);
-const command = (what, number = 0, action = "") =>
-  socket.send(JSON.stringify({ do: what, number: Number(number), action }));
+
+// The layer, the tab and the selection are kept in the address, so that a reload keeps them.
+const settings = new URLSearchParams(location.hash.slice(1));
 
 let frame = {};
 let unread = null;
 let grid = null;
-let chosenName = null;
-let operations = [];
+let pointer = null; // the cell under it
+let sent = 0; // commands
 
-const things = () => [
+function command(what, number = 0, action = "") {
+  socket.send(JSON.stringify({ do: what, number: Number(number), action, page: PAGE, serial: ++sent }));
+}
+
+function set(name, value) {
+  settings.set(name, value);
+  history.replaceState(null, "", `#${settings}`);
+  show();
+}
+
+const mode = () => (socket.readyState === WebSocket.CLOSED ? "stopped" : frame.mode);
+const isCurrent = () => (frame.heard[PAGE] ?? 0) === sent; // whether the frame reflects every command
+const onMap = () => [
   ...frame.world.agents.map((agent, number) => ({ ...agent, number })),
   ...frame.world.artifacts.map((artifact) => ({ ...artifact, name: artifact.id })),
 ];
-const chosen = () => things().find(({ name }) => name === chosenName) ?? things()[0];
 const actor = () => (frame.possessed ?? chosen()).number;
 
-function showChoices(names, current) {
-  const select = byId("chosen");
-  if ([...select.options].map((option) => option.value).join() !== names.join()) {
-    put("chosen", names.map((name) => html("option", {}, name)));
-  }
-  select.value = current;
+// A thing that is not there at this tick stays chosen, since a recording may be wound back to it.
+function chosen() {
+  const name = settings.get("chosen") ?? frame.world.agents[0].name;
+  const program = [...frame.programs, ...frame.world.artifacts.map((artifact) => artifact.program)]
+    .find(({ id }) => id === name);
+  return onMap().find((thing) => thing.name === name) ?? { name, ...program };
+}
+
+function choose(name) {
+  set("chosen", name);
+  askForForms();
+}
+
+function askForForms() {
+  if (mode() === "live" && actor() !== undefined) command("choose", actor());
+}
+
+function showChoices(id, choices, current) {
+  put(id, choices.map(([value, label]) => html("option", { value }, label)));
+  byId(id).value = current;
+}
+
+function showTab(tab) {
+  for (const button of byId("tabs").querySelectorAll("button")) button.ariaPressed = button.dataset.tab === tab;
+  [byId("atlas").hidden, byId("listing").hidden] = [tab !== "map", tab === "map"];
+}
+
+function inspector(thing) {
+  if (thing.instructions) return programPanel(thing, frame.programs);
+  if (thing.sustained) return artifactPanel(thing, frame.programs);
+  if (thing.at) return agentPanel(thing, frame.minds[thing.number]);
+  return html("p", {}, `At this tick the world holds no ${thing.name}, or no history of it.`);
 }
 
 function showWorld() {
-  const [thing, field, { world }] = [chosen(), byId("field").value, frame];
-  showChoices(things().map(({ name }) => name), thing.name);
-  put("details", thing.id ? artifactPanel(thing) : agentPanel(thing, frame.minds[thing.number]));
-  put("legend", legend(world.map, field));
-  put("score", `portfolio ${world.portfolio.toFixed(3)} · score ${world.score.toFixed(3)}`);
+  const [thing, { world }] = [chosen(), frame];
+  const tab = ["artifacts", "programs"].find((name) => name === settings.get("tab")) ?? "map";
+  const field = Object.keys(FIELD_COLORS).find((name) => name === settings.get("layer")) ?? "";
+  const names = new Set([...onMap().map(({ name }) => name), thing.name]);
+  showChoices("chosen", [...names].map((name) => [name, name]), thing.name);
+  put("details", inspector(thing));
+  put("score", `this world: portfolio ${world.portfolio.toFixed(3)} · score ${world.score.toFixed(3)}`);
   put("levels", bars(world.services));
   put("chart", chart(frame, byId("chart").getBoundingClientRect()));
   put("events", frame.events.toReversed().map(eventLine));
-  grid = drawWorld(byId("map"), world, field, thing);
+  showTab(tab);
+  if (tab === "artifacts") put("listing", artifactList(world.artifacts, thing.name));
+  else if (tab === "programs") put("listing", familyTree(frame, thing.program?.id ?? thing.name));
+  else {
+    byId("field").value = field;
+    put("legend", worldLegend(world, field));
+    const ringed = thing.at ? [thing] : world.artifacts.filter(({ program }) => program.id === thing.name);
+    grid = drawWorld(byId("map"), world, field, ringed);
+  }
+  showPointed();
 }
+
+const showPointed = () => put("pointed", frame.world && pointer && cellSummary(frame.world, pointer));
 
 function showPossessed({ view }) {
-  showChoices([view.you], view.you);
-  put("details", possessedPanel(frame.possessed, frame.manual));
-  put("legend", legend());
-  for (const id of ["events", "chart", "levels", "score"]) put(id);
-  drawView(byId("map"), view);
+  showChoices("chosen", [[view.you, view.you]], view.you);
+  put("details", possessedPanel(frame.possessed));
+  put("legend", viewLegend());
+  for (const id of ["events", "chart", "levels", "score", "listing", "pointed"]) put(id);
+  showTab("map");
+  grid = drawView(byId("map"), frame.possessed);
 }
 
-function showOperations(manual) {
-  // Each operation's line of the manual is its JSON form, and then what it does.
-  operations = [...manual.matchAll(/^(\{"verb".*\}) (.*)$/gm)].map(([, form, help]) => {
-    const keys = Object.entries(JSON.parse(form));
-    const optional = keys.filter(([name]) => name.endsWith("?")).map(([name]) => name.slice(0, -1));
-    return {
-      action: Object.fromEntries(keys.filter(([name]) => !name.endsWith("?"))),
-      help: optional.length ? `${help} Optional: ${optional.join(", ")}.` : help,
-    };
-  });
-  put("op", operations.map(({ action }) => html("option", {}, action.op)));
-  byId("op").onchange();
+function notice() {
+  if (mode() === frame.mode) return [lastRefusal(frame), frame.notice].filter(Boolean).join(". ");
+  const resume = frame.mode === "live" ? " Run the same command again to go on from here." : "";
+  return `abio watch has stopped.${resume}`;
+}
+
+function showHeader() {
+  document.title = frame.title ?? "abio watch";
+  put("title", frame.title);
+  put("caption", frame.caption);
+  put("notice", notice());
+  put("mode", mode() === "live" && frame.possessed ? "possessing" : mode());
+  byId("mode").className = mode();
+  byId("controls").disabled = byId("orders").disabled = !["live", "recording"].includes(mode());
+}
+
+function showPace() {
+  const [seek, atEnd] = [byId("seek"), frame.mode === "recording" && frame.target === frame.end];
+  put("play", frame.playing && mode() !== "stopped" ? "Pause" : atEnd ? "Replay" : "Play");
+  put("tick", `${frame.tick} / ${frame.ticks}`);
+  byId("step").disabled = atEnd;
+  byId("solo").hidden = !(frame.worlds?.length > 1);
+  Object.assign(seek, { max: frame.end, disabled: frame.mode !== "recording" });
+  // A frame from before the last command would undo what the person has just set.
+  if (!isCurrent()) return;
+  if (!seek.matches(":active")) seek.value = frame.target;
+  byId("speed").value = frame.speed;
+  showChoices("solo", (frame.worlds ?? []).map((number) => [number, `solo world ${number + 1}`]), frame.shown_world);
 }
 
 function show() {
+  const hadForms = Boolean(frame.forms);
   if (unread) [frame, unread] = [JSON.parse(unread), null];
-  put("title", frame.title);
-  put("notice", socket.readyState === WebSocket.CLOSED ? "abio watch has stopped." : frame.notice);
-  if (!frame.manual) return;
-  if (!operations.length) {
-    showOperations(frame.manual);
-    byId("speed").value = frame.speed;
-  }
-  put("mode", frame.possessed ? "possessing" : frame.live ? "live" : "recording");
-  put("play", frame.playing ? "Pause" : "Play");
-  put("tick", `${frame.tick} / ${frame.length}`);
-  put("possess", frame.possessed ? "Release" : "Possess");
-  Object.assign(byId("seek"), { max: frame.length, disabled: frame.live });
-  if (!byId("seek").matches(":active")) byId("seek").value = frame.tick;
-  for (const id of ["services", "feed", "field"]) byId(id).hidden = Boolean(frame.possessed);
-  byId("orders").hidden = !frame.live || actor() === undefined;
+  showHeader();
+  if (!frame.ticks) return;
+  showPace();
+  for (const id of ["services", "feed", "field", "tabs"]) byId(id).hidden = Boolean(frame.possessed);
   frame.possessed ? showPossessed(frame.possessed) : showWorld();
-}
-
-function send(action) {
-  command("order", actor(), action);
-  if (frame.possessed && !frame.playing) command("step");
+  byId("orders").hidden = !frame.forms || actor() === undefined;
+  put("possess", frame.possessed ? "Release" : "Possess");
+  if (frame.forms) showOrders(frame);
+  if (frame.forms && !hadForms) askForForms();
 }
 
 socket.onmessage = ({ data }) => {
@@ -93,30 +149,36 @@ socket.onmessage = ({ data }) => {
   if (!unread) requestAnimationFrame(show);
   unread = data;
 };
-socket.onclose = window.onresize = byId("field").onchange = show;
+socket.onclose = window.onresize = show;
 byId("play").onclick = () => command(frame.playing ? "pause" : "play");
 byId("step").onclick = () => command("step");
 byId("speed").onchange = ({ target }) => command("speed", target.value);
-byId("seek").onchange = ({ target }) => command("seek", target.value);
-byId("chosen").onchange = ({ target }) => { chosenName = target.value; show(); };
+byId("seek").oninput = ({ target }) => command("seek", target.value);
+byId("solo").onchange = ({ target }) => command("world", target.value);
+byId("field").onchange = ({ target }) => set("layer", target.value);
+byId("chosen").onchange = ({ target }) => choose(target.value);
 byId("possess").onclick = () => command(frame.possessed ? "release" : "possess", actor());
-byId("orders").onsubmit = (event) => { event.preventDefault(); send(byId("action").value); };
-byId("op").onchange = () => {
-  const { action, help } = operations[byId("op").selectedIndex];
-  [byId("action").value, byId("help").textContent] = [JSON.stringify(action), help];
-};
+byId("send").onclick = () => command("order", actor(), byId("action").value);
+byId("cancel").onclick = () => command("cancel");
+byId("op").onchange = () => fillIn(frame.forms, true);
+byId("tabs").onclick = ({ target }) => target.dataset.tab && set("tab", target.dataset.tab);
+// While the world runs, a link may be redrawn before a click on it ends. A key gives only a click.
+window.onmousedown = ({ target }) => { if (target.dataset?.name) choose(target.dataset.name); };
+window.onclick = ({ target, detail }) => { if (target.dataset?.name && !detail) choose(target.dataset.name); };
+byId("map").onmousemove = (event) => { pointer = grid?.cellAt(event).map(Math.round); showPointed(); };
+byId("map").onmouseleave = () => { pointer = null; showPointed(); };
 byId("map").onclick = (event) => {
   if (!frame.world) return;
   const [x, y] = grid.cellAt(event);
   const distance = ({ at }) => Math.hypot(at[0] - x, at[1] - y);
   // Clicking again goes on to whatever else stands in that cell.
-  const nearest = Math.min(...things().map(distance));
-  const stack = things().filter((thing) => distance(thing) === nearest).map(({ name }) => name);
-  chosenName = stack[(stack.indexOf(chosenName) + 1) % stack.length];
-  show();
+  const nearest = Math.min(...onMap().map(distance));
+  const stack = onMap().filter((thing) => distance(thing) === nearest).map(({ name }) => name);
+  choose(stack[(stack.indexOf(chosen().name) + 1) % stack.length]);
 };
 window.onkeydown = (event) => {
-  if (!frame.possessed || !ARROWS[event.key] || event.target.matches("textarea, select")) return;
+  const playing = frame.possessed && mode() === "live";
+  if (!playing || !ARROWS[event.key] || event.target.matches("textarea, select")) return;
   event.preventDefault();
-  send(JSON.stringify({ verb: "intervene", op: "move", direction: ARROWS[event.key] }));
+  command("order", actor(), JSON.stringify({ verb: "intervene", op: "move", direction: ARROWS[event.key] }));
 };

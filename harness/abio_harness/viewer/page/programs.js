@@ -1,0 +1,66 @@
+"use strict";
+// Programs: their family tree, and what each changed and how it did.
+
+const programLink = (id) => link(id, id.slice(0, 16));
+const change = (line) => html(line.startsWith("+") ? "ins" : "del", {}, line);
+const bestPerformance = (history = []) =>
+  history.length ? Math.max(...history.map(({ performance }) => performance)).toFixed(2) : "";
+
+// Each program after its parent, with the lines that join them drawn as text.
+function familyOrder(programs) {
+  const known = new Set(programs.map(({ id }) => id));
+  const children = Map.groupBy(programs, ({ parent }) => (known.has(parent) ? parent : null));
+  const order = [];
+  function descend(program, branch, indent) {
+    order.push({ program, branch });
+    const brood = children.get(program.id) ?? [];
+    for (const child of brood) {
+      const last = child === brood.at(-1);
+      descend(child, indent + (last ? "└" : "├"), indent + (last ? " " : "│"));
+    }
+  }
+  for (const root of children.get(null) ?? []) descend(root, "", "");
+  return order;
+}
+
+function familyTree({ programs, world }, chosenName) {
+  if (!programs.length) return html("p", {}, "No program has been installed.");
+  const running = Map.groupBy(world.artifacts, ({ program }) => program.id);
+  const rows = familyOrder(programs).map(({ program: { id, author, tick, diff, history }, branch }) => ({
+    name: id,
+    cells: [
+      [html("span", { class: "branch" }, branch), programLink(id)], link(author), String(tick),
+      String(running.get(id)?.length ?? 0), bestPerformance(history), diff.map(change),
+    ],
+  }));
+  const columns = ["program, under its parent", "author", "tick", "artifacts", "best", "difference from the parent"];
+  return listing(columns, rows, chosenName);
+}
+
+// A program that nobody wrote, such as the one that a new artifact runs, has no author or parent.
+function programSummary({ id, instructions, author, tick, parent, diff = [] }) {
+  return [
+    heading("program", link(id)),
+    html("pre", { class: "code" }, instructions.join("\n")),
+    facts({
+      author: author ? html("span", {}, link(author), ` at tick ${tick}`) : "nobody: it is the default",
+      parent: parent ? programLink(parent) : "none",
+    }),
+    diff.length > 0 && [heading("difference from the parent"), html("pre", { class: "diff" }, diff.map(change))],
+  ];
+}
+
+function programPanel(program, programs) {
+  const forks = programs.filter(({ parent }) => parent === program.id);
+  const installations = (program.history ?? []).map(({ artifact, start, end, performance }) => ({
+    cells: [link(artifact), `${start} to ${end ?? "now"}`, performance.toFixed(2)],
+  }));
+  const forkRows = forks.map(({ id, author, history }) => ({
+    cells: [programLink(id), link(author), bestPerformance(history)],
+  }));
+  return [
+    programSummary(program),
+    installations.length > 0 && [heading("history"), listing(["artifact", "ticks", "performance"], installations)],
+    forks.length > 0 && [heading("forks"), listing(["program", "author", "best"], forkRows)],
+  ];
+}

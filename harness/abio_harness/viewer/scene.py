@@ -1,0 +1,102 @@
+"""What the page is told of a world: all of it, or what one possessed agent sees."""
+
+import json
+from collections import deque
+
+from abio_env.society import World, named
+from abio_env.society.views.senses import CHANNELS
+from abio_harness.society.driver import Driver, Json
+
+_FEED = 60  # events
+_CHART_POINTS = 300
+_REPLY_SHOWN = 300  # characters
+_ROUTINE = ("harvest", "inspect", "deposit", "propose_recipe", "operate", "test")
+
+
+class Scene:
+    """A driver, with its recent events and its services so far."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self._last: Json = {}  # the trace's line for the last tick
+        self._feed: deque[Json] = deque(maxlen=_FEED)
+        self._series: list[list[float]] = []
+        self._disturbances: list[tuple[int, str]] = []
+
+    @property
+    def tick(self) -> int:
+        return self.driver.world.tick
+
+    def note(self, entry: Json) -> None:
+        """Call after every tick, with its line of the trace."""
+        world, self._last = self.driver.world, entry
+        for decision in entry.get("decisions", ()):
+            if "error" in decision:
+                self._feed.append({"tick": entry["tick"]} | _failed_decision(world, decision))
+        for event in world.events():
+            if event["event"] not in _ROUTINE:
+                self._feed.append(event)
+            if event["event"] == "disturbance":
+                self._disturbances.append((world.tick, event["name"]))
+        if world.done or world.tick % max(1, world.dials.ticks // _CHART_POINTS) == 0:
+            levels = [round(level, 4) for level in world.services().values()]
+            self._series.append([world.tick, *levels])
+
+    def draw(self) -> Json:
+        world = self.driver.world
+        clock = {"tick": world.tick, "ticks": world.dials.ticks}
+        if self.driver.possessed:
+            [agent] = self.driver.possessed
+            return clock | {"possessed": _through_the_eyes_of(world, agent)}
+        return clock | {
+            "world": world.snapshot(),
+            "programs": world.lineage(),
+            "minds": [self._mind(agent) for agent in range(world.dials.population)],
+            "events": list(self._feed),
+            "series": self._series,
+            "disturbances": self._disturbances,
+        }
+
+    def _mind(self, agent: int) -> Json:
+        driver = self.driver
+        notes = {"research": driver.research.get(agent), "queue": [*driver.queues.get(agent, ())]}
+        return {
+            # A model's plan may hold NaN, which a browser would not parse.
+            **json.loads(json.dumps(notes), parse_constant=str),
+            "error": driver.errors.get(agent),
+            "idle": self._why_idle(agent),
+        }
+
+    def _why_idle(self, agent: int) -> str | None:
+        """The world knows only that no action came. This is why, if none did."""
+        actions = self._last.get("actions", ())
+        if agent >= len(actions) or actions[agent] is not None:
+            return None
+        if not self.driver.world.alive[agent]:
+            return "it is dead"
+        if agent in self._last.get("people", ()):
+            return "it was possessed, and had no order"
+        if agent in self.driver.errors:
+            return "its model's last reply was unusable"
+        return "its plan has run out" if agent in self.driver.queues else "it has no plan yet"
+
+
+def _failed_decision(world: World, decision: Json) -> Json:
+    agent = world.names.agents[decision["agent"]]
+    event = {"event": "unusable_reply", "agent": agent, "cause": decision["error"]}
+    match decision:
+        case {"call": {"reply": {"text": str(text)}}}:
+            event["record"] = {"text": text[:_REPLY_SHOWN]}
+    return event
+
+
+def _through_the_eyes_of(world: World, agent: int) -> Json:
+    """Whoever plays an agent is sent what its text and numeric views hold, and nothing else."""
+    patch = named(world.observe()[0][agent])["patch"]
+    return {
+        "number": agent,
+        "view": world.view(agent),
+        **world.recall(agent),
+        "walkable": (patch[CHANNELS.index("walkable")] > 0).tolist(),
+        "manual": world.manual(),
+    }
