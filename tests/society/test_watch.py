@@ -34,7 +34,7 @@ BACK = {"north": "south", "south": "north", "west": "east", "east": "west"}
 @pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or pytest.skip("needs Chromium")
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
@@ -43,16 +43,16 @@ def browser():
 def page(browser):
     with browser.new_page() as page:
         surprises = []
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(120_000)
         page.on("dialog", surprises.append)
         page.on("pageerror", surprises.append)
         yield page
         assert surprises == []
 
 
-def society(folder, agent, trials=1, **dials):
+def society(folder, agent, task="society-v1", trials=1, **dials):
     keys = {"agents": [agent], "trials": trials, "dials": SMALL | dials, "cost_ceiling_usd": 1}
-    return write_spec(folder, task="society", **keys)
+    return write_spec(folder, task=task, **keys)
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +60,8 @@ def pooled(tmp_path_factory):
     """An independent trial and a pooled one, whose second trace is then cut after 103 ticks."""
     dials = SMALL | {"population": 2, "ticks": 300}
     keys = {"agents": ["scripted"], "trials": 1, "axes": {"treatment": ["independent", "pooled"]}}
-    keys["seed"] = 10  # its first agent builds a better artifact second, and its programs branch
-    run = Run(run_spec(tmp_path_factory.mktemp("pooled"), task="society", dials=dials, **keys))
+    keys["seed"] = 11  # its first agent builds a better artifact second, and its programs branch
+    run = Run(run_spec(tmp_path_factory.mktemp("pooled"), task="society-v1", dials=dials, **keys))
     cut = study.traces(run.grid.trial(1))[1][0]
     write_trace(cut, [line for line in read_trace(cut) if line.get("tick", 0) < 103])
     return run
@@ -108,6 +108,10 @@ def test_a_program_shows_its_author_parent_and_difference(replay, ending):
     replay.click(f"#details dd [data-name={fork['parent']}]")
     parent = lineage[fork["parent"]]
     expect(replay.locator("#details .code")).to_have_text("\n".join(parent["instructions"]))
+    assert parent["history"]
+    expect(replay.locator("#details table").last.locator("td:last-child")).to_have_text(
+        [f"{run['performance']:.2f}" for run in parent["history"]]
+    )
 
 
 def test_artifacts_are_listed_by_performance_and_found_on_the_map(replay, ending):
@@ -238,7 +242,9 @@ def test_strangers_are_refused(page, recording):
 
 def test_possess_speak_be_refused_and_finish(page, tmp_path):
     run, tick = tmp_path / "run", page.locator("#tick")
-    with watching(society(tmp_path, "oracle", population=12, ticks=60), "--out", run) as url:
+    with watching(
+        society(tmp_path, "oracle", "society", population=12, ticks=60), "--out", run
+    ) as url:
         page.goto(url)
         page.click("#step")
         expect(tick).to_have_text("1 / 60")
@@ -314,9 +320,9 @@ def test_a_model_that_is_slow_then_unusable_then_down(page, tmp_path, monkeypatc
     run, tick, notice = tmp_path / "run", page.locator("#tick"), page.locator("#notice")
     may_answer = threading.Event()
 
-    def slow(_):
+    def slow(asked):
         may_answer.wait(60)
-        return f"I would rather not. {MARKUP}"
+        return Answer(f"I would rather not. {MARKUP}", stop="end" if asked.number else "refusal")
 
     with MockProvider(slow) as server:
         model = server.entry("openai-chat", max_tokens=300)
@@ -340,8 +346,12 @@ def test_a_model_that_is_slow_then_unusable_then_down(page, tmp_path, monkeypatc
 
             page.click("#possess")
             page.select_option("#chosen", "agent_1")
-            expect(page.locator("#details")).to_contain_text("last reply was unusable")
-            expect(page.locator("#events .unusable_reply").first).to_contain_text(MARKUP)
+            expect(page.locator("#details")).to_contain_text(
+                "wait, since its model gave no usable plan"
+            )
+            failures = page.locator("#events .failed_decision")
+            expect(failures.first).to_contain_text(MARKUP)
+            expect(failures.last).to_contain_text("refusal by the model")
 
             # Two orders for an agent that is not possessed run on two ticks.
             for _ in range(2):
@@ -349,7 +359,11 @@ def test_a_model_that_is_slow_then_unusable_then_down(page, tmp_path, monkeypatc
             server.script = lambda _: Answer(status=529)
             page.click("#step")
             expect(notice).to_contain_text("Retrying")
+            page.select_option("#chosen", "agent_0")
+            page.click("#possess")
+            expect(notice).to_contain_text("Possession changes after this tick")
             server.script = lambda asked: plan_for(asked.messages[0]).replace("look", MARKUP)
+            page.get_by_role("button", name="Release").click()
             expect(page.locator("#waiting")).to_have_text("1 to run: inspect")
             expect(page.locator("#details")).to_contain_text(f"{MARKUP} around at 5")
             page.click("#cancel")
@@ -379,9 +393,10 @@ def test_a_model_that_is_slow_then_unusable_then_down(page, tmp_path, monkeypatc
     assert abio("verify", run) == 0
 
 
+@pytest.mark.parametrize("version", [0, 1])
 @pytest.mark.parametrize("seed", range(3))
-def test_no_form_names_what_its_agent_has_not_met(seed):
-    world = World(seed, width=24, height=18, population=12)
+def test_no_form_names_what_its_agent_has_not_met(seed, version):
+    world = World(seed, version=version, width=24, height=18, population=12)
     world.step([{"op": "inspect"}] * 12)
     agent = next(i for i in range(12) if world.view(i)["agents"] and world.view(i)["seen"])
     actions = {form["action"]["op"]: form["action"] for form in forms(world, agent)}

@@ -34,14 +34,15 @@ def _known_to(world: World, agent: int) -> dict[str, Any]:
     """Values for the arguments whose example in the manual this agent may never have met."""
     view, recalled = world.view(agent), world.recall(agent)
     feedstock = _first([*view.get("pack", ()), *view.get("seen", ())])
-    archive = {record["author"]: record["id"] for record in recalled.get("archive", ())}
+    records = [*view.get("records", ()), *recalled["memory"], *recalled.get("archive", ())]
+    published = {each["author"]: each["id"] for each in records if "vouches_for" in each}
     return {
         "direction": _first([*view.get("can_move", ()), ARGUMENTS["direction"].example]),
         "feedstock": feedstock,
         "inputs": [{"feedstock": feedstock, "parts": 1}],
         "agent": _first([*view.get("agents", ())]),
-        "record": _first([record["id"] for record in recalled["memory"]]),
-        "publications": [*archive.values(), _UNKNOWN, _UNKNOWN][:2],
+        "record": _first([record["id"] for record in records]),
+        "publications": [*published.values(), _UNKNOWN, _UNKNOWN][:2],
     }
 
 

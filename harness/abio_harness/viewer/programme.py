@@ -88,7 +88,7 @@ def _title(grid: Grid, position: int) -> str:
 
 
 def _chosen(grid: Grid, position: int) -> Trial:
-    if grid.spec.task != [study.TASK]:
+    if not set(grid.spec.task) <= set(study.TASKS):
         raise ValueError(f"only a society can be watched, and this is {', '.join(grid.spec.task)}")
     if position >= len(grid):
         raise ValueError(f"--trial: the trials are 0 to {len(grid) - 1}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from abio_harness.society import study, trace
-from abio_harness.society.dials import CONTROLS, read_study_dials
+from abio_harness.society.dials import CONTROLS
 from abio_harness.society.driver import Driver
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -54,7 +54,7 @@ class Recording:
 
     def solo(self, number: int) -> str:
         """For a control, which of its worlds this is, and how they make the trial's score."""
-        dials = read_study_dials(self.trial.local_dials)
+        dials = study.dials_of(self.trial)
         if dials.treatment not in CONTROLS:
             return ""
         return (

@@ -16,10 +16,10 @@ from pydantic import BaseModel, Field
 from abio_env.lab.actions import MAX_ACTION_TEXT
 from abio_harness.society import trace
 from abio_harness.society.driver import Driver, Json, Planner
+from abio_harness.viewer.chronicle import Chronicle
 from abio_harness.viewer.forms import forms
 from abio_harness.viewer.orders import Orders
 from abio_harness.viewer.recording import Recording, Reel
-from abio_harness.viewer.scene import Scene
 
 _FRAME_SECONDS = 0.08
 _RETRY_NEWS_SECONDS = 0.5
@@ -63,7 +63,7 @@ class _Attended:
 class Stage:
     """`retrying` gives the failure that a model's call is being repeated for, if there is one."""
 
-    _scene: Scene
+    _chronicle: Chronicle
     _target: int  # the tick that the world should be at
     _end: int  # the last tick that it can reach
     _orders: Orders | None  # None in a recording
@@ -74,6 +74,7 @@ class Stage:
         self._playing, self._speed = False, 10
         self._due = self._shown = 0.0
         self._world = self._chosen = 0  # of a control's solo worlds; the agent that forms are for
+        self._player: int | None = None  # the agent to be possessed
         self._heard: dict[str, int] = {}
         self._picture: Json = {}
         self._billing: Json = {"title": title, "mode": "starting"}
@@ -90,7 +91,7 @@ class Stage:
         """`trace.record`, at the viewer's pace. It runs through what is recorded already."""
         recorded = trace.length(path, driver) if path.exists() else 0
         self._world, self._chosen = recording.number_of(path), 0
-        self._scene, self._target, self._end = Scene(driver), recorded, driver.dials.ticks
+        self._chronicle, self._target, self._end = Chronicle(driver), recorded, driver.dials.ticks
         self._orders = orders = Orders(driver)
         self._billing |= {"mode": "live", "caption": recording.solo(self._world)}
         if driver.planner:
@@ -103,31 +104,30 @@ class Stage:
 
         await_tick()
         for entry in trace.record(path, driver):
-            self._scene.note(entry)
+            self._chronicle.note(entry)
             orders.finish()
             yield entry
             if not driver.world.done:
                 await_tick()
-        self._possess(None)
+        self._player = None
+        self._seat_player()
         self._publish("Taking the measurements...")
 
     def replay(self, recording: Recording, from_end: bool = False) -> None:
         """Show a recording until the viewer closes. `from_end` keeps the world just played."""
-        self._orders, self._playing = None, False
+        self._orders, self._player, self._playing = None, None, False
         self._billing |= {"mode": "recording", "worlds": recording.worlds()}
-        ending = self._scene if from_end else None
-        if ending:
-            self._possess(None)
+        ending = self._chronicle if from_end else None
         while True:
             self._wind(recording.reel(self._world), ending)
             ending = None
 
-    def _wind(self, reel: Reel, ending: Scene | None) -> None:
+    def _wind(self, reel: Reel, ending: Chronicle | None) -> None:
         """Show one world's trace, until another is chosen."""
         world, spacing = self._world, max(50, reel.recorded // _KEYFRAMES)
-        keyframes = {0: Scene(reel.driver)}
-        self._scene, self._end = ending or copy.deepcopy(keyframes[0]), reel.recorded
-        self._target = self._scene.tick
+        keyframes = {0: Chronicle(reel.driver)}
+        self._chronicle, self._end = ending or copy.deepcopy(keyframes[0]), reel.recorded
+        self._target = self._chronicle.tick
         self._billing |= {"caption": reel.caption, "shown_world": world}
         entries = trace.read_ticks(reel.path, reel.driver)
         while True:
@@ -135,19 +135,20 @@ class Stage:
             if self._world != world:
                 return
             start = max(kept for kept in keyframes if kept <= self._target)
-            if not start <= self._scene.tick <= self._target:
-                self._scene = copy.deepcopy(keyframes[start])
+            if not start <= self._chronicle.tick <= self._target:
+                self._chronicle = copy.deepcopy(keyframes[start])
                 entries = itertools.islice(trace.read_ticks(reel.path, reel.driver), start, None)
                 continue
-            self._scene.driver.replay(entry := next(entries))
-            self._scene.note(entry)
-            if self._scene.tick % spacing == 0 and self._scene.tick not in keyframes:
-                keyframes[self._scene.tick] = copy.deepcopy(self._scene)
+            self._chronicle.driver.replay(entry := next(entries))
+            self._chronicle.note(entry)
+            if self._chronicle.tick % spacing == 0 and self._chronicle.tick not in keyframes:
+                keyframes[self._chronicle.tick] = copy.deepcopy(self._chronicle)
 
     def _wait(self) -> None:
         """Obey commands, until the world should be at another tick, or another world on show."""
-        tick, world, changed = self._scene.tick, self._world, True
+        tick, world, changed = self._chronicle.tick, self._world, True
         while self._world == world:
+            self._seat_player()
             if self._target == tick:
                 self._set_off()
             moving = self._target != tick
@@ -170,8 +171,12 @@ class Stage:
 
     def _attend(self) -> None:
         """Answer the page for a moment, in the middle of a tick that waits for a model."""
-        failure = self._retrying()
-        self._publish("Waiting for the model..." + (f" Retrying: {failure}" if failure else ""))
+        notice = "Waiting for the model..."
+        if self._chronicle.driver.possessed != {self._player} - {None}:
+            notice += " Possession changes after this tick."
+        if failure := self._retrying():
+            notice += f" Retrying: {failure}"
+        self._publish(notice)
         self._listen(_RETRY_NEWS_SECONDS)
 
     def _wake(self) -> None:
@@ -207,7 +212,7 @@ class Stage:
             self._target = 0
 
     def _join(self, command: Command, orders: Orders) -> None:
-        if command.number >= self._scene.driver.dials.population:
+        if command.number >= self._chronicle.driver.dials.population:
             return
         if command.do == "choose":
             self._chosen = command.number
@@ -216,19 +221,20 @@ class Stage:
         elif command.do == "cancel":
             orders.cancel()
         else:
-            self._possess(command.number if command.do == "possess" else None)
+            self._player = command.number if command.do == "possess" else None
 
-    def _possess(self, agent: int | None) -> None:
-        driver = self._scene.driver
-        for other in list(driver.possessed):
+    def _seat_player(self) -> None:
+        """Only between ticks: who is possessed decides who plans, and `abio verify` checks that."""
+        driver = self._chronicle.driver
+        for other in driver.possessed - {self._player}:
             driver.release(other)
-        if agent is not None:
-            driver.possess(agent)
+        if self._player is not None:
+            driver.possess(self._player)
 
     def _publish(self, notice: str = "") -> None:
-        driver = self._scene.driver
-        if notice or 0 <= self._target - self._scene.tick <= 1:
-            self._picture = self._scene.draw()
+        driver = self._chronicle.driver
+        if notice or 0 <= self._target - self._chronicle.tick <= 1:
+            self._picture = self._chronicle.draw()
             if self._orders:
                 agent = next(iter(driver.possessed), self._chosen)
                 self._picture |= {"orders": self._orders.draw(), "forms_for": agent}

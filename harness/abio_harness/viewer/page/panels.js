@@ -41,14 +41,19 @@ function agentPanel({ at, alive, energy, pack, donated, last }, { research, queu
   const tried = last.op + (last.accepted ? "" : `, refused: ${last.reason}`);
   return facts({
     at, alive, energy, pack, donated, last_action: idle ? `wait, since ${idle}` : tried,
-    unusable_reply: error, ...research, queue: queue.map(prose).join("\n"),
+    failed_decision: error, ...research, queue: queue.map(prose).join("\n"),
   });
 }
 
 function possessedPanel({ view, number, walkable, manual, ...recalled }) {
-  const { you, tick, ticks, outcomes, draft, best_known = {}, ...seen } = view;
+  const { you, tick, ticks, outcomes, draft, way_to_workspace, best_known = {}, ...seen } = view;
+  const way = way_to_workspace?.map((leg) => leg.join(" "));
   const best = Object.entries(best_known).map(([trait, known]) => ({ trait, ...known }));
-  return [facts({ draft: draft && [draft], ...seen, best, ...recalled }), heading("manual"), html("p", {}, manual)];
+  return [
+    facts({ draft: draft && [draft], way_to_workspace: way, ...seen, best, ...recalled }),
+    heading("manual"),
+    html("p", {}, manual),
+  ];
 }
 
 function chart({ series, disturbances, world, ticks }, { width, height }) {

@@ -3,8 +3,12 @@
 
 const programLink = (id) => link(id, id.slice(0, 16));
 const change = (line) => html(line.startsWith("+") ? "ins" : "del", {}, line);
-const bestPerformance = (history = []) =>
-  history.length ? Math.max(...history.map(({ performance }) => performance)).toFixed(2) : "";
+
+// Over the program's history, where the world keeps one, or else over the artifacts that run it now.
+function bestPerformance({ id, history = [] }, artifacts) {
+  const runs = history.length ? history : artifacts.filter(({ program }) => program.id === id);
+  return runs.length ? Math.max(...runs.map(({ performance }) => performance)).toFixed(2) : "";
+}
 
 // Each program after its parent, with the lines that join them drawn as text.
 function familyOrder(programs) {
@@ -26,11 +30,12 @@ function familyOrder(programs) {
 function familyTree({ programs, world }, chosenName) {
   if (!programs.length) return html("p", {}, "No program has been installed.");
   const running = Map.groupBy(world.artifacts, ({ program }) => program.id);
-  const rows = familyOrder(programs).map(({ program: { id, author, tick, diff, history }, branch }) => ({
-    name: id,
+  const rows = familyOrder(programs).map(({ program, branch }) => ({
+    name: program.id,
     cells: [
-      [html("span", { class: "branch" }, branch), programLink(id)], link(author), String(tick),
-      String(running.get(id)?.length ?? 0), bestPerformance(history), diff.map(change),
+      [html("span", { class: "branch" }, branch), programLink(program.id)], link(program.author),
+      String(program.tick), String(running.get(program.id)?.length ?? 0),
+      bestPerformance(program, world.artifacts), program.diff.map(change),
     ],
   }));
   const columns = ["program, under its parent", "author", "tick", "artifacts", "best", "difference from the parent"];
@@ -50,17 +55,17 @@ function programSummary({ id, instructions, author, tick, parent, diff = [] }) {
   ];
 }
 
-function programPanel(program, programs) {
+function programPanel(program, { programs, world }) {
   const forks = programs.filter(({ parent }) => parent === program.id);
-  const installations = (program.history ?? []).map(({ artifact, start, end, performance }) => ({
-    cells: [link(artifact), `${start} to ${end ?? "now"}`, performance.toFixed(2)],
+  const installations = (program.history ?? []).map(({ artifact, installed_by, start, end, performance }) => ({
+    cells: [link(artifact), link(installed_by), `${start} to ${end ?? "now"}`, performance.toFixed(2)],
   }));
-  const forkRows = forks.map(({ id, author, history }) => ({
-    cells: [programLink(id), link(author), bestPerformance(history)],
+  const forkRows = forks.map((fork) => ({
+    cells: [programLink(fork.id), link(fork.author), bestPerformance(fork, world.artifacts)],
   }));
   return [
     programSummary(program),
-    installations.length > 0 && [heading("history"), listing(["artifact", "ticks", "performance"], installations)],
     forks.length > 0 && [heading("forks"), listing(["program", "author", "best"], forkRows)],
+    installations.length > 0 && [heading("history"), listing(["artifact", "by", "ticks", "performance"], installations)],
   ];
 }

@@ -60,10 +60,10 @@ function showTab(tab) {
 }
 
 function inspector(thing) {
-  if (thing.instructions) return programPanel(thing, frame.programs);
+  if (thing.instructions) return programPanel(thing, frame);
   if (thing.sustained) return artifactPanel(thing, frame.programs);
   if (thing.at) return agentPanel(thing, frame.minds[thing.number]);
-  return html("p", {}, `At this tick the world holds no ${thing.name}, or no history of it.`);
+  return html("p", {}, `At this tick the world holds no ${thing.name}.`);
 }
 
 function showWorld() {

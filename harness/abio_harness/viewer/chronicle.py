@@ -11,9 +11,14 @@ _FEED = 60  # events
 _CHART_POINTS = 300
 _REPLY_SHOWN = 300  # characters
 _ROUTINE = ("harvest", "inspect", "deposit", "propose_recipe", "operate", "test")
+_FAILURES = {
+    "invalid_plans": "unusable reply",
+    "refusals": "refusal by the model",
+    "rejected_requests": "rejected request",
+}
 
 
-class Scene:
+class Chronicle:
     """A driver, with its recent events and its services so far."""
 
     def __init__(self, driver: Driver) -> None:
@@ -77,13 +82,14 @@ class Scene:
         if agent in self._last.get("people", ()):
             return "it was possessed, and had no order"
         if agent in self.driver.errors:
-            return "its model's last reply was unusable"
+            return "its model gave no usable plan"
         return "its plan has run out" if agent in self.driver.queues else "it has no plan yet"
 
 
 def _failed_decision(world: World, decision: Json) -> Json:
     agent = world.names.agents[decision["agent"]]
-    event = {"event": "unusable_reply", "agent": agent, "cause": decision["error"]}
+    kind = _FAILURES[decision.get("failure", "invalid_plans")]
+    event = {"event": "failed_decision", "agent": agent, "kind": kind, "cause": decision["error"]}
     match decision:
         case {"call": {"reply": {"text": str(text)}}}:
             event["record"] = {"text": text[:_REPLY_SHOWN]}
