@@ -1,8 +1,11 @@
 """A model's Python, in the real sandbox."""
 
+import inspect
 import json
+import re
 import shlex
 import shutil
+import statistics
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +16,7 @@ import abio_env
 from abio_baselines.llm.settings import SandboxSettings
 from abio_harness.lab.sandbox.launch import launch
 from abio_harness.lab.sandbox.process import Sandbox
+from support import sandbox_fit
 from support.browser import opened
 from support.mock_provider import DUMMY_KEY, PROVIDERS, WAIT, Answer
 from support.runs import abio, rewrite
@@ -194,3 +198,31 @@ def test_the_report_shows_thinking_code_and_output_as_text(server, paid_run):
         shown = page.locator("#trial").inner_text()
         assert all(text in shown for text in (f"{markup} hm", f"{markup!r} * 2", markup * 2))
         assert page.locator("img:not(.plot)").count() == 0
+
+
+def theorist(request):
+    """Runs every experiment in one reply, fits in the sandbox, and commits what that printed."""
+    if len(request.messages) == 1:
+        names, actions = re.findall(r"m\d+", request.messages[0]), []
+        for sample in range(6):
+            first, second = names[sample % 3], names[(sample + 1 + sample // 3) % 3]
+            for lever, value, turns in [(first, 99, 5), (second, 0.1 if sample < 3 else 99, 5)]:
+                actions += [{"verb": "intervene", "lever": lever, "value": value}]
+                actions += [{"verb": "wait", "duration": turns}]
+            actions += [{"verb": "intervene", "lever": "sample", "value": 1}]
+        return json.dumps({"action": actions[:-1]})
+    if len(request.messages) == 3:
+        return code(f"{inspect.getsource(sandbox_fit)}\nprint(fit(brief, readings, actions))")
+    theory = "\n".join(request.messages[-1].splitlines()[1:-1])
+    return json.dumps({"action": {"verb": "commit", "answer": theory}})
+
+
+@pytest.mark.parametrize("worlds", [1, pytest.param(20, marks=pytest.mark.slow)])
+def test_a_model_fits_an_open_world_in_the_sandbox(server, paid_run, worlds):
+    server.script = theorist
+    keys = {"task": "theorize", "turns": None, "dials": {"level": 1}, "trials": worlds}
+    run = paid_run("openai-chat", with_python(calls=2), **keys)
+    assert run.run("--workers=1") == run.verify() == 0
+    assert len(server.requests) == 3 * worlds
+    assert all(r["actions"][-1]["answer"] == outputs(r)[0] for r in run.records)
+    assert statistics.mean(record["score"] for record in run.records) > 0.5
