@@ -4,6 +4,7 @@ import numpy as np
 
 from abio_env.arrays import Integers, Record, Records
 from abio_env.compiled import fused, kernel
+from abio_env.compiled.memory import copy_into
 from abio_env.society.actions.rules import check, opening_check, recipe_check
 from abio_env.society.state.layout import (
     ACTUATORS,
@@ -25,7 +26,7 @@ from abio_env.society.state.layout import (
     State,
     Why,
 )
-from abio_env.society.state.memory import copy, inputs_of
+from abio_env.society.state.memory import inputs_of
 from abio_env.society.state.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
 from abio_env.society.state.sets import (
     PASSES_ON,
@@ -161,7 +162,7 @@ def _mask_edit(facts: tuple[Records, int, int, int, int], edit: int, mask: Recor
 @kernel
 def _combine(first: Records, second: Records, recipe: Records) -> None:
     """Both recipes' inputs, through the first one's steps and then the second's."""
-    copy(first, recipe)
+    copy_into(recipe, first)
     for feedstock in range(FEEDSTOCKS):
         recipe[feedstock] = max(first[feedstock], second[feedstock])
     taken = 0

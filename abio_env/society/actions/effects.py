@@ -2,6 +2,7 @@
 
 from abio_env.arrays import Record
 from abio_env.compiled import kernel
+from abio_env.compiled.memory import copy_into
 from abio_env.society.actions.rules import mass_needed, room
 from abio_env.society.state.layout import (
     ARCHIVE,
@@ -25,7 +26,6 @@ from abio_env.society.state.layout import (
     State,
 )
 from abio_env.society.state.memory import (
-    copy,
     inputs_of,
     learn,
     portion,
@@ -100,16 +100,16 @@ def apply_to_artifact(state: State, me: Record, command: Record) -> None:
         built["program"], built["programmer"] = 0, NONE
         built["tick"] = me["built_at"] = commons["tick"]
         built["source"], built["mass"] = design["id"], command["amount"]
-        copy(design["properties"], built["properties"])
-        copy(design["properties"], me["built"])
-        copy(design["recipe"], built["recipe"])
-        copy(command["geometry"], built["geometry"])
+        copy_into(built["properties"], design["properties"])
+        copy_into(built["recipe"], design["recipe"])
+        copy_into(built["geometry"], command["geometry"])
         vitals["health"] = 0.68 + 0.3 * design["properties"][QUALITY] / UNIT
         mass = command["amount"] / UNIT
         vitals["reserve"] = mass * _RESERVE_SHARE * design["properties"][HEALING] / UNIT
         vitals["body"] = mass - vitals["reserve"]
         vitals["maturity"] = vitals["opening"] = vitals["storage"] = 0.0
         for kind in range(KINDS):
+            me["built"][kind] = design["properties"][kind]
             vitals["services"][kind] = vitals["sustained"][kind] = vitals["peak"][kind] = 0.0
     if command["program"] != NONE:
         target, row = state.artifacts[command["site"]], state.programs[command["program"]]
@@ -138,10 +138,10 @@ def _new_record(state: State, me: Record, command: Record) -> None:
     record["parents"][0] = subject["id"]
     record["parents"][1] = state.records[command["second"]]["id"]
     drafted = among(command["op"], DRAFTS)
-    copy(command["recipe"] if drafted else subject["recipe"], record["recipe"])
+    copy_into(record["recipe"], command["recipe"] if drafted else subject["recipe"])
     if command["op"] != Op.OPERATE and same_recipe(record["recipe"], subject["recipe"]):
         record["finder"] = subject["finder"]
-        copy(subject["properties"], record["properties"])
+        copy_into(record["properties"], subject["properties"])
 
 
 @kernel

@@ -21,13 +21,6 @@ from abio_env.society.state.sets import (
 
 
 @fused
-def copy(source: Records, target: Records) -> None:
-    """Slice assignment would allocate."""
-    for index in range(len(target)):
-        target[index] = source[index]
-
-
-@fused
 def inputs_of(recipe: Records) -> int:
     """The set of a recipe's feedstocks."""
     bits = 0
