@@ -1,12 +1,14 @@
 """The society under PettingZoo's two interfaces."""
 
+import copy
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import seeding
 from pettingzoo import AECEnv, ParallelEnv
-from pettingzoo.utils.conversions import parallel_to_aec
+from pettingzoo.utils.conversions import parallel_to_aec_wrapper
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from abio_env.arrays import Records
 from abio_env.society.actions.choices import CHOICES
@@ -150,6 +152,17 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
         return self._spaces[agent]
 
 
+class _HandingOutCopies(OrderEnforcingWrapper):  # type: ignore[misc]
+    """PettingZoo's conversion keeps each observation and info, and would hand out the originals."""
+
+    def observe(self, agent: str) -> Any:
+        return copy.deepcopy(super().observe(agent))
+
+    def last(self, observe: bool = True) -> tuple[Any, ...]:
+        *rest, info = super().last(observe)
+        return (*rest, copy.deepcopy(info))
+
+
 def text_spaces() -> tuple[spaces.Text, spaces.Text]:
     """Of one agent's text, and of its action."""
     seen = spaces.Text(_MAX_OBSERVATION_CHARACTERS, charset=_PRINTABLE)
@@ -163,4 +176,4 @@ def parallel_env(**settings: Any) -> SocietyEnv:
 
 def env(**settings: Any) -> AECEnv:
     """Agents act in turn, and the world steps when the last has."""
-    return parallel_to_aec(SocietyEnv(**settings))
+    return _HandingOutCopies(parallel_to_aec_wrapper(SocietyEnv(**settings)))
