@@ -19,7 +19,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-@pytest.mark.parametrize("scenario", ["wetland", "caldera"])
+@pytest.mark.parametrize("scenario", ["wetland", "caldera", "terrace"])
 @pytest.mark.parametrize("size", [{}, {"width": 8, "height": 8}, {"width": 40, "height": 9}])
 def test_everything_is_reachable(scenario, size):
     for seed in range(8):
@@ -53,6 +53,12 @@ def test_an_edit_is_never_served_stale_and_only_meaning_changes_the_hash(package
         ("scenario.yaml", "prompt.md", "Be bold. " * 40, "scenario.yaml.*prompt.*not a file"),
         ("map.yaml", "kelp", "Kelp", "map.yaml.*write a name of up to 32 of a-z"),
         ("map.yaml", '{color: "#b9b089"}', "\n    color: #b9b089", "line 5.*colour in quotes"),
+        (
+            "scenario.yaml",
+            "[wash,",
+            "[wash, grind]\n  route_steps: 3  #",
+            "route_steps cannot be more",
+        ),
         ("scenario.yaml", "moisture: 0.05", "moisture: 0.5", "scenario.yaml.*diffusion.*0.25"),
     ],
 )

@@ -26,6 +26,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     shutil.copytree(BUNDLED / "wetland", folder / "my world")
     dials = DIALS | {"scenario": "my world", "checkpoints": 60, "knockout_ticks": 2, "remove": [0]}
+    dials["knock_out"] = ["Artifact_1+artifact_2", "artifact_99", "artifacts", "programs"]
     return run_spec(folder, dials=dials, **STUDY)
 
 
@@ -47,6 +48,8 @@ def test_a_study_verifies_and_reports_away_from_its_spec(run, capsys):
     [record] = records(run)
     assert record["score"] > 0
     assert {*ENDPOINTS[1:], "score_at_60", "score_after_removal"} <= record["metrics"].keys()
+    pair, absent, *_ = record["knockouts"]
+    assert (pair["artifact"], absent["loss"]) == ("artifact_1 + artifact_2", None)
     assert abio("verify", run) == abio("report", run) == 0
     shown = " ".join(capsys.readouterr().out.split())
     assert "Lineage of programs" in shown
@@ -196,7 +199,7 @@ def test_outages_change_nothing_in_a_paid_society(tmp_path, monkeypatch):
     assert abio("verify", tmp_path / "flaky") == 0
 
 
-@pytest.mark.parametrize("name", ["society-study", "society-models"])
+@pytest.mark.parametrize("name", ["society-study", "society-knowledge", "society-models"])
 def test_the_bundled_studies_pass_every_check(name):
     assert abio("run", name, "--dry-run") == 0
 

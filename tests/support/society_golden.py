@@ -20,6 +20,12 @@ EPISODES = {
     "v0 scripted": (1, "scripted", _SMALL),
     "v0 oracle": (2, "oracle", _SMALL | {"treatment": "silent", "reward": "own"}),
     "v0 random": (3, "random", _SMALL | {"scenario": "caldera", "energy": True}),
+    "v1 scripted": (4, "scripted", _SMALL | {"version": 1}),
+    "v1 scientist": (
+        5,
+        "scientist",
+        {"version": 1, "scenario": "terrace", "population": 4, "ticks": 100},
+    ),
 }
 
 
