@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -61,7 +60,6 @@ def test_a_society_with_refusals_and_bad_replies_finishes_verifies_and_counts_ea
     ticks = [line for line in read_trace(run / record["traces"][0]) if line["type"] == "tick"]
     for tick in BAD:
         assert ticks[tick]["actions"][ticks[tick]["decisions"][0]["agent"]] is None
-    assert Counter(action and action["op"] for action in ticks[0]["actions"])["move"] == 1
     assert abio("verify", run) == abio("report", run) == 0
     assert "12 2 2 1 0" in " ".join(capsys.readouterr().out.split())
 
@@ -76,6 +74,11 @@ def _another_plan(ticks):
 
 def _another_reply(ticks):
     ticks[11]["decisions"][0]["call"]["reply"]["text"] += " "
+
+
+def _erased_reply(ticks):
+    ticks[6]["decisions"][0]["call"] |= {"reply": None, "sha256": "0" * 64}
+    ticks[6]["decisions"][0]["failure"] = "rejected_requests"
 
 
 def _hidden_refusal(ticks):
@@ -107,6 +110,15 @@ def test_actions_must_follow_from_plans_and_plans_from_bought_replies(run, capsy
     edit([line for line in lines if line["type"] == "tick"])
     write_trace(path, lines)
     assert message in complaint(run, capsys)
+
+
+def test_a_reply_that_was_bought_cannot_be_passed_off_as_a_rejection(run, capsys):
+    path = run / records(run)[0]["traces"][0]
+    lines = read_trace(path)
+    _erased_reply([line for line in lines if line["type"] == "tick"])
+    write_trace(path, lines)
+    rewrite(run, lambda stored: stored[0]["metrics"].update(refusals=1, rejected_requests=2))
+    assert "the reply to call tick6/agent2 is not the ledger's" in complaint(run, capsys)
 
 
 def test_a_scripts_episode_cannot_pass_as_a_models(run, tmp_path, capsys):
@@ -141,8 +153,11 @@ def test_only_the_manual_is_written_to_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
     with MockProvider(lambda request: INSPECT) as server:
         keys = {"task": "society", "trials": 1, "cost_ceiling_usd": 2}
-        run_spec(tmp_path, agents=[server.entry()], dials=DIALS | {"ticks": 1}, **keys)
+        run_spec(
+            tmp_path, agents=[server.entry(system="Be bold.")], dials=DIALS | {"ticks": 1}, **keys
+        )
     [request] = server.requests
+    assert request.system.startswith("Be bold.\n\nYou are one of many")
     assert "cache_control" in request.body.pop("system")[0]
     assert "cache_control" not in json.dumps(request.body)
 

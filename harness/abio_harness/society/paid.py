@@ -27,7 +27,7 @@ def equip_with_model(trial: Trial, model: ModelSpec, gate: Gate, driver: Driver)
     def send(prompt: Prompt, label: str, audit: Callable[[str], list[str]]) -> Reply:
         return gate.send(model.endpoint, prompt, trial=trial.key, call=label, audit=audit)
 
-    driver.planner = ModelPlanner(send, model.max_tokens)
+    driver.planner = ModelPlanner(send, model.max_tokens, model.system)
 
 
 def play(trial: Trial, model: ModelSpec, gate: Gate, ticks: study.Ticks = trace.record) -> Record:
@@ -45,11 +45,12 @@ def play(trial: Trial, model: ModelSpec, gate: Gate, ticks: study.Ticks = trace.
 
 def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
     """How the replies in a trial's traces differ from the ledger's, or its record from them."""
-    tally = Tally()
+    tally, answered = Tally(), {request.call for request, _ in bill.purchases(trial.key)}
     try:
         for decision in _decisions(trial):
-            call = decision["call"]
-            if reply_to(decision) != bill.reply(trial.key, call["label"], call["sha256"]):
+            call, reply = decision["call"], reply_to(decision)
+            erased = reply is None and call["label"] in answered
+            if erased or reply != bill.reply(trial.key, call["label"], call["sha256"]):
                 return f"the reply to call {call['label']!s:.40} is not the ledger's"
             tally.add([decision])
     except ReplayError as error:
@@ -72,12 +73,15 @@ def _decisions(trial: Trial) -> Iterator[Json]:
 
 def forecast(trial: Trial, model: ModelSpec) -> Forecast:
     for name, setting in Settings.model_fields.items():
-        if name != "max_tokens" and getattr(model, name) != setting.default:
+        if name not in ("max_tokens", "system") and getattr(model, name) != setting.default:
             raise ValueError(f"{name} is for the lab: a society's planning is set by its dials")
     if model.kwargs or trial.spec.probes:
         raise ValueError("a society's model takes neither kwargs nor probes")
     dials, tariff = study.dials_of(trial), Tariff(model)
-    first = build_prompt(next(study.drivers(trial))[1], 0, model.max_tokens)
+    driver = next(study.drivers(trial))[1]
+    first = build_prompt(driver, 0, model.max_tokens, model.system)
+    if hits := driver.world.audit(0, first.text):
+        raise ValueError(f"the first prompt would reveal {', '.join(hits)}")
     result = Forecast(tariff, first_prompt=first)
     result.add(first, attempts=1, reply_tokens=model.max_tokens, unseen_tokens=_TYPICAL_GROWTH)
 

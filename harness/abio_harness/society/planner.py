@@ -28,13 +28,13 @@ keys, as a JSON object in a string."""
 
 
 class ModelPlanner:
-    """`send(prompt, label, audit)` returns the model's reply."""
+    """`send(prompt, label, audit)` returns the model's reply. `preamble` precedes the manual."""
 
-    def __init__(self, send: Send, max_tokens: int) -> None:
-        self.send, self.max_tokens = send, max_tokens
+    def __init__(self, send: Send, max_tokens: int, preamble: str = "") -> None:
+        self.send, self.max_tokens, self.preamble = send, max_tokens, preamble
 
     def decide(self, driver: Driver, agents: Sequence[int]) -> list[Json]:
-        prompts = [build_prompt(driver, agent, self.max_tokens) for agent in agents]
+        prompts = [build_prompt(driver, agent, self.max_tokens, self.preamble) for agent in agents]
         # Leaving the block waits for every call, so replies that are paid for reach the ledger.
         with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
             return list(pool.map(lambda *pair: self._decide(driver, *pair), agents, prompts))
@@ -42,7 +42,8 @@ class ModelPlanner:
     def _decide(self, driver: Driver, agent: int, prompt: Prompt) -> Json:
         world = driver.world
         own_words = [json.dumps(driver.research.get(agent)), driver.errors.get(agent, "")]
-        own_words += [_instructions(driver), json.dumps(prompt.schema)]  # anyone may quote these
+        # Anyone may quote these.
+        own_words += [self.preamble, _instructions(driver), json.dumps(prompt.schema)]
         label = call_label(driver, agent)
         call: Json = {"label": label, "sha256": prompt.sha256, "prompt": prompt.messages[0].content}
         try:
@@ -58,9 +59,10 @@ def call_label(driver: Driver, agent: int) -> str:
     return f"tick{driver.world.tick}/agent{driver.dials.first_agent + agent}"
 
 
-def build_prompt(driver: Driver, agent: int, max_tokens: int) -> Prompt:
+def build_prompt(driver: Driver, agent: int, max_tokens: int, preamble: str = "") -> Prompt:
     world, dials = driver.world, driver.dials
-    system, schema = f"{world.manual()}\n\n{_instructions(driver)}", _schema(driver)
+    system = "\n\n".join(filter(None, [preamble.strip(), world.manual(), _instructions(driver)]))
+    schema = _schema(driver)
     fixed = len(Prompt(system, (Message("user", ""),), max_tokens, schema).text)
     if fixed + _SMALLEST_PACKET > dials.context_limit:
         raise DialError("context_limit", f"it must be at least {fixed + _SMALLEST_PACKET:,}")

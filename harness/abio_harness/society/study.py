@@ -27,7 +27,7 @@ from abio_harness.trials.records import Record
 
 __all__ = ["sections"]
 
-TASK, ENV_ID, ENDING = "society", VERSIONS[0].env_id, "ticks"
+TASK, ENDING = "society", "ticks"
 TASKS = (TASK, *(f"{TASK}-v{number}" for number in range(1, len(VERSIONS))))  # by version
 _LATER_METRICS = ("refusals", "rejected_requests")  # the first release's records lack them
 
