@@ -58,7 +58,8 @@ def test_each_fault_is_its_own_trials_error_and_the_others_finish(tmp_path, kind
     assert (start(*command).wait() if "--ray" in options else abio(*command)) == 0
     stored = records(tmp_path / "run")
     failed = {r["agent"]: r for r in stored if r["terminal_reason"] == "error"}
-    assert {agent: r["error"] for agent, r in failed.items()} == {f: CAUSES[f] for f in faults}
+    causes = {agent: r["error"].removeprefix("PolicyError: ") for agent, r in failed.items()}
+    assert causes == {f: CAUSES[f] for f in faults}
     assert [r["error"] for r in stored[1::2]] == [None] * (len(faults) + 1)
     assert {(r["score"], r["env_id"]) for r in failed.values()} == {(0, stored[0]["env_id"])}
     for fault in failed.keys() & {"segfault", "hang"}:

@@ -99,3 +99,12 @@ def test_a_ladder_cannot_be_shortened(tmp_path, capsys, noisy):
     options = ["--agent", "idle", "--dial", "measure_noise=0.03", "--out", tmp_path / "run"]
     assert abio("run", "noisy-v0", *options) == 2
     assert "noisy-v0 is frozen" in capsys.readouterr().err
+
+
+def test_the_frontier_runs_verifies_and_ranks(tmp_path):
+    run, site = tmp_path / "run", tmp_path / "site"
+    assert abio("run", "frontier-v0", "--agent", "idle", "--out", run, "--workers", 1) == 0
+    assert [record["condition"]["level"] for record in records(run)[::6]] == list(range(1, 9))
+    assert abio("leaderboard", run, "--out", site) == 0
+    assert float(table(site / "levels.csv")["idle"]["level_8"]) == 0
+    assert table(site / "crossings.csv")["idle"]["in_words"] == "starts below 0.5"

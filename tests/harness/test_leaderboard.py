@@ -9,6 +9,7 @@ from abio_harness.asking.sources import agent_entry
 from abio_harness.asking.suites import bundled_suites, load_suite
 from abio_harness.leaderboard.bootstrap import with_interval
 from abio_harness.leaderboard.ranking import interquartile_mean
+from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import OUTSIDE_AGENTS, abio, records, rewrite
 
 CRASHER = f"crasher={OUTSIDE_AGENTS}:Crasher"
@@ -126,6 +127,22 @@ def test_the_board_says_who_was_retried_served_or_converted(runs, tmp_path):
     }
     page = (tmp_path / "site" / "index.html").read_text()
     assert all(f"<b>{word}</b>" in page for word in ("retried", "served", "inspect"))
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_the_board_says_which_models_had_python(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with MockProvider(lambda request: '{"verb": "commit", "answer": null}') as server:
+        coder = {"tools": ["python"]}
+        agents = [server.entry("anthropic", name="plain"), server.entry("anthropic", name="coder")]
+        spec = {"suite": "mini-v0", "agents": [agents[0], agents[1] | coder]}
+        (tmp_path / "spec.yaml").write_text(json.dumps(spec | {"cost_ceiling_usd": 100}))
+        assert abio("run", tmp_path / "spec.yaml", "--out", tmp_path / "run") == 0
+    assert abio("leaderboard", tmp_path / "run", "--out", tmp_path / "site") == 0
+    rows = table(tmp_path / "site" / "leaderboard.csv")
+    assert {row["agent"]: row["tools"] for row in rows} == {"coder": "python", "plain": ""}
+    assert "<b>python</b>" in (tmp_path / "site" / "index.html").read_text()
 
 
 def test_a_private_seed_is_fresh_and_the_same_command_resumes(tmp_path):

@@ -84,7 +84,7 @@ def test_a_societys_policy_starts_its_world_afresh(tmp_path):
     mended.touch()
     assert retry(tmp_path) == 0
     (record,) = records(run)
-    assert (record["terminal_reason"], record["retried"]) == ("ticks", [MISSING])
+    assert (record["terminal_reason"], record["retried"]) == ("ticks", [f"PolicyError: {MISSING}"])
     assert abio("verify", run) == 0
 
 

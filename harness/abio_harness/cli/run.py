@@ -88,12 +88,14 @@ def _announce(plan: "Plan") -> None:
 def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
     from abio_harness.common.stats import trials_needed
     from abio_harness.common.values import show
+    from abio_harness.running.paid_lane import check_prompts
     from abio_harness.running.preview import preview_cost
     from abio_harness.storage.run_folder import place_records
     from abio_harness.storage.store import check_resumable
 
     spec = plan.manifest.spec
     resumes = check_resumable(folder, plan.manifest)
+    check_prompts(plan, folder)
     _announce(plan)
     for axis in ("task", *spec.axes, "agent"):
         say(f"  {axis}: {', '.join(map(show, spec.levels(axis)))}")

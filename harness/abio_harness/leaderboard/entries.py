@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from abio_harness.asking.spec import AgentSpec, ModelSpec
 from abio_harness.asking.suites import Suite, load_suite
 from abio_harness.common.stats import Values
 from abio_harness.running.verify import verify
@@ -73,6 +74,12 @@ class Board:
         self.folders = entered
 
 
+def _tools_of(agent: AgentSpec) -> tuple[str, ...] | None:
+    if agent.played_through:
+        return None
+    return agent.tools if isinstance(agent, ModelSpec) else ()
+
+
 def _entries(summary: Summary, suite: Suite) -> Sequence[Entry]:
     anchors = [task for task in suite.tasks.values() for _ in task.levels]
     blind = np.array([[task.blind] for task in anchors])
@@ -86,7 +93,7 @@ def _entries(summary: Summary, suite: Suite) -> Sequence[Entry]:
             Entry(
                 agent.name,
                 _OUTSIDE_KINDS.get(agent.played_through, agent.source),
-                None if agent.played_through else getattr(agent, "tools", ()),
+                _tools_of(agent),
                 retried[agent.name],
                 (summary.scores[cells] - blind) / (reference - blind),
                 summary.cost(cells),

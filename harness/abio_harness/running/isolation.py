@@ -64,7 +64,7 @@ class Worker:
         timeout = trial.spec.trial_timeout and min(trial.spec.trial_timeout, threading.TIMEOUT_MAX)
         started = time.perf_counter()
         try:
-            future = self._submit(worker.play, trial, sources, timeout)
+            future = self._submit(worker.play, trial, timeout)
         except BrokenProcessPool:  # It died while idle, which is no fault of this trial's.
             self._discard()
             return self.play(trial, sources, second_try)

@@ -9,7 +9,6 @@ import signal
 import sys
 import tempfile
 import threading
-import traceback
 from contextlib import chdir, suppress
 from pathlib import Path
 
@@ -79,7 +78,7 @@ def _play_stand_in(trial: Trial) -> None:
         kind_of(trial.task).play(stand_in)
 
 
-def play(trial: Trial, sources: Sources, timeout: float | None) -> Record:
+def play(trial: Trial, timeout: float | None) -> Record:
     """Play a trial, and leave the next one the same working folder."""
     os.ftruncate(_stack_file, 0)
     if timeout:
@@ -87,22 +86,16 @@ def play(trial: Trial, sources: Sources, timeout: float | None) -> Record:
     try:
         with chdir(Path.cwd()):
             return kind_of(trial.task).play(trial)
+    except Exception:
+        raise  # What a kind lets through, such as a full disk, is no fault of the agent's.
     except BaseException as error:
-        # Ctrl-C never gets here, so an exit, an interrupt or a cancellation is the agent's.
-        if isinstance(error, Exception) and not _passed_through(error, sources):
-            raise
+        # Ctrl-C never gets here, so an interrupt or a cancellation is the agent's own.
         return failed_record(trial, error)
     finally:
         faulthandler.cancel_dump_traceback_later()
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):  # the agent may have closed or replaced it
                 stream.flush()
-
-
-def _passed_through(error: Exception, sources: Sources) -> bool:
-    """Whether it came from the agent's code. An OSError there is no sign of a full disk here."""
-    frames = traceback.walk_tb(error.__traceback__)
-    return any(frame.f_globals.get("__name__") in sources for frame, _ in frames)
 
 
 def failed_record(trial: Trial, error: BaseException) -> Record:
