@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from abio_env.arrays import Floats, Integers
-from abio_env.chemistry.network import LAW_NAMES, NOTHING
+from abio_env.lab import truth
 from abio_env.lab.brief import Brief, build_brief
 from abio_env.lab.lexicon import Lexicon
 from abio_env.lab.moves import CLAMPED, REASONS, Move, Verb
-from abio_env.lab.rules import Result
+from abio_env.lab.rules import Bench, Result
 from abio_env.lab.view import Column, Status, View, relocate
 from abio_env.tasks.answers.kind import AnswerKind, Marks
 from abio_env.tasks.setup import Setup
@@ -38,6 +38,8 @@ class Lab(Protocol):
 
     @property
     def journal(self) -> list[Entry]: ...
+    @property
+    def bench(self) -> Bench: ...
     @property
     def world(self) -> World: ...
     @property
@@ -116,58 +118,23 @@ class Speaker:
 
     def truth(self) -> dict[str, Any]:
         """The true world, its answer and its history. What has no name keeps its structural id."""
-        lab, world = self.lab, self.lab.world
-        plan = lab.setup.plan
-        known = [self.lexicon.names[slot] for slot in self.order[1]]
-        species = _completed(known[: plan.molecules], lab.molecule_ids)
-        reactions = _completed(known[plan.molecules :], lab.reaction_ids)
-
-        def common(name: str, terms: Any, hidden: bool) -> dict[str, Any]:
-            role = plan.roles[terms.role - 1] if terms.role else None
-            return {"name": name, "hidden": bool(hidden), "role": role}
-
-        def named(*indices: int) -> list[str]:
-            return [species[index] for index in indices if index != NOTHING]
-
-        readable = [i for i in range(plan.molecules) if not world.species_terms[i].unreadable]
-        turns = [entry.result.turn if entry.result else 0 for entry in lab.journal]
-        turns[-1] = int(lab.episode["turn"])  # an outcome task has coasted on
-        last = lab.journal[-1]
+        lab, last = self.lab, self.lab.journal[-1]
+        species, reactions = self._true_names()
         answer = last.move.answer if last.move and last.result and not last.result.reason else None
-        revealed = plan.answer.reveal(world, answer, self.lexicon.index, self.order[1])
         return {
-            "molecules": [
-                common(name, terms, index not in readable)
-                | {"goal": float(terms.goal), "compartment": int(world.compartments[index])}
-                | {"limit": float(terms.limit) if terms.harm_scale else None}
-                for index, (name, terms) in enumerate(
-                    zip(species, world.species_terms, strict=True)
-                )
-            ],
-            "reactions": [
-                common(name, terms, not terms.modelled)
-                | {
-                    "reactants": named(row.reactant, row.co_reactant),
-                    "products": named(row.product, row.co_product),
-                    "modifiers": named(row.modifier),
-                    "law": LAW_NAMES[row.law],
-                    "rate": float(terms.mean_rate),
-                }
-                for name, row, terms in zip(
-                    reactions, world.reactions, world.reaction_terms, strict=True
-                )
-            ],
+            "molecules": truth.molecules(lab, species),
+            "reactions": truth.reactions(lab, species, reactions),
             "key": self.key,
-            "turns": turns,
-            "levels": {
-                name: [float(entry.levels[index]) for entry in lab.journal]
-                for index, name in enumerate(species)
-            },
-            "readings": {
-                species[index]: [float(entry.readings[index]) for entry in lab.journal]
-                for index in readable
-            },
-        } | revealed
+            **truth.history(lab, species, reactions),
+            **lab.setup.plan.answer.reveal(lab.world, answer, self.lexicon.index, self.order[1]),
+        }
+
+    def _true_names(self) -> tuple[list[str], list[str]]:
+        """Those of the lab's species and of its reactions, in its own order."""
+        lab, molecules = self.lab, self.lab.setup.plan.molecules
+        known = [self.lexicon.names[slot] for slot in self.order[1]]
+        species = _completed(known[:molecules], lab.molecule_ids)
+        return species, _completed(known[molecules:], lab.reaction_ids)
 
     def render_view(self) -> str | np.ndarray[Any, Any] | None:
         """The readings over time, with the actions marked: only what the agent has seen."""
@@ -177,7 +144,11 @@ class Speaker:
 
         records = self.transcript
         turns = [*(record["turn"] for record in records), int(self.view.status[Status.TURN])]
-        readings = dict(sorted(self.truth()["readings"].items()))
+        species, _ = self._true_names()
+        readings = {
+            species[index]: [float(entry.readings[index]) for entry in self.lab.journal]
+            for index in sorted(truth.readable(self.lab), key=species.__getitem__)
+        }
         draw = rendering.table if self.lab.render_mode == "ansi" else rendering.picture
         return draw(turns, readings, records)
 
