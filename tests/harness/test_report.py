@@ -70,6 +70,47 @@ def test_tables_hold_the_right_statistics(tmp_path):
     assert float(primary["p"]) == pytest.approx(stats.ttest_rel(scores[2], scores[0]).pvalue)
 
 
+STEADY = np.array([0.1, 0.5, 0.3, 0.2, 0.4, 0.6])
+WOBBLE = np.array([0.1, -0.1, 0.05, -0.05, 0.0, 0.0])
+
+
+@pytest.fixture(scope="module")
+def three_agents(tmp_path_factory):
+    return run_spec(
+        tmp_path_factory.mktemp("three"), agents=["idle", "random", "biggest"], trials=6
+    )
+
+
+@pytest.mark.parametrize(
+    ("leads", "words"),
+    [
+        (
+            [0, 0, 0.3 + WOBBLE],
+            "biggest leads with 0.650, and idle is next with 0.350. Its lead over every other "
+            "agent survives the correction",
+        ),
+        # Alone, its p is 0.025; and it is the least of three.
+        (
+            [0, 0.0912 + WOBBLE, 0],
+            "Its lead over idle has an interval clear of zero (0.017 to 0.165), but does not "
+            "survive the correction (Holm p 0.075)",
+        ),
+        ([0.01 + WOBBLE, 0, 0], "Its lead over random could be chance, on 6 shared worlds"),
+        ([0.2, 0, 0.2], "idle ties with biggest, at 0.550."),
+    ],
+)
+def test_the_page_opens_with_who_leads(leads, words, three_agents):
+    def plant(stored):
+        for record, score in zip(stored, np.ravel([STEADY + x for x in leads]), strict=True):
+            record["score"] = score
+
+    rewrite(three_agents, plant)
+    assert abio("report", three_agents, "--max-trials", 0) == 0
+    page = (three_agents / "report.html").read_text()
+    assert words in page.partition('<section id="cells">')[0]
+    assert "<b>p holm</b>: the chance" in page.partition('<section id="contrasts">')[2]
+
+
 def test_text_stays_text_in_the_terminal_and_in_csv(run, capsys):
     assert abio("report", run) == 0
     printed = capsys.readouterr().out

@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,14 @@ import jinja2
 from abio_harness.common.atomic import replacing
 from abio_harness.common.terminal import is_numeric, safe
 from abio_harness.common.version import VERSION
-from abio_harness.tables.plots import image_of
+from abio_harness.report.terms import meanings
+from abio_harness.tables.plots import COLOURS, image_of
 from abio_harness.tables.section import Section
 
 TEMPLATES = Path(__file__).parent / "templates"
 MAX_PAGE_ROWS = 2000  # of one table; its CSV file has them all
+MAX_PANELS = 500
+_QUOTED = re.compile(r"`([^`]+)`")
 
 
 def write_page(
@@ -23,8 +27,10 @@ def write_page(
     template: str,
     sections: Sequence[Section],
     scripts: Sequence[str] = (),
+    axes: Collection[str] = (),
     **values: Any,
 ) -> None:
+    """A column that is one of the `axes` is not explained as a term, whatever its name."""
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -35,10 +41,11 @@ def write_page(
     pages.filters["printable"] = safe
     script = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in scripts)
     stream = pages.get_template(template).generate(
-        sections=[_for_page(section) for section in sections],
+        sections=[_for_page(section, axes) for section in sections],
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=VERSION,
+        colours=COLOURS,
         **values,
     )
     with replacing(path) as file:
@@ -46,12 +53,18 @@ def write_page(
             file.write(part.encode(errors="backslashreplace"))
 
 
-def _for_page(section: Section) -> dict[str, Any]:
+def _for_page(section: Section, axes: Collection[str]) -> dict[str, Any]:
     rows = section.text_rows()[:MAX_PAGE_ROWS]
+    panels = section.panels[:MAX_PANELS]
+    means = [score.mean for panel in panels for score in panel.estimates.values() if score.n]
     return {
         "name": section.name,
         "title": section.title,
-        "note": section.note,
+        "note": _QUOTED.split(section.note) if section.note else [],  # words and names, by turns
+        "terms": meanings(column for column in section.columns if column not in axes),
+        "panels": panels,
+        "more_panels": len(section.panels) - len(panels),
+        "scale": max([1.0, *means]),
         "image": image_of(section.draw) if section.draw else None,
         "columns": section.columns,
         "numeric": [is_numeric(rows, column) for column in range(len(section.columns))],

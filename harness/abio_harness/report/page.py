@@ -11,7 +11,9 @@ from typing import Any
 
 from abio_harness.common.terminal import warn
 from abio_harness.common.values import describe
+from abio_harness.report.findings import findings
 from abio_harness.report.html import write_page
+from abio_harness.report.terms import meanings
 from abio_harness.running.kinds import kind_of
 from abio_harness.running.verify import check_replayable, map_records
 from abio_harness.storage.run_folder import Run
@@ -34,13 +36,20 @@ def write_report(
         path,
         "report.html",
         sections,
-        scripts=["dom.js", "network.js", "charts.js", "trial.js", "browser.js"],
+        scripts=["dom.js", "network.js", "charts.js", "exam.js", "trial.js", "browser.js"],
+        axes=run.spec.axes,
+        findings=findings(summary),
+        terms=meanings(summary.metrics),
         run=run,
         dials=describe(run.spec.dials),
         seed="private" if run.spec.has_private_seed else run.spec.seed,
         records=summary.records,
         per_cell=per_cell,
-        cells=[[cell.task, describe(cell.condition), cell.agent.name] for cell in summary.cells],
+        # Links hold these names, so the order of a spec's axes must not show in them.
+        cells=[
+            [cell.task, describe(dict(sorted(cell.condition.items()))), cell.agent.name]
+            for cell in summary.cells
+        ],
         parcels=_parcels(run, per_cell, workers),
     )
 

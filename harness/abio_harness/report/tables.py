@@ -1,20 +1,26 @@
 """The sections of a report."""
 
 import itertools
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from abio_harness.asking.spec import ContrastSpec
 from abio_harness.common import stats
 from abio_harness.common.values import describe, show
 from abio_harness.readouts import READOUTS
 from abio_harness.running.kinds import kind_of
-from abio_harness.tables.plots import draw_scores
-from abio_harness.tables.section import Section, Value
+from abio_harness.tables.section import Panel, Section, Value
 from abio_harness.tables.summary import Summary
 from abio_harness.trials.grid import Cell
 
 _DIFFERENCE = ["n", "difference", "ci_low", "ci_high", "effect_size", "p"]
+_ENDING_COLUMNS = {"ticks": "completed"}  # under its own name, it reads as a count of ticks
+
+
+class Comparison(NamedTuple):
+    difference: stats.Difference
+    p_holm: float
 
 
 def headline_sections(summary: Summary) -> list[Section]:
@@ -29,6 +35,10 @@ def headline_sections(summary: Summary) -> list[Section]:
 
 def further_sections(summary: Summary) -> list[Section]:
     return [section for section in (contrasts(summary), metrics(summary)) if section.rows]
+
+
+def place_name(cell: Cell) -> str:
+    return ", ".join(filter(None, [cell.task, describe(cell.condition)]))
 
 
 def _place(cell: Cell) -> list[Value]:
@@ -50,42 +60,55 @@ def scores(summary: Summary) -> Section:
         row += [summary.endings[number][name] for name in endings]
         rows.append(row + [summary.cost(number)] * paid)
     levels = summary.cells[0].levels
-    counts = [f"ended_{name}" if name in levels else name for name in endings]  # as `budget` can be
+    # An ending can have the name of an axis, as `budget` does.
+    counts = [_ENDING_COLUMNS.get(n) or (f"ended_{n}" if n in levels else n) for n in endings]
     columns = [*levels, "n", "mean", "ci_low", "ci_high", *counts]
+    agents = [agent.name for agent in summary.run.spec.agents]
+    panels = [
+        Panel(place_name(summary.cells[start]), dict(zip(agents, estimates[start:], strict=False)))
+        for start in range(0, len(estimates), len(agents))
+    ]
     return Section(
         "cells",
         "Scores",
         columns + ["cost_usd"] * paid,
         rows,
         "Mean score, its 95% t interval, and how trials ended. Failures score 0 and stay in n.",
-        partial(draw_scores, summary.cells, estimates),
+        panels=panels,
     )
 
 
-def contrasts(summary: Summary) -> Section:
+def comparisons(summary: Summary) -> dict[tuple[int, int], Comparison]:
+    """Each cell less every later one of its task and condition, by their numbers."""
     agents = len(summary.run.spec.agents)
-    rows, p_values, failed = [], [], []
-    for start in range(0, len(summary.cells), agents):
-        for first, second in itertools.combinations(range(start, start + agents), 2):
-            result = stats.paired(summary.scores[first], summary.scores[second])
-            versus = summary.cells[second].agent.name
-            rows.append([*_place(summary.cells[first]), versus, *_difference(result)])
-            p_values.append(result.p)
-            failed.append(summary.failed.of(first, second))
-    adjusted = stats.holm(np.array(p_values))
+    results = {
+        (first, second): stats.paired(summary.scores[first], summary.scores[second])
+        for start in range(0, len(summary.cells), agents)
+        for first, second in itertools.combinations(range(start, start + agents), 2)
+    }
+    adjusted = stats.holm(np.array([result.p for result in results.values()])).tolist()
+    return dict(zip(results, map(Comparison, results.values(), adjusted), strict=True))
+
+
+def contrasts(summary: Summary) -> Section:
+    cells, failed = summary.cells, summary.failed
+    rows = []
+    for (first, second), (result, p_holm) in comparisons(summary).items():
+        row = [*_place(cells[first]), cells[second].agent.name, *_difference(result)]
+        rows.append([*row, p_holm, *failed.of(first, second)])
     return Section(
         "contrasts",
         "Contrasts between agents",
-        [*summary.cells[0].levels, "versus", *_DIFFERENCE, "p_holm", *summary.failed.columns],
-        [[*row, float(p), *n] for row, p, n in zip(rows, adjusted, failed, strict=True)],
+        [*cells[0].levels, "versus", *_DIFFERENCE, "p_holm", *failed.columns],
+        rows,
         "Paired on shared worlds. Effect size is Cohen's d_z; Holm's correction spans this table.",
     )
 
 
-def primary_contrast(summary: Summary) -> Section:
-    contrast = summary.run.spec.contrast
-    if contrast is None:
-        return Section("primary", "", [], [])
+def declared_difference(
+    summary: Summary, contrast: ContrastSpec
+) -> tuple[stats.Difference, list[int]]:
+    """The spec's own contrast, and the numbers of the cells that it compares."""
     arms = []
     compared: list[int] = []
     for level in contrast.between:
@@ -95,14 +118,21 @@ def primary_contrast(summary: Summary) -> Section:
         # One value an index, as cells that share its world are not independent.
         values = summary.contrasted[chosen]
         arms.append(values.mean(axis=0) if len(values) else np.full(values.shape[1], np.nan))
+    return stats.paired(*arms), compared
+
+
+def primary_contrast(summary: Summary) -> Section:
+    contrast = summary.run.spec.contrast
+    if contrast is None:
+        return Section("primary", "", [], [])
+    result, compared = declared_difference(summary, contrast)
     first, second = map(show, contrast.between)
-    difference = _difference(stats.paired(*arms))
     held = f" at {describe(contrast.where)}" if contrast.where else ""
     return Section(
         "primary",
         "Primary contrast",
         ["metric", contrast.axis, "versus", *_DIFFERENCE, *summary.failed.columns],
-        [[contrast.metric, first, second, *difference, *summary.failed.of(*compared)]],
+        [[contrast.metric, first, second, *_difference(result), *summary.failed.of(*compared)]],
         f"Paired by trial index{held}, averaged over the rest of the grid. Declared in the spec, "
         "so its p is not corrected.",
     )

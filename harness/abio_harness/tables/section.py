@@ -3,12 +3,13 @@
 import csv
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from abio_harness.common.atomic import replacing
+from abio_harness.common.stats import Estimate
 from abio_harness.common.terminal import print_table, safe, say
 
 if TYPE_CHECKING:
@@ -19,14 +20,22 @@ Value = str | int | float | None
 MAX_TERMINAL_ROWS = 60
 
 
+class Panel(NamedTuple):
+    """Named means with their intervals, which the page draws on one scale."""
+
+    title: str
+    estimates: Mapping[str, Estimate]
+
+
 @dataclass(frozen=True)
 class Section:
     name: str  # of its CSV file
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Value]]
-    note: str = ""
+    note: str = ""  # a column's name goes in backticks
     draw: Callable[["Figure"], None] | None = None  # plots on an empty figure, for the page
+    panels: Sequence[Panel] = ()
 
     def text_rows(self) -> list[list[str]]:
         return [[_text(*pair) for pair in zip(self.columns, row, strict=True)] for row in self.rows]

@@ -19,7 +19,23 @@ const svg = (tag, attributes = {}, ...children) =>
 const asText = (value) =>
   value == null ? "" : typeof value === "string" ? value : JSON.stringify(value);
 
-const short = (number) => String(Number(Number(number).toPrecision(3)));
+const short = (number, digits = 3) => String(Number(Number(number).toPrecision(digits)));
+
+const byName = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
+
+const embedded = (id) => JSON.parse(document.getElementById(id).textContent);
+
+const note = (...content) => html("p", { class: "note" }, ...content);
+
+const part = (title, words, ...content) => [html("h3", {}, title), words && note(words), ...content];
+
+// Not every system draws a scroll bar, so a box that hides something says so.
+function scrolling(content, what) {
+  const box = html("div", { class: "scroll" }, content);
+  const hint = html("p", { class: "note rows", hidden: true }, `Scroll for all ${what}.`);
+  new ResizeObserver(() => (hint.hidden = box.scrollHeight <= box.clientHeight + 1)).observe(box);
+  return html("div", {}, box, hint);
+}
 
 function table(columns, rows, rowAttributes = () => ({})) {
   const isNumber = (cell) => /^(-?[0-9][-+0-9.e]*)?$/.test(asText(cell));

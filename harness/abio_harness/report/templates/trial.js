@@ -10,41 +10,53 @@ function actionText(action) {
   return [verb, ...Object.values(rest).map(answerText)].join(" ");
 }
 
-const part = (title, note, ...content) =>
-  [html("h3", {}, title), note && html("p", { class: "note" }, note), ...content];
+// Each action beside its outcome. Those that were accepted are spelt as the env reads them.
+function stepsOf(record) {
+  const fold = (word) => (typeof word === "string" ? word.trim().toLowerCase() : undefined);
+  return record.actions.map((action, at) => {
+    const outcome = record.outcomes?.[at] ?? {};
+    const { verb, probe, lever, answer } = outcome.accepted ? action : {};
+    const text = record.truth?.exam && answer ? "commit a theory" : actionText(action);
+    return { ...outcome, text, verb: fold(verb), probe: fold(probe), lever: fold(lever), answer };
+  });
+}
 
-const scrolling = (content) => html("div", { class: "scroll" }, content);
+function resultText(step, truth) {
+  if (step.verb === "measure") {
+    const measure = truth?.measures.find(({ turn }) => turn === step.turn + 1);
+    return measure && `read ${measure.value} on turn ${measure.turn}`;
+  }
+  if (step.verb !== "intervene") return "";
+  if (takesSample(step, truth)) return `a fresh sample, from turn ${step.turn + 1}`;
+  return `set to ${step.applied}, a change of ${step.change}`;
+}
 
-function turnByTurn(record) {
+function turnByTurn(record, steps) {
   const { truth } = record;
-  const steps = record.actions.map((action, at) => ({ action: action ?? "", ...record.outcomes?.[at] }));
   const network = truth && networkView(truth);
-  const charts = [...(truth?.molecules ?? [])]
-    .sort((a, b) => !a.role - !b.role || a.name.localeCompare(b.name, "en", { numeric: true }))
-    .map((molecule) => levelChart(molecule, truth, steps));
+  const charts = truth && levelCharts(record, steps);
   const caption = html("span");
   const slider = html("input", {
     type: "range", min: 0, max: steps.length - 1, "aria-label": "action",
     oninput: () => show(slider.valueAsNumber),
   });
   const log = table(
-    ["turn", "action", "outcome", "requested", "applied", "change"],
+    ["turn", "action", "outcome", "result"],
     steps.map((step) => [
       step.turn,
-      actionText(step.action).slice(0, 400),
+      step.text.slice(0, 400),
       step.accepted ? step.reason || "accepted" : `rejected: ${step.reason}`,
-      ...[step.requested, step.applied, step.change].map((value) =>
-        (step.action.verb === "intervene" ? value : "")),
+      resultText(step, truth),
     ]),
     (at) => ({ class: steps[at].accepted ? "choice" : "choice bad", onclick: () => show(at) }));
 
   function show(at) {
-    const { action, turn } = steps[at];
+    const { text, turn, probe, lever, answer } = steps[at];
     slider.value = at;
-    caption.textContent = `Turn ${turn}: ${actionText(action).slice(0, 100)}`;
-    charts.forEach(({ showTurn }) => showTurn(turn));
+    caption.textContent = `Turn ${turn}: ${text.slice(0, 100)}`;
+    charts?.showTurn(turn);
     [...log.tBodies[0].rows].forEach((row, index) => row.classList.toggle("chosen", index === at));
-    const named = [action.probe, action.lever, action.answer].flat(3);
+    const named = [probe, lever, answer].flat(3);
     network?.querySelectorAll("[data-name]").forEach((node) =>
       node.classList.toggle("acted", named.includes(node.dataset.name)));
   }
@@ -52,19 +64,9 @@ function turnByTurn(record) {
   if (steps.length) show(0);
   return html("div", {},
     steps.length > 0 && html("div", { class: "turn" }, slider, caption),
-    truth && html("div", { class: "world" },
-      // A network that would have to shrink too far takes a row of its own.
-      html("div", { style: `flex-basis: ${0.8 * network.getAttribute("width")}px` },
-        part("The true network",
-          "Circles are molecules, boxes reactions. Dashed purple is hidden from the agent, " +
-          "orange is the answer, dotted green a modifier; this turn's action glows.",
-          network)),
-      html("div", {},
-        part("True levels against readings",
-          "Lines are true levels, dots what the agent read. Green marks a measurement, orange " +
-          "an intervention. A dotted line is a goal (green) or a limit (red).",
-          html("div", { class: "charts" }, charts.map(({ chart }) => chart))))),
-    steps.length > 0 && part("Actions", "", scrolling(log)));
+    truth && html("div", { class: "world" }, network && networkPanel(network, truth), charts.panel),
+    steps.length > 0 && html("div", { class: "log" },
+      part("Actions", "", scrolling(log, `${steps.length} actions`))));
 }
 
 const block = (role, text) => [html("b", {}, role), html("pre", {}, text)];
@@ -79,7 +81,7 @@ function prompts({ prompts = [], calls = [], prompt_parts: parts = [] }) {
         call.messages.map((place, at) => block(at % 2 ? "assistant" : "user", parts[place])),
         call.reply && block("reply", call.reply.text)))),
   ];
-  return items.length > 0 && part("Prompts", "", scrolling(items));
+  return items.length > 0 && part("Prompts", "", scrolling(items, `${items.length} prompts`));
 }
 
 function thinking({ calls = [] }) {
@@ -87,31 +89,47 @@ function thinking({ calls = [] }) {
     folded(`Turn ${turn}, ${purpose}: ${reply.thinking.slice(0, 150)}`,
       () => html("pre", {}, reply.thinking)));
   return items.length > 0 && part("Thinking",
-    "As the server reported it. It was never played, or sent back to the model.", scrolling(items));
+    "As the server reported it. It was never played, or sent back to the model.",
+    scrolling(items, `${items.length} replies`));
 }
 
 function python({ python = [] }) {
   const items = python.map(({ turn, code, output }) =>
     html("div", {}, block(`Turn ${turn}: code`, code), block("output", output)));
-  return items.length > 0 && part("Python", "", scrolling(items));
+  return items.length > 0 && part("Python", "", scrolling(items, "of it"));
 }
 
 function rowsOfFields(title, rows) {
   if (!rows?.length) return null;
   const columns = [...new Set(rows.flatMap(Object.keys))];
-  return part(title, "", scrolling(table(columns, rows.map((row) => columns.map((key) => row[key])))));
+  const cells = rows.map((row) => columns.map((key) => row[key]));
+  return part(title, "", scrolling(table(columns, cells), `${rows.length} rows`));
 }
 
 const factList = (facts) => html("dl", { class: "facts" }, facts.map(([name, value]) =>
   html("div", {}, html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, asText(value)))));
 
-function trialView(record, condition) {
+const TERMS = embedded("terms");
+
+const termList = (names) => html("p", { class: "note terms" }, names
+  .filter((name) => Object.hasOwn(TERMS, name))
+  .map((name) => html("span", {}, html("b", {}, name.replaceAll("_", " ")), `: ${TERMS[name]} `)));
+
+// A theory is too long for the list of facts, and has a part of its own.
+function answers({ truth }, steps) {
+  if (!truth?.key || truth.exam) return {};
+  const given = steps.find(({ verb }) => verb === "commit")?.answer;
+  return { "its answer": answerText(given) || "none", "true answer": answerText(truth.key) };
+}
+
+function trialView(record, condition, sameWorld) {
   const known = (values) => Object.entries(values).filter(([, value]) => value != null);
+  const steps = stepsOf(record);
   const metrics = known(record.metrics);
   const facts = known({
     score: record.score.toFixed(3),
     ending: record.terminal_reason,
-    "true answer": answerText(record.truth?.key) || null,
+    ...answers(record, steps),
     cost: record.cost_usd ? `$${record.cost_usd}` : null,
     actions: record.actions.length || null,
     tools: answerText(record.tools) || null,
@@ -119,18 +137,21 @@ function trialView(record, condition) {
   const problems = [record.taint && `Taint: ${asText(record.taint)}`,
     record.traceback ?? record.error,
     record.replay_problem && `This trial cannot be replayed here: ${record.replay_problem}`];
-  const { truth, tables = {}, image, prompt_parts, ...stored } = record;
+  const { truth, tables = {}, image, scope, prompt_parts, ...stored } = record;
   return html("div", {},
     html("h2", {}, `${record.agent} on ${record.task}, trial ${record.index}`),
-    html("p", { class: "note" }, [record.env_id, condition].filter(Boolean).join(" · ")),
+    note([record.env_id, condition].filter(Boolean).join(" · ")),
     factList(facts),
+    sameWorld,
     record.brief?.question && html("blockquote", {}, asText(record.brief.question)),
     problems.map((text) => text && html("pre", { class: "bad" }, text)),
+    truth?.exam && [theories(truth), examView(record)],
+    scope && html("p", { class: "notice" }, scope),
     image && html("img", { class: "plot", src: image, alt: "The world at the end" }),
-    turnByTurn(record),
+    turnByTurn(record, steps),
     Object.entries(tables).map(([title, rows]) => rowsOfFields(title, rows)),
     rowsOfFields("Probes", record.probes),
-    metrics.length > 0 && part("Metrics", "", factList(metrics)),
+    metrics.length > 0 && part("Metrics", "", factList(metrics), termList(metrics.map(([name]) => name))),
     python(record),
     thinking(record),
     prompts(record),
