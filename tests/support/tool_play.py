@@ -9,13 +9,13 @@ from json import dumps
 
 import gymnasium as gym
 
-from abio_env.tasks.registry import all_tasks, get_task
+from abio_env.tasks.registry import get_task
 from abio_harness.trials.grid import derive_seed
 from support.runs import ABIO
 
 TOKEN = "a-token-for-tests"
-# One for each kind of answer that a tool must carry: a name, a list, and none.
-TASKS = ["diagnose", "identify_pathway", "pressure", *({"theorize"} & all_tasks().keys())]
+# One for each kind of answer that a tool must carry: a name, a list, none, and a theory.
+TASKS = ["diagnose", "identify_pathway", "pressure", "theorize"]
 
 
 def world_seed(task, index=0, seed=0):

@@ -1,6 +1,7 @@
 """The Inspect AI task, played by Inspect's mock model, and its log as a run folder."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import abio, records, write_spec
 from support.tool_play import TASKS, as_call, script
 
@@ -65,6 +67,7 @@ def test_inspect_gives_the_texts_and_scores_of_env_step(evaluate, tmp_path):
     assert abio("import", log.location, "--out", tmp_path / "run") == 2
 
 
+@pytest.mark.slow
 def test_a_suite_on_a_large_seed_ranks_beside_a_run_of_the_harness(evaluate, tmp_path):
     seed = 2**127 + 1
     log = evaluate(give_up, {"task": "mini-v0", "seed": seed})
@@ -139,14 +142,18 @@ def test_a_file_that_is_no_log_is_refused(tmp_path, capsys, name, content):
 
 @pytest.mark.slow
 def test_inspects_command_finds_the_task_by_its_entry_point(tmp_path):
-    import os
-
-    from support.mock_provider import DUMMY_KEY, MockProvider
-
-    with MockProvider() as provider:
+    call = {"id": "1", "type": "function", "function": {"name": "commit", "arguments": "{}"}}
+    message = {"role": "assistant", "content": "", "tool_calls": [call]}
+    completion = {
+        "model": "model",
+        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}],
+        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+    }
+    with MockProvider(lambda _: Answer(raw=json.dumps(completion).encode())) as provider:
         words = ["eval", "abio_env/lab", "-T", "task=predict", "-T", "trials=2"]
         words += ["-T", "difficulty=easy", "--display", "none", "--log-format", "json"]
         words += ["--model", "openai-api/mock/model", "--model-base-url", provider.url]
+        words += ["--max-tokens", "100", "--max-retries", "0"]
         variables = {"MOCK_API_KEY": DUMMY_KEY, "XDG_DATA_HOME": str(tmp_path)}
         subprocess.run(
             [Path(sys.executable).with_name("inspect"), *words],
@@ -157,4 +164,5 @@ def test_inspects_command_finds_the_task_by_its_entry_point(tmp_path):
     (log,) = (tmp_path / "logs").glob("*_*.json")
     assert json.loads(log.read_text())["status"] == "success"
     assert abio("import", log, "--out", tmp_path / "run") == 0
-    assert [record["dials"]["difficulty"] for record in records(tmp_path / "run")] == ["easy"] * 2
+    played = [(r["dials"]["difficulty"], r["terminal_reason"]) for r in records(tmp_path / "run")]
+    assert played == [("easy", "committed")] * 2

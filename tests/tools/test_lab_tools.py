@@ -41,6 +41,20 @@ def test_run_is_the_same_as_one_by_one_and_stops_at_a_rejection_and_an_ending(ta
     assert [step["action"] for step in tools.env.get_wrapper_attr("transcript")] == actions
 
 
+def test_a_theory_is_one_string_or_a_list_of_lines():
+    key = script("theorize")[0][-1]["answer"]
+    lines = key if isinstance(key, list) else key.splitlines()
+    assert len(lines) > 1
+    for answer in (lines, "\n".join(lines)):
+        tools = started("theorize")
+        tools.commit("m01 -> ; (")
+        assert (tools.info["outcome"]["accepted"], tools.ended) == (False, False)
+        tools.intervene("sample", 1)
+        assert tools.info["outcome"]["accepted"]
+        tools.commit(answer)
+        assert tools.score == pytest.approx(1)
+
+
 def test_calls_after_the_end_change_nothing_and_a_reset_begins_afresh():
     actions, score, _ = script("diagnose")
     tools = started()
