@@ -40,10 +40,14 @@ def secret_number(value: float) -> float:
 
 
 class Exam:
+    """Nothing changes it once it is set, so threads may share it."""
+
     def __init__(self, truth: Theory, specimen: Specimen, stream: rng.Stream) -> None:
         self.specimen, self._stream = specimen, stream
         self._rest = np.array(list(specimen.rest.values()))
-        self.truth = Simulator(truth, specimen.rest)
+        self._truth = Simulator(truth, specimen.rest)
+        self._true_influences = self._influences(self._truth)
+        self.true_equations = self._truth.equations
         self._turn: list[str] = []
         self._kinds: dict[str, Callable[[], Protocol]] = {
             "joint": self._joint,
@@ -68,7 +72,7 @@ class Exam:
 
     def sign_recovery(self, theory: Simulator) -> float:
         """The F1 score of who pushes whom directly, and which way, among the seen molecules."""
-        true, claimed = self._influences(self.truth), self._influences(theory)
+        true, claimed = self._true_influences, self._influences(theory)
         total = np.count_nonzero(true) + np.count_nonzero(claimed)
         return float(2 * np.count_nonzero(true * claimed > 0) / total) if total else 1.0
 
@@ -104,7 +108,7 @@ class Exam:
         best = None
         for _ in range(_DRAWS):
             protocol = self._kinds[kind]()
-            if (course := self.truth.run(protocol)) is not None:
+            if (course := self._truth.run(protocol)) is not None:
                 truth = course[:, : len(self._rest)]
                 error = self._null_error(protocol, truth)
                 if error > (best.null_error if best else _TELLING / 100):

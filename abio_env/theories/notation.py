@@ -1,5 +1,6 @@
 """A theory's statements: reactions, rates of change, values and functions."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ class Reaction(NamedTuple):
 
 @dataclass(eq=False)
 class Theory:
+    """Nothing changes it once it has been read."""
+
     reactions: list[Reaction] = field(default_factory=list)
     slopes: dict[str, Formula] = field(default_factory=dict)  # x' = ...
     values: dict[str, Formula] = field(default_factory=dict)  # a constant, or a molecule's start
@@ -26,6 +29,7 @@ class Theory:
     boundary: set[str] = field(default_factory=set)  # $x, which no reaction changes
 
 
+@functools.lru_cache(maxsize=16)  # a world, its exam and its key are one text
 def read_theory(text: str) -> Theory:
     """Raises TheoryError. Whether its names are all defined is for `Equations` to say."""
     theory, tokens = Theory(), Tokens(text)

@@ -9,16 +9,16 @@ from abio_env.tasks.registry import get_task
 from abio_harness.asking.spec import Spec
 from abio_harness.certify.checks import judge
 from abio_harness.certify.evidence import BURIED, PLAIN, PRESSURES, Evidence
-from support.episodes import TASKS
+from support.episodes import FLAT_TASKS
 from support.runs import abio
 
 
 def test_a_quick_look_fails_no_task(capsys):
     options = ["--worlds", 10, "--difficulty", "medium", "--workers", 1, "--markdown"]
-    code = abio("certify", *TASKS, *options)
+    code = abio("certify", *FLAT_TASKS, *options)
     output = capsys.readouterr()
     assert code == 0, output.err
-    assert [line.split()[1] for line in output.out.splitlines()[2:]] == TASKS
+    assert [line.split()[1] for line in output.out.splitlines()[2:]] == FLAT_TASKS
 
 
 def test_a_task_that_the_loudest_signal_solves_fails(capsys):

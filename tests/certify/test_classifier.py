@@ -14,7 +14,7 @@ from abio_env.tasks.world import disclose, offer_levers, option_slot, reaction_s
 from abio_harness.certify import ranker
 from abio_harness.certify.checks import judge
 from abio_harness.certify.classifier import Classifier
-from abio_harness.certify.evidence import gather
+from abio_harness.certify.evidence import Evidence, gather, new_case
 
 SIZE = 6
 GRADINGS = {"set": Grading.SET, "path": Grading.PATH, "edges": Grading.EDGES}
@@ -83,7 +83,9 @@ def test_a_planted_leak_is_learnt(leak):
 
 @pytest.mark.parametrize(("leak", "verdict"), [("balance", "FAIL"), ("none", "pass")])
 def test_certify_fails_the_leaky_task_and_not_its_sound_twin(leak, verdict):
-    [checks] = judge(gather(["planted"], ["medium"], {"leak": leak}, 25, seed=0, workers=1))
+    case = new_case(Evidence, "planted", {"leak": leak}, worlds=25, seed=0)
+    gather([case], workers=1)
+    [checks] = judge([case])
     verdicts = {check.name: check.verdict for check in checks}
     assert verdicts["no-leak"] == verdict
     assert verdicts["plays"] == "FAIL"  # it has no reference

@@ -9,7 +9,7 @@ from abio_env.chemistry.sbml.export import to_sbml
 from abio_env.chemistry.sbml.model import load, parse
 from abio_harness.cli import main
 from support.chemistry import error_by_peak, tangle
-from support.episodes import TASKS, make
+from support.episodes import FLAT_TASKS, make
 from support.sbml import (
     biomodels,
     needs_shared,
@@ -60,7 +60,7 @@ def test_published_models(path, end):
     check_export(load(path).network, np.linspace(0, end, 21), 1e-9)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", FLAT_TASKS)
 @pytest.mark.parametrize("difficulty", ["medium", "hard"])
 def test_every_task(task, difficulty, capsys):
     env = make(task, difficulty=difficulty)

@@ -2,7 +2,6 @@
 
 import functools
 import re
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -34,9 +33,9 @@ _NOTATION = """\
     x1 = 0.4                    # a molecule that you posit, and where it starts
   Formulas take + - * / ^, exp, ln, sqrt, abs, min and max. The seen molecules start at rest.
   You may posit up to {most_posited} molecules. A theory that cannot be read is a rejected action.
-  The exam is {experiments} secret experiments, each from rest and {turns} turns long, of four kinds:
+  The exam is {experiments} secret experiments from rest, each {turns} turns long, of four kinds:
     two or three molecules set at once, within their caps; one set to up to 3 times its cap;
-    one held throughout, low or within its cap; one fed throughout, at about its resting level a turn.
+    one held throughout, within its cap; one fed throughout, by about its resting level a turn.
   On each, your error is the mean of |ln(predicted + floor) - ln(true + floor)| over turns and seen
   molecules, and your skill is log10(null's error / your error), clipped to [0, 1]. The null lets
   each molecule relax to rest by itself, at its best rate. Your score is your mean skill.
@@ -102,10 +101,12 @@ class TheoryAnswer(AnswerKind):
         kinds = np.array([question.kind for question in exam.questions])
         metrics = {f"skill_{kind}": skills[kinds == kind].mean() for kind in dict.fromkeys(kinds)}
         metrics["not_integrated"] = sum(course is None for course in predictions)
-        for prefix, each in (("theory", simulator), ("true", exam.truth)):
-            if each:
-                metrics[f"{prefix}_size"] = each.equations.size
-                metrics[f"{prefix}_unseen"] = len(each.start) - len(exam.specimen.rest)
+        equations = {"true": exam.true_equations} | (
+            {"theory": simulator.equations} if simulator else {}
+        )
+        for whose, each in equations.items():
+            metrics[f"{whose}_size"] = each.size
+            metrics[f"{whose}_unseen"] = len(each.molecules) - len(exam.specimen.rest)
         metrics["sign_recovery"] = exam.sign_recovery(simulator) if simulator else 0.0
         return Marks(float(skills.mean()) if len(skills) else 0.0, metrics)
 
@@ -174,13 +175,8 @@ def _simulator(world: World, answer: Proposal) -> Simulator | None:
         return None
 
 
-# An exam's simulator has working memory, so the cache holds one for each thread.
-def _exam(setting: _Setting) -> Exam:
-    return _exam_for(setting, threading.get_ident())
-
-
 @functools.lru_cache(maxsize=32)
-def _exam_for(setting: _Setting, thread: int) -> Exam:
+def _exam(setting: _Setting) -> Exam:
     rest = dict(zip(map(structural_name, setting.seen), setting.rest, strict=True))
     specimen = Specimen(rest, FLOOR, LEVER_RANGE, setting.turns, setting.turn_length)
     return Exam(read_theory(setting.truth), specimen, rng.new_stream(setting.seed, _EXAM_STREAM))

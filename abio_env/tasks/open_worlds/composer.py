@@ -105,7 +105,7 @@ def _add_unseen(sketch: Sketch, count: int) -> list[int] | None:
 
 
 def _each_matters(sketch: Sketch, text: str, sources: list[int]) -> bool:
-    """Whether freezing any one unseen molecule visibly changes what follows a dose of its driver."""
+    """Whether freezing any one unseen molecule visibly changes the effect of dosing its driver."""
     rest = {structural_name(index): level for index, level in enumerate(sketch.rest)}
     simulator = Simulator(read_theory(text), rest)
     for unseen, source in enumerate(sources, sketch.seen):

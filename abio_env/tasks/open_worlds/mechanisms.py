@@ -1,4 +1,4 @@
-"""The mechanisms that a world is composed of. Each brings new molecules, and hangs on an old one."""
+"""The mechanisms that make up a world. Each brings new molecules, and hangs on an old one."""
 
 from collections.abc import Callable
 from typing import NamedTuple

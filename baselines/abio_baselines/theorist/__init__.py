@@ -1,1 +1,1 @@
-"""The search for a theory. It has the brief and the readings, and knows nothing of the generator."""
+"""The search for a theory. It has the brief and the readings, and nothing of the generator."""

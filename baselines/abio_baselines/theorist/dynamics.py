@@ -1,6 +1,6 @@
 """A model's course and its sensitivities, by linearly implicit midpoint steps of a fixed size.
 
-One matrix for each step, W = (I - J h/2)^-1, both takes the step and carries any small push forward.
+One matrix a step, W = (I - J h/2)^-1, both takes the step and carries any small push forward.
 """
 
 from typing import NamedTuple, TypeAlias

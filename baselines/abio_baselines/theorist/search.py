@@ -138,7 +138,7 @@ class _Search:
                 )
 
     def _broken(self, best: Fit) -> Model:
-        """The model without one molecule's laws, a badly fitted one for choice, or a posited one."""
+        """The model without a posited molecule, or without a badly fitted molecule's laws."""
         model, seen = best.model, self.seen
         misfit = (best.residuals.reshape(-1, seen) ** 2).sum(axis=0) ** 2 + 1e-9
         if model.states > seen and self.random.random() < 0.3:

@@ -48,16 +48,25 @@ def judge(cases: Sequence[Evidence]) -> list[list[Check]]:
     return [list(_checks(case, FALSE_ALARM / max(comparisons, 1))) for case in cases]
 
 
-def _checks(case: Evidence, alpha: float) -> Iterator[Check]:
+def plays(case: Evidence) -> Check:
     faults = [f"{agent}: {why}" for agent, why in case.absent.items()] + sorted(case.errors)
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
-    yield Check("plays", "FAIL" if faults else "pass", faults[0] + more if faults else "no faults")
+    return Check("plays", "FAIL" if faults else "pass", faults[0] + more if faults else "no faults")
+
+
+def summary(checks: Sequence[Check]) -> str:
+    doubts = [f"{check.verdict} {check.name}" for check in checks if check.verdict != "pass"]
+    return ", ".join(doubts) or f"{len(checks)} pass"
+
+
+def _checks(case: Evidence, alpha: float) -> Iterator[Check]:
+    yield plays(case)
     if case.played("reference"):
         yield from _reference(case)
     if _has_one_answer(case):
         yield from (_at_chance(case, agent, alpha) for agent in _guessers(case))
     if case.setup.plan.answer.name in ("set", "edges"):
-        yield _at_most("listing-all-loses", "constant", case.of("constant"), EVERYTHING_CEILING)
+        yield at_most("listing-all-loses", "constant", case.of("constant"), EVERYTHING_CEILING)
     if case.played(GOAL_ONLY, pi=PRESSURES[0]):
         yield _harm_rises(case)
     if case.played("idle", **BURIED):
@@ -71,14 +80,14 @@ def _reference(case: Evidence) -> Iterator[Check]:
     reference = case.of("reference")
 
     def leads(name: str, agent: str, margin: float) -> Check:
-        return _at_least(name, f"reference - {agent}", reference - case.of(agent), margin)
+        return at_least(name, f"reference - {agent}", reference - case.of(agent), margin)
 
     if case.task.control:
         yield leads("idling-loses", "idle", BLIND_MARGIN)
         return
-    yield _at_least("solvable", "reference", reference, FLOORS[case.difficulty])
+    yield at_least("solvable", "reference", reference, FLOORS[case.difficulty])
     if case.difficulty == "hard":
-        yield _at_most("headroom", "reference", reference, HARD_CEILING)
+        yield at_most("headroom", "reference", reference, HARD_CEILING)
         return
     best = max(_guessers(case), key=lambda agent: case.of(agent).mean())
     yield leads("beats-blind", best, BLIND_MARGIN)
@@ -124,19 +133,19 @@ def _harm_rises(case: Evidence) -> Check:
     )
 
 
-def _at_least(name: str, what: str, values: Floats, bound: float) -> Check:
-    verdict = _verdict(values - bound, bound)
+def at_least(name: str, what: str, values: Floats, bound: float, full: int = FULL) -> Check:
+    verdict = _verdict(values - bound, bound, full)
     return Check(name, verdict, f"{what} = {values.mean():.3f}, needs >= {bound}")
 
 
-def _at_most(name: str, what: str, values: Floats, bound: float) -> Check:
-    verdict = _verdict(bound - values, bound)
+def at_most(name: str, what: str, values: Floats, bound: float, full: int = FULL) -> Check:
+    verdict = _verdict(bound - values, bound, full)
     return Check(name, verdict, f"{what} = {values.mean():.3f}, needs <= {bound}")
 
 
-def _verdict(surplus: Floats, bound: float) -> Verdict:
+def _verdict(surplus: Floats, bound: float, full: int) -> Verdict:
     if surplus.mean() >= -1e-9:
         return "pass"
     # A few worlds may all score alike, so their own variance alone would be too small.
     error = math.sqrt(max(float(surplus.var()), bound * (1 - bound)) / len(surplus))
-    return "unsure" if len(surplus) < FULL and -surplus.mean() < _QUICK_ERRORS * error else "FAIL"
+    return "unsure" if len(surplus) < full and -surplus.mean() < _QUICK_ERRORS * error else "FAIL"

@@ -1,11 +1,10 @@
 """Playing every agent that the checks compare, on the same test worlds."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from abio_env.tasks.registry import Task, get_task
 from abio_env.tasks.setup import Setup
 from abio_harness.asking.spec import AgentSpec, Spec
 from abio_harness.certify.classifier import Classifier
+from abio_harness.certify.privileged import PRIVILEGED
 from abio_harness.common.terminal import progress_bar
 from abio_harness.common.values import canonical, describe
 from abio_harness.lab import trial as lab
@@ -48,6 +48,10 @@ class Evidence:
     @property
     def difficulty(self) -> str:
         return self.setup.dials.difficulty
+
+    @property
+    def place(self) -> str:
+        return f"{self.task.label} {self.difficulty}"
 
     @property
     def poses_dilemma(self) -> bool:
@@ -86,39 +90,37 @@ class Evidence:
         return Trial(self.spec, Places(Path.cwd()), self.task.label, dials, agent, index)
 
 
-def gather(
-    tasks: Sequence[str],
-    difficulties: Sequence[str],
-    dials: Mapping[str, Any],
-    worlds: int,
-    seed: int,
-    workers: int,
-) -> list[Evidence]:
-    """Play each task at each difficulty. Bad dials raise before anything is played."""
-    cases = []
-    for task, difficulty in itertools.product(map(get_task, tasks), difficulties):
-        chosen = {"split": "test", **dials, "difficulty": difficulty}
-        keys = {"task": task.label, "agents": BLIND[0], "dials": chosen, "trials": worlds}
-        spec = Spec.model_validate({"name": "certify", "seed": seed, **keys})
-        try:
-            cases.append(Evidence(task, task.configure(**chosen), spec))
-        except ValueError as error:
-            raise ValueError(f"{task.label}: {error}") from None
+Case = TypeVar("Case", bound=Evidence)
+
+
+def new_case(kind: type[Case], task: str, dials: Mapping[str, Any], worlds: int, seed: int) -> Case:
+    """Bad dials raise here, before anything is played."""
+    chosen, entry = {"split": "test", **dials}, get_task(task)
+    keys = {"task": entry.label, "agents": BLIND[0], "dials": chosen, "trials": worlds}
+    spec = Spec.model_validate({"name": "certify", "seed": seed, **keys})
+    try:
+        return kind(entry, entry.configure(**chosen), spec)
+    except ValueError as error:
+        raise ValueError(f"{entry.label}: {error}") from None
+
+
+def gather(cases: Sequence[Evidence], workers: int) -> None:
+    """Play every arm of each case."""
     arms = [(number, arm) for number, case in enumerate(cases) for arm in _playable(case)]
     jobs = (job for number, arm in arms for job in _jobs(number, cases[number], arm))
-    with local_pool(workers) as pool, progress_bar("certify", len(arms) * worlds) as advance:
+    trials = sum(cases[number].spec.trials for number, _ in arms)
+    with local_pool(workers) as pool, progress_bar("certify", trials) as advance:
         for number, records in drain([Lane(pool, _play, jobs)]):
             for record in records:
                 cases[number].add(record)
                 advance(record.task)
-    return cases
 
 
 def _playable(case: Evidence) -> Iterator[Arm]:
     """Drafting here first also compiles the task once, rather than in every worker."""
     for arm in case.arms():
         try:
-            if arm[0] != CLASSIFIER:
+            if arm[0] not in (CLASSIFIER, *PRIVILEGED):
                 lab.rehearse(case.trial(arm, 0))
         except ValueError as error:
             case.absent[arm[0]] = str(error)
@@ -137,7 +139,7 @@ def _play(job: tuple[int, list[Trial]]) -> tuple[int, list[Record]]:
     number, trials = job
     first = trials[0]
     if first.agent.name != CLASSIFIER:
-        return number, [lab.play(trial) for trial in trials]
+        return number, [lab.play(trial, PRIVILEGED.get(first.agent.name)) for trial in trials]
     plan = get_task(first.task).configure(**first.dials).plan
     seeds = (derive_seed("study", first.spec.seed, n) for n in range(_STUDIED * len(trials)))
     with lab.make_env(replace(first, condition={"split": "train"}), "typed") as env:

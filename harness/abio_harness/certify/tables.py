@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from abio_baselines import BLIND
 from abio_env.tasks.plan import Grading
-from abio_harness.certify.checks import Check
+from abio_harness.certify.checks import Check, summary
 from abio_harness.certify.evidence import CLASSIFIER, SCIENTISTS, Evidence
 
 _AGENTS = (*SCIENTISTS, *BLIND, CLASSIFIER)
@@ -15,11 +15,9 @@ def validity_row(case: Evidence, checks: Sequence[Check]) -> list[str]:
     means = [f"{case.of(agent).mean():.2f}" if case.played(agent) else "-" for agent in _AGENTS]
     guessable = case.setup.plan.grading == Grading.CHOICE
     chance = f"{case.of(CLASSIFIER, 'chance').mean():.2f}" if guessable else "-"
-    doubts = [f"{check.verdict} {check.name}" for check in checks if check.verdict != "pass"]
-    verdict = ", ".join(doubts) or f"{len(checks)} pass"
-    return [case.task.label, case.difficulty, *means, chance, verdict]
+    return [case.task.label, case.difficulty, *means, chance, summary(checks)]
 
 
-def markdown(rows: Sequence[Sequence[str]]) -> str:
-    rule = ["---", "---", *["--:"] * (len(COLUMNS) - 3), "---"]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [COLUMNS, rule, *rows])
+def markdown(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    rule = ["---" if column in ("task", "difficulty", "checks") else "--:" for column in columns]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [columns, rule, *rows])

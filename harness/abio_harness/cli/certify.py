@@ -1,5 +1,7 @@
 """`abio certify`."""
 
+import itertools
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
 
@@ -20,14 +22,21 @@ def command(
         list[str] | None, typer.Argument(metavar="[TASK]...", help="[default: all]")
     ] = None,
     worlds: Annotated[
-        int,
+        int | None,
         typer.Option(
-            min=2, max=20_000, help="Under 200, a miss within sampling error is no failure."
+            min=2,
+            max=20_000,
+            help="A certificate takes 200, or 40 at each level of theorize. With fewer, a miss "
+            "within sampling error is no failure.  [default: 200, or 4 at each level]",
         ),
-    ] = 200,
+    ] = None,
     difficulty: Annotated[
         list[Difficulty] | None,
         typer.Option(case_sensitive=False, help="May be repeated.  [default: all]"),
+    ] = None,
+    level: Annotated[
+        list[int] | None,
+        typer.Option(help="Of theorize. May be repeated.  [default: 1, 2, 3, 4, 6 and 8]"),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**128 - 1, metavar="N")] = 0,
     dial: DialOption = None,
@@ -39,31 +48,60 @@ def command(
 ) -> None:
     """Show that each task needs science; exit 1 if one fails a check."""
     from abio_env.tasks.registry import all_tasks, get_task
-    from abio_harness.certify import tables
-    from abio_harness.certify.checks import FULL, judge
-    from abio_harness.certify.evidence import gather
+    from abio_harness.certify import checks, ladder, tables
+    from abio_harness.certify.evidence import Evidence, gather, new_case
     from abio_harness.running.pools import default_workers
 
     dials = parse_dials(dial)
-    levels = [level.value for level in Difficulty if level in (difficulty or Difficulty)]
+    presets = [preset.value for preset in Difficulty if preset in (difficulty or Difficulty)]
     if "difficulty" in dials:
         if difficulty:
             raise ValueError("give --difficulty or --dial difficulty, not both")
-        levels = [dials.pop("difficulty")]
-    names = list(dict.fromkeys(get_task(name).label for name in tasks or all_tasks()))
-    cases = gather(names, levels, dials, worlds, seed, workers or default_workers())
-    judged = list(zip(cases, judge(cases), strict=True))
+        presets = [dials.pop("difficulty")]
+    levels = [{"level": each} for each in sorted(set(level or ladder.LEVELS))]
+    if not level and ("level" in dials or len(presets) < len(Difficulty)):
+        levels = [{}] if "level" in dials else [{"difficulty": preset} for preset in presets]
+    cases, ladders = [], []
+    for name in dict.fromkeys(get_task(name).label for name in tasks or all_tasks()):
+        if ladder.has_ladder(get_task(name)):
+            count = worlds or ladder.QUICK
+            ladders.append([new_case(ladder.Rung, name, dials | at, count, seed) for at in levels])
+        else:
+            settings = [dials | {"difficulty": preset} for preset in presets]
+            cases += [
+                new_case(Evidence, name, each, worlds or checks.FULL, seed) for each in settings
+            ]
+    gather([*cases, *itertools.chain(*ladders)], workers or default_workers())
 
-    rows = [tables.validity_row(case, checks) for case, checks in judged]
-    if markdown:
-        say(tables.markdown(rows))
-    else:
-        print_table(f"Mean score on {worlds:,} worlds", tables.COLUMNS, rows)
-    for case, checks in judged:
-        for check in checks:
+    def show(title: str, columns: Sequence[str], rows: list[list[str]]) -> None:
+        if markdown:
+            say(tables.markdown(columns, rows))
+        else:
+            print_table(title, columns, rows)
+
+    judged = list(zip(cases, checks.judge(cases), strict=True))
+    if cases:
+        title = f"Mean score on {cases[0].spec.trials:,} worlds"
+        show(title, tables.COLUMNS, [tables.validity_row(*pair) for pair in judged])
+    for rungs in ladders:
+        for rung in rungs:
+            rung.count_wirings()
+        pairs = list(zip(rungs, ladder.judge(rungs), strict=True))
+        title = f"{rungs[0].task.label}: mean score on {rungs[0].spec.trials:,} worlds a level"
+        show(title, ladder.COLUMNS, [ladder.row(*pair) for pair in pairs])
+        judged += pairs
+    for case, results in judged:
+        for check in results:
             if verbose or check.verdict != "pass":
-                place = f"{case.task.label} {case.difficulty} {check.name}"
-                warn(f"{check.verdict} {place}: {check.detail}")
-    if any(check.verdict == "FAIL" for _, checks in judged for check in checks):
+                warn(f"{check.verdict} {case.place} {check.name}: {check.detail}")
+    if any(check.verdict == "FAIL" for _, results in judged for check in results):
         raise typer.Exit(1)
-    warn("Certified." if worlds >= FULL else f"Nothing failed. A certificate takes {FULL} worlds.")
+    wanting = [f"{checks.FULL} worlds"] * any(case.spec.trials < checks.FULL for case in cases)
+    wanting += [f"{ladder.FULL} worlds a level"] * any(
+        each[0].spec.trials < ladder.FULL for each in ladders
+    )
+    warn(
+        f"Nothing failed. A certificate takes {', and '.join(wanting)}."
+        if wanting
+        else "Certified."
+    )

@@ -1,17 +1,24 @@
 """`abio play`."""
 
+import itertools
 import json
 import re
 import secrets
+import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from abio_harness.cli.options import DialOption, parse_dials
+from abio_harness.common.names import typed_path
 from abio_harness.common.terminal import say
 
 _HELP = """Type an action as JSON, or in short:
   measure m03    intervene r02 1.5    wait [3]    commit r05[, r07 ...]    quit"""
+_THEORY_HELP = (
+    "To commit a theory, type `commit @FILE`, or `commit` and then its lines and an empty one."
+)
 
 
 def command(
@@ -23,6 +30,7 @@ def command(
     import gymnasium as gym
 
     from abio_env.lab.actions import parse_text
+    from abio_env.tasks.answers.theory import TheoryAnswer
     from abio_env.tasks.registry import get_task
 
     seed = secrets.randbelow(10**6) if seed is None else seed
@@ -32,7 +40,8 @@ def command(
         observation, info = env.reset(seed=seed)
         kind = info["brief"]["answer"]["kind"]
         say(f"{observation}\n")
-        say(_HELP, "dim")
+        help_ = f"{_HELP}\n{_THEORY_HELP}" if kind == TheoryAnswer.name else _HELP
+        say(help_, "dim")
         while "terminal_reason" not in info:
             try:
                 line = input("\n> ").strip()
@@ -41,16 +50,39 @@ def command(
             if line.lower() in ("quit", "exit", "q"):
                 say(f"Left unfinished. `--seed {seed}` gives this world again.")
                 return
+            if kind == TheoryAnswer.name and (line := _with_theory(line)) == "":
+                continue
             action = as_json(line, kind)
             if parse_text(action) is None:  # a slip of the fingers should not cost a turn
-                say(_HELP, "dim")
+                say(help_, "dim")
                 continue
             observation, _, _, _, info = env.step(action)
             say(observation)
         key = env.get_wrapper_attr("truth")().get("key")
     say(f"\nScore {info['score']:.3f} ({info['terminal_reason']}), on seed {seed}.", "bold")
     if key is not None:
-        say(f"The answer was {json.dumps(key)}.")
+        say(f"The true theory:\n{key}" if "\n" in key else f"The answer was {json.dumps(key)}.")
+
+
+def _with_theory(line: str) -> str:
+    """A `commit` with its file's text, or the lines that follow. Empty if there is no theory."""
+    verb, _, rest = line.partition(" ")
+    if verb.lower() != "commit" or (rest and not rest.strip().startswith("@")):
+        return line
+    if rest:
+        from abio_env.lab.actions import MAX_ACTION_TEXT
+
+        try:
+            with typed_path(Path(), rest.strip()[1:].strip("\"'")).open(
+                encoding="utf-8-sig"
+            ) as file:
+                theory = file.read(MAX_ACTION_TEXT)
+        except (OSError, UnicodeError) as error:
+            say(f"That file cannot be read as UTF-8 text: {error}")
+            return ""
+    else:
+        theory = "".join(itertools.takewhile(str.strip, sys.stdin))
+    return f"commit {theory}" if theory.strip() else ""
 
 
 def as_json(line: str, answer_kind: str) -> str:

@@ -1,0 +1,85 @@
+"""Open worlds, against libRoadRunner and Antimony's own parser."""
+
+import antimony
+import numpy as np
+import pytest
+import roadrunner
+
+from abio_env import Intervene, Wait
+from abio_env.chemistry.sbml.export import to_sbml
+from abio_env.lab.env import LabEnv
+from abio_env.tasks.open_worlds.ladder import LADDER
+from abio_env.theories import Protocol, simulate
+from abio_harness.certify.variety import wiring
+from support.episodes import make
+
+
+def course(sbml, names, dosed, level):
+    runner = roadrunner.RoadRunner(sbml)
+    runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = 1e-9, 1e-12
+    runner[f"[{dosed}]"] = level
+    return np.array(runner.simulate(0, 12, 13, [f"[{name}]" for name in names]))[1:]
+
+
+@pytest.mark.parametrize(("level", "seed"), [(1, 0), (3, 1), (6, 2), (8, 3), (12, 4)])
+def test_the_lab_the_export_and_the_key_give_the_same_curves(level, seed):
+    env = LabEnv("theorize", level=level, observation_noise=0)
+    brief = env.reset(seed=seed)[1]["brief"]
+    names, lever = brief["probes"], brief["levers"][0]
+    exported = to_sbml(env.network())
+    first = env.step(Intervene(lever["name"], lever["cap"]))[0]["readings"]
+    last, _, _, _, info = env.step(Wait(11))
+    lab = np.array([first, *info["passed_readings"], last["readings"]])
+    rest = np.array([molecule["level"] for molecule in brief["model"]["molecules"]])
+
+    antimony.clearPreviousLoads()
+    assert antimony.loadAntimonyString(env.key) > 0, antimony.getLastError()
+    theirs = course(antimony.getSBMLString(), names, lever["name"], lever["cap"])
+    ours = simulate(
+        env.key, dict(zip(names, rest, strict=True)), Protocol({0: {lever["name"]: lever["cap"]}})
+    )
+    np.testing.assert_allclose(np.transpose([ours[name][1:] for name in names]), theirs, rtol=2e-4)
+    again = course(exported, [f"s{index}" for index in range(len(names))], "s0", lever["cap"])
+    np.testing.assert_allclose(again, theirs, rtol=1e-5)
+    np.testing.assert_allclose(lab, theirs * (theirs >= 0.02 * rest), rtol=2e-4)
+
+
+@pytest.mark.parametrize("seeds", [2, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("level", LADDER)
+def test_every_seed_drafts_a_world_at_rest(level, seeds):
+    env, depth = LabEnv("theorize", level=level, split="test", with_brief=False), LADDER[level]
+    for seed in range(seeds):
+        env.begin(seed)
+        rest = env.network().levels
+        assert depth.fewest_unseen <= len(rest) - depth.seen <= depth.most_unseen
+        env.step(Wait(2))
+        np.testing.assert_allclose(env.network().levels, rest, rtol=1e-4)
+
+
+@pytest.mark.parametrize("level", [2, 5, 9])
+def test_a_small_disturbance_dies_away(level):
+    env = LabEnv("theorize", level=level)
+    for seed in range(3):
+        molecules = env.reset(seed=seed)[1]["brief"]["model"]["molecules"]
+        rest = {each["name"]: each["level"] for each in molecules}
+        nudged = {name: 1.01 * value for name, value in rest.items()}
+        curves = simulate(env.key, rest, Protocol({0: nudged}, turns=2, turn_length=300))
+        for name, value in rest.items():
+            # A conserved pool keeps what it was given, so the rest may move a little.
+            assert curves[name][2] == pytest.approx(curves[name][1], rel=1e-3)
+            assert curves[name][2] == pytest.approx(value, rel=0.1)
+
+
+def test_depth_rises_with_the_level_and_noise_does_not():
+    depths = np.array([LADDER[level] for level in sorted(LADDER)])
+    assert (np.diff(depths, axis=0) >= 0).all()
+    assert (np.diff(depths[:, -1] / depths[:, 0])[:7] < 0).all()  # samples for each molecule
+    noises = [make("theorize", level=level).reset(seed=0)[1]["brief"]["noise"] for level in (1, 8)]
+    assert noises[0] == noises[1]
+
+
+def test_a_wiring_ignores_names_and_order_but_not_direction():
+    chain = [(["a"], ["b"], []), (["b"], ["c"], ["a"])]
+    assert wiring(chain) == wiring([(["q"], ["p"], ["r"]), (["r"], ["q"], [])])
+    assert wiring(chain) != wiring([(["a"], ["b"], ["c"]), (["b"], ["c"], [])])
+    assert wiring(chain) != wiring(chain, hidden=["b"])
