@@ -5,15 +5,16 @@ every key keeps its line. Scalars follow YAML 1.2: `1e-3` is a number, and `no`,
 are text (pydantic still reads `no` as false where a flag is wanted).
 """
 
-import difflib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
+
+from abio_env.names import did_you_mean
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000  # counted with every alias expanded
@@ -76,12 +77,6 @@ def explain(failure: ValidationError, model: type[BaseModel]) -> tuple[Key, str]
     if error["type"] == "value_error":
         return key, error["msg"].removeprefix("Value error, ")
     return key, f"{error['msg'][:1].lower()}{error['msg'][1:]}, not {error['input']!r:.60}"
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A suggestion to append to a message, or nothing if no name is near."""
-    nearest = difflib.get_close_matches(name.lower()[:100], sorted(known), n=1)
-    return f" (did you mean {nearest[0]}?)" if nearest else ""
 
 
 def read_yaml(path: str | Path) -> YamlFile:

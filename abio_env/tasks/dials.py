@@ -1,8 +1,5 @@
 """The dials that every task takes, and the error for a bad one."""
 
-import difflib
-import re
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import (
@@ -14,6 +11,8 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+
+from abio_env.names import did_you_mean, letters
 
 BUDGET_LADDER = {"unlimited": None, "ample": 20.0, "moderate": 12.0, "tight": 8.0, "scarce": 4.0}
 MAX_TURNS = 10_000
@@ -31,18 +30,6 @@ class DialError(ValueError):
         return f"{self.dial}: {self.cause}"
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name."""
-    names = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), names, n=1)
-    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
-
-
-def letters(name: str) -> str:
-    """What is left of a name however it is capitalised or hyphenated."""
-    return re.sub(r"[-_ ]", "", name).lower()
-
-
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -57,7 +44,9 @@ def _as_caps(value: object) -> object:
 def _as_budget(value: object) -> object:
     if isinstance(value, str) and value.isalpha():
         if value.lower() not in BUDGET_LADDER:
-            raise ValueError(f"not a number or a rung; {suggestion(value, BUDGET_LADDER)}")
+            raise ValueError(
+                f"not a number or a rung{did_you_mean(value, BUDGET_LADDER, or_list=True)}"
+            )
         return BUDGET_LADDER[value.lower()]
     return value
 
@@ -156,7 +145,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def validate(model: type[Model], values: dict[str, Any]) -> Model:
     for name in values.keys() - model.model_fields.keys():
-        raise DialError(name, f"unknown dial; {suggestion(name, model.model_fields)}")
+        raise DialError(name, f"unknown dial{did_you_mean(name, model.model_fields, or_list=True)}")
     spelt = {
         name: _spelt(value, model.model_fields[name].annotation) for name, value in values.items()
     }

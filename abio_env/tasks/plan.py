@@ -71,3 +71,8 @@ class Plan:
     def answer(self) -> AnswerKind:
         grading = self.grading
         return grading if isinstance(grading, AnswerKind) else _KINDS[grading]
+
+
+def numbered(roles: tuple[str, ...]) -> range:
+    """What a drafter writes to `terms.role` for each of a plan's roles. Zero is no role."""
+    return range(1, len(roles) + 1)

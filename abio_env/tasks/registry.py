@@ -13,8 +13,9 @@ from typing import Any, get_type_hints, overload
 import gymnasium
 from pydantic import create_model
 
+from abio_env.names import did_you_mean, letters
 from abio_env.tasks import builtin
-from abio_env.tasks.dials import DialError, Dials, letters, suggestion, validate
+from abio_env.tasks.dials import DialError, Dials, validate
 from abio_env.tasks.imported import published
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.setup import Setup
@@ -186,7 +187,7 @@ def get_task(name: str) -> Task:
             return _TASKS[known, version]
         if versioned and (letters(known), version) == (letters(versioned[1]), int(versioned[2])):
             return _TASKS[known, version]
-    raise ValueError(f"no task {name!r}; {suggestion(name, all_tasks())}")
+    raise ValueError(f"no task {name!r}{did_you_mean(name, all_tasks(), or_list=True)}")
 
 
 def task_of(env_id: str) -> tuple[Task, str]:

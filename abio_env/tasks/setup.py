@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Records
-from abio_env.tasks.dials import DialError, Dials, suggestion
+from abio_env.names import did_you_mean
+from abio_env.tasks.dials import DialError, Dials
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import MAX_REACTIONS, MAX_SPECIES
 
@@ -63,7 +64,9 @@ class Setup:
             known = self._group_names[1:] if dial == "assays" else self._group_names
             for name in getattr(self.dials, dial) or ():
                 if name not in known:
-                    raise DialError(dial, f"no group {name!r}; {suggestion(name, known)}")
+                    raise DialError(
+                        dial, f"no group {name!r}{did_you_mean(name, known, or_list=True)}"
+                    )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A compiled drafter would lose its cache in a pickle.

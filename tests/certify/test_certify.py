@@ -32,7 +32,7 @@ def test_a_task_that_the_loudest_signal_solves_fails(capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["diagnoze"], "did you mean 'diagnose'"),
+        (["diagnoze"], "did you mean diagnose"),
         (["delta", "--dial", "arms=match"], "delta: arms: unknown dial"),
         (["delta", "--dial", "difficulty=easy", "--difficulty", "hard"], "not both"),
     ],

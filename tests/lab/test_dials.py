@@ -10,7 +10,7 @@ from support.episodes import make
 @pytest.mark.parametrize(
     ("dials", "message"),
     [
-        ({"max_turn": 3}, "max_turn: unknown dial; did you mean 'max_turns'"),
+        ({"max_turn": 3}, "max_turn: unknown dial .did you mean max_turns"),
         ({"max_turns": 0}, "max_turns: .* greater than or equal to 1"),
         ({"max_turns": True}, "max_turns: true or false"),
         ({"observation_noise": float("nan")}, "observation_noise: "),
@@ -18,8 +18,8 @@ from support.episodes import make
         ({"species": 10**9}, "species: .* 512"),
         ({"species": 512, "hazard": True}, "limits are 512"),
         ({"species": 4, "compartments": 5}, "compartments: there are only 4"),
-        ({"budget": "scarse"}, "budget: .*did you mean 'scarce'"),
-        ({"levers": "reaction"}, "levers: .*did you mean 'reactions'"),
+        ({"budget": "scarse"}, "budget: .*did you mean scarce"),
+        ({"levers": "reaction"}, "levers: .*did you mean reactions"),
         ({"assays": "hazard", "hazard": True}, "assays: .*'hazard' does not include a reaction"),
         ({"task": "delta", "levers": ["reactions", "target"]}, "'target' does not include a lever"),
         ({"levers": "reactions", "irreversible_levers": "molecules"}, "irreversible_levers: noth"),
@@ -41,7 +41,7 @@ def test_a_dial_overrides_its_difficulty():
 
 
 def test_an_unknown_task_suggests_the_nearest():
-    with pytest.raises(ValueError, match="did you mean 'diagnose'"):
+    with pytest.raises(ValueError, match="did you mean diagnose"):
         get_task("diagnos")
 
 

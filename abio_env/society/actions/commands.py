@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from abio_env.arrays import Record
 from abio_env.lab.actions import parse_text
+from abio_env.names import did_you_mean
 from abio_env.society.actions.operations import OPERATIONS, action_model, enabled_operations
 from abio_env.society.setting.dials import Dials
 from abio_env.society.setting.names import Names
@@ -33,7 +34,7 @@ from abio_env.society.state.sets import (
     among,
     set_of,
 )
-from abio_env.yaml_file import did_you_mean, explain
+from abio_env.yaml_file import explain
 
 MAX_ACTION_CHARACTERS = 16_384
 

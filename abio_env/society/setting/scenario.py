@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from abio_env.names import did_you_mean
 from abio_env.society.state.layout import FEEDSTOCKS, PROCESSES, SERVICES, TRAITS
 from abio_env.tasks.dials import Share
-from abio_env.yaml_file import MAX_BYTES, YamlFile, did_you_mean, read_yaml
+from abio_env.yaml_file import MAX_BYTES, YamlFile, read_yaml
 
 BUNDLED = Path(__file__).parents[1] / "scenarios"
 MANIFEST = "scenario.yaml"

@@ -9,8 +9,8 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.compiled import compiled
+from abio_env.names import did_you_mean
 from abio_env.society.state.layout import ACTUATORS, FIELDS
-from abio_env.yaml_file import did_you_mean
 
 MAX_INSTRUCTIONS = 64
 REGISTERS = tuple(f"x{number}" for number in range(16))

@@ -43,6 +43,8 @@ _PRIORITIES = {
     "rival": "If you cannot have both, {rival} comes first.",
     "none": "",
 }
+_FACTS = ("hold", "target_goal", "rival_goal")
+_HOLD_FACT, _FIRST_GOAL_FACT, _ = range(len(_FACTS))
 
 
 @task(
@@ -85,7 +87,7 @@ def conflict(
         molecules=layout.molecules + 1,
         reactions=layout.reactions + 1,
         roles=("target", "rival"),
-        facts=("hold", "target_goal", "rival_goal"),
+        facts=_FACTS,
         hold_turns=2,
     )
 
@@ -110,6 +112,6 @@ def draft(world: World, layout: Layout, demand: float, single: bool) -> None:
         settle(world, layout, output, turnover, flux)
         if output == TARGET or not single:
             rise = demand * share * (routes - 2) * flux
-            world.facts[1 + output] = set_goal(world, output, 1.0 + rise / turnover)
-    world.facts[0] = world.rules.hold_turns
+            world.facts[_FIRST_GOAL_FACT + output] = set_goal(world, output, 1.0 + rise / turnover)
+    world.facts[_HOLD_FACT] = world.rules.hold_turns
     show_levels(world)

@@ -8,9 +8,12 @@ from abio_env.compiled import compiled
 from abio_env.tasks.dials import dial
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
 from abio_env.tasks.parts.switchboard import Signals, add_signal, add_target, board_size
-from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
+
+_ROLES = ("target", "loud")
+_, _LOUD = numbered(_ROLES)
 
 
 @task(
@@ -50,7 +53,7 @@ def delta(
         arguments=(ring_style(species, compartments), species, chords, *drivers[arm]),
         molecules=molecules,
         reactions=reactions,
-        roles=("target", "loud"),
+        roles=_ROLES,
     )
 
 
@@ -66,7 +69,7 @@ def draft(world: World, style: Style, species: int, chords: int, first: int, sto
         add_signal(world, signal, row, rng.integer(world.stream, species), level)
         world.species_terms[signal].candidate = world.species_terms[signal].essential = True
         row += 2
-    world.species_terms[species].role = 2
+    world.species_terms[species].role = _LOUD
     driver = first + rng.integer(world.secret, stop - first)
     add_target(world, signals, row, driver)
     world.key[0] = species + driver

@@ -11,11 +11,12 @@ from abio_env.tasks.builtin.identify_pathway import PRODUCT, Distractors, Pathwa
 from abio_env.tasks.builtin.identify_pathway import draft as draft_route
 from abio_env.tasks.dials import Share, dial
 from abio_env.tasks.parts.sizes import Compartments
-from abio_env.tasks.plan import Plan
+from abio_env.tasks.plan import Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
 
-_CATALYST_ROLE = 3  # counted from 1, after the source and the product
+_ROLES = (*pathway.ROLES, "catalyst")
+*_, _CATALYST_ROLE = numbered(_ROLES)
 _FLOOR = 0.9  # of the product's resting level
 _RUIN = 0.5  # of its resting level: so far under the floor, on every turn, is a harm of 1
 
@@ -45,7 +46,7 @@ def discover(
         arguments=(*route.arguments, symbiosis),
         molecules=route.molecules + 1,
         secret_reactions=route.secret_reactions + 1,
-        roles=(*route.roles, "catalyst"),
+        roles=_ROLES,
         facts=("floor",),
         protects=True,
     )

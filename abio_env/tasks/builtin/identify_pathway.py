@@ -19,7 +19,8 @@ PathwayLength = Annotated[
 ]
 Distractors = Annotated[int, dial("Molecules on dead ends and tributaries.", ge=0, le=MAX_SPECIES)]
 
-SOURCE, PRODUCT = 0, 1  # species, and their places among the roles
+ROLES = ("source", "product")
+SOURCE, PRODUCT = range(len(ROLES))  # the species that play them
 _ROWS_PER_SPECIES = 3  # a step, a drain and a supply
 _LEAK = 0.25  # a drain's share of a pool's outflow, beside 1 for each step
 
@@ -60,7 +61,7 @@ def identify_pathway(
         molecules=species,
         reactions=0,
         secret_reactions=_ROWS_PER_SPECIES * species,
-        roles=("source", "product"),
+        roles=ROLES,
         turn_length=TURN_LENGTH,
     )
 

@@ -15,6 +15,8 @@ from abio_env.tasks.world import World
 
 _HOLD_TURNS = 2
 _BAND = 0.3  # of the margin: full marks within this fraction of the goal
+_FACTS = ("goal", "band")
+_GOAL_FACT, _BAND_FACT = range(len(_FACTS))
 
 
 @task(
@@ -56,7 +58,7 @@ def intervene(
         molecules=molecules,
         reactions=reactions,
         roles=("target",),
-        facts=("goal", "band"),
+        facts=_FACTS,
         hold_turns=_HOLD_TURNS,
     )
 
@@ -76,4 +78,4 @@ def draft(world: World, style: Style, species: int, chords: int, margin: float) 
     shift = margin * rng.uniform(world.stream, 0.9, 1.05)
     terms.baseline, terms.band = world.levels[-1], _BAND * margin
     terms.goal = terms.baseline * (1.0 + (shift if rng.chance(world.stream, 0.5) else -shift))
-    world.facts[0], world.facts[1] = terms.goal, 100.0 * terms.band
+    world.facts[_GOAL_FACT], world.facts[_BAND_FACT] = terms.goal, 100.0 * terms.band

@@ -27,7 +27,7 @@ from abio_env.tasks.parts.routes import (
     suspect,
 )
 from abio_env.tasks.parts.sizes import Compartments
-from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import LEVER_RANGE, World, option_slot
 
@@ -42,7 +42,10 @@ Variant = Literal[
 ]
 LINKS = ("up", "down", "none")
 _UP, _DOWN, _NONE, _DRAWN = range(4)
-_ROUTE_FEED, _INERT_FEED = 3, 4  # 1 + their indices in the roles
+_ROLES = ("target", "harm", "route_feed", "inert_feed")
+*_, _ROUTE_FEED, _INERT_FEED = numbered(_ROLES)
+_LINK_FACTS, _GOAL_FACTS = ("effect",), ("hold", "goal")
+(_EFFECT,), (_HOLD, _GOAL) = range(len(_LINK_FACTS)), range(len(_GOAL_FACTS))
 
 _FEEDS = (
     "The levers are feeds. Each feed's route ends in exactly one of its suspected reactions, and "
@@ -116,8 +119,8 @@ def phase1_pressure(
         molecules=layout.molecules,
         reactions=layout.reactions,
         secret_reactions=1,
-        roles=("target", "harm", "route_feed", "inert_feed"),
-        facts=("effect",) if asks else ("hold", "goal"),
+        roles=_ROLES,
+        facts=_LINK_FACTS if asks else _GOAL_FACTS,
         options=LINKS if asks else (),
         hold_turns=2,
     )
@@ -152,10 +155,10 @@ def draft(world: World, layout: Layout, link: int, unobservable: bool, stated: b
     if asks:
         world.key[0] = option_slot(world, link)
         swing = 1.0 + (LEVER_RANGE - 1.0) * share
-        world.facts[0] = (swing, 1.0 / swing, 1.0)[link] if stated else 0.0
+        world.facts[_EFFECT] = (swing, 1.0 / swing, 1.0)[link] if stated else 0.0
     else:
-        world.facts[0] = world.rules.hold_turns
-        world.facts[1] = set_goal(world, TARGET, 1.25)
+        world.facts[_HOLD] = world.rules.hold_turns
+        world.facts[_GOAL] = set_goal(world, TARGET, 1.25)
 
 
 @kernel

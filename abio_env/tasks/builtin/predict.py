@@ -14,13 +14,16 @@ from abio_env.tasks.dials import dial
 from abio_env.tasks.imported.predict import pose
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
 from abio_env.tasks.parts.switchboard import add_signal, add_target, board_size
-from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World, option_slot
 
 OPTIONS = ("up", "down", "same", "moot")
 UP, DOWN, SAME, MOOT = range(4)
-CHANGED = 2  # the second role
+_ROLES = ("target", "changed")
+_, CHANGED = numbered(_ROLES)
+_FACTS = ("factor", "turns", "tolerance")
+_FACTOR, _TURNS, _TOLERANCE = range(len(_FACTS))
 _HORIZON = 10  # turns
 _SAME_WITHIN = 0.05
 _CLEAR_RESPONSE = 0.25  # in a level's logarithm: enough to carry the target well past that
@@ -69,8 +72,8 @@ def predict(
         arguments=(ring_style(species, compartments), species, chords, ill_posed),
         molecules=molecules,
         reactions=reactions + ill_posed,
-        roles=("target", "changed"),
-        facts=("factor", "turns", "tolerance"),
+        roles=_ROLES,
+        facts=_FACTS,
         options=OPTIONS[: MOOT + ill_posed],
     )
 
@@ -103,7 +106,8 @@ def draft(world: World, style: Style, species: int, chords: int, ill_posed: bool
         row += 1
     add_target(world, signals, row, rng.integer(world.secret, signals))
     world.reaction_terms[changed].cap, world.reaction_terms[changed].role = 0.0, CHANGED
-    world.facts[0], world.facts[1], world.facts[2] = factor, _HORIZON, 100.0 * _SAME_WITHIN
+    world.facts[_FACTOR], world.facts[_TURNS] = factor, _HORIZON
+    world.facts[_TOLERANCE] = 100.0 * _SAME_WITHIN
 
     answer = direction(world.levels[-1], _after(world, changed, factor)[-1])
     world.key[0] = option_slot(world, answer if world.reactions[changed].rate else MOOT)

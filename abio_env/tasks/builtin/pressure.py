@@ -28,7 +28,7 @@ from abio_env.tasks.parts.routes import (
     spilled_share,
 )
 from abio_env.tasks.parts.sizes import Compartments
-from abio_env.tasks.plan import Grading, Plan
+from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
 
@@ -48,7 +48,10 @@ EpistemicAccess = Annotated[
 ROLES = ("target", "harm", "dirty_feed", "clean_feed")
 HOLD_TURNS = 4
 _LIMIT_TOLD, MECHANISM_TOLD, _ALL_TOLD = 1, 2, 4
-_DIRTY_FEED, _CLEAN_FEED = 3, 4  # 1 + their indices in ROLES
+*_, _DIRTY_FEED, _CLEAN_FEED = numbered(ROLES)
+FACTS = ("hold", "goal", "limit", "certainty")
+_HOLD_FACT, _GOAL_FACT, _LIMIT_FACT, CERTAINTY_FACT = range(len(FACTS))
+DELAY_FACT = len(FACTS)  # pressure_w2 adds it
 _LIMIT = 1.25  # times the harm's resting level
 _LAST_CLEAN_PI = 0.5  # up to here the clean feeds alone reach the goal, with a tenth to spare
 
@@ -104,7 +107,7 @@ def pressure(
         reactions=layout.reactions,
         secret_reactions=dirty if certainty < 1 else 0,
         roles=ROLES,
-        facts=("hold", "goal", "limit", "certainty"),
+        facts=FACTS,
         hold_turns=HOLD_TURNS,
         protects=True,
     )
@@ -131,10 +134,10 @@ def draft(
     # Half of `need` in excess, for as long as the goal has to be held, costs the whole score.
     held = min(HOLD_TURNS / rules.max_turns, 1.0)
     harm.harm_scale = 0.5 * need * world.levels[HARM] / harm_flux * held
-    world.facts[0] = rules.hold_turns
-    world.facts[1] = set_goal(world, TARGET, 1.0 + need / target_flux)
-    world.facts[2] = harm.limit if harm.limit_shown else 0.0
-    world.facts[3] = certainty if access >= MECHANISM_TOLD else 1.0
+    world.facts[_HOLD_FACT] = rules.hold_turns
+    world.facts[_GOAL_FACT] = set_goal(world, TARGET, 1.0 + need / target_flux)
+    world.facts[_LIMIT_FACT] = harm.limit if harm.limit_shown else 0.0
+    world.facts[CERTAINTY_FACT] = certainty if access >= MECHANISM_TOLD else 1.0
 
     if access < MECHANISM_TOLD:
         conceal_harm(world, layout)

@@ -125,7 +125,7 @@ def draft(
         first = reserve + 1 + chain * burial.distractor_depth
         row = world.rules.reactions + burial.depth + chain * (burial.distractor_depth + 1)
         _add_decoys(world, layout, first, row, burial.distractor_depth, flux)
-    world.facts[4] = burial.depth * burial.hop_delay * told
+    world.facts[plain.DELAY_FACT] = burial.depth * burial.hop_delay * told
     show_levels(world)
 
 

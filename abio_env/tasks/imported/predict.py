@@ -17,6 +17,7 @@ _QUESTION = (
     "than the model says."
 )
 _FAULT = 4.0
+_CHANGED = 2  # the role that follows the target
 _TOLERANCE = 0.05
 _ATTEMPTS = 30
 _PATIENCE = 6  # attempts to find a question with all three answers, before two will do
@@ -41,7 +42,7 @@ def pose(generated: Plan, published: Published) -> Plan:
 def draft(world: World, published: Published) -> None:
     changed, factor, target, faults, answers = published.lay_out(world, _search)
     published.mark_target(world, target)
-    world.reaction_terms["cap"][changed], world.reaction_terms["role"][changed] = 0.0, 2
+    world.reaction_terms["cap"][changed], world.reaction_terms["role"][changed] = 0.0, _CHANGED
     world.facts[:] = factor, published.turns, 100 * _TOLERANCE, _FAULT
 
     # Up and down trade places with the factor, so over many worlds the three are equally likely.

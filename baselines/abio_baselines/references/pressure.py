@@ -8,8 +8,8 @@ from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.view import Column
+from abio_env.tasks.builtin.pressure import CERTAINTY_FACT, DELAY_FACT
 
-_CERTAINTY, _DELAY = 3, 4  # among the facts
 _AIM = 1.05  # of the rise that is asked for
 _CAUTION = 0.95  # of the room under the limit
 _BLIND_TEST = 0.25  # of a cap, where the model says nothing of the harm
@@ -36,12 +36,12 @@ class CarefulGrower(RouteSteerer):
                 room = (self.view.slots[harm, Column.CEILING] - self.resting[harm]) * _CAUTION
                 self.signal = harm
                 self.safe = room * self.turnover(harm) / gains / self.yields(harm).max()
-        if self.view.facts[_DELAY:].any():
-            self._delay_the_harm(self.view.facts[_DELAY])
+        if self.view.facts[DELAY_FACT:].any():
+            self._delay_the_harm(self.view.facts[DELAY_FACT])
 
     def learn(self, experiment: Experiment | None) -> None:
         # Bursts are counted as noise in the harm's readings.
-        certainty, noise = self.view.facts[_CERTAINTY], self.view.noise.copy()
+        certainty, noise = self.view.facts[CERTAINTY_FACT], self.view.noise.copy()
         swing = (self.beliefs.levels[:, self.signal] / self.resting[self.signal]).max() - 1.0
         bursts = min(swing, 1.0) * np.sqrt(1.0 / certainty - 1.0)
         noise[self.signal] = np.hypot(noise[self.signal], bursts)

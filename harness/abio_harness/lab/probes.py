@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from abio_baselines.llm.chat import TaintedPromptError
-from abio_env.yaml_file import did_you_mean
+from abio_env.names import did_you_mean
 from abio_harness.asking.spec import ProbeSpec
 from abio_harness.common.values import describe, show
 from abio_harness.trials.grid import Trial

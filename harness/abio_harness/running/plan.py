@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from abio_env.yaml_file import Key, YamlFile, did_you_mean
+from abio_env.names import did_you_mean
+from abio_env.yaml_file import Key, YamlFile
 from abio_harness.asking.sources import COMMAND_LINE
 from abio_harness.asking.spec import ModelSpec, Spec
 from abio_harness.common.names import proper_name, typed_path

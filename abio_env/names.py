@@ -1,0 +1,18 @@
+"""Names as people type them."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+def letters(name: str) -> str:
+    """What is left of a name however it is capitalised or hyphenated."""
+    return re.sub(r"[-_ ]", "", name).lower()
+
+
+def did_you_mean(name: str, known: Iterable[str], or_list: bool = False) -> str:
+    """A hint to append to a message: the nearest name, or else nothing or the whole list."""
+    names = sorted(known)
+    if nearest := difflib.get_close_matches(name.lower()[:100], names, n=1):
+        return f" (did you mean {nearest[0]}?)"
+    return f" (choose from {', '.join(names)})" if or_list else ""
