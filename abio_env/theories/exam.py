@@ -68,7 +68,8 @@ class Exam:
         if predicted is None:
             return 0.0
         error = float(self._errors(predicted, question.truth).sum())
-        return float(np.clip(np.log10(question.null_error / max(error, 1e-300)), 0.0, 1.0))
+        skill = np.log10(question.null_error / max(error, 1e-300))
+        return float(np.clip(skill, 0.0, 1.0).round(12))  # the null itself scores exactly 0
 
     def sign_recovery(self, theory: Simulator) -> float:
         """The F1 score of who pushes whom directly, and which way, among the seen molecules."""

@@ -61,7 +61,7 @@ class Tokens:
             if word == "\n" and depth <= 0 and self._last() not in (*_OPERATORS, "=", ":=", BREAK):
                 self._tokens.append(Token("sign", BREAK, line))
             elif kind != "comment" and word != "\n":
-                if word in _OPERATORS and self._last() == BREAK:
+                if word in _OPERATORS and self._tokens and self._last() == BREAK:
                     self._tokens.pop()
                 word = ARROW if kind == "arrow" else "^" if word == "**" else word
                 self._tokens.append(Token(kind, word, line))

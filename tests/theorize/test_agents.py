@@ -36,7 +36,7 @@ def notebook():
 
 def test_a_written_model_runs_as_the_search_ran_it(notebook):
     layout, (first, second, _) = Layout(EVERY_SHAPE), notebook.names
-    ends, _, _ = follow(layout.wiring(layout.start), 4, notebook.doses, 40)
+    ends, _, _ = follow(layout.wiring(layout.start), 4, notebook.guidance(), 40)
     rest = dict(zip(notebook.names, notebook.rest, strict=True))
     doses = {0: {first: 4 * rest[first]}, 5: {second: 0.1 * rest[second]}}
     curves = simulate(EVERY_SHAPE.written(notebook), rest, Protocol(doses))
@@ -46,7 +46,7 @@ def test_a_written_model_runs_as_the_search_ran_it(notebook):
 
 
 def test_the_sensitivities_match_finite_differences(notebook):
-    layout, bench = Layout(EVERY_SHAPE), Bench(notebook, steps=60)
+    layout, bench = Layout(EVERY_SHAPE), Bench(notebook, steps=60, pull=0.3)
     base = Fit(bench, layout, layout.start)
     nudged = [Fit(bench, layout, layout.start + step) for step in 1e-6 * np.eye(len(layout.start))]
     differences = np.transpose([(fit.residuals - base.residuals) / 1e-6 for fit in nudged])

@@ -167,7 +167,7 @@ def test_no_text_raises(small, text):
 def test_a_large_stiff_theory_gets_few_steps_and_no_skill():
     env, _ = started(level=1)
     terms = " + ".join(f"x{n % 24}^1.{n}" for n in range(1, 700))
-    lines = [f"x{n}' = 1e7*(sin(1e3*x{(n + 1) % 24}) - x{n}) + v; x{n} = 1" for n in range(24)]
+    lines = [f"x{n}' = {(-1) ** n}e5*(x{n ^ 1} - 2) + v; x{n} = 1" for n in range(24)]
     theory = [*lines, f"v := {terms}", "m01' = x1"]
     with pytest.raises(ArithmeticError, match=r"in \d\d steps"):
         simulate(theory, {"m01": 1})

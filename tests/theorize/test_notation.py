@@ -18,7 +18,8 @@ SPELLINGS = [
     "\N{ZERO WIDTH NO-BREAK SPACE}m01' = \N{MINUS SIGN}0.25*m01\nm02' = 0.25*m01",
     "dm01/dt = -v\nd(m02)/dt = v\nv := lambda*m01\nlambda = 0.25",
     "d/dt m01 = -m01/4\nd[m02]/dt = (m01\n  / 2) -\n  m01/8\n  - m01/8",
-    "model world()\n species m01, m02;\n const k = 0.25, j = 1;\n J0: m01 -> m02; j*k*m01;\n m01 = 9\nend",
+    "model w()\n species m01, m02;\n const k = 0.25, j = 1;\n"
+    "J0: m01 -> m02; j*k*m01;\n m01 = 9\nend",
     "m01 -> nothing; m01/4\n0 -> m02; m01/4",
     "2 m01 -> 2*m02; pow(m01, 1)/8",
     "$source + m01 -> m02; source*m01; source = 0.25",

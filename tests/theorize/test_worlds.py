@@ -73,7 +73,7 @@ def test_a_small_disturbance_dies_away(level):
 def test_depth_rises_with_the_level_and_noise_does_not():
     depths = np.array([LADDER[level] for level in sorted(LADDER)])
     assert (np.diff(depths, axis=0) >= 0).all()
-    assert (np.diff(depths[:, -1] / depths[:, 0])[:7] < 0).all()  # samples for each molecule
+    assert (np.diff(depths[:, -1] / depths[:, 0]) < 0).all()  # samples for each molecule
     noises = [make("theorize", level=level).reset(seed=0)[1]["brief"]["noise"] for level in (1, 8)]
     assert noises[0] == noises[1]
 

@@ -117,7 +117,8 @@ class TheoryAnswer(AnswerKind):
     def secret_numbers(self, world: World) -> set[str]:
         """The true constants, the unseen resting levels and the exam's doses."""
         protocols = [question.protocol for question in self.exam(world).questions]
-        written = _DECIMAL.findall(f"{self._truth_of(world)} {protocols}")
+        shown = map(repr, world.model_levels.tolist())
+        written = set(_DECIMAL.findall(f"{self._truth_of(world)} {protocols}")).difference(shown)
         return {text for text in written if len(text.replace(".", "").lstrip("0")) >= DIGITS}
 
     def reveal(self, world: World, answer: Any, names: Names, places: Integers) -> dict[str, Any]:

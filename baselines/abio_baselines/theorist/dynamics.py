@@ -27,11 +27,20 @@ class Wiring(NamedTuple):
     weights: Floats
 
 
+class Guidance(NamedTuple):
+    """What acts on the seen levels from outside, by sample, turn and molecule."""
+
+    doses: Floats  # NaN for none
+    readings: Floats
+    pulls: Floats  # the share of the way to its reading that a level is moved after each turn
+
+
 @compiled
 def follow(
-    wiring: Wiring, states: int, doses: Floats, steps: int
+    wiring: Wiring, states: int, guidance: Guidance, steps: int
 ) -> tuple[Floats, Floats, Singles]:
     """By sample: the seen levels after each turn, and by step, the levels halfway and W."""
+    doses, readings, pulls = guidance
     samples, turns, seen = doses.shape
     ends = np.empty((samples, turns, seen))
     halfway = np.empty((samples, turns * steps, states))
@@ -53,8 +62,10 @@ def follow(
                     inverses[sample, step, state, other] = matrix[state, other]
                 halfway[sample, step, state] = levels[state] + change / 2
                 levels[state] += change
-            for state in range(seen):
-                ends[sample, step // steps, state] = levels[state]
+            for state in range(seen if step % steps == steps - 1 else 0):
+                at = sample, step // steps, state
+                ends[at] = levels[state]
+                levels[state] += pulls[at] * (readings[at] - levels[state])
     return ends, halfway, inverses
 
 
@@ -105,13 +116,14 @@ def _invert(matrix: Floats) -> None:
 
 @compiled
 def respond(
-    inverses: Singles, doses: Floats, slopes: Floats, directions: Singles, drives: Singles
+    inverses: Singles, guidance: Guidance, slopes: Floats, directions: Singles, drives: Singles
 ) -> Singles:
     """How every residual answers each of many small pushes, one to a column.
 
     Push p moves the states along `directions[:, p]`, by `drives[sample, step, p]` in a turn.
     `slopes` are the residuals' in the seen levels.
     """
+    doses, _, pulls = guidance
     (samples, turns, seen), (states, pushes) = doses.shape, directions.shape
     steps = inverses.shape[1] // turns
     size, two = np.float32(1.0 / steps), np.float32(2.0)
@@ -135,6 +147,8 @@ def respond(
                     moved[state, p] = carried[state, p] - moved[state, p]
             for state in range(seen if step % steps == steps - 1 else 0):
                 row, slope = (sample * turns + turn) * seen + state, slopes[sample, turn, state]
+                kept = np.float32(1.0 - pulls[sample, turn, state])
                 for p in range(pushes):
                     columns[row, p] = np.float32(slope) * moved[state, p]
+                    moved[state, p] *= kept
     return columns

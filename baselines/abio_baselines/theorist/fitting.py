@@ -25,14 +25,21 @@ _PRIORS = np.array(
     ]
 )
 _WEIGHT_PRIOR = (0.0, 0.7)  # in a turn
+_SHORTFALL = 0.02  # in a turn: how far below zero a molecule's implied supply may stray
+_STEP_ERROR, _PULL_ERROR = (
+    0.036,
+    0.05,
+)  # of a level's logarithm: at one step a turn, and at full pull
 _SETTLED = 0.3  # a fall in cost that is not worth another step
 
 
 class Bench:
     """A notebook, a step size, and a count of the work done, which stands in for a clock."""
 
-    def __init__(self, notebook: Notebook, steps: int = 3, slack: float = 0.012) -> None:
-        self.notebook, self.steps, self.slack = notebook, steps, slack
+    def __init__(self, notebook: Notebook, steps: int = 3, pull: float = 0.0) -> None:
+        """A `pull` towards the readings keeps one molecule's wrong law from misleading the others."""
+        self.notebook, self.steps, self.guidance = notebook, steps, notebook.guidance(pull)
+        self.slack = math.hypot(_STEP_ERROR / steps, pull * _PULL_ERROR)
         self.readings = int(np.isfinite(notebook.errors).sum())
         self.moments = notebook.doses.shape[0] * notebook.doses.shape[1] * steps
         self.work = 0.0  # in nanoseconds, roughly
@@ -86,17 +93,19 @@ class Fit:
     def __init__(self, bench: Bench, layout: Layout, vector: Floats) -> None:
         self.bench, self.layout, self.vector = bench, layout, vector
         self.wiring, states = layout.wiring(vector), layout.model.states
-        ends, halfway, self._inverses = follow(
-            self.wiring, states, bench.notebook.doses, bench.steps
-        )
+        ends, halfway, self._inverses = follow(self.wiring, states, bench.guidance, bench.steps)
         self.halfway = halfway.reshape(-1, states)
         self.residuals, self._slopes = bench.notebook.misfit(ends, bench.slack)
         self.strays = (vector - layout.prior_mean) / layout.prior_spread
+        # What a molecule gains at no flux at all. If that is negative, so can its level become.
+        supplies = -layout.link_directions @ vector[layout.first_weight :]
+        self._shortfalls = np.minimum(supplies, 0) / _SHORTFALL
         self.chi_square = float(self.residuals @ self.residuals)
         # While the model is wrong, its misfit is the noise that a change must stand out from.
         self.variance = max(1.0, self.chi_square / max(bench.readings, 1))
         likelihood = self.chi_square / self.variance + bench.readings * math.log(self.variance)
-        cost = likelihood + float(self.strays @ self.strays) + layout.model.price
+        cost = likelihood + float(self.strays @ self.strays + self._shortfalls @ self._shortfalls)
+        cost += layout.model.price
         self.cost = cost if math.isfinite(cost) else math.inf
         bench.work += 1e5 + bench.moments * (45 * len(layout.terms) + 12 * states**2 + 100)
 
@@ -137,7 +146,24 @@ class Fit:
     def curvature(self) -> Floats:
         data = (self.jacobian.T @ self.jacobian).astype(float) / self.variance
         curvature: Floats = data + np.diag(self.layout.prior_spread**-2)
+        curvature[self.layout.first_weight :, self.layout.first_weight :] += (
+            self._short.T @ self._short
+        )
         return curvature
+
+    @functools.cached_property
+    def gradient(self) -> Floats:
+        """Of half the cost, as `curvature` is."""
+        gradient: Floats = self.strays / self.layout.prior_spread
+        gradient += self.residuals.astype(np.float32) @ self.jacobian / self.variance
+        gradient[self.layout.first_weight :] += self._shortfalls @ self._short
+        return gradient
+
+    @property
+    def _short(self) -> Floats:
+        """The shortfalls' slopes in the weights."""
+        slopes: Floats = -self.layout.link_directions * (self._shortfalls < 0)[:, None] / _SHORTFALL
+        return slopes
 
     def responses(self, directions: Floats, drives: NDArray[np.floating[Any]]) -> Singles:
         """The residuals' answer to pushes along these directions, with these drives by moment."""
@@ -146,7 +172,7 @@ class Fit:
         self.bench.work += pushes * (self.bench.moments * (len(directions) + 4) * 1.3)
         self.bench.work += pushes * len(self.residuals) * len(self.vector) / 20
         singles = directions.astype(np.float32, order="C")
-        return respond(self._inverses, doses, self._slopes, singles, by_sample)
+        return respond(self._inverses, self.bench.guidance, self._slopes, singles, by_sample)
 
 
 def fit(bench: Bench, model: Model, rounds: int, to_beat: float = math.inf) -> Fit:
@@ -154,8 +180,7 @@ def fit(bench: Bench, model: Model, rounds: int, to_beat: float = math.inf) -> F
     layout, damping = Layout(model), 1e-3
     best = Fit(bench, layout, layout.start)
     for _ in range(rounds if best.cost < math.inf else 0):
-        gradient = best.residuals.astype(np.float32) @ best.jacobian / best.variance
-        gradient = gradient + best.strays / layout.prior_spread
+        gradient = best.gradient
         damped = best.curvature + damping * np.diag(best.curvature.diagonal())
         try:
             step = cho_solve(cho_factor(damped), gradient)

@@ -8,6 +8,7 @@ from abio_baselines.theorist.notebook import Notebook
 # What each part must earn, in chi-square: about twice the logarithm of the number of its rivals.
 _PRICE_OF_A_LINK = 11.0
 _PRICE_OF_A_FACTOR = (6.0, 9.0, 11.0, 11.0, 13.0)  # by shape
+_PRICE_OF_AN_OVERDRAFT = 25.0  # no chemistry has one, and it extrapolates badly
 
 
 class Factor(NamedTuple):
@@ -30,6 +31,13 @@ class Term(NamedTuple):
     factors: tuple[Factor, ...]
     links: tuple[Link, ...]
 
+    @property
+    def overdrafts(self) -> int:
+        """The molecules that it would go on using up when there are none left."""
+        needed = {f.source for f in self.factors if f.shape in (shapes.LINEAR, shapes.RISE)}
+        moves = ((to, weight * share) for weight, targets in self.links for to, share in targets)
+        return sum(rate < 0 and to not in needed for to, rate in moves)
+
 
 def pushing(target: int, weight: float, *factors: Factor) -> Term:
     return Term(factors, (Link(weight, ((target, 1.0),)),))
@@ -43,7 +51,8 @@ class Model(NamedTuple):
     def price(self) -> float:
         links = sum(len(term.links) for term in self.terms)
         factors = (factor for term in self.terms for factor in term.factors)
-        return _PRICE_OF_A_LINK * links + sum(_PRICE_OF_A_FACTOR[each.shape] for each in factors)
+        parts = _PRICE_OF_A_LINK * links + sum(_PRICE_OF_A_FACTOR[each.shape] for each in factors)
+        return parts + _PRICE_OF_AN_OVERDRAFT * sum(term.overdrafts for term in self.terms)
 
     def adding(self, *terms: Term, states: int = 0) -> "Model":
         return Model(self.states + states, (*self.terms, *terms))

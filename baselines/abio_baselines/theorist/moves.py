@@ -26,7 +26,7 @@ _REPRESSED, _DAMPED = (FALL, 0.0, 0.8), (FALL, 0.5, 0.0)
 _NUDGE = 0.01  # of an exponent, to take its slope
 _LAGS = (0.12, 0.3)  # a posited molecule's rates of turnover that are tried, in a turn
 # The sizes that a move may take: any, for a new weight or exponent, and about one for all else.
-_ANY, _WHOLE = (-2.0, 2.0), (0.6, 1.5)
+_ANY, _POSITIVE, _WHOLE = (-2.0, 2.0), (0.0, 2.0), (0.6, 1.5)
 
 
 class Family(NamedTuple):
@@ -108,7 +108,7 @@ def _gains(
 
 
 def families(fit: Fit) -> Iterator[Family]:
-    yield from (_new_terms(fit), _conversions(fit), _new_links(fit))
+    yield from (_new_terms(fit), _new_losses(fit), _conversions(fit), _new_links(fit))
     yield from (_new_factors(fit), _exponents(fit), _swaps(fit))
     if fit.model.states < len(fit.bench.notebook.names) + _MOST_POSITED:
         yield from _posits(fit)
@@ -148,7 +148,19 @@ def _new_terms(fit: Fit) -> Family:
         target, which = divmod(number, len(factors))
         return model.adding(pushing(target, size, factors[which]))
 
-    return Family("term", *_on_states(fit, _values(fit, factors) - 1), _ANY, 20, make)
+    return Family("supply", *_on_states(fit, _values(fit, factors) - 1), _POSITIVE, 20, make)
+
+
+def _new_losses(fit: Fit) -> Family:
+    factors = _on_every_state(fit, _PLAIN, _STEEP, _REPRESSED)
+
+    def make(model: Model, number: int, size: float) -> Model:
+        target, which = divmod(number, len(factors))
+        return model.adding(pushing(target, -size, Factor(target), factors[which]))
+
+    directions, values = _on_states(fit, _values(fit, factors))
+    drives = 1 - values * np.repeat(fit.halfway.astype(np.float32), len(factors), axis=1)
+    return Family("loss", directions, drives, _POSITIVE, 26, make)
 
 
 def _conversions(fit: Fit) -> Family:
@@ -184,7 +196,7 @@ def _conversions(fit: Fit) -> Family:
         "conversion",
         directions.reshape(len(unit), -1),
         drives.reshape(len(fit.halfway), -1),
-        (0.0, 2.0),
+        _POSITIVE,
         18,
         make,
     )
@@ -279,5 +291,5 @@ def _posits(fit: Fit) -> Iterator[Family]:
             larger, place, Factor(model.states, POWER, float(np.clip(size, -1.5, 1.5)))
         )
 
-    yield Family("posit", *_on_states(fit, signals), _ANY, 50, push)
+    yield Family("posit", *_on_states(fit, signals), _POSITIVE, 50, push)
     yield Family("posit and scale", *_on_terms(fit, np.log1p(signals)), _ANY, 45, scale)

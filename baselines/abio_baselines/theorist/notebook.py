@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from abio_baselines.theorist.dynamics import Guidance
 from abio_env.arrays import Floats
 
 _UNSEEN_ERROR = 0.3  # of the logarithm, for a level that is somewhere below the floor
+_OUTLIER = 8.0  # standard deviations, past which a residual grows only as a logarithm
 
 
 class Notebook:
@@ -28,11 +30,17 @@ class Notebook:
         self.logs[sample, turn] = np.log(levels + self.floor) + noise**2 / 2  # the noise has mean 1
         self.errors[sample, turn] = np.where(readings > 0, noise, _UNSEEN_ERROR)
 
+    def guidance(self, pull: float = 0.0) -> Guidance:
+        pulls = pull * np.isfinite(self.errors)
+        return Guidance(self.doses, np.exp(self.logs) - self.floor, pulls)
+
     def misfit(self, levels: Floats, slack: float) -> tuple[Floats, Floats]:
         """Residuals in standard deviations, and their slopes in the predicted levels.
 
         `slack` is added to every error, for what no approximate integration can match.
         """
-        weights, above = 1 / np.hypot(self.errors, slack), np.maximum(levels, 0) + self.floor
-        logs = np.log(above) + np.minimum(levels, 0) / self.floor  # straight below zero
-        return (weights * (logs - self.logs)).ravel(), weights / above
+        weights, below = 1 / np.hypot(self.errors, slack), np.minimum(levels, 0) / self.floor
+        above = np.maximum(levels, 0) + self.floor
+        scaled = weights * (np.log(above) + np.arcsinh(below) - self.logs) / _OUTLIER
+        slopes = weights / above / np.hypot(1, below) / np.hypot(1, scaled)
+        return _OUTLIER * np.arcsinh(scaled).ravel(), slopes

@@ -11,7 +11,8 @@ from abio_baselines.theorist.model import Factor, Link, Model, Term, pushing
 from abio_baselines.theorist.moves import Ranking, families
 from abio_baselines.theorist.notebook import Notebook
 
-WORK = 9e9  # about ten seconds of one core, counted and not timed, so that runs repeat
+WORK = 7e9  # about ten seconds of one core, counted and not timed, so that runs repeat
+_STAGES = ((0.6, 0.5), (0.1, 0.5))  # each a pull, and its share of the work
 _RIVALS = 3  # moves of different families that are fitted in full before one is chosen
 _MOVES_A_ROUND = 6
 _PATIENCE = 10  # fresh starts in a row that find nothing better
@@ -30,30 +31,31 @@ def fit_linear(notebook: Notebook) -> Model:
 
 
 def find_model(notebook: Notebook, random: np.random.Generator, work: float = WORK) -> Model:
+    """First with the course pulled towards the readings, which is forgiving, and then with less."""
+    model = Model(len(notebook.names), ())
     with np.errstate(all="ignore"):
-        best = _Search(notebook, random, work).run()
-        return fit(Bench(notebook, steps=8, slack=0.004), best.model, rounds=12).model
+        for pull, share in _STAGES:
+            model = _Search(Bench(notebook, pull=pull), random, share * work).run(model)
+        return fit(Bench(notebook, steps=8), model, rounds=12).model
 
 
 class _Search:
-    def __init__(self, notebook: Notebook, random: np.random.Generator, work: float) -> None:
-        self.bench, self.random, self.work = Bench(notebook), random, work
-        self.seen = len(notebook.names)
+    def __init__(self, bench: Bench, random: np.random.Generator, work: float) -> None:
+        self.bench, self.random, self.work = bench, random, work
+        self.seen = len(bench.notebook.names)
 
     @property
     def spent(self) -> bool:
         return self.bench.work > self.work
 
-    def run(self) -> Fit:
-        best = self._grown(
-            self._fit(self._decaying(Model(self.seen, ()), set(range(self.seen))), 10)
-        )
+    def run(self, start: Model) -> Model:
+        best = self._grown(self._fit(self._decaying(start, set()), 10))
         failures = 0
         while not self.spent and failures < _PATIENCE:
             other = self._grown(self._fit(self._broken(best), 10))
             failures = 0 if other.cost < best.cost - 2 else failures + 1
             best = min(best, other, key=lambda each: each.cost)
-        return best
+        return best.model
 
     def _fit(self, model: Model, rounds: int, to_beat: float = np.inf) -> Fit:
         return fit(self.bench, model, rounds, to_beat)

@@ -135,7 +135,7 @@ class _Problem:
         directions = np.eye(len(start), dtype=np.float32)[:, states].copy()
         slopes = self._misfit(courses)[1]
         parts = respond(
-            inverses, notebook.doses, slopes, directions, drives.astype(np.float32, "C")
+            inverses, notebook.guidance(), slopes, directions, drives.astype(np.float32, "C")
         )
         data = parts @ np.eye(len(logs), dtype=np.float32)[columns]
         drift = np.hstack(
