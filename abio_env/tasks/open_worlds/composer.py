@@ -64,16 +64,13 @@ def _lay_mechanisms(sketch: Sketch) -> None:
 
 def _add_loop(sketch: Sketch) -> None:
     """The molecule that has least effect so far regulates another, so that none is a dead end."""
-
-    def effects(molecule: int) -> int:
-        moved = (
-            other for s in sketch.steps if s.reads(molecule) for other in s.reactants + s.products
-        )
-        return len(set(moved) - {molecule})
-
+    moved: list[set[int]] = [set() for _ in sketch.rest]
+    for step in sketch.steps:
+        for molecule in step.reads:
+            moved[molecule] |= {*step.reactants, *step.products} - {molecule}
     for _ in range(_TRIES):
         order = _shuffled(sketch)
-        order.remove(regulator := min(order, key=effects))
+        order.remove(regulator := min(order, key=lambda each: len(moved[each])))
         if mechanisms.regulate(sketch, regulator, order[0]):
             return
 

@@ -103,7 +103,7 @@ def regulate(sketch: Sketch, regulator: int, target: int, sign: int = 0) -> bool
     """
     touching = [step for step in sketch.steps if step.makes(target)]
     largest = max(step.flux for step in touching)
-    steps = [step for step in touching if step.flux > largest / 2 and not step.reads(regulator)]
+    steps = [step for step in touching if step.flux > largest / 2 and regulator not in step.reads]
     if not steps:
         return False
     step = sketch.pick(steps)

@@ -39,8 +39,9 @@ class Step:
     flux: float  # at rest
     factors: list[Factor] = field(default_factory=list)
 
-    def reads(self, molecule: int) -> bool:
-        return any(molecule in factor.molecules.values() for factor in self.factors)
+    @property
+    def reads(self) -> set[int]:
+        return {molecule for factor in self.factors for molecule in factor.molecules.values()}
 
     def makes(self, molecule: int) -> int:
         return self.products.count(molecule) - self.reactants.count(molecule)
