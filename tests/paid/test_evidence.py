@@ -96,3 +96,14 @@ def paused(server, paid_run):
 def test_another_versions_replies_are_used_if_the_prompts_are_the_same(server, paused):
     assert paused.record()["terminal_reason"] == "max_turns"
     assert len(server.requests) == 5
+
+
+def test_changed_prompts_name_the_version_that_will_finish_the_run(
+    server, paused, monkeypatch, capsys
+):
+    before = {path: path.read_bytes() for path in paused.folder.iterdir()}
+    monkeypatch.setattr("abio_baselines.llm.agent.NOTES_FORMAT", "Reply in another way.")
+    assert paused.run() == 2
+    assert "pip install abio-env==0.0.7" in capsys.readouterr().err
+    assert len(server.requests) == 3
+    assert before == {path: path.read_bytes() for path in paused.folder.iterdir()}

@@ -188,7 +188,12 @@ def test_the_same_rejection_of_three_trials_in_a_row_pauses(server, paid_run, ca
     server.script = script
     run = paid_run(trials=6)
     assert run.run("--workers=1") == PAUSED
-    assert "3 trials in a row" in capsys.readouterr().err and len(run.records) < 3
+    assert "3 trials in a row" in capsys.readouterr().err and run.records == []
+    server.script = lambda request: script(request) if request.number < 9 else WAIT
+    assert run.run("--workers=1") == 0
+    assert [record["terminal_reason"] for record in run.records] == 3 * ["error"] + 3 * [
+        "max_turns"
+    ]
 
 
 @pytest.mark.parametrize(

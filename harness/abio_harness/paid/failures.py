@@ -98,8 +98,8 @@ class Rejections:
         self._lock = threading.Lock()
 
     def recur(self, name: str, cause: str) -> bool:
-        """Add one, and say whether it makes IN_A_ROW that are alike but for counts and ids."""
-        words = re.sub(r"\w*\d\w*", "", cause)
+        """Add one, and say whether it makes IN_A_ROW that are alike."""
+        words = gist(cause)
         with self._lock:
             row = self._rows[name] = [*self._rows.get(name, []), words][-IN_A_ROW:]
         return row == [words] * IN_A_ROW
@@ -107,6 +107,11 @@ class Rejections:
     def end(self, name: str) -> None:
         with self._lock:
             self._rows.pop(name, None)
+
+
+def gist(cause: str) -> str:
+    """A failure's words, without the counts and ids that differ from one request to the next."""
+    return re.sub(r"\w*\d\w*", "", cause).strip()
 
 
 def refusal_in(words: str) -> str | None:

@@ -73,6 +73,7 @@ class Bill:
         self.attempts = 0
         self.intact_bytes = 0
         self.models_that_answered: set[str] = set()
+        self.last_failures: dict[str, str] = {}  # by trial
         self._by_trial: dict[str, float] = defaultdict(float)
         self._unsettled: dict[int, Reservation] = {}
         self._purchases: dict[str, dict[tuple[str, str], Purchase]] = defaultdict(dict)
@@ -117,6 +118,8 @@ class Bill:
         else:
             reserved = self._unsettled.pop(entry.attempt)
             change = entry.usd - reserved.usd
+            if entry.failure is not None:
+                self.last_failures[reserved.trial] = entry.failure
             if entry.reply is not None:
                 self.models_that_answered.add(reserved.model)
                 asked = reserved.call, reserved.prompt_sha256

@@ -13,7 +13,7 @@ from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.terminal import say, warn
 from abio_harness.common.version import VERSION
 from abio_harness.paid.checks import ledger_mismatch
-from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, RequestRejectedError
+from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, RequestRejectedError, gist
 from abio_harness.paid.gate import Gate, prompts_changed
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, Ledger, LedgerError
 from abio_harness.paid.providers import Provider
@@ -51,11 +51,16 @@ class PaidTrials:
         self.gate = gate
         self._expected = {cell: each.expected_usd for cell, each in plan.forecasts.items()}
         self._rejections = Rejections()
+        self._held: dict[str, list[Record]] = {}  # by agent
 
     def lane(self, pending: Iterator[Trial], workers: int | None) -> Lane[Record | None]:
-        """Its results are records, and None for each trial that a pause cut off."""
+        """Its results are records, and None for each trial that is cut off or held back."""
         trials = itertools.takewhile(lambda _: not self.gate.paused, enumerate(pending))
         return Lane(Pool(_Threads(), workers or DEFAULT_THREADS), self._play, trials)
+
+    def held_back(self) -> list[Record]:
+        """For when the lane is done: the rejected trials that turned out to be no part of a row."""
+        return [record for records in self._held.values() for record in records]
 
     def __str__(self) -> str:
         """For the progress bar."""
@@ -74,19 +79,35 @@ class PaidTrials:
     def _play(self, ranked: tuple[int, Trial]) -> Record | None:
         rank, trial = ranked
         assert isinstance(trial.agent, ModelSpec)
+        earlier_failure = self.gate.ledger.last_failures.get(trial.key)
         try:
             with self.gate.in_hand(trial.key, rank, self._expected[trial.cell_key]):
                 record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)
         except Paused:
             return None
         self._expected[trial.cell_key] = max(self._expected[trial.cell_key], record.cost_usd or 0)
+        return self._unless_held(record, earlier_failure)
+
+    def _unless_held(self, record: Record, earlier_failure: str | None) -> Record | None:
+        """A rejected trial is not scored while the trials after it may yet meet the same words.
+
+        One that met them in an earlier run too is, or the run could never finish.
+        """
         error = record.error or ""
         if not error.startswith(RequestRejectedError.__name__):
             self._rejections.end(record.agent)
-        elif self._rejections.recur(record.agent, error):
-            self.gate.pause(f"{IN_A_ROW} trials in a row met {error}")
-            return None
-        return record
+            return record
+        if earlier_failure and gist(earlier_failure) in gist(error):
+            return record
+        if self._rejections.recur(record.agent, error):
+            self._held.pop(record.agent, None)
+            self.gate.pause(
+                f"{IN_A_ROW} trials in a row met {error}. None is scored yet, but any that meets"
+                " it again after a resume will end as error"
+            )
+        else:
+            self._held.setdefault(record.agent, []).append(record)
+        return None
 
 
 def check_prompts(plan: Plan, folder: Path) -> None:

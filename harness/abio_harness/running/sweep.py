@@ -57,6 +57,8 @@ def sweep(
             for record in filter(None, drain(lanes)):
                 store.append(record)
                 advance("")
+        for record in paid.held_back() if paid else ():
+            store.append(record)
         store.finish()
         if paid:
             paid.conclude(store.done, total)
