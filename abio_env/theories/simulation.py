@@ -17,7 +17,7 @@ from abio_env.theories.notation import Theory, read_theory
 
 MAX_STEPS = 2000  # of the integrator, in one experiment
 # A large theory gets fewer, so that grading takes about a second at worst and reads no clock.
-_MAX_WORK = 25_000_000  # steps x evaluations in a stiff step x the cost of one evaluation
+_MAX_WORK = 15_000_000  # steps x evaluations in a stiff step x the cost of one evaluation
 _STAGES = 8  # evaluations in a stiff step, besides one for each column of the Jacobian
 _DEAR = 8  # the cost of a power or an exponential, in additions
 

@@ -19,6 +19,7 @@ from abio_env.theories import simulate
 from support.episodes import assert_same, make, play
 from support.manual import ROOT
 from support.runs import abio
+from support.sbml import SHARED, needs_shared
 
 FRESH = Intervene("sample", 1)
 
@@ -234,8 +235,12 @@ def test_a_published_model_poses_the_task():
     assert "formulas" not in brief["model"]
     assert env.step(Commit(env.get_wrapper_attr("key")))[1] == 1
     assert play(env, 0, [Commit("")])[-1][1] == 0
+
+
+@needs_shared
+def test_a_published_oscillator_has_no_rest_to_start_from():
     with pytest.raises(DialError, match="does not come to a rest"):
-        make("theorize", sbml=ROOT.parent / "shared/sbml/biomodels/BIOMD0000000012.xml")
+        make("theorize", sbml=SHARED / "biomodels/BIOMD0000000012.xml")
 
 
 @pytest.mark.parametrize("way", ["lines", "file"])

@@ -19,7 +19,7 @@ from abio_env.tasks.world import World, structural_name
 from abio_env.theories.equations import MAX_POSITED
 from abio_env.theories.tokens import TheoryError
 
-_SETTLING = 2000  # turns
+_SETTLING = (2e3, 1e6)  # turns that it is given, and then given again
 _AT_REST = 1e-4  # the share of its level by which a molecule may move in a sample's life
 _TRACE = 1e-4  # of its peak: a molecule that rests below this is unseen, since it has no scale
 _ATTEMPTS = 5
@@ -87,9 +87,12 @@ def _rest(published: Published, rates: Floats) -> Floats | None:
         np.zeros(1),
     )
     reactions["rate"] = rates
-    if not advance(levels, reactions, network.program, _SETTLING * published.turn_length, step):
-        return None
-    rest: Floats = levels[0].copy()
-    advance(levels, reactions, network.program, SAMPLE_TURNS * published.turn_length, step)
-    moved = np.abs(levels[0] - rest) > _AT_REST * (np.abs(rest) + _TRACE * published.peaks)
-    return None if moved.any() else rest
+    for turns in _SETTLING:
+        if not advance(levels, reactions, network.program, turns * published.turn_length, step):
+            break
+        rest: Floats = levels[0].copy()
+        advance(levels, reactions, network.program, SAMPLE_TURNS * published.turn_length, step)
+        scale = np.abs(rest) + _TRACE * published.peaks
+        if (np.abs(levels[0] - rest) <= _AT_REST * scale).all():
+            return rest
+    return None
