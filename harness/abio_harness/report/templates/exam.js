@@ -35,7 +35,7 @@ function experimentChart(experiment, seen, committed) {
   const high = Math.max(trueHigh, Math.min(guessHigh, trueHigh + OVERSHOOT)) + 0.05;
   const last = experiment.true[seen[0].name].length - 1;
   const { across, tick, curve, draw } = frame(last, low, high, EXAM_HEIGHT);
-  const factors = high - low > 2.5 ? [0.01, 0.1, 1, 10, 100, 1000] : [0.1, 0.2, 0.5, 1, 2, 5, 10];
+  const factors = high - low > 2.5 ? [0.03, 0.1, 0.3, 1, 3, 10, 30, 100] : [0.2, 0.5, 1, 2, 5];
   const curves = (kind, all) => all.map((points, at) => points.length > 0 &&
     curve({ class: kind, stroke: seen[at].colour, "data-name": seen[at].name }, points));
   return html("figure", { class: "chart" },
