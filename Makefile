@@ -6,8 +6,10 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # Tests and sweeps already run a process on each core.
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
+# Without cached bytecode, each of the tests' many processes spends seconds on its imports.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint compile docs
+.PHONY: demo test test-slow lint compile docs pins
 
 demo: .venv/.core
 	$(BIN)/abio run demo --out runs/demo
@@ -26,6 +28,10 @@ lint: .venv/.dev
 
 docs: .venv/.core
 	$(BIN)/python docs/task_pages.py
+
+# Pins the worlds and episodes of each id that has none yet.
+pins: .venv/.dev
+	for script in golden pins society_golden; do PYTHONPATH=tests $(BIN)/python -m support.$$script; done
 
 # Fills Numba's cache once, so that the test processes do not each compile the same code.
 compile: .venv/.dev

@@ -2,7 +2,8 @@
 
 from abio_env.lab.actions import Commit, Intervene, Measure, Wait
 from abio_env.tasks.dials import DialError
-from abio_env.tasks.registry import load_tasks, task
+from abio_env.tasks.loading import load_tasks
+from abio_env.tasks.registry import task
 
 __all__ = ["Commit", "DialError", "Intervene", "Measure", "Wait", "task"]
 

@@ -20,6 +20,8 @@ SMALLER = {
     "certify": ["--worlds", "12", "--difficulty", "medium"],
     "train": ["--steps", "1", "--test-worlds", "2", "--overwrite"],
 }
+# These need a player or a log, and so does the rest of their page. tests/tools runs them.
+NEED_OTHERS = ("serve", "import", "openenv")
 STAND_INS = {"core-v0": "mini-v0", "SEED": "7"}
 AN_AGENT = """
 from abio_baselines import AGENTS
@@ -68,6 +70,8 @@ def test_commands_run(page, tmp_path):
                 subprocess.run([*ABIO, "train", task, *SMALLER["train"]], check=True, **options)
         for _, *words in commands(page):
             words = [STAND_INS.get(word, word) for word in words] + SMALLER.get(words[0], [])
+            if words[0] in NEED_OTHERS:
+                break
             if words[0] == "watch":
                 watch(words, **options)
                 continue

@@ -1,20 +1,16 @@
 """The table of tasks, from which their dials and Gymnasium ids are made."""
 
 import functools
-import importlib
 import inspect
-import pkgutil
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from typing import Any, get_type_hints, overload
 
 import gymnasium
 from pydantic import create_model
 
 from abio_env.names import did_you_mean, letters
-from abio_env.tasks import builtin
 from abio_env.tasks.dials import DialError, Dials, validate
 from abio_env.tasks.imported import published
 from abio_env.tasks.plan import Plan
@@ -25,6 +21,7 @@ Planner = Callable[..., Plan]
 
 ID_SUFFIXES = {"typed": "", "flat": "-Flat", "text": "-Text"}
 _TASKS: dict[tuple[str, int], "Task"] = {}
+_BUILT_IN = "abio_env.tasks.builtin."
 _VERSIONED = re.compile(r"(.+)-v(\d{1,6})", re.IGNORECASE)
 
 
@@ -166,14 +163,6 @@ def task(
     return register if function is None else register(function)
 
 
-def load_tasks() -> None:
-    """Import our own task files, and those that other packages declare."""
-    for module in pkgutil.iter_modules(builtin.__path__):
-        importlib.import_module(f"{builtin.__name__}.{module.name}")
-    for entry_point in entry_points(group="abio_env.tasks"):
-        importlib.import_module(entry_point.module)
-
-
 def all_tasks() -> dict[str, Task]:
     """Every version of every task, by label."""
     return {entry.label: entry for _, entry in sorted(_TASKS.items())}
@@ -208,7 +197,7 @@ def _refuse_a_taken_name(entry: Task) -> None:
     for version in _versions(entry.name):
         earlier, later = _TASKS[entry.name, version].function, entry.function
         same_file = earlier.__code__.co_filename == later.__code__.co_filename
-        ours = [function.__module__.startswith(builtin.__name__) for function in (earlier, later)]
+        ours = [function.__module__.startswith(_BUILT_IN) for function in (earlier, later)]
         if not same_file and (version == entry.version or ours == [True, False]):
             raise ValueError(f"{earlier.__module__} already has a task named {entry.name!r}")
 

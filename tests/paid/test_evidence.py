@@ -104,6 +104,6 @@ def test_changed_prompts_name_the_version_that_will_finish_the_run(
     before = {path: path.read_bytes() for path in paused.folder.iterdir()}
     monkeypatch.setattr("abio_baselines.llm.agent.NOTES_FORMAT", "Reply in another way.")
     assert paused.run() == 2
-    assert "pip install abio-env==0.0.7" in capsys.readouterr().err
+    assert "since abio-env 0.0.7 bought" in capsys.readouterr().err
     assert len(server.requests) == 3
     assert before == {path: path.read_bytes() for path in paused.folder.iterdir()}

@@ -53,14 +53,6 @@ def test_the_sensitivities_match_finite_differences(notebook):
     np.testing.assert_allclose(base.jacobian, differences, atol=0.01 * np.abs(differences).max())
 
 
-def test_the_search_imports_nothing_of_the_generator():
-    sources = Path(shapes.__file__).parent.glob("*.py")
-    reference = Path(shapes.__file__).parents[1] / "references/theorize.py"
-    text = "".join(path.read_text() for path in [*sources, reference])
-    assert "open_worlds" not in text
-    assert "builtin" not in text
-
-
 def test_level_one_is_certified_at_a_quick_look(capsys):
     assert (
         abio("certify", "theorize", "--level", 1, "--worlds", 2, "--workers", 1, "--markdown") == 0

@@ -10,7 +10,6 @@ from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
-import abio_env
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import advance
@@ -229,5 +228,5 @@ def _secret_words(model: Model) -> tuple[str, ...]:
 @functools.cache
 def _own_words() -> frozenset[str]:
     """Every word that this package might put before an agent is somewhere in its source."""
-    sources = (file.read_text("utf-8") for file in Path(abio_env.__file__).parent.rglob("*.py"))
+    sources = (file.read_text("utf-8") for file in Path(__file__).parents[2].rglob("*.py"))
     return frozenset(re.findall(r"\w+", " ".join(sources).lower()))

@@ -37,7 +37,7 @@ class Bench:
     """A notebook, a step size, and a count of the work done, which stands in for a clock."""
 
     def __init__(self, notebook: Notebook, steps: int = 3, pull: float = 0.0) -> None:
-        """A `pull` towards the readings keeps one molecule's wrong law from misleading the others."""
+        """A `pull` towards the readings keeps one wrong law from misleading the other fits."""
         self.notebook, self.steps, self.guidance = notebook, steps, notebook.guidance(pull)
         self.slack = math.hypot(_STEP_ERROR / steps, pull * _PULL_ERROR)
         self.readings = int(np.isfinite(notebook.errors).sum())

@@ -32,7 +32,7 @@ def prompts_changed(version: str | None) -> str:
     version = version or "0.1.0"  # the one release that did not write its version in the ledger
     return (
         f"the prompts have changed since abio-env {version} bought this run's replies, which would"
-        f" be paid for again: finish the run with that version (pip install abio-env=={version})"
+        " be paid for again: finish the run with that version"
     )
 
 
