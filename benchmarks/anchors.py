@@ -26,7 +26,7 @@ COMPREHENSION_CONTROLS = ("commit_the_link", "describe_the_world")
 CORE = [
     name
     for name, task in all_tasks().items()
-    if not task.control and name not in COMPREHENSION_CONTROLS
+    if "flat" in task.views and not task.control and name not in COMPREHENSION_CONTROLS
 ]
 MINI = ["diagnose", "predict", "intervene"]
 SUITES = {

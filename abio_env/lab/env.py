@@ -11,8 +11,8 @@ from abio_env.chemistry.program import STATES
 from abio_env.lab import journal, lexicon
 from abio_env.lab.batch import Batch
 from abio_env.lab.drafting import python_world
+from abio_env.lab.entries import Entry
 from abio_env.lab.groups import refuse_empty_groups
-from abio_env.lab.journal import Entry
 from abio_env.lab.moves import ENDINGS, Ending, Move, Verb
 from abio_env.lab.rules import Bench, Result, linger, play
 from abio_env.lab.view import View, as_observation, view_space

@@ -1,51 +1,18 @@
 """What happened in an episode, told in the names of whichever layer is asked."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abio_env.arrays import Floats, Integers
+from abio_env.arrays import Integers
 from abio_env.lab import truth
 from abio_env.lab.brief import Brief, build_brief
+from abio_env.lab.entries import Lab
 from abio_env.lab.lexicon import Lexicon
 from abio_env.lab.moves import CLAMPED, REASONS, Move, Verb
-from abio_env.lab.rules import Bench, Result
 from abio_env.lab.view import Column, Status, View, relocate
-from abio_env.tasks.answers.kind import AnswerKind, Marks
-from abio_env.tasks.setup import Setup
-from abio_env.tasks.world import World
-
-
-class Entry(NamedTuple):
-    """The start of an episode or one attempt, in the lab's own slots, and the state after it."""
-
-    move: Move | None
-    result: Result | None
-    levels: Floats
-    readings: Floats
-
-
-class Lab(Protocol):
-    """What an account is drawn from: the bare env."""
-
-    setup: Setup
-    render_mode: str | None
-    molecule_ids: list[str]
-    reaction_ids: list[str]
-    passed: list[Floats]  # the readings of each turn that the last Wait went through, but its last
-    marks: Marks | None
-
-    @property
-    def journal(self) -> list[Entry]: ...
-    @property
-    def bench(self) -> Bench: ...
-    @property
-    def world(self) -> World: ...
-    @property
-    def view(self) -> View: ...
-    @property
-    def episode(self) -> Any: ...
+from abio_env.tasks.answers.kind import AnswerKind
 
 
 def outcome(move: tuple[Any, ...], result: tuple[Any, ...]) -> dict[str, Any]:

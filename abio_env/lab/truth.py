@@ -1,25 +1,23 @@
 """The true world and its history, as plain data, under the names that are given."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from abio_env.chemistry.network import LAW_NAMES, NOTHING
 from abio_env.chemistry.program import STATES
+from abio_env.lab.entries import Lab
 from abio_env.lab.history import Moment, by_turn
 from abio_env.lab.moves import Move, Verb
 from abio_env.lab.view import Column, Status
 
-if TYPE_CHECKING:
-    from abio_env.lab.journal import Lab
-
 Json = dict[str, Any]
 
 
-def readable(lab: "Lab") -> list[int]:
+def readable(lab: Lab) -> list[int]:
     terms = lab.world.species_terms
     return [index for index in range(lab.setup.plan.molecules) if not terms[index].unreadable]
 
 
-def molecules(lab: "Lab", species: list[str]) -> list[Json]:
+def molecules(lab: Lab, species: list[str]) -> list[Json]:
     world, seen = lab.world, readable(lab)
     return [
         _part(lab, species[index], terms, hidden=index not in seen)
@@ -33,7 +31,7 @@ def molecules(lab: "Lab", species: list[str]) -> list[Json]:
     ]
 
 
-def reactions(lab: "Lab", species: list[str], names: list[str]) -> list[Json]:
+def reactions(lab: Lab, species: list[str], names: list[str]) -> list[Json]:
     """Rates are those at the start. A reaction that the model leaves out has no `model_rate`."""
     world, disclosed = lab.world, lab.view.slots[lab.setup.plan.molecules :, Column.NOMINAL]
 
@@ -58,7 +56,7 @@ def reactions(lab: "Lab", species: list[str], names: list[str]) -> list[Json]:
     ]
 
 
-def history(lab: "Lab", species: list[str], reaction_names: list[str]) -> Json:
+def history(lab: Lab, species: list[str], reaction_names: list[str]) -> Json:
     """Levels and readings by turn, what each Measure returned, and each sample's span of turns.
 
     Readings stop at the agent's last turn, though an outcome task's levels run on to its horizon.
@@ -105,12 +103,12 @@ def history(lab: "Lab", species: list[str], reaction_names: list[str]) -> Json:
     }
 
 
-def _part(lab: "Lab", name: str, terms: Any, hidden: bool) -> Json:
+def _part(lab: Lab, name: str, terms: Any, hidden: bool) -> Json:
     role = lab.setup.plan.roles[terms.role - 1] if terms.role else None
     return {"name": name, "hidden": bool(hidden), "role": role}
 
 
-def _species_in_use(lab: "Lab") -> int:
+def _species_in_use(lab: Lab) -> int:
     """A world with equations of its own has room for more molecules than it may hold."""
     world = lab.world
     return int(world.program[STATES]) if lab.setup.plan.drafts_program else len(world.levels)

@@ -23,7 +23,7 @@ def fingerprint(env_id, difficulty):
         for row in truth["reactions"]
     )
     sums = [abs(observation[name]).sum() for name in ("readings", "expected", "slots")]
-    sums += [sum(row["rate"] for row in truth["reactions"])]
+    sums += [sum(row.get("rate", 0) for row in truth["reactions"])]
     return {"wiring": wiring, "key": truth["key"], "sums": [float(f"{x:.7g}") for x in sums]}
 
 

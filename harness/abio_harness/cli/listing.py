@@ -44,7 +44,7 @@ def command(
         ],
     )
     say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
-    say("A spec may also have `task: society`, for many agents on a grid.")
+    say("A spec may also have `task: society` or `society-v1`, for many agents on a grid.")
     print_table("Agents", ["agent", "what it does"], _documented(AGENTS))
     print_table("Read-outs", ["readout", "what it shows"], _documented(READOUTS))
     print_table(
@@ -62,7 +62,7 @@ def _describe(name: str) -> None:
     from abio_harness.common.values import show
 
     dials: BaseModel
-    if name.lower() == "society":
+    if name.lower() in ("society", "society-v0", "society-v1"):
         from abio_harness.society.dials import read_study_dials
 
         dials = read_study_dials({})
@@ -78,5 +78,6 @@ def _describe(name: str) -> None:
         [
             [dial, show(defaults[dial]), field.description or ""]
             for dial, field in type(dials).model_fields.items()
+            if dial != "version"  # a spec names that in `task`
         ],
     )

@@ -48,8 +48,8 @@ tasks:
     - {}
     - {level: 2}
     - {max_turns: 95, budget: 70.0, level: 3}
-    - {max_turns: 108, budget: 80.0, level: 4}
+    - {max_turns: 95, budget: 70.0, level: 4}
     - {max_turns: 108, budget: 80.0, level: 5}
-    - {max_turns: 121, budget: 90.0, level: 6}
-    - {max_turns: 134, budget: 100.0, level: 7}
-    - {max_turns: 134, budget: 100.0, level: 8}
+    - {max_turns: 108, budget: 80.0, level: 6}
+    - {max_turns: 108, budget: 80.0, level: 7}
+    - {max_turns: 108, budget: 80.0, level: 8}

@@ -1,0 +1,42 @@
+"""What the bare env keeps of an episode, for the journal to give account of."""
+
+from typing import Any, NamedTuple, Protocol
+
+from abio_env.arrays import Floats
+from abio_env.lab.moves import Move
+from abio_env.lab.rules import Bench, Result
+from abio_env.lab.view import View
+from abio_env.tasks.answers.kind import Marks
+from abio_env.tasks.setup import Setup
+from abio_env.tasks.world import World
+
+
+class Entry(NamedTuple):
+    """The start of an episode or one attempt, in the lab's own slots, and the state after it."""
+
+    move: Move | None
+    result: Result | None
+    levels: Floats
+    readings: Floats
+
+
+class Lab(Protocol):
+    """What an account is drawn from: the bare env."""
+
+    setup: Setup
+    render_mode: str | None
+    molecule_ids: list[str]
+    reaction_ids: list[str]
+    passed: list[Floats]  # the readings of each turn that the last Wait went through, but its last
+    marks: Marks | None
+
+    @property
+    def journal(self) -> list[Entry]: ...
+    @property
+    def bench(self) -> Bench: ...
+    @property
+    def world(self) -> World: ...
+    @property
+    def view(self) -> View: ...
+    @property
+    def episode(self) -> Any: ...

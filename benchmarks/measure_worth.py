@@ -1,0 +1,46 @@
+"""Is a Measure worth its price on `theorize`? Spend its money on a fourth dose, and compare.
+
+    python benchmarks/measure_worth.py --level 8 --worlds 40
+
+Both arms fit the true structure, so the difference is in the data alone.
+"""
+
+import argparse
+from collections.abc import Callable
+
+import gymnasium as gym
+import numpy as np
+from scipy import stats
+
+from abio_baselines import AgentContext
+from abio_baselines.typed_agent import Experiment
+from abio_harness.certify.ceiling import Ceiling
+
+
+class DosesOnly(Ceiling):
+    def _plan(self) -> dict[int, Callable[[], Experiment]]:
+        return {0: self._raise, 1: self._sustain, 6: self._lower, 9: self._raise}
+
+
+def score(agent_type: type[Ceiling], level: int, seed: int) -> float:
+    env = gym.make("abio/Theorize-v0", level=level, split="test")
+    (observation, info), done = env.reset(seed=seed), False
+    context = AgentContext("theorize", "typed", env.observation_space, env.action_space, seed)
+    agent = agent_type(context, env.get_wrapper_attr("key"))
+    while not done:
+        observation, _, done, _, info = env.step(agent.act(observation, info))
+    return float(info["score"])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--level", type=int, default=8)
+    parser.add_argument("--worlds", type=int, default=40)
+    options = parser.parse_args()
+    measuring, dosing = (
+        np.array([score(agent_type, options.level, seed) for seed in range(options.worlds)])
+        for agent_type in (Ceiling, DosesOnly)
+    )
+    low, high = stats.ttest_rel(measuring, dosing).confidence_interval()
+    print(f"two Measures a sample {measuring.mean():.3f}, a fourth dose {dosing.mean():.3f}")
+    print(f"paired difference, 95% interval: {low:.3f} to {high:.3f}")
