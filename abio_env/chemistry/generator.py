@@ -11,6 +11,7 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.chemistry import rng
+from abio_env.chemistry.laws import law_numbers
 from abio_env.chemistry.network import (
     ACTIVATION,
     INHIBITION,
@@ -22,7 +23,7 @@ from abio_env.chemistry.network import (
     connect,
     mass_action_flux,
 )
-from abio_env.compiled import compiled, kernel
+from abio_env.compiled import kernel, linked
 
 _LONGEST_CHORD = 4  # in ring steps; short chords keep the cost linear in the network's size
 _PAIRING = 0.3  # the chance that a chord is bimolecular
@@ -47,7 +48,7 @@ def random_network(seed: int, species: int, reactions: int, style: Style | None 
     return Network(levels, rows, homes, volumes[: style.compartments])
 
 
-@compiled
+@linked
 def grow(
     stream: rng.Stream,
     style: Style,
@@ -96,7 +97,7 @@ def regulate(reaction: Record, modifier: int, law: int, half: float) -> None:
     reaction["modifier"] = modifier
     reaction["law"] = law
     reaction["half"] = half
-    reaction["hill"] = 2 if law in (ACTIVATION, INHIBITION) else 1
+    reaction["hill"] = 2 if law_numbers(law)["cooperative"] else 1
 
 
 @kernel

@@ -7,7 +7,7 @@ from abio_env.chemistry.network import Network, mass_action_flux
 from abio_env.chemistry.solver.driver import FAILED, program_fluxes, solve
 from abio_env.chemistry.solver.series import room
 from abio_env.chemistry.solver.system import layout
-from abio_env.compiled import compiled, kernel
+from abio_env.compiled import always_compiled, compiled, kernel
 from abio_env.compiled.memory import any_layout, read_only
 
 __all__ = [
@@ -27,11 +27,11 @@ _UNLIMITED = 2**62
 
 @compiled
 def scratch_for(species: int, reactions: int, program: Floats) -> Floats:
-    """Working memory for one thread and worlds of up to this size. It carries nothing over."""
-    return np.empty(max(layout(species, reactions, program)[-1], room(species)))
+    """Working memory for one thread. Any world of up to this size may use it, in any order."""
+    return np.empty(max(layout(species, reactions, program).end, room(species)))
 
 
-@kernel
+@always_compiled
 def fluxes(
     levels: Floats, reactions: Records, program: Floats, out: Floats, scratch: Floats
 ) -> None:
@@ -45,7 +45,7 @@ def fluxes(
             out[row] = mass_action_flux(reactions[row], levels)
 
 
-@kernel
+@always_compiled
 def integrate(
     levels: Floats,
     reactions: Records,
@@ -63,7 +63,7 @@ def integrate(
     return _solve(levels, reactions, program, duration, step, tolerance, scratch, _UNLIMITED)[0]
 
 
-@kernel
+@always_compiled
 def integrate_within(
     levels: Floats,
     reactions: Records,

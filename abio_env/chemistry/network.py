@@ -5,17 +5,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from abio_env.arrays import Floats, Integers, Record, Records
+from abio_env.chemistry.laws import (
+    ACTIVATION,
+    INHIBITION,
+    LAW_NAMES,
+    LINEAR,
+    MASS_ACTION,
+    MICHAELIS,
+    modifier_factor,
+)
 from abio_env.compiled import kernel
 
-NOTHING = -1  # in place of a species: no reactant, no product, no modifier
+__all__ = [
+    "ACTIVATION", "INHIBITION", "LAW_NAMES", "LINEAR", "MASS_ACTION", "MICHAELIS", "NOTHING",
+    "NO_PROGRAM", "REACTION", "Network", "connect", "mass_action_flux", "modifier_factor",
+]  # fmt: skip
 
-# How the modifier's level m scales a reaction. With x = (m / half) ** hill:
-MASS_ACTION = 0  # 1
-LINEAR = 1  # m
-MICHAELIS = 2  # m / (half + m)
-ACTIVATION = 3  # x / (1 + x)
-INHIBITION = 4  # 1 / (1 + x)
-LAW_NAMES = ("mass_action", "linear", "michaelis", "activation", "inhibition")
+NOTHING = -1  # in place of a species: no reactant, no product, no modifier
 
 # flux = rate * reactant * co_reactant * the law's factor. Each reactant's level falls by the flux,
 # and each product's rises by flux * gain. A row with a rate of zero does nothing.
@@ -63,22 +69,6 @@ def connect(reaction: Record, reactant: int, product: int, rate: float) -> None:
     reaction["modifier"] = NOTHING
     reaction["law"] = MASS_ACTION
     reaction["hill"] = 1
-
-
-@kernel
-def modifier_factor(law: int, level: float, half: float, hill: int) -> float:
-    """How much a modifier at this level scales its reaction."""
-    if law == MASS_ACTION:
-        return 1.0
-    if law == LINEAR:
-        return level
-    if law == MICHAELIS:
-        return level / (half + level)
-    ratio = level / half
-    power = ratio
-    for _ in range(hill - 1):
-        power *= ratio
-    return (power if law == ACTIVATION else 1.0) / (1.0 + power)
 
 
 @kernel

@@ -13,20 +13,23 @@ Registers hold, in order: the states, padding, the number one, each reaction's m
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from abio_env.arrays import Floats
-from abio_env.compiled import kernel
+from abio_env.compiled import always_compiled, kernel
 
 STATES, CONSTANTS, INSTRUCTIONS, REACTIONS, TERMS, TIMED, FLOOR, HEADER = range(8)
+OPERATION, LEFT, RIGHT, INSTRUCTION_SIZE = range(4)
+STATE, SOURCE, WEIGHT, TERM_SIZE = range(4)
 
 MULTIPLY, ADD, SUBTRACT, DIVIDE, POWER, KEEP, LESS, AT_MOST, EQUAL, MINIMUM, MAXIMUM = range(11)
 REMAINDER, ABS, ROUND_DOWN, EXP, LN, LOG10, FACTORIAL = range(11, 18)
 SIN, COS, TAN, SINH, COSH, TANH, ASIN, ACOS, ATAN, ASINH, ACOSH, ATANH = range(18, 30)
 
 
-@kernel
+@always_compiled
 def operate(operation: int, x: float, y: float) -> float:
     """One instruction. Those from ABS on ignore `y`. True is 1 and false is 0."""
     if operation == MULTIPLY:
@@ -90,10 +93,18 @@ def operate(operation: int, x: float, y: float) -> float:
     return math.atanh(x)
 
 
+class Sections(NamedTuple):
+    """Where each section after the constants begins."""
+
+    instructions: int
+    fluxes: int
+    terms: int
+    breaks: int
+
+
 @kernel
-def sections(program: Floats) -> tuple[int, int, int, int]:
-    """Where the instructions, the fluxes, the terms and the breaks begin."""
+def sections(program: Floats) -> Sections:
     instructions = HEADER + int(program[CONSTANTS])
-    fluxes = instructions + 3 * int(program[INSTRUCTIONS])
+    fluxes = instructions + INSTRUCTION_SIZE * int(program[INSTRUCTIONS])
     terms = fluxes + int(program[REACTIONS])
-    return instructions, fluxes, terms, terms + 3 * int(program[TERMS])
+    return Sections(instructions, fluxes, terms, terms + TERM_SIZE * int(program[TERMS]))

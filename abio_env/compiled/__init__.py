@@ -9,10 +9,24 @@ from typing import Any, TypeVar, cast
 import numba
 
 from abio_env.compiled.dispatch import Kernel
+from abio_env.compiled.interpreted import Interpreted
 
-__all__ = ["Function", "compiled", "direct", "fused", "inlined", "kernel", "linked"]
+__all__ = [
+    "Function",
+    "always_compiled",
+    "compiled",
+    "direct",
+    "fused",
+    "inlined",
+    "kernel",
+    "linked",
+]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba would take an option that is left out from whichever caller came first.
+_DEFAULTS: dict[str, Any] = dict.fromkeys(("_nrt", "forceinline", "fastmath", "linked"), False)
+_DEFAULTS |= {"nopython": True, "error_model": "numpy"}
 
 
 def compiled(function: Function) -> Function:
@@ -43,11 +57,18 @@ def linked(function: Function) -> Function:
     return _compile(function, linked=True)
 
 
+def always_compiled(function: Function) -> Function:
+    """A kernel that NUMBA_DISABLE_JIT leaves compiled, with all that it calls."""
+    return cast("Function", Kernel(function, None, _DEFAULTS))
+
+
 def direct(function: Function) -> Function:
     """Call a kernel without Numba's look at its arguments, which takes longer than a turn.
 
     For Python callers only. Nothing checks that each call has the types of the first.
     """
+    if isinstance(function, Interpreted):
+        return function
     dispatcher: Any = function
     entry: Callable[..., Any] | None = None
 
@@ -60,6 +81,5 @@ def direct(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    # Numba would take an option that is left out from whichever caller came first.
-    defaults = {"_nrt": False, "forceinline": False, "fastmath": False, "error_model": "numpy"}
-    return cast("Function", Kernel(function, None, defaults | options))
+    kind = Interpreted if numba.config.DISABLE_JIT else Kernel
+    return cast("Function", kind(function, None, _DEFAULTS | options))

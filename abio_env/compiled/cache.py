@@ -12,13 +12,15 @@ import numba
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
-_KEPT = 24  # files for one function, over all its argument types and versions
+_KEPT = 32  # files for one function, over all its argument types and versions
+# A file may be missing or cut short, or name a module or class that this process cannot import.
+_UNUSABLE = (OSError, EOFError, pickle.UnpicklingError, ImportError, AttributeError)
 
 
 def load(function: FunctionType, key: str) -> Any:
     """What was saved under this key, or None. A folder that is read-only will do."""
     for folder in _folders(function):
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError, ImportError):
+        with contextlib.suppress(*_UNUSABLE):
             return pickle.loads((folder / f"{_stem(function)}-{key}.nbc").read_bytes())
     return None
 

@@ -6,47 +6,43 @@ LLVM's intermediate form, and only what Python calls is optimised and turned int
 """
 
 import contextlib
+import copy
 import functools
-import gc
-import os
 import sys
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from numba import types
 from numba.core import compiler, errors, sigutils
-from numba.core.compiler_lock import global_compiler_lock
+from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from abio_env.compiled import cache
 from abio_env.compiled.fingerprint import fingerprint
 from abio_env.compiled.libraries import PartLibrary, WholeLibrary
+from abio_env.compiled.pipeline import PartPipeline, announce, compiling, load_compiler
 
 Types = tuple[Any, ...]
 
-NOTICE = "abio-env: compiling, which later runs will skip (`abio warm` does it all ahead of time)"
-QUIET = "ABIO_QUIET_COMPILE"
-
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
-    """Looks in the cache before it compiles."""
-
-    library_class: Any
+    """Looks in the cache before it compiles. Subclasses say how to build, store and restore."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        options = options | {"nopython": True, "no_cfunc_wrapper": True}
-        super().__init__(function, {}, options, functools.partial(_Pipeline, self))
+        super().__init__(function, {}, options, functools.partial(PartPipeline, self.key))
 
     def key(self, arguments: Types) -> str:
         return fingerprint(self.py_func, self.targetoptions, arguments)
 
     def compile(self, signature: Any) -> Any:
-        arguments = tuple(sigutils.normalize_signature(signature)[0])
-        with global_compiler_lock, self._compiling_counter, _few_collections():
+        return self.result_for(tuple(sigutils.normalize_signature(signature)[0])).entry_point
+
+    def result_for(self, arguments: Types) -> Any:
+        with compiling(), self._compiling_counter:
             if arguments not in self.overloads:
-                self.targetctx.refresh()
+                load_compiler()
                 self.add_overload(self._fetch(arguments))
-            return self.overloads[arguments].entry_point
+            return self.overloads[arguments]
 
     def _fetch(self, arguments: Types) -> Any:
         key = self.key(arguments)
@@ -55,30 +51,29 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
             # A class of the main script is stored by value, and comes back as another class.
             if result.signature.args == arguments:
                 return result
-        _announce()
-        result = self._compiler.compile(arguments, None)
-        result.library.environments.append(result.environment)
+        announce()
+        result = self._build(arguments)
         if not result.library.has_dynamic_globals:  # addresses, which hold in this process only
             cache.save(self.py_func, key, self._store(result))
         return result
 
 
 class Kernel(_Dispatcher):
-    """What the decorators return. Compiled code that names it gets its part."""
+    """What the decorators return: a wrapper for Python around the function's part.
 
-    library_class = WholeLibrary
+    Compiled code that names it gets that part alone.
+    """
 
     def __init__(self, function: Any, local_types: Any, options: dict[str, Any]) -> None:
-        options = dict(options)
-        self.is_linked = options.pop("linked", False)
-        super().__init__(function, options | {"nogil": True})
-        self._part = _Link(self, options) if self.is_linked else _Part(function, options)
+        super().__init__(function, options)
+        options = options | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        self.part = _Link(self, options) if options.pop("linked") else _Part(function, options)
         self.typingctx._remove_global(self)
         self.typingctx.insert_global(self, self._numba_type_)
 
     @property
     def _numba_type_(self) -> Any:
-        return types.Dispatcher(self._part)
+        return types.Dispatcher(self.part)
 
     def __reduce__(self) -> Any:
         """Pickle by name where that is possible, as for any function."""
@@ -86,11 +81,28 @@ class Kernel(_Dispatcher):
         by_name = is_global and self.__module__ != "__main__"
         return self.__qualname__ if by_name else super().__reduce__()
 
-    def add_overload(self, result: Any) -> None:
-        # An environment holds the Python objects that a function needs to print or to raise.
-        for environment in result._find_referenced_environments():
-            result.codegen.set_env(environment.env_name, environment)
-        super().add_overload(result)
+    def _build(self, arguments: Types) -> Any:
+        part = self.part.result_for(arguments)
+        # The wrapper keeps constants in an environment, which must not be the part's stored one.
+        description = copy.copy(part.fndesc)
+        description.env_name += "_wrapper"
+        environment = Environment.from_fndesc(description)
+        counted = self.targetoptions["_nrt"] or not all(map(_needs_no_copy, arguments))
+        context = self.targetctx.subtarget(
+            enable_nrt=counted, environment=environment, fndesc=description
+        )
+        library = WholeLibrary(context.codegen(), description.llvm_cpython_wrapper_name)
+        library.add_linking_library(part.library)
+        library.add_linking_library(rtsys.library)
+        with context.push_code_library(library):
+            context.create_cpython_wrapper(library, description, environment, None, True)
+        return part._replace(
+            entry_point=context.get_executable(library, description, environment),
+            library=library,
+            fndesc=description,
+            environment=environment,
+            reload_init=list(library._reload_init),
+        )
 
     def _store(self, result: Any) -> Any:
         return result._reduce()
@@ -100,12 +112,6 @@ class Kernel(_Dispatcher):
 
 
 class _Part(_Dispatcher):
-    library_class = PartLibrary
-
-    def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        super().__init__(function, options | {"no_cpython_wrapper": True})
-        self._compiler._customize_flags = _without_machine_code
-
     def get_call_template(self, arguments: Types, keywords: dict[str, Any]) -> Any:
         """Compile once for all whole numbers, and not for each constant, if the function allows."""
         constant = (types.IntegerLiteral, types.BooleanLiteral)
@@ -120,71 +126,79 @@ class _Part(_Dispatcher):
         self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
         self.overloads[result.signature.args] = result
 
-    def _store(self, result: Any) -> Any:
+    def _build(self, arguments: Types) -> Any:
+        try:
+            result = self._compiler.compile(arguments, None)
+        except errors.ForceLiteralArg as request:
+            fold = self._compiler.fold_argument_types
+            raise request.bind_fold_arguments(lambda *given: fold(*given)[1]) from None
+        result.library.environments.append(result.environment)
         result.fndesc.typemap = result.fndesc.calltypes = None  # large, and no longer needed
+        return result
+
+    def _store(self, result: Any) -> Any:
         return result.library.contents(), result.fndesc, result.signature
 
     def _restore(self, stored: Any) -> Any:
         contents, description, signature = stored
-        library = PartLibrary.holding(self.targetctx.codegen(), *contents)
-        return compiler.compile_result(library=library, fndesc=description, signature=signature)
+        library = PartLibrary.restore(self.targetctx.codegen(), *contents)
+        return self._result(library, description, signature)
+
+    def _result(self, library: Any, description: Any, signature: Any) -> Any:
+        return compiler.compile_result(
+            target_context=self.targetctx,
+            library=library,
+            fndesc=description,
+            signature=signature,
+            objectmode=False,
+            lifted=(),
+        )
 
 
 class _Link(_Part):
-    """A part that holds no code, and has its callers call the whole function's by name."""
+    """A part that is machine code already. Its callers hold only its name, and how to load it."""
 
-    def __init__(self, whole: Kernel, options: dict[str, Any]) -> None:
-        super().__init__(whole.py_func, options)
-        self._whole = whole
+    def __init__(self, kernel: Kernel, options: dict[str, Any]) -> None:
+        super().__init__(kernel.py_func, options)
+        self._kernel = kernel
+        self._loaded: list[Any] = []
 
-    def _fetch(self, arguments: Types) -> Any:
-        contents: Any = ({}, [], {_Load(self._whole, arguments)})
-        self._whole.compile(arguments)
-        result = self._whole.overloads[arguments]
-        return self._restore((contents, result.fndesc, result.signature))
+    def key(self, arguments: Types) -> str:
+        return super().key(arguments) + "L"
+
+    def add_overload(self, result: Any) -> None:
+        self._loaded.append(result.library)
+        loaders = {_Load(self._kernel, result.signature.args)}
+        reference = PartLibrary.restore(result.codegen, {}, [], set())
+        reference._reload_init = loaders
+        reference._dynamic_globals = result.library._dynamic_globals
+        super().add_overload(result._replace(library=reference))
+
+    def _build(self, arguments: Types) -> Any:
+        part = super()._build(arguments)
+        library = WholeLibrary(part.codegen, part.fndesc.llvm_func_name)
+        library.add_linking_library(part.library)
+        library.finalize()
+        return part._replace(library=library)
+
+    def _restore(self, stored: Any) -> Any:
+        contents, description, signature = stored
+        library = WholeLibrary.restore(self.targetctx.codegen(), *contents)
+        return self._result(library, description, signature)
 
 
 class _Load(NamedTuple):
     """Stored with each caller of a linked function, and run before that caller is loaded."""
 
-    whole: Kernel
+    kernel: Kernel
     arguments: Types
 
     def __call__(self) -> None:
-        self.whole.compile(self.arguments)
+        self.kernel.part.compile(self.arguments)
 
 
-class _Pipeline(compiler.Compiler):  # type: ignore[misc]
-    """Numba's own passes, writing to our library under a name that is the same in every process."""
-
-    def __init__(self, dispatcher: _Dispatcher, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._dispatcher = dispatcher
-
-    def define_pipelines(self) -> Any:
-        state = self.state
-        state.func_id.unique_id = key = self._dispatcher.key(tuple(state.args))
-        state.library = self._dispatcher.library_class(state.targetctx.codegen(), key)
-        return super().define_pipelines()
-
-
-def _without_machine_code(flags: Any) -> Any:
-    flags.no_compile = True
-    return flags
-
-
-def _announce() -> None:
-    if not os.environ.get(QUIET):
-        os.environ[QUIET] = "1"  # so that worker processes do not say it again
-        print(NOTICE, file=sys.stderr, flush=True)
-
-
-@contextlib.contextmanager
-def _few_collections() -> Iterator[None]:
-    """The compiler makes millions of objects that stay alive, and searching them takes seconds."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(500_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
+def _needs_no_copy(kind: Any) -> bool:
+    """Whether Python can hand such a value over with no allocation, as it cannot a list."""
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_needs_no_copy, kind))
+    return isinstance(kind, types.Number | types.Boolean | types.Array | types.Record)

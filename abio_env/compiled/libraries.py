@@ -7,20 +7,19 @@ from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
-    """Named by its function's cache key, which is also a part of that function's symbols."""
-
-    def __init__(self, codegen: Any, key: str) -> None:
-        super().__init__(codegen, key)
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
         self.parts: dict[str, bytes] = {}  # the bitcode of all that it calls, at any depth
-        self.environments: list[Any] = []  # of those parts; Numba holds them only weakly
+        self.environments: list[Any] = []  # their Python objects, with which they print or raise
 
     def _optimize_functions(self, module: Any) -> None:
         """Only clear away Numba's copying of tuples, which is most of what it writes."""
         module.data_layout = self._codegen._data_layout
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
         passes.add_simplify_cfg_pass()
-        passes.add_dead_code_elimination_pass()
+        passes.add_refprune_pass()
         passes.run(module, self._codegen._pass_builder())
 
     def _gather_callees(self) -> None:
@@ -41,8 +40,10 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
 
 class PartLibrary(_Library):
+    """Bitcode, named by its cache key."""
+
     @classmethod
-    def holding(
+    def restore(
         cls, codegen: Any, parts: dict[str, bytes], environments: list[Any], loaders: set[Any]
     ) -> "PartLibrary":
         """The library whose `contents` these are."""
@@ -72,8 +73,10 @@ class PartLibrary(_Library):
 
 
 class WholeLibrary(_Library):
-    def __init__(self, codegen: Any, key: str) -> None:
-        super().__init__(codegen, key)
+    """Machine code, named by the one symbol that it offers."""
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
         self.enable_object_caching()
 
     def finalize(self) -> None:
@@ -82,11 +85,29 @@ class WholeLibrary(_Library):
         # Mutual recursion finds its functions by name once they are machine code.
         sought = {each.name.removeprefix(RuntimeLinker.PREFIX) for each in module.global_variables}
         for function in _definitions(module):
-            if self.name not in function.name and function.name not in sought:
+            if function.name not in {self.name, *sought}:
                 function.linkage = "internal"  # so LLVM may drop it, or its unused arguments
         passes, builder = self._codegen._module_pass_manager()
         passes.run(module, builder)
         self._finalize_final_module()
+        _bind(self._codegen, self.environments)
+
+    def contents(self) -> tuple[Any, list[Any], set[Any]]:
+        return self.serialize_using_object_code(), self.environments, self._reload_init
+
+    @staticmethod
+    def restore(codegen: Any, code: Any, environments: list[Any], loaders: set[Any]) -> Any:
+        for load in loaders:
+            load()
+        library = codegen.unserialize_library(code)
+        library.environments = environments
+        _bind(codegen, environments)
+        return library
+
+
+def _bind(codegen: Any, environments: list[Any]) -> None:
+    for environment in environments:
+        codegen.set_env(environment.env_name, environment)
 
 
 def _definitions(module: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Bare pointers and four-lane vectors for Numba.
+"""Bare pointers and four-lane vectors, for code that is always compiled.
 
 A world's vectors are a few registers long. At that length array bookkeeping outweighs the
 arithmetic, and LLVM's loop vectoriser, which aims at long loops, falls back to scalar code.
@@ -41,13 +41,19 @@ def _instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
             return build(builder, *operands)
 
         by_arity: list[Any] = [
+            lambda context: (signature, emit),
             lambda context, first: (signature, emit),
             lambda context, first, second: (signature, emit),
             lambda context, first, second, third: (signature, emit),
         ]
-        return intrinsic(by_arity[len(signature.args) - 1])
+        return intrinsic(by_arity[len(signature.args)])
 
     return decorate
+
+
+@_instruction(types.void())
+def keep_loops_rolled(builder: Any) -> None:
+    """Each instruction here has this effect. Call this where only `fused` callees use them."""
 
 
 @_instruction(_floats(types.uintp))

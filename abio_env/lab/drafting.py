@@ -1,7 +1,6 @@
 """From an episode's seed to its world: separate streams, the drafter, then the common dials."""
 
 import functools
-import types
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from abio_env.arrays import Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled, kernel
+from abio_env.compiled.dispatch import Kernel
 from abio_env.compiled.memory import copy_into, prefetch
 from abio_env.lab.view import has_public_role, role_group
 from abio_env.tasks.world import World, Worlds, clear, terms_at, world_at
@@ -112,23 +112,17 @@ def prefetch_world(world: World) -> None:
 @functools.cache
 def batched(draft: Callable[..., None]) -> Batch:
     """A drafter of one world as a drafter of many, compiled if it is."""
-    function = getattr(draft, "py_func", None)
-    if function is None:
+    if not hasattr(draft, "py_func"):
         return functools.partial(_draft_in_python, draft)
-    # Numba cannot cache a closure over a compiled function, so each drafter gets its own copy of
-    # the loop, which is cached beside the drafter and goes stale with it.
-    code = _draft_rows.__code__.replace(co_filename=function.__code__.co_filename)
-    loop = types.FunctionType(code, {"world_at": world_at, "_draft": draft})
-    loop.__module__, loop.__qualname__ = function.__module__, f"{function.__qualname__}_rows"
-    return compiled(loop)
 
+    def draft_rows(worlds: Worlds, rows: Integers, arguments: tuple[Any, ...]) -> None:
+        for row in rows:
+            draft(world_at(worlds, row), *arguments)
 
-_draft: Callable[..., None]
-
-
-def _draft_rows(worlds: Worlds, rows: Integers, arguments: tuple[Any, ...]) -> None:
-    for row in rows:
-        _draft(world_at(worlds, row), *arguments)  # noqa: F821
+    # The cache keeps only so many versions under one name.
+    draft_rows.__qualname__ = f"{draft.__module__}.{draft.__qualname__}_rows"
+    # A drafter under Numba's own decorator may allocate only if its caller may.
+    return (kernel if isinstance(draft, Kernel) else compiled)(draft_rows)
 
 
 def _draft_in_python(

@@ -9,14 +9,8 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from abio_env.chemistry import program as op
-from abio_env.chemistry.network import (
-    INHIBITION,
-    LINEAR,
-    MASS_ACTION,
-    MICHAELIS,
-    NOTHING,
-    Network,
-)
+from abio_env.chemistry.laws import LAWS, MASS_ACTION, Law
+from abio_env.chemistry.network import NOTHING, Network
 from abio_env.chemistry.sbml.listing import disassemble
 from abio_env.chemistry.sbml.mathml import TAGS
 
@@ -86,8 +80,9 @@ def _from_rows(network: Network) -> _Contents:
         reads = []
         if row["law"] != MASS_ACTION:
             reads.append(int(row["modifier"]))
-            factors.append(_modifier(row["law"], f"s{reads[0]}", f"{name}_half", row["hill"]))
-            if row["law"] != LINEAR:
+            law = LAWS[row["law"]]
+            factors.append(_modifier(law, f"s{reads[0]}", f"{name}_half", row["hill"]))
+            if law.saturation:
                 contents.parameters[f"{name}_half"] = row["half"]
         changes = [(species, -volumes[species] / volumes[first]) for species in taken]
         changes += [(species, row["gain"] * volumes[species] / volumes[first]) for species in made]
@@ -95,13 +90,19 @@ def _from_rows(network: Network) -> _Contents:
     return contents
 
 
-def _modifier(law: int, level: str, half: str, hill: int) -> Formula:
-    if law == LINEAR:
-        return level
-    if law == MICHAELIS:
-        return ("divide", level, ("plus", half, level))
-    power = ("power", ("divide", level, half), float(hill))
-    return ("divide", 1.0 if law == INHIBITION else power, ("plus", 1.0, power))
+def _modifier(law: Law, level: str, half: str, hill: int) -> Formula:
+    x: Formula = level
+    unit: Formula = half if law.saturation else 1.0
+    if law.cooperative:
+        x, unit = ("power", ("divide", level, unit), float(hill)), 1.0
+    above = _weighted_sum((law.basal, unit), (law.induced, x))
+    below = _weighted_sum((1.0, unit), (law.saturation, x))
+    return above if below == 1.0 else ("divide", above, below)
+
+
+def _weighted_sum(*pairs: tuple[float, Formula]) -> Formula:
+    terms = [term if weight == 1 else ("times", weight, term) for weight, term in pairs if weight]
+    return terms[0] if len(terms) == 1 else ("plus", *terms)
 
 
 def _from_program(network: Network) -> _Contents:

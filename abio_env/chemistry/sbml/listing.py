@@ -26,15 +26,15 @@ def disassemble(program: Floats) -> Listing:
     first = padded(int(program[op.STATES])) + 1
     multipliers = range(first, first + terms - fluxes)
     constants = dict(enumerate(program[op.HEADER : instructions].tolist(), multipliers.stop))
-    code = program[instructions:fluxes].reshape(-1, 3).astype(int).tolist()
+    code = program[instructions:fluxes].reshape(-1, op.INSTRUCTION_SIZE).astype(int).tolist()
     return Listing(
         multipliers,
         constants,
         dict(enumerate(map(tuple, code), multipliers.stop + len(constants))),
         program[fluxes:terms].astype(int).tolist(),
         [
-            (int(a), int(b), weight)
-            for a, b, weight in program[terms:breaks].reshape(-1, 3).tolist()
+            (int(state), int(source), weight)
+            for state, source, weight in program[terms:breaks].reshape(-1, op.TERM_SIZE).tolist()
         ],
     )
 

@@ -6,9 +6,18 @@ from abio_env.arrays import Floats, Records
 from abio_env.chemistry.program import TIMED, sections
 from abio_env.chemistry.solver import explicit, series, stiff
 from abio_env.chemistry.solver.control import HOPELESS, accept, growth, survey
-from abio_env.chemistry.solver.system import System, build, copy, fill_registers, multiply
+from abio_env.chemistry.solver.evaluation import fill_registers, multiply
+from abio_env.chemistry.solver.system import System, build, copy
 from abio_env.compiled import fused, linked
-from abio_env.compiled.vectors import LANES, at, load, multiply_add, spread, store
+from abio_env.compiled.vectors import (
+    LANES,
+    at,
+    keep_loops_rolled,
+    load,
+    multiply_add,
+    spread,
+    store,
+)
 
 FAILED = 0.0
 _EFFORT = 100  # over the root of the tolerance, the most attempts in one call: 100,000 at 1e-6
@@ -28,6 +37,7 @@ def solve(
     allowed: int,
 ) -> tuple[float, int]:
     """The step to pass next time, and how many of the `allowed` attempts are left."""
+    keep_loops_rolled()
     if duration == 0.0:
         return step if step != FAILED else 1.0, allowed
     if not 0.0 < duration < np.inf or allowed <= 0:
@@ -60,7 +70,7 @@ def program_fluxes(
 ) -> None:
     system = build(levels, reactions, program, scratch)
     fill_registers(system)
-    _, fluxes, terms, _ = sections(program)
+    fluxes, terms = sections(program).fluxes, sections(program).terms
     for row in range(len(reactions)):
         out[row] = system.registers[int(program[fluxes + row])] if fluxes + row < terms else 0.0
 
@@ -68,7 +78,7 @@ def program_fluxes(
 @fused
 def _until_break(program: Floats, clock: float) -> float:
     """Stopping at each jump in the equations keeps a long step from missing a short pulse."""
-    for place in range(sections(program)[3], len(program)):
+    for place in range(sections(program).breaks, len(program)):
         if program[place] - clock > 1e-9 * program[place]:
             return float(program[place] - clock)
     return np.inf

@@ -7,7 +7,8 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.solver.control import judge
-from abio_env.chemistry.solver.system import BLANKS, System, fill_registers, multiply
+from abio_env.chemistry.solver.evaluation import fill_registers, multiply
+from abio_env.chemistry.solver.system import BLANKS, System
 from abio_env.compiled import fused, kernel
 from abio_env.compiled.vectors import (
     LANES,

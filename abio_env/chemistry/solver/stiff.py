@@ -3,7 +3,8 @@
 import numpy as np
 
 from abio_env.chemistry.solver.control import HOPELESS, judge
-from abio_env.chemistry.solver.system import System, copy, differentiate, slopes
+from abio_env.chemistry.solver.evaluation import differentiate, slopes
+from abio_env.chemistry.solver.system import System, copy
 from abio_env.compiled import fused, kernel
 from abio_env.compiled.vectors import (
     LANES,

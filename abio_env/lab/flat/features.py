@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from abio_env.arrays import Flags, Floats, Record, Records
-from abio_env.chemistry.network import INHIBITION, NOTHING, modifier_factor
-from abio_env.compiled import kernel
+from abio_env.chemistry.laws import inhibits, modifier_factor
+from abio_env.chemistry.network import NOTHING
+from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into, zero
 from abio_env.lab.flat.actions import write_mask
 from abio_env.lab.flat.layout import BOUND, FEATURES, Feature, Global, Memory, Vector
@@ -25,7 +26,7 @@ _LOWEST_DRIVE = -2.0
 _FACTS = len(Global) - Global.FIRST_FACT
 
 
-@kernel
+@linked
 def forget(view: View, memory: Memory) -> None:
     """Begin an episode. The first readings are then absorbed as a Wait."""
     molecules, slots = len(view.readings), len(view.caps)
@@ -62,7 +63,7 @@ def forget(view: View, memory: Memory) -> None:
         ending[Global.FIRST_FACT.value + index] = _bounded(math.asinh(view.facts[index]) / 2.0)
 
 
-@kernel
+@linked
 def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -> None:
     """Add a turn's readings to the evidence. Pass a rejected move as a Wait."""
     molecules, vector, focus = len(view.readings), memory.vector, NOTHING
@@ -95,7 +96,7 @@ def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -
         _contrast(memory.notes, vector, molecules, effect, passed_on)
 
 
-@kernel
+@linked
 def encode(view: View, memory: Memory, rules: Record, vector: Vector, mask: Flags) -> None:
     """Write the observation and the mask of legal actions."""
     picks, cursor = memory.picks, memory.cursor[0]
@@ -147,7 +148,7 @@ def _wire(row: Floats, notes: Record, vector: Vector, slot: int, slots: int) -> 
     notes.co_product = row[Column.CO_PRODUCT.value] - 1
     out[Feature.SUSPICION.value] = prior = row[Column.PRIOR.value]
     if row[Column.MODIFIER.value]:
-        out[Feature.SIGN.value] = sign = -1.0 if row[Column.LAW.value] == INHIBITION else 1.0
+        out[Feature.SIGN.value] = sign = -1.0 if inhibits(int(row[Column.LAW.value])) else 1.0
         if prior < 1.0:
             out = vector[(int(row[Column.MODIFIER.value]) - 1) * FEATURES :]
             out[Feature.SUSPICION.value] = _bounded(out[Feature.SUSPICION.value] + 1.0)

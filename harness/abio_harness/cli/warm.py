@@ -4,17 +4,26 @@
 def command() -> None:
     """Compile everything now, as when building an image, so that no later run waits."""
     import gymnasium as gym
+    import numpy as np
 
+    from abio_env.chemistry.generator import random_network
+    from abio_env.chemistry.kernel import trajectory
     from abio_env.society import World
-    from abio_env.tasks.registry import all_tasks
+    from abio_env.tasks.registry import load_tasks
 
-    for task in all_tasks().values():
-        env = gym.make(task.env_id("flat"))
+    load_tasks()
+    # Every view of every version of every task, outside ones included.
+    specs = [spec for spec in gym.registry.values() if spec.namespace == "abio"]
+    for spec in specs:
+        env = gym.make(spec.id, disable_env_checker=True)
         env.reset(seed=0)
-        env.step(0)
-    envs = gym.make_vec(task.env_id("flat"), 2)
+        env.action_space.seed(0)
+        env.step(env.action_space.sample())
+    envs = gym.make_vec(next(spec.id for spec in specs if spec.vector_entry_point), 2)
     envs.reset(seed=0)
     envs.step(envs.action_space.sample())
+    envs.close()
+    trajectory(random_network(seed=0, species=3, reactions=3), np.ones(1))
     society = World(0)
     society.observe()
     society.step()

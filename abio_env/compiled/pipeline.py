@@ -1,0 +1,78 @@
+"""From a Python function to a part: Numba's own passes, less the work that we can do without."""
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from numba.core import compiler, config, lowering, typed_passes
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import register_pass
+from numba.core.registry import cpu_target
+
+from abio_env.compiled.libraries import PartLibrary
+
+NOTICE = "abio-env: compiling, which later runs will skip (`abio warm` does it all ahead of time)"
+QUIET = "ABIO_QUIET_COMPILE"
+
+
+class PartPipeline(compiler.Compiler):  # type: ignore[misc]
+    def __init__(self, key: Callable[[tuple[Any, ...]], str], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._key = key
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        # Numba numbers its symbols as it goes, but stored parts need the same name in any process.
+        state.func_id.unique_id = key = self._key(tuple(state.args))
+        state.library = PartLibrary(state.targetctx.codegen(), key)
+        state.flags.no_compile = True
+        (pipeline,) = super().define_pipelines()
+        if not state.flags.nrt:
+            pipeline.passes = [
+                (_KernelLowering if step is typed_passes.NativeLowering else step, description)
+                for step, description in pipeline.passes
+            ]
+            pipeline.finalize()
+        return [pipeline]
+
+
+class _KernelLower(lowering.Lower):  # type: ignore[misc]
+    def delvar(self, name: str) -> None:
+        """Without reference counts, a variable need not be cleared after its last use."""
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _KernelLowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "abio_kernel_lowering"
+    lowering_class = _KernelLower
+
+
+def load_compiler() -> None:
+    """Finish Numba's own loading, which it leaves to the first kernel."""
+    with compiling():
+        cpu_target.target_context.refresh()
+
+
+def announce() -> None:
+    """Explain the wait, once."""
+    if not os.environ.get(QUIET):
+        os.environ[QUIET] = "1"  # in the environment, so that worker processes do not say it again
+        print(NOTICE, file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """The conditions for compiling a function, or for loading one."""
+    with global_compiler_lock:
+        thresholds, disabled = gc.get_threshold(), config.DISABLE_JIT
+        # The compiler makes millions of objects that stay alive, and searching them takes seconds.
+        gc.set_threshold(500_000)
+        config.DISABLE_JIT = False  # what is `always_compiled` needs Numba's own functions compiled
+        try:
+            yield
+        finally:
+            gc.set_threshold(*thresholds)
+            config.DISABLE_JIT = disabled

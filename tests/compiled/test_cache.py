@@ -1,0 +1,75 @@
+"""The cache, as an outside package meets it in one new process after another."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from abio_env.compiled.pipeline import NOTICE, QUIET
+
+FILES = {
+    "__init__.py": "",
+    "numbers.py": "STEP = 1\n",
+    "helper.py": """
+from abio_env.compiled import kernel, linked
+from . import numbers
+
+@linked
+def raised(value):
+    print("raising")
+    return value + numbers.STEP
+
+@kernel
+def doubled(value):
+    return 2 * value
+""",
+    "task.py": """
+import outside.helper
+from abio_env.compiled import compiled
+from .helper import doubled
+
+@compiled
+def draft(value):
+    return doubled(outside.helper.raised(value))
+""",
+}
+
+
+def run(site):
+    """The result, and whether anything was compiled, which is said once or not at all."""
+    environment = {k: v for k, v in os.environ.items() if k not in (QUIET, "NUMBA_CACHE_DIR")}
+    script = (
+        "import sys; sys.dont_write_bytecode = True; import outside.task as t; print(t.draft(10))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=site, env=environment, capture_output=True, text=True
+    )
+    assert done.stderr in ("", f"{NOTICE}\n")
+    assert done.stdout.startswith("raising\n")
+    return int(done.stdout.split()[-1]), bool(done.stderr)
+
+
+def edit(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_it_follows_helpers_and_survives_a_copy(tmp_path):
+    package = tmp_path / "site/outside"
+    package.mkdir(parents=True)
+    for name, text in FILES.items():
+        (package / name).write_text(text)
+    assert run(package.parent) == (22, True)
+
+    edit(package / "helper.py", "2 * value", "3 * value")
+    assert run(package.parent) == (33, True)
+
+    edit(package / "numbers.py", "1", "5")
+    for file in package.glob("__pycache__/*doubled*"):
+        file.write_bytes(file.read_bytes()[:100])  # as a full disk might leave a copy
+    assert run(package.parent) == (45, True)
+
+    # Back to the first version, with a new comment, in another folder, and with new file times.
+    edit(package / "numbers.py", "5", "1")
+    edit(package / "helper.py", "3 * value", "2 * value  # twice")
+    copy = shutil.copytree(package.parent, tmp_path / "copy", copy_function=shutil.copyfile)
+    assert run(copy) == (22, False)
