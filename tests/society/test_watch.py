@@ -179,6 +179,7 @@ def test_a_recording_says_what_it_shows(replay, pooled):
         "This is solo world 1 of 2, and the trial is scored on all their artifacts together."
         f" The trial finished, with a score of {score:.3f}."
     )
+    replay.select_option("#chosen", "agent_0")
     replay.select_option("#solo", "1")
     expect(caption).to_contain_text("stops at tick 103 of 300: its file is cut short")
     expect(replay.locator("#chosen")).to_have_value("agent_1")

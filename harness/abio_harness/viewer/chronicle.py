@@ -103,6 +103,8 @@ def _through_the_eyes_of(world: World, agent: int) -> Json:
         "number": agent,
         "view": world.view(agent),
         **world.recall(agent),
-        "walkable": (patch[CHANNELS.index("walkable")] > 0).tolist(),
+        "ground": {
+            name: (patch[CHANNELS.index(name)] > 0).tolist() for name in ("walkable", "workspace")
+        },
         "manual": world.manual(),
     }

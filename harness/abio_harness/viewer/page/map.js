@@ -90,16 +90,22 @@ function drawWorld(canvas, world, field, ringed) {
   return grid;
 }
 
-// `walkable` is a square patch around the agent, smaller than the one in which it sees things.
-function drawView(canvas, { view, walkable }) {
+// The ground is known in a square patch around the agent, smaller than the one in which it sees things.
+function groundColor({ walkable, workspace }, east, south) {
+  const middle = (walkable.length - 1) / 2;
+  const [row, column] = [middle + south, middle + east];
+  if (walkable[row]?.[column] === undefined) return UNSEEN;
+  if (workspace[row][column]) return WORKSPACE;
+  return walkable[row][column] ? FLOOR : BLOCKED;
+}
+
+function drawView(canvas, { view, ground }) {
   const [x, y] = view.at ?? [0, 0];
   const grid = new Grid(canvas, 2 * SIGHT + 1, 2 * SIGHT + 1, [x - SIGHT, y - SIGHT]);
   if (!view.at) return grid;
-  const middle = (walkable.length - 1) / 2;
   for (let east = -SIGHT; east <= SIGHT; east++) {
     for (let south = -SIGHT; south <= SIGHT; south++) {
-      const [at, open] = [[x + east, y + south], walkable[middle + south]?.[middle + east]];
-      grid.tile(at, open === undefined ? UNSEEN : open ? FLOOR : BLOCKED, 1);
+      grid.tile([x + east, y + south], groundColor(ground, east, south), 1);
     }
   }
   const { workspace } = view.places;

@@ -45,7 +45,7 @@ function agentPanel({ at, alive, energy, pack, donated, last }, { research, queu
   });
 }
 
-function possessedPanel({ view, number, walkable, manual, ...recalled }) {
+function possessedPanel({ view, number, ground, manual, ...recalled }) {
   const { you, tick, ticks, outcomes, draft, way_to_workspace, best_known = {}, ...seen } = view;
   const way = way_to_workspace?.map((leg) => leg.join(" "));
   const best = Object.entries(best_known).map(([trait, known]) => ({ trait, ...known }));

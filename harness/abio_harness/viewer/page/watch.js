@@ -33,8 +33,11 @@ const onMap = () => [
 const actor = () => (frame.possessed ?? chosen()).number;
 
 // A thing that is not there at this tick stays chosen, since a recording may be wound back to it.
+// A solo world's one agent takes the place of another's.
 function chosen() {
-  const name = settings.get("chosen") ?? frame.world.agents[0].name;
+  const { agents } = frame.world;
+  const wanted = settings.get("chosen");
+  const name = wanted && !(wanted.startsWith("agent_") && agents.length === 1) ? wanted : agents[0].name;
   const program = [...frame.programs, ...frame.world.artifacts.map((artifact) => artifact.program)]
     .find(({ id }) => id === name);
   return onMap().find((thing) => thing.name === name) ?? { name, ...program };
@@ -101,7 +104,7 @@ function showPossessed({ view }) {
 }
 
 function notice() {
-  if (mode() === frame.mode) return [lastRefusal(frame), frame.notice].filter(Boolean).join(". ");
+  if (mode() === frame.mode) return [lastRefusal(frame), frame.notice].filter(Boolean).join(" · ");
   const resume = frame.mode === "live" ? " Run the same command again to go on from here." : "";
   return `abio watch has stopped.${resume}`;
 }
