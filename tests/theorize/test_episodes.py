@@ -43,7 +43,7 @@ def test_a_fresh_sample_is_at_rest_and_samples_run_out():
 
 
 def test_the_last_of_the_budget_leaves_the_last_sample_to_watch():
-    env, _ = started("text", budget=4)
+    env, _ = started("text", budget=8)
     steps = [env.step(action) for action in (FRESH, Intervene("m01", 0), Wait(5), Wait(6))]
     assert not any(step[2] for step in steps)
     assert re.findall(r"(?i)turn (\d+)", steps[-1][0]) == [str(turn) for turn in range(8, 14)]

@@ -17,7 +17,7 @@ from abio_env.tasks.world import World
 
 @task(
     easy={"level": 1},
-    medium={"observation_noise": 0.05, "measure_noise": 0.01, "intervene_cost": 2},
+    medium={"observation_noise": 0.05, "measure_noise": 0.01, "intervene_cost": 4},
     hard={"level": 6},
     imported=pose,
     views=("typed", "text"),

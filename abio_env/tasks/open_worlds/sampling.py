@@ -12,7 +12,7 @@ from abio_env.theories.equations import MAX_OPERATIONS, Equations
 from abio_env.theories.notation import read_theory
 
 SAMPLE_TURNS = 12
-_BUDGET = 10  # for each sample: to fetch it, and for about three doses and two Measures
+_BUDGET = 20  # for each sample: to fetch it, and for about three doses and four Measures
 _SPARE_TURNS = 4  # after the last sample, so that a theory with a slip in it can be sent again
 
 
