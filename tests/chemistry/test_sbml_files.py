@@ -1,5 +1,9 @@
 """Files that are refused, files as people save them, and `abio simulate`."""
 
+import io
+import re
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -25,6 +29,10 @@ REFUSED = {
     "constraints are not": two_species(Constraints=f"<constraint>{math('A > 0')}</constraint>"),
     "packages are not supported (comp)": two_species(root=COMP),
     "packages are not supported (fbc)": two_species(root=FBC),
+    "packages are not supported (flux)": two_species(
+        root=FBC.replace(":fbc", ":flux").replace("fbc:", "flux:")
+    ),
+    "packages are not supported (new)": two_species(root='xmlns:new="urn:new" new:required="true"'),
     "compartments that change size are not": two_species(Rules=rule("rate", "cell", "1")),
     "y is used but not defined": two_species(Reactions=reaction("y")),
     "the function g is used but not defined": two_species(Reactions=reaction("g(A)")),
@@ -94,6 +102,74 @@ def test_other_encodings_line_ends_and_notes_change_nothing(encoding, simulate):
     text = GOOD.replace("<model >", '<model name="Müller &amp; co"><notes><p>5 µM</p></notes>')
     data = (declaration + text).replace("\n", "\r\n").encode(encoding)
     assert simulate(data) == simulate(GOOD.encode())
+
+
+@pytest.mark.parametrize(
+    ("level", "prefix", "namespace"),
+    [
+        ((2, 4), "layout_L2", "http://projects.eml.org/bcb/sbml/level2"),
+        ((3, 2), "drawing", "http://www.sbml.org/sbml/level3/version1/layout/version1"),
+        ((3, 2), "groups", "http://www.sbml.org/sbml/level3/version1/groups/version1"),
+        ((3, 2), "new", "urn:new"),
+    ],
+)
+def test_an_optional_package_changes_nothing(level, prefix, namespace, simulate):
+    plain = two_species(level=level)
+    if level[0] == 2:
+        plain = re.sub(r'(<speciesReference [^>]*) constant="\w+"', r"\1", plain)
+    parts = f'<{prefix}:listOfThings {prefix}:id="A"/><listOfMore xmlns="{namespace}"/></model>'
+    text = (
+        plain.replace("<sbml ", f'<sbml xmlns:{prefix}="{namespace}" {prefix}:required="false" ')
+        .replace("<species ", f'<species {prefix}:colour="red" ')
+        .replace("</model>", parts)
+    )
+    assert simulate(text.encode()) == (0, *simulate(GOOD.encode())[1:])
+
+
+def archive(files, listed, method=zipfile.ZIP_DEFLATED):
+    """`listed` gives each entry of the manifest: a location, a format and whether it is master."""
+    base = "http://identifiers.org/combine.specifications"
+    entries = "".join(
+        f'<content location="{location}" format="{base}/{kind}" master="{master}"/>'
+        for location, kind, master in [(".", "omex", "false"), *listed]
+    )
+    manifest = f'<omexManifest xmlns="{base}/omex-manifest">{entries}</omexManifest>'
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as file:
+        for name, text in ({"manifest.xml": manifest} | files).items():
+            file.writestr(name, text)
+    return packed.getvalue()
+
+
+ONE = [("./a.xml", "sbml.level-3.version-2", "false")]
+BAD_ARCHIVES = {
+    "several models, so unzip it": archive({}, [*ONE, ("b.xml", "sbml", "false")]),
+    "lists no SBML model": archive({"a.xml": GOOD}, []),
+    "has no 'a.xml'": archive({}, ONE),
+    "manifest is not well-formed": archive({"manifest.xml": "<"}, ONE),
+    "'a.xml' in the archive is over the limit": archive({"a.xml": GOOD + " " * MAX_BYTES}, ONE),
+    "another method than deflate": archive({"a.xml": GOOD}, ONE, zipfile.ZIP_BZIP2),
+    "the archive cannot be read": archive({"a.xml": GOOD}, ONE)[:200],
+}
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        [*ONE, ("run.sedml", "sed-ml", "true")],
+        [("b.xml", "sbml", "false"), ("a.xml", "sbml", "true")],
+    ],
+)
+def test_an_archive_gives_its_model(listed, simulate):
+    packed = archive({"b.xml": "", "a.xml": GOOD, "run.sedml": ""}, listed)
+    assert simulate(packed) == simulate(GOOD.encode())
+
+
+@pytest.mark.parametrize("message", BAD_ARCHIVES)
+def test_a_bad_archive_is_refused_with_the_cause(message, simulate):
+    code, out, error = simulate(BAD_ARCHIVES[message])
+    assert (code, out, error.count("\n")) == (2, "", 1)
+    assert message in error
 
 
 def test_the_plot(simulate, tmp_path):

@@ -14,6 +14,7 @@ from abio_env.arrays import Floats, Records
 from abio_env.chemistry import program as op
 from abio_env.chemistry.kernel import fluxes, scratch_for, trajectory
 from abio_env.chemistry.network import NOTHING, REACTION, Network
+from abio_env.chemistry.sbml.archive import unpacked
 from abio_env.chemistry.sbml.equations import Equations
 from abio_env.chemistry.sbml.errors import SbmlError, unsupported
 from abio_env.chemistry.sbml.graph import Node, Term, Value, states_read
@@ -68,7 +69,7 @@ class Model:
 
 
 def load(path: str | Path) -> Model:
-    """Import a file, or raise SbmlError with one line that says why not."""
+    """Import SBML or an `.omex` archive, or raise SbmlError with one line that says why not."""
     try:
         return parse(read_bytes(Path(path)))
     except SbmlError as error:
@@ -76,7 +77,7 @@ def load(path: str | Path) -> Model:
 
 
 def parse(data: bytes) -> Model:
-    screened = screen(data)
+    screened = screen(unpacked(data))
     libsbml = require("libsbml", "sbml")
     document = libsbml.readSBMLFromString(
         '<?xml version="1.0" encoding="UTF-8"?>' + "".join(screened.parts)

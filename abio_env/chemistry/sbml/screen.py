@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
@@ -16,6 +17,8 @@ MAX_OPERANDS = 2_000  # along one branch of a formula: libSBML nests a long sum 
 
 _COMMENTARY = ("notes", "annotation")
 _DRAWING = ("layout", "render")  # packages that say nothing about the mathematics
+# These add to a model's equations or bound its fluxes, even where a file calls them optional.
+_MATHEMATICAL = {"arrays", "comp", "distrib", "dyn", "fbc", "multi", "qual", "spatial"}
 
 
 @dataclass
@@ -29,9 +32,13 @@ class Screened:
 
 def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
+        return read_limited(file, "the file")
+
+
+def read_limited(file: IO[bytes], what: str) -> bytes:
+    data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise SbmlError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
+        raise SbmlError(f"{what} is over the limit of {MAX_BYTES // 10**6} MB")
     return data
 
 
@@ -56,6 +63,8 @@ class _Reader:
         self.heights: list[tuple[int, int]] = []  # by open element: tallest child, children
         self.elements = self.attributes = self.in_commentary = 0
         self.line = 1
+        self.skipped: dict[str, str] = {}  # packages: the namespace of each prefix
+        self.namespaces: set[str] = set()
         self.parser = expat.ParserCreate()
         self.parser.StartDoctypeDeclHandler = self.refuse_doctype
         self.parser.StartElementHandler = self.start
@@ -71,12 +80,15 @@ class _Reader:
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if not self.heights:
             _expect_sbml(tag)
-            _refuse_dialects(attributes)
+            _refuse_other_levels(attributes)
+            self.skipped = _skipped_packages(attributes)
+            self.namespaces = set(filter(None, self.skipped.values()))
         self.heights.append((0, 0))
         if len(self.heights) > MAX_DEPTH:
             raise SbmlError(f"the file nests more than {MAX_DEPTH} elements deep")
         prefix, _, name = tag.rpartition(":")
-        if self.in_commentary or name in _COMMENTARY or prefix in _DRAWING:
+        in_package = prefix in self.skipped or attributes.get("xmlns") in self.namespaces
+        if self.in_commentary or name in _COMMENTARY or in_package:
             self.in_commentary += 1
             self.result.commentary.update(attributes.values())
             return
@@ -91,7 +103,11 @@ class _Reader:
                 raise SbmlError(f"the model is over the limit of {limit:,} {things}")
         if name != "unitDefinition":
             self.result.names.update(attributes[key] for key in ("id", "name") if key in attributes)
-        written = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
+        written = "".join(
+            f" {key}={quoteattr(value)}"
+            for key, value in attributes.items()
+            if key.removeprefix("xmlns:").partition(":")[0] not in self.skipped or ":" not in key
+        )
         gap = max(self.parser.CurrentLineNumber - self.line, 0)
         self.write("\n" * gap + f"<{tag}{written}>")
 
@@ -124,12 +140,23 @@ def _expect_sbml(tag: str) -> None:
         raise SbmlError(f"the file is not SBML: its root is <{tag[:40]}>")
 
 
-def _refuse_dialects(attributes: dict[str, str]) -> None:
+def _refuse_other_levels(attributes: dict[str, str]) -> None:
     # Level 1 holds its formulas in strings, where their depth is out of our sight.
     levels = [value.strip() for key, value in attributes.items() if key.endswith("level")]
     if not levels or set(levels) - {"2", "3"}:
         raise unsupported("levels other than 2 and 3", ", ".join(levels)[:40] or "none is given")
-    for key in attributes:
+
+
+def _skipped_packages(root: dict[str, str]) -> dict[str, str]:
+    """The namespace of each prefix that cannot change the equations. Other packages are refused."""
+    skipped = dict.fromkeys(_DRAWING, "")
+    for key, required in root.items():
         prefix, _, name = key.rpartition(":")
-        if prefix and name == "required" and prefix not in _DRAWING:
-            raise unsupported("packages", prefix[:40])
+        if prefix and name == "required":
+            namespace = root.get(f"xmlns:{prefix}", "")
+            words = {prefix, *namespace.split("/")}  # a file may choose any prefix
+            optional = required.strip() in ("false", "0") or words.intersection(_DRAWING)
+            if not optional or words & _MATHEMATICAL:
+                raise unsupported("packages", prefix[:40])
+            skipped[prefix] = namespace
+    return skipped
