@@ -238,3 +238,12 @@ def test_a_telephone_shows_scores_and_readable_text(lab, theories, visit):
             box = page.locator(score).first.bounding_box()
             assert box["x"] + box["width"] < 390
             assert float(page.locator(score).first.text_content()) >= 0
+
+
+def test_a_telephone_gets_a_plot_of_its_own_width(tmp_path, visit):
+    spec = {"task": "pressure", "agents": ["idle"], "trials": 1, "readout": "dose-response"}
+    page = visit(reported(tmp_path, axes={"pi": [0, 1]}, **spec), width=390)
+    plot = page.locator("#dose_response img")
+    assert plot.evaluate("(plot) => plot.clientWidth / plot.naturalWidth") > 0.9
+    assert "`" not in page.locator("main").inner_text()
+    expect(page.locator("#dose code")).to_have_text("protected level")

@@ -67,6 +67,14 @@ class Tally:
         )
         return self._failed.of(*self._cells[np.ix_(*chosen)].flat)
 
+    def name(self, axes: Sequence[str], labels: Sequence[str]) -> str:
+        """A curve's name in a legend: its agent, after the levels that set it apart."""
+        return ", ".join(
+            label if axis in ("task", "agent") else f"{axis}={label}"
+            for axis, label in zip(axes, labels, strict=True)
+            if axis == "agent" or len(self.levels[axis]) > 1
+        )
+
     def means(self, name: str, title: str, note: str) -> Section:
         known = [quantity for quantity, values in self.values.items() if not np.isnan(values).all()]
         rows: list[list[Value]] = []

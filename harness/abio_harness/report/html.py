@@ -13,7 +13,7 @@ from abio_harness.common.atomic import replacing
 from abio_harness.common.terminal import is_numeric, safe
 from abio_harness.common.version import VERSION
 from abio_harness.report.terms import meanings
-from abio_harness.tables.plots import COLOURS, image_of
+from abio_harness.tables.plots import COLOURS, images_of
 from abio_harness.tables.section import Section
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -65,7 +65,7 @@ def _for_page(section: Section, axes: Collection[str]) -> dict[str, Any]:
         "panels": panels,
         "more_panels": len(section.panels) - len(panels),
         "scale": max([1.0, *means]),
-        "image": image_of(section.draw) if section.draw else None,
+        "images": images_of(section.draw) if section.draw else None,
         "columns": section.columns,
         "numeric": [is_numeric(rows, column) for column in range(len(section.columns))],
         "rows": rows,

@@ -2,25 +2,31 @@
 
 import base64
 import io
-import math
+import textwrap
 import warnings
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from abio_harness.common.stats import Estimate
 from abio_harness.common.terminal import safe
-from abio_harness.common.values import describe
-from abio_harness.trials.grid import Cell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_PANELS = 24
 COLOURS = ["#1f6f8b", "#d1652a", "#3c8d5a", "#a04a8f", "#b8921b", "#5b63c4", "#c2414b", "#66727a"]
+DASHES = ("-", "--", ":")  # each takes a turn through the colours
+
+_NARROW_WIDTH, _NARROW_PANEL, _LINE = 3.6, 2.6, 0.18  # inches
+_NARROW_NAME, _LEGEND_WIDTH = 16, 40  # characters on a line
 
 
-def image_of(draw: Callable[["Figure"], None]) -> str:
-    """A plot as a data URL. In an image, no label can act as markup."""
+class Images(NamedTuple):
+    """One plot as data URLs. In an image, no label can act as markup."""
+
+    wide: str
+    narrow: str  # for a telephone, on which the wide one's text would be too small to read
+
+
+def images_of(draw: Callable[["Figure"], None]) -> Images:
     import matplotlib as mpl
     from matplotlib.figure import Figure
 
@@ -35,41 +41,58 @@ def image_of(draw: Callable[["Figure"], None]) -> str:
         "legend.frameon": False,
         "svg.hashsalt": "abio",
     }
-    image = io.BytesIO()
     with mpl.rc_context(style), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # glyphs that the font lacks
         figure = Figure(figsize=(9, 3.4), layout="constrained")
         draw(figure)
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+        _place_legends(figure, "outside right upper")
+        figure.set_figheight(max(figure.get_figheight(), _legend_height(figure)))
+        wide = _data_url(figure)
+        _narrow(figure)
+        return Images(wide, _data_url(figure))
 
 
 def label(text: str, width: int = 40) -> str:
+    """A long name loses its middle, since names that begin alike often differ at the end."""
     text = safe(text)
-    return text if len(text) <= width else text[: width - 1] + "…"
+    half = (width - 1) // 2
+    return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
 
 
-def draw_scores(cells: Sequence[Cell], estimates: Sequence[Estimate], figure: "Figure") -> None:
-    """A panel for each task and condition, with each agent's mean and interval."""
-    agents = list(dict.fromkeys(cell.agent.name for cell in cells))
-    panels = min(len(cells) // len(agents), MAX_PANELS)
-    columns = panels if panels <= 4 else 3 if panels % 3 == 0 else 4
-    rows = math.ceil(panels / columns)
-    figure.set_size_inches(min(11, 4 + 2.2 * columns), rows * (0.75 + 0.22 * len(agents)))
-    grid = figure.subplots(rows, columns, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.06})
-    top = max([1.0, *(score.mean for score in estimates if score.n)])
-    for panel, axes in enumerate(grid.flat):
-        if panel >= panels:
-            axes.set_visible(False)
-            continue
-        start = panel * len(agents)
-        for row, score in enumerate(estimates[start : start + len(agents)]):
-            colour = COLOURS[row % len(COLOURS)]
-            axes.plot([score.low, score.high], [row, row], color=colour, linewidth=2, alpha=0.5)
-            axes.plot(score.mean, row, "o", color=colour, markersize=5)
-        title = [cells[start].task, describe(cells[start].condition)]
-        axes.set_title("\n".join(label(part) for part in title if part), loc="left")
-        axes.set_yticks(range(len(agents)), [label(name, 28) for name in agents])
-        axes.set(xlim=(-0.04 * top, 1.04 * top), ylim=(len(agents) - 0.4, -0.6))
-        axes.tick_params(axis="y", length=0)
-        axes.grid(axis="x", color="#e6eaec")
+def _data_url(figure: "Figure") -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def _narrow(figure: "Figure") -> None:
+    """Stack the panels, with the legend below them."""
+    panels = figure.axes
+    grid = figure.add_gridspec(len(panels), 1)
+    heights = []
+    for row, axes in enumerate(panels):
+        axes.set_subplotspec(grid[row])
+        names = [tick.get_text() for tick in axes.get_yticklabels()]
+        if max(map(len, names), default=0) > _NARROW_NAME:
+            names = [textwrap.fill(name, _NARROW_NAME) for name in names]
+            axes.set_yticks(axes.get_yticks(), names)
+        heights.append(max(_NARROW_PANEL, 1 + len(names) * _most_lines(names) * _LINE))
+    _place_legends(figure, "outside lower left")
+    figure.set_size_inches(_NARROW_WIDTH, max(heights) * len(panels) + _legend_height(figure))
+
+
+def _place_legends(figure: "Figure", place: Any) -> None:
+    """In one column, with each name whole."""
+    for legend in list(figure.legends):
+        lines = (text.get_text().split("\n") for text in legend.get_texts())
+        names = ["\n".join(textwrap.fill(line, _LEGEND_WIDTH) for line in each) for each in lines]
+        legend.remove()
+        figure.legend(legend.legend_handles, names, loc=place)
+
+
+def _legend_height(figure: "Figure") -> float:
+    return sum(legend.get_window_extent().height / figure.dpi + _LINE for legend in figure.legends)
+
+
+def _most_lines(texts: list[str]) -> int:
+    return max((text.count("\n") + 1 for text in texts), default=1)
