@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_NAME = 160  # characters in a legend, which wraps them
-_TICK_ROOM = 0.03  # of the axis, for each character of a label, on the narrowest screen
+_TICK_ROOM = 0.024  # of the axis, for each character of a label, on the narrowest screen
 
 
 class Axis(NamedTuple):
