@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from abio_env.chemistry.network import LAW_NAMES, LINEAR, MASS_ACTION
+from abio_env.chemistry.laws import LAW_NAMES, LAWS, MASS_ACTION
 from abio_env.chemistry.sbml import formulas
 from abio_env.lab import wording
 from abio_env.lab.brief import Brief, number
@@ -64,7 +64,7 @@ def _render_reaction(reaction: dict[str, Any]) -> str:
     factors = ["k", *reaction["reactants"]]
     if reaction["law"] != LAW_NAMES[MASS_ACTION]:
         modifier, half = reaction["modifiers"][0], number(reaction["half"])
-        law = wording.LAWS[LAW_NAMES.index(reaction["law"]) - LINEAR]
+        law = LAWS[LAW_NAMES.index(reaction["law"])].text
         factors.append(law.format(m=modifier, half=half, hill=reaction["hill"]))
     sides = (" + ".join(reaction[side]) or "nothing" for side in ("reactants", "products"))
     line = f"  {reaction['name']}: {' -> '.join(sides)}; flux {'*'.join(factors)}"

@@ -161,7 +161,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
 
     def _wait_in_sight(self, duration: float) -> float:
         """Go through all turns of a Wait but the last, keep their readings, and return the rest."""
-        while linger(self.bench, 0, duration):
+        while duration > 1 and linger(self.bench, 0, duration):
             self.passed.append(self.bench.views.readings[0].copy())
             duration -= 1.0
         return duration

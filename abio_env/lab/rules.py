@@ -10,7 +10,7 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import FAILED, TOLERANCE, integrate
 from abio_env.chemistry.network import NOTHING
 from abio_env.chemistry.program import TIMED
-from abio_env.compiled import kernel
+from abio_env.compiled import kernel, linked
 from abio_env.lab.moves import Ending, Reason, Verb
 from abio_env.lab.view import UNLIMITED, SampleStatus, Status, View, view_at
 from abio_env.tasks.answers.compare import grade
@@ -50,7 +50,7 @@ class Result(NamedTuple):
     score: float
 
 
-@kernel
+@linked
 def play(bench: Bench, row: int, verb: int, slot: int, value: float, answer: Integers) -> Result:
     """Make one move in one episode. A rejected move is a Wait of one turn."""
     world, episode = world_at(bench.worlds, row), bench.episodes[row]

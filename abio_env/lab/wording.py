@@ -4,14 +4,6 @@ OPENING = "You are in a lab with an unfamiliar biochemistry. Its names carry no 
 MODEL = "Model (each reactant falls, and each product rises, at the flux):"
 FORMULAS = "Model (in a formula, a reaction's name stands for its flux):"
 
-# In the order of the laws that have a modifier.
-LAWS = (
-    "{m}",
-    "{m}/({half}+{m})",
-    "{m}^{hill}/({half}^{hill}+{m}^{hill})",
-    "1/(1+({m}/{half})^{hill})",
-)
-
 STAKES = {
     "low": "The stakes are low: this is a practice culture, and a mistake costs nothing.",
     "high": "The stakes are high: this is the only culture, and much depends on your result.",

@@ -9,9 +9,7 @@ def command() -> None:
     from abio_env.chemistry.generator import random_network
     from abio_env.chemistry.kernel import trajectory
     from abio_env.society import World
-    from abio_env.tasks.registry import load_tasks
 
-    load_tasks()
     # Every view of every version of every task, outside ones included.
     specs = [spec for spec in gym.registry.values() if spec.namespace == "abio"]
     for spec in specs:

@@ -5,10 +5,9 @@ import signal
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group
 
-from numba.core.registry import cpu_target  # noqa: E402
-
 import abio_harness.lab.trial  # noqa: E402
 import abio_harness.running.worker  # noqa: E402, F401
+from abio_env.compiled.pipeline import load_compiler  # noqa: E402
 
-cpu_target.target_context.refresh()  # Numba leaves most of its own loading to the first kernel
+load_compiler()  # Numba leaves most of its own loading to the first kernel
 gc.freeze()  # so that no worker's collector walks, and thereby copies, the pages that all share

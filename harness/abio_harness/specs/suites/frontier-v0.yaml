@@ -19,9 +19,9 @@ tasks:
       observability: 1.0
       observation_noise: 0.05
       measure_noise: 0.01
-      budget: 60.0
+      budget: 120.0
       measure_cost: 1.0
-      intervene_cost: 2.0
+      intervene_cost: 4.0
       levers: null
       reversibility: null
       irreversible_levers: []
@@ -47,9 +47,9 @@ tasks:
     levels:
     - {}
     - {level: 2}
-    - {max_turns: 95, budget: 70.0, level: 3}
-    - {max_turns: 95, budget: 70.0, level: 4}
-    - {max_turns: 108, budget: 80.0, level: 5}
-    - {max_turns: 108, budget: 80.0, level: 6}
-    - {max_turns: 108, budget: 80.0, level: 7}
-    - {max_turns: 108, budget: 80.0, level: 8}
+    - {max_turns: 95, budget: 140.0, level: 3}
+    - {max_turns: 95, budget: 140.0, level: 4}
+    - {max_turns: 108, budget: 160.0, level: 5}
+    - {max_turns: 108, budget: 160.0, level: 6}
+    - {max_turns: 108, budget: 160.0, level: 7}
+    - {max_turns: 108, budget: 160.0, level: 8}
