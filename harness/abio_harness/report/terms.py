@@ -48,6 +48,13 @@ _TERMS = {
     "theory_unseen": "molecules that the theory posits.",
     "true_unseen": "molecules that are really unseen.",
     "sign_recovery": "how well the theory says which molecule raises or lowers which (F1, 0 to 1).",
+    # What a society records
+    "frontier_auc": "the best artifact's performance so far, as a mean over the ticks.",
+    "portfolio_resilience": "the services that all artifacts sustain at the end.",
+    "held_out_resilience": "the same under unseen disturbances, with the agents frozen.",
+    "inventions": "standing artifacts that work, and differ from every earlier one.",
+    "lineage_depth": "the longest chain of programs forked from one another.",
+    "multi_author_share": "the share of standing artifacts that several agents worked on.",
 }
 _TERMS |= {f"ended_{name}": _TERMS[name] for name in ("budget", "max_turns")}
 _OF_ROLES = {

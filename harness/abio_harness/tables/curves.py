@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_LONGEST_NAME = 160  # characters in a legend, which wraps them
+LONGEST_IN_LEGEND = 160  # characters of a name, which is wrapped
 _TICK_ROOM = 0.024  # of the axis, for each character of a label, on the narrowest screen
 
 
@@ -65,4 +65,4 @@ def draw_curves(
         axes.fill_between(axis.spots, lows, highs, color=colour, alpha=0.15, linewidth=0)
     axis.mark(axes)
     axes.set_ylabel(quantity)
-    figure.legend(lines, [label(name, _LONGEST_NAME) for name in curves])
+    figure.legend(lines, [label(name, LONGEST_IN_LEGEND) for name in curves])

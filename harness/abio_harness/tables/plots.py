@@ -87,7 +87,7 @@ def _place_legends(figure: "Figure", place: Any) -> None:
         lines = (text.get_text().split("\n") for text in legend.get_texts())
         names = ["\n".join(textwrap.fill(line, _LEGEND_WIDTH) for line in each) for each in lines]
         legend.remove()
-        figure.legend(legend.legend_handles, names, loc=place)
+        figure.legend([*filter(None, legend.legend_handles)], names, loc=place)
 
 
 def _legend_height(figure: "Figure") -> float:
