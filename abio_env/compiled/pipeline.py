@@ -1,13 +1,14 @@
 """From a Python function to a part: Numba's own passes, less the work that we can do without."""
 
 import contextlib
+import functools
 import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import compiler, config, lowering, typed_passes
+from numba.core import compiler, config, funcdesc, lowering, typed_passes
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import register_pass
 from numba.core.registry import cpu_target
@@ -27,6 +28,7 @@ class PartPipeline(compiler.Compiler):  # type: ignore[misc]
         state = self.state
         # Numba numbers its symbols as it goes, but stored parts need the same name in any process.
         state.func_id.unique_id = key = self._key(tuple(state.args))
+        state.targetctx = state.targetctx.subtarget(mangler=functools.partial(_symbol, key))
         state.library = PartLibrary(state.targetctx.codegen(), key)
         state.flags.no_compile = True
         (pipeline,) = super().define_pipelines()
@@ -37,6 +39,11 @@ class PartPipeline(compiler.Compiler):  # type: ignore[misc]
             ]
             pipeline.finalize()
         return [pipeline]
+
+
+def _symbol(key: str, name: str, types: Any, *, abi_tags: Any = (), uid: Any = None) -> Any:
+    """A part's key covers its argument types, whose own names differ from process to process."""
+    return funcdesc.default_mangler(name, () if uid == key else types, abi_tags=abi_tags, uid=uid)
 
 
 class _KernelLower(lowering.Lower):  # type: ignore[misc]

@@ -73,3 +73,51 @@ def test_it_follows_helpers_and_survives_a_copy(tmp_path):
     edit(package / "helper.py", "3 * value", "2 * value  # twice")
     copy = shutil.copytree(package.parent, tmp_path / "copy", copy_function=shutil.copyfile)
     assert run(copy) == (22, False)
+
+
+RECORDS = """
+import sys
+import numba
+import numpy as np
+from abio_env.compiled import kernel, linked
+
+# Numba numbers types as it meets them, so this gives ROW another number in each process.
+earlier = [numba.from_dtype(np.dtype([(f"f{n}", "f8")])) for n in range(int(sys.argv[2]))]
+ROW = np.dtype([("level", "f8")])
+
+@kernel
+def part(rows):
+    return rows[0].level
+
+@linked
+def link(rows):
+    return rows[0].level
+
+@kernel
+def first(rows):
+    return part(rows) + link(rows)
+
+@kernel
+def second(rows):
+    return 2 * part(rows) + link(rows)
+
+@kernel
+def both(rows):
+    return first(rows) + second(rows)
+
+def call():
+    print(globals()[sys.argv[1]](np.ones(1, ROW)))
+"""
+
+
+def test_caches_that_two_processes_filled_work_together(tmp_path):
+    (tmp_path / "records.py").write_text(RECORDS)
+
+    def call(function, earlier_types, cache):
+        command = [sys.executable, "-c", "import records; records.call()", function, earlier_types]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
+        return float(subprocess.check_output(command, cwd=tmp_path, env=environment))
+
+    assert (call("first", "0", "one"), call("second", "3", "other")) == (2, 3)
+    shutil.copytree(tmp_path / "other", tmp_path / "one", dirs_exist_ok=True)
+    assert call("both", "7", "one") == 5

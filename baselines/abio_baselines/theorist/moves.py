@@ -118,7 +118,8 @@ def _values(fit: Fit, factors: list[Factor]) -> Drives:
     """By moment and factor."""
     table = np.array(factors, float)
     sources, shapes = table[:, :2].T.astype(np.int64, order="C")
-    return tabulate(sources, shapes, table[:, 2:].copy(), fit.halfway)[0].astype(np.float32)
+    values: Drives = tabulate(sources, shapes, table[:, 2:].copy(), fit.halfway)[0]
+    return values.astype(np.float32)
 
 
 def _on_every_state(fit: Fit, *shapes: tuple[int, float, float]) -> list[Factor]:

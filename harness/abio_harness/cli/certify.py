@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -58,7 +58,7 @@ def command(
         if difficulty:
             raise ValueError("give --difficulty or --dial difficulty, not both")
         presets = [dials.pop("difficulty")]
-    levels = [{"level": each} for each in sorted(set(level or ladder.LEVELS))]
+    levels: list[dict[str, Any]] = [{"level": each} for each in sorted(set(level or ladder.LEVELS))]
     if not level and ("level" in dials or len(presets) < len(Difficulty)):
         levels = [{}] if "level" in dials else [{"difficulty": preset} for preset in presets]
     cases, ladders = [], []

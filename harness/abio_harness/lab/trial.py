@@ -1,5 +1,6 @@
 """The lab as a kind of trial: rehearsed, played and replayed."""
 
+import asyncio
 import copy
 import math
 import time
@@ -92,7 +93,7 @@ def play(trial: Trial, build: Build | None = None) -> Record:
             context = context_for(trial, env)
             episode.agent = build(context, env) if build else factory and factory(context)
             result = episode.finish(observation, info)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
             result = failure(trial, error) | {"brief": episode.brief}
         result |= episode.conduct()
     return trial.record(
