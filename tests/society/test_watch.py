@@ -446,8 +446,8 @@ def test_only_a_society_can_be_watched(tmp_path, capsys):
 def test_a_real_model_is_watched_live(page, tmp_path):
     port = os.environ.get("ABIO_LLAMA_PORT") or pytest.skip("ABIO_LLAMA_PORT is not set")
     model = {"model": "openai-chat/local", "base_url": f"http://127.0.0.1:{port}/v1"}
-    model |= {"price": {"input": 0, "output": 0}, "max_tokens": 200, "timeout": 900}
-    spec = society(tmp_path, model, population=2, ticks=4, plan_every=4, treatment="silent")
+    model |= {"price": {"input": 0, "output": 0}, "max_tokens": 100, "timeout": 900}
+    spec = society(tmp_path, model, population=2, ticks=4, call_budget=1, treatment="silent")
     run = tmp_path / "run"
     with watching(spec, "--out", run) as url:
         page.goto(url)
@@ -460,11 +460,10 @@ def test_a_real_model_is_watched_live(page, tmp_path):
 
         [record] = records(run)
         lines = read_trace(run / record["traces"][0])
-        decisions = [decision for line in lines for decision in line.get("decisions", ())]
-        assert len(decisions) == record["metrics"]["calls"] == 2
-        for decision in decisions:
-            page.select_option("#chosen", index=decision["agent"])
-            shown = decision.get("error") or decision["research"]["goal"]
-            expect(page.locator("#details")).to_contain_text(shown)
-    assert record["metrics"]["human_actions"] == 1
+        [decision] = [decision for line in lines for decision in line.get("decisions", ())]
+        assert decision["call"]["reply"]["usage"]["output_tokens"] > 0
+        page.select_option("#chosen", "agent_0")
+        shown = decision.get("error") or decision["research"]["goal"]
+        expect(page.locator("#details")).to_contain_text(shown)
+    assert record["metrics"]["calls"] == record["metrics"]["human_actions"] == 1
     assert abio("verify", run) == 0
