@@ -150,6 +150,6 @@ def check_study(run):
         arms = (scores[agent, treatment, population] for treatment in ("full", control))
         return stats.ttest_rel(*arms).confidence_interval()
 
-    for control, population in itertools.product(("silent", "pooled"), (6, 12)):
+    for control, population in itertools.product(("silent", "pooled"), (3, 6, 12)):
         assert gain("scientist", control, population).low > 0
         assert gain("deaf-scientist", control, population).low <= 0
