@@ -6,10 +6,14 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
+from matplotlib.figure import Figure
 from playwright.sync_api import expect
 
+from abio_harness.society.sections import sections
+from abio_harness.storage.run_folder import Run
 from support.browser import opened
 from support.runs import abio, outside, records, run_spec
+from support.studies import SMALL
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 
@@ -247,3 +251,22 @@ def test_a_telephone_gets_a_plot_of_its_own_width(tmp_path, visit):
     assert plot.evaluate("(plot) => plot.clientWidth / plot.naturalWidth") > 0.9
     assert "`" not in page.locator("main").inner_text()
     expect(page.locator("#dose code")).to_have_text("protected level")
+
+
+def test_a_control_shows_all_of_its_solo_worlds(tmp_path, visit):
+    axes = {"population": [3, 1], "treatment": ["pooled"]}
+    dials = SMALL | {"ticks": 40}
+    run = reported(tmp_path, task="society", agents=["oracle"], trials=1, dials=dials, axes=axes)
+    page = visit(run)
+    expect(page.locator("#trial .notice")).to_contain_text("Each of the 3 agents had a world")
+    rows = page.locator("h3:text('Artifacts at the end') + div tbody tr")
+    assert rows.count() == records(run)[0]["metrics"]["artifacts"]
+    assert len(set(rows.locator("td:nth-child(3)").all_text_contents())) > 1
+    columns = page.locator("#cells th").all_text_contents()
+    assert "completed" in columns and "ticks" not in columns
+
+    figure = Figure()
+    sections(Run(run))[0].draw(figure)
+    scores = [record["score"] for record in reversed(records(run))]
+    assert figure.axes[0].lines[0].get_xydata().T.tolist() == [[1, 3], scores]
+    assert figure.legends[0].get_texts()[0].get_text() == "treatment=pooled, oracle"

@@ -68,6 +68,13 @@ def test_a_bad_scenario_is_told_the_file_and_the_cause(package, file, old, new, 
         load_scenario(package)
 
 
+def test_a_blank_description_is_no_description(package):
+    manifest = package / "scenario.yaml"
+    edit(manifest, f"description: {load_scenario(package).description}", "description:")
+    assert load_scenario(package).description == ""
+    assert load_scenario(package).hash == load_scenario("wetland").hash
+
+
 def test_a_path_is_never_taken_for_a_bundled_name(package, monkeypatch):
     monkeypatch.chdir(package.parent)
     edit(package.rename("wetland") / "map.yaml", "width: 72", "width: 9")

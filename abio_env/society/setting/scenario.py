@@ -39,6 +39,15 @@ Matter = Literal["moisture", "nutrients", "contamination"]
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, data: Any) -> Any:
+        """An optional key that is left blank is as good as left out."""
+        if not isinstance(data, dict):
+            return data
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {k: v for k, v in data.items() if v is not None or k not in optional}
+
 
 class Terrain(Strict):
     """`moisture`, `nutrients` and `contamination` are the levels that it settles towards."""

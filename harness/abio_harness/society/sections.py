@@ -15,13 +15,16 @@ from abio_harness.society.dials import CONTROLS
 from abio_harness.society.driver import FAILURES, Json
 from abio_harness.society.endpoints import ENDPOINTS
 from abio_harness.storage.run_folder import Run, place_records
+from abio_harness.tables.curves import LONGEST_IN_LEGEND, Axis
 from abio_harness.tables.failed import FailureCounts
+from abio_harness.tables.plots import label
 from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_LINEAGE = 40  # programs
+_SPREAD = 0.1  # of the x axis, over which the lines' points are set apart
 _COUNTS = ("calls", *FAILURES, "human_actions")
 
 
@@ -119,18 +122,21 @@ def _lineage(trial: str, programs: list[Json]) -> Section:
 
 
 def _draw_endpoints(run: Run, values: stats.Values, figure: "Figure") -> None:
-    lines: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    lines: dict[str, list[int]] = defaultdict(list)  # cells, in the spec's order of populations
     for number, cell in enumerate(run.grid.cells):
-        others = {k: v for k, v in cell.levels.items() if k not in ("task", "population")}
-        label = ", ".join(show(level) for level in others.values())
-        lines[label].append((show(cell.condition.get("population", "")), number))
-    figure.set_size_inches(10, 3.6)
+        others = describe({k: v for k, v in cell.condition.items() if k != "population"})
+        task = cell.task if len(run.spec.task) > 1 else ""
+        lines[", ".join(filter(None, [task, others, cell.agent.name]))].append(number)
+    along = Axis.rising("population", run.spec.axes.get("population", [""]))
+    spread = _SPREAD * (along.spots[-1] - along.spots[0] or 1)
+    figure.set_size_inches(12, 3.4)
     for column, axes in enumerate(figure.subplots(1, 4)):
-        for rank, (label, points) in enumerate(lines.items()):
-            found = [stats.estimate(values[number, :, column]) for _, number in points]
-            spots = np.arange(len(points)) + 0.3 * (rank + 0.5) / len(lines) - 0.15
+        drawn = []
+        for rank, numbers in enumerate(lines.values()):
+            found = [stats.estimate(values[numbers[place], :, column]) for place in along.order]
+            spots = np.array(along.spots) + spread * ((rank + 0.5) / len(lines) - 0.5)
             errors = [np.nan_to_num(each.high - each.mean) for each in found]
-            axes.errorbar(spots, [each.mean for each in found], errors, marker="o", label=label)
-            axes.set_xticks(range(len(points)), [population for population, _ in points])
-        axes.set(title=ENDPOINTS[column].replace("_", " "), xlabel="population")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+            drawn.append(axes.errorbar(spots, [each.mean for each in found], errors, marker="o")[0])
+        along.mark(axes)
+        axes.set_title(ENDPOINTS[column].replace("_", " "))
+    figure.legend(drawn, [label(name, LONGEST_IN_LEGEND) for name in lines])

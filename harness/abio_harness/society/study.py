@@ -15,7 +15,7 @@ from abio_env.tasks.dials import DialError
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.lab.trial import SCORE_TOLERANCE
 from abio_harness.society import assays, trace
-from abio_harness.society.dials import StudyDials, read_study_dials
+from abio_harness.society.dials import CONTROLS, StudyDials, read_study_dials
 from abio_harness.society.driver import Driver, Json, ReplayError
 from abio_harness.society.endpoints import Course
 from abio_harness.society.evidence import check_planned, check_unplanned
@@ -28,6 +28,7 @@ from abio_harness.trials.records import Record
 __all__ = ["sections"]
 
 TASK, ENDING = "society", "ticks"
+_SCORED = {"independent": "the best one", "pooled": "all their artifacts together"}
 TASKS = (TASK, *(f"{TASK}-v{number}" for number in range(1, len(VERSIONS))))  # by version
 _LATER_METRICS = ("refusals", "rejected_requests")  # the first release's records lack them
 
@@ -149,22 +150,41 @@ def _same_losses(stored: list[Json], found: list[Json]) -> bool:
 
 
 def detail(trial: Trial, record: Record) -> dict[str, Any]:
-    path, driver = next(drivers(trial))
-    plans = [
+    """The tables span all of a control's solo worlds, and the picture is of the first."""
+    dials, shown = dials_of(trial), dict[str, Any]()
+    plans: list[Json] = []
+    artifacts: list[Json] = []
+    for path, driver in drivers(trial):
+        plans += _plans(path, driver)
+        artifacts += _artifacts(driver.world)
+        if not shown:
+            shown["image"] = picture(driver.world)
+            if dials.treatment in CONTROLS:
+                shown["scope"] = (
+                    f"Each of the {dials.population} agents had a world to itself, and the score "
+                    f"is that of {_SCORED[dials.treatment]}. The picture is the world of "
+                    f"{driver.world.names.agents[0]} alone. The tables list every world's "
+                    "artifacts, plans and programs."
+                )
+    tables = {"Artifacts at the end": artifacts, "Plans": plans}
+    tables |= {"Programs": record.extra("lineage"), "Knockouts": record.extra("knockouts")}
+    return shown | {"tables": {title: rows for title, rows in tables.items() if rows}}
+
+
+def _plans(path: Path, driver: Driver) -> list[Json]:
+    """Replay a trace to its end, and list the plans that were made in it."""
+    return [
         {"tick": entry["tick"], "agent": driver.world.names.agents[decision["agent"]]}
         | {"goal": decision.get("research", {}).get("goal"), "error": decision.get("error")}
         | {"plan": ", ".join(action["op"] for action in decision["plan"])}
         for entry in trace.replay(path, driver)
         for decision in entry.get("decisions", ())
     ]
-    artifacts = [
-        {key: artifact[key] for key in ("id", "tick", "builder", "performance", "health")}
-        | artifact["sustained"]
-        for artifact in driver.world.artifacts()
-    ]
-    tables = {"Artifacts at the end": artifacts, "Plans": plans}
-    tables |= {"Programs": record.extra("lineage"), "Knockouts": record.extra("knockouts")}
-    return {"image": picture(driver.world), "tables": {k: v for k, v in tables.items() if v}}
+
+
+def _artifacts(world: World) -> list[Json]:
+    keys = ("id", "tick", "builder", "performance", "health")
+    return [{key: each[key] for key in keys} | each["sustained"] for each in world.artifacts()]
 
 
 def _measure(trial: Trial, ticks: Ticks) -> Json:
