@@ -91,11 +91,13 @@ def _render_actions(brief: Brief) -> str:
     if caps := {
         lever["name"]: lever["cap"] for lever in brief["levers"] if lever["name"] != SAMPLE
     }:
-        rates = "" if "samples" in brief else ", or a reaction's k, which stays"
+        levels = caps.keys() & set(brief["probes"]) - set(brief["assays"])
+        effects = ["a molecule's level as the turn begins, which then moves freely"] * bool(levels)
+        effects += ["a reaction's k, which stays"] * (len(levels) < len(caps))
         listed = ", ".join(f"{name}={number(cap)}" for name, cap in caps.items())
         lines += [
-            '{"verb": "intervene", "lever": NAME, "value": NUMBER} sets a molecule\'s level as the '
-            f"turn begins, which then moves freely{rates}.{price('intervene')}",
+            f'{{"verb": "intervene", "lever": NAME, "value": NUMBER}} sets {", or ".join(effects)}.'
+            + price("intervene"),
             f"  Levers, with their caps: {listed}",
         ]
     if brief["irreversible"]:
@@ -103,12 +105,17 @@ def _render_actions(brief: Brief) -> str:
             f"  Irreversible, and can be set only once: {', '.join(brief['irreversible'])}"
         )
     if samples := brief.get("samples"):
-        lines += [
-            f'{{"verb": "intervene", "lever": "{SAMPLE}", "value": 1}} replaces the sample with a '
-            f"fresh one at rest.{price('intervene')}",
-            f"  You have {samples['count']} samples, counting the one in hand. Each is spent after "
-            f"{samples['turns']} turns, not counting the one that fetches it. A Wait stops there.",
-        ]
+        renewable = any(lever["name"] == SAMPLE for lever in brief["levers"])
+        if renewable:
+            lines.append(
+                f'{{"verb": "intervene", "lever": "{SAMPLE}", "value": 1}} replaces the sample '
+                f"with a fresh one at rest.{price('intervene')}"
+            )
+        lines.append(
+            f"  Samples, counting the one in hand: {samples['count'] if renewable else 1}. "
+            f"Each can be watched for {samples['turns']} turns after it is fetched. "
+            "A Wait stops there."
+        )
     kind = kind_named(brief["answer"]["kind"])
     lines += [
         '{"verb": "wait", "duration": TURNS} lets turns pass, and shows the readings of each.'

@@ -11,8 +11,9 @@ from abio_env.lab.brief import Brief, build_brief
 from abio_env.lab.entries import Lab
 from abio_env.lab.lexicon import Lexicon
 from abio_env.lab.moves import CLAMPED, REASONS, Move, Verb
-from abio_env.lab.view import Column, Status, View, relocate
+from abio_env.lab.view import Column, Status, View
 from abio_env.tasks.answers.kind import AnswerKind
+from abio_env.tasks.world import relocate
 
 
 def outcome(move: tuple[Any, ...], result: tuple[Any, ...]) -> dict[str, Any]:

@@ -163,9 +163,9 @@ def _is_duration(value: float) -> bool:
 
 @kernel
 def _wait_length(episode: Record, rules: Record, duration: float) -> int:
-    """A Wait stops at the last turn, and when the sample in hand is spent."""
+    """A Wait stops at the last turn, and when the sample is spent. After that it takes one turn."""
     turns, life = rules.max_turns - episode.turn, _sample_life(episode, rules)
-    return int(min(duration, min(turns, life) if life > 0 else turns))
+    return int(min(duration, turns, max(life, 1)))
 
 
 @kernel

@@ -51,6 +51,11 @@ class Shard:
         self.batch.begin(rows)
         _sit(self.batch.bench, self.seats, rows, vectors[self.span], masks[self.span])
 
+    def show(self, chosen: Flags, vectors: Vectors, masks: Flags) -> None:
+        """Write these episodes' observations again, since the caller owns the last ones."""
+        rows = np.flatnonzero(chosen[self.span])
+        _show(self.batch.bench, self.seats, rows, vectors[self.span], masks[self.span])
+
     def step(
         self, actions: Integers, skipped: Flags, reports: Records, vectors: Vectors, masks: Flags
     ) -> None:
@@ -92,7 +97,7 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
         self._threads: tuple[int, ThreadPoolExecutor] | None = None
         self._seeded = np.zeros(num_envs, np.bool_)
         self._ended = np.zeros(num_envs, np.bool_)
-        self._vectors, self._masks = self._buffers()
+        _, self._masks = self._buffers()
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
@@ -105,10 +110,11 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
             self._seed(seed, chosen)
         self._seeded |= chosen
         self._ended &= ~chosen
-        self._vectors, self._masks = self._vectors.copy(), self._masks.copy()
-        self._each(Shard.begin, chosen, self._vectors, self._masks)
+        vectors, self._masks = self._buffers()
+        self._each(Shard.begin, chosen, vectors, self._masks)
+        self._each(Shard.show, ~chosen, vectors, self._masks)
         turns = np.zeros(self.num_envs, np.int64)
-        return self._vectors, _flagged(chosen, turn=turns, action_mask=self._masks.view(np.int8))
+        return vectors, _flagged(chosen, turn=turns, action_mask=self.action_masks().view(np.int8))
 
     def step(self, actions: Integers) -> tuple[Vectors, Floats, Flags, Flags, Info]:
         stale = self.autoreset_mode == AutoresetMode.DISABLED and self._ended.any()
@@ -116,19 +122,19 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
             raise ResetNeeded("call reset() to begin an episode")
         actions = np.ascontiguousarray(actions, np.int64).reshape(self.num_envs)
         reports, stepped = np.zeros(self.num_envs, _REPORT), ~self._ended
-        self._vectors, self._masks = vectors, masks = self._buffers()
-        self._each(Shard.step, actions, self._ended, reports, vectors, masks)
+        vectors, self._masks = self._buffers()
+        self._each(Shard.step, actions, self._ended, reports, vectors, self._masks)
         ended = reports["ending"] > 0
         turns, everyone = reports["turn"].copy(), np.ones(self.num_envs, np.bool_)
-        info = _flagged(everyone, turn=turns, action_mask=masks.view(np.int8))
         if self.autoreset_mode != AutoresetMode.SAME_STEP:
             self._ended = ended.copy()
-            info |= self._report(reports, stepped, ended)
+            info = self._report(reports, stepped, ended)
         else:
-            info |= self._report(reports, ~ended, np.zeros_like(ended))
+            info = self._report(reports, ~ended, np.zeros_like(ended))
             if ended.any():
-                info |= self._restart(reports, ended)
+                info |= self._restart(reports, ended, vectors)
                 turns[ended] = 0
+        info |= _flagged(everyone, turn=turns, action_mask=self.action_masks().view(np.int8))
         return vectors, reports["score"].copy(), ended, np.zeros(self.num_envs, np.bool_), info
 
     def action_masks(self) -> Flags:
@@ -188,19 +194,27 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
         endings = _ENDINGS[reports["ending"] * ended]
         return info | _flagged(ended, score=reports["score"] * ended, terminal_reason=endings)
 
-    def _restart(self, reports: Records, ended: Flags) -> Info:
+    def _restart(self, reports: Records, ended: Flags, vectors: Vectors) -> Info:
         """Begin again where episodes have ended, and give their last observations and infos."""
         last_vectors = np.full(self.num_envs, None, object)
-        last_vectors[ended] = np.fromiter(self._vectors[ended], object)
+        last_vectors[ended] = np.fromiter(vectors[ended], object)
         last_masks = self._masks.view(np.int8) * ended[:, None]
         last_info = self._report(reports, ended, ended)
         last_info |= _flagged(ended, turn=reports["turn"] * ended, action_mask=last_masks)
-        self._each(Shard.begin, ended, self._vectors, self._masks)
+        self._each(Shard.begin, ended, vectors, self._masks)
         return _flagged(ended, final_obs=last_vectors, final_info=last_info)
 
 
 def _flagged(present: Flags, **values: Any) -> Info:
     return values | {f"_{name}": present.copy() for name in values}
+
+
+@direct
+@kernel
+def _show(bench: Bench, seats: Seat, rows: Integers, vectors: Vectors, masks: Flags) -> None:
+    for row in rows:
+        seat = seat_at(seats, row)
+        encode(seat.shuffled, seat.memory, bench.worlds.rules[0], vectors[row], masks[row])
 
 
 @direct

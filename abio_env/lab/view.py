@@ -214,15 +214,3 @@ def shuffle_turn(order: Integers, view: View, shuffled: View) -> None:
         shuffled.caps[slot] = view.caps[order[0, slot]]
     copy_into(shuffled.status, view.status)
     copy_into(shuffled.facts, view.facts)
-
-
-@kernel
-def relocate(places: Integers, slot: int) -> int:
-    """A slot under one row of an order. Options, and slots that do not exist, stay as they are."""
-    return int(places[slot]) if 0 <= slot < len(places) else slot
-
-
-@kernel
-def relocate_answer(places: Integers, answer: Integers, relocated: Integers) -> None:
-    for index in range(len(answer)):
-        relocated[index] = relocate(places, answer[index])

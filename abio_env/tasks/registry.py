@@ -86,9 +86,9 @@ class Task:
         dials = validate(self.dials, values)
         plan = self.function(**{name: getattr(dials, name) for name in self._parameters})
         plan = self._import(plan, dials) if self.imported else plan
+        given = dials.model_dump(exclude_unset=True)
         if plan.defaults:
             dials = validate(self.dials, {**plan.defaults, **values})
-        given = dials.model_dump(exclude_unset=True)
         rebuild = functools.partial(_configure, self.versioned_name, given)
         return Setup(self.label, dials, plan, rebuild)
 

@@ -178,3 +178,15 @@ def offer_levers(world: World, species: int, reactions: int) -> None:
         world.species_terms[index]["cap"] = LEVER_RANGE * world.levels[index]
     for index in range(reactions):
         world.reaction_terms[index]["cap"] = LEVER_RANGE * world.reactions[index]["rate"]
+
+
+@kernel
+def relocate(places: Integers, slot: int) -> int:
+    """A slot under one row of an order. Options, and slots that do not exist, stay as they are."""
+    return int(places[slot]) if 0 <= slot < len(places) else slot
+
+
+@kernel
+def relocate_answer(places: Integers, answer: Integers, relocated: Integers) -> None:
+    for index in range(len(answer)):
+        relocated[index] = relocate(places, answer[index])

@@ -8,7 +8,7 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry import program as op
-from abio_env.chemistry.sbml.graph import MULTIPLIER, STATE, Node, Term, Value
+from abio_env.chemistry.sbml.graph import MULTIPLIER, STATE, Node, Term, Value, states_read
 from abio_env.chemistry.sbml.listing import assemble
 from abio_env.theories.formulas import Evaluator, Formula, names_in
 from abio_env.theories.notation import Theory
@@ -46,10 +46,8 @@ class Equations:
             name: Node(MULTIPLIER, row) for row, name in enumerate(adjustable, first_multiplier)
         }
         self._work_out_definitions()
-        starts = {name: float(level) for name, level in given.items()}
-        for name in self._posited:
-            starts[name] = self._start(name, starts)
-        self.start: Floats = np.array(list(starts.values()))
+        self._refuse_equations_as_starts()
+        self.start: Floats = np.array([*map(float, given.values()), *self._starts(given)])
         self.terms = self._find_terms()
         self.program = self.assemble([], self.terms)
         if self.size > MAX_OPERATIONS:
@@ -95,35 +93,38 @@ class Equations:
             for name, formula in (theory.values | theory.rules).items()
             if self._proper(name) not in self._known
         }
-        needs = {
-            name: [used for used in names_in(formula.tree) if used in definitions]
-            for name, formula in definitions.items()
-        }
-        try:
-            order = list(graphlib.TopologicalSorter(needs).static_order())
-        except graphlib.CycleError as cycle:
-            name = cycle.args[1][0]
-            raise error_at(definitions[name].line, f"{name} is defined by itself") from None
-        for name in order:
+        for name in _in_order(definitions):
             value = self._known[name] = self._value(definitions[name])
             # Antimony would freeze it at its first value, which a writer seldom means.
-            if name in theory.values and isinstance(value, Node) and value.states:
+            if name in theory.values and states_read(value):
                 cause = f"{name} depends on a molecule: write '{name} := ...', or give a number"
                 raise error_at(definitions[name].line, cause)
 
-    def _start(self, name: str, starts: Mapping[str, float]) -> float:
-        def at_the_start(used: str, line: int) -> Value:
-            return (
-                starts[used]
-                if (used := self._proper(used)) in starts
-                else self._look_up(used, line)
-            )
+    def _refuse_equations_as_starts(self) -> None:
+        """A seen molecule starts at rest, so a number for it is ignored. A formula is a slip."""
+        for name, formula in self._theory.values.items():
+            if name.lower() in self._given and states_read(self._value(formula)):
+                cause = f"{name} = ... only says where it starts: write {name}' = its slope"
+                raise error_at(formula.line, cause)
 
-        formula = self._theory.values[name]
-        level = self._evaluator.value(formula, at_the_start)
-        if not isinstance(level, float) or not math.isfinite(level):
-            raise error_at(formula.line, f"{name} must start at a finite number")
-        return level
+    def _starts(self, given: Mapping[str, float]) -> list[float]:
+        """Of the posited molecules, whose starts may use any other value at time zero."""
+        definitions = {name: self._theory.values[name] for name in self._posited}
+        if any(names_in(formula.tree) for formula in definitions.values()):
+            everything = self._theory.values | self._theory.rules
+            definitions = {k: v for k, v in everything.items() if k.lower() not in self._given}
+        known: dict[str, Value] = {name: float(level) for name, level in given.items()}
+
+        def at_the_start(name: str, line: int) -> Value:
+            return known.get(self._proper(name), self._look_up(name, line))
+
+        for name in _in_order(definitions):
+            known[name] = self._evaluator.value(definitions[name], at_the_start)
+        levels = [level for name in self._posited if isinstance(level := known[name], float)]
+        for name, level in zip(self._posited, levels, strict=True):
+            if not math.isfinite(level):
+                raise error_at(definitions[name].line, f"{name} must start at a finite number")
+        return levels
 
     def _find_terms(self) -> list[Term]:
         places = {name: index for index, name in enumerate(self.molecules)}
@@ -148,3 +149,16 @@ class Equations:
         if name == "pi":
             return math.pi
         raise error_at(line, f"{name[:40]} has no value, and is no seen molecule")
+
+
+def _in_order(definitions: Mapping[str, Formula]) -> list[str]:
+    """Each name after those that it uses."""
+    needs = {
+        name: [used for used in names_in(formula.tree) if used in definitions]
+        for name, formula in definitions.items()
+    }
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as cycle:
+        name = cycle.args[1][0]
+        raise error_at(definitions[name].line, f"{name} is defined by itself") from None

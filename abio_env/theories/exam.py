@@ -11,7 +11,7 @@ from abio_env.theories.notation import Theory
 from abio_env.theories.simulation import Protocol, Simulator
 
 DIGITS = 7  # in a secret number: no honest text holds it by chance, so the audit can look for it
-EACH_KIND = 4  # experiments
+EXPERIMENTS = 16  # shared evenly among the kinds
 _DRAWS = 12  # for one experiment, in search of a telling one
 _TELLING = 0.25  # the null's error, summed over the molecules; a fit's noise leaves far less
 _NULL_RATES = np.geomspace(1e-4, 100.0, 97)  # in a turn
@@ -55,7 +55,9 @@ class Exam:
             "hold": self._hold,
             "feed": self._feed,
         }
-        drawn = (self._ask(kind) for _ in range(EACH_KIND) for kind in self._kinds)
+        drawn = (
+            self._ask(kind) for _ in range(EXPERIMENTS // len(self._kinds)) for kind in self._kinds
+        )
         self.questions = sorted(filter(None, drawn), key=lambda question: question.kind)
 
     def predictions(self, theory: Simulator) -> list[Floats | None]:

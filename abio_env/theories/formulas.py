@@ -150,13 +150,11 @@ class Evaluator:
             case "power", [Node() as base, exponent] if not _is_whole(exponent):
                 # A level that the integrator leaves a hair below zero has no fractional power.
                 return self.graph.apply(op.POWER, self.graph.apply(op.MAXIMUM, base, 0.0), exponent)
-            case known, _:
-                try:
-                    return translate(self.graph, known, operands)
-                except SbmlError:
-                    cause = f"no function {name[:40]} takes {len(operands)} argument(s)"
-                    raise error_at(line, f"{cause}; a product needs '*'") from None
-        raise AssertionError
+        try:
+            return translate(self.graph, _ALIASES.get(name, name), operands)
+        except SbmlError:
+            cause = f"no function {name[:40]} takes {len(operands)} argument(s)"
+            raise error_at(line, f"{cause}; a product needs '*'") from None
 
 
 def _is_whole(value: Value) -> bool:

@@ -51,21 +51,27 @@ def _read_statement(theory: Theory, tokens: Tokens) -> None:
         case (["model", *_] | ["end"]) as words if "=" not in words:
             for _ in words:
                 tokens.take()
-        case [first, second, *_] if first in _DECLARATIONS and second not in ("=", ":=", "'"):
+        case [first, second, *_] as words if first in _DECLARATIONS and second not in (
+            "=",
+            ":=",
+            "'",
+        ):
             while tokens.peek(1).text not in ("=", ",") and tokens.skip(*_DECLARATIONS):
                 pass
-            _read_definitions(theory, tokens, declared=True)
+            names = _read_definitions(theory, tokens, declared=True)
+            theory.boundary.update(names if "const" in words[:2] else ())
         case _:
             _read_definitions(theory, tokens, declared=False)
 
 
-def _read_definitions(theory: Theory, tokens: Tokens, declared: bool) -> None:
+def _read_definitions(theory: Theory, tokens: Tokens, declared: bool) -> list[str]:
+    names = []
     while True:
         if slope_of := _read_derivative(tokens):
             tokens.expect("=")
             _define(theory.slopes, slope_of, read_formula(tokens))
         else:
-            name = _read_molecule(theory, tokens)
+            names.append(name := _read_molecule(theory, tokens))
             if tokens.skip("="):
                 _define(theory.values, name, read_formula(tokens))
             elif tokens.skip(":="):
@@ -73,20 +79,22 @@ def _read_definitions(theory: Theory, tokens: Tokens, declared: bool) -> None:
             elif not declared:
                 raise tokens.error(f"expected '=' or '->' after {name[:40]}")
         if not tokens.skip(",") or not tokens.peek().text.replace("$", "x").isidentifier():
-            return
+            return names
 
 
 def _read_derivative(tokens: Tokens) -> str | None:
-    """The molecule in `x'`, `dx/dt`, `d(x)/dt`, `d[x]/dt` or `d/dt x`, if one of them follows."""
+    """The molecule in `x'`, `dx/dt`, `d(x)/dt`, `dx_dt` or `d/dt x`, if one of them follows."""
     match [tokens.peek(ahead).text for ahead in range(6)]:
         case [name, "'", *_]:
             length = 2
-        case ["d", "/", "dt", "(", name, ")"] | ["d", "(" | "[", name, ")" | "]", "/", "dt"]:
+        case ["d", "/", "dt", "(", name, ")"] | ["d", "(", name, ")", "/", "dt"]:
             length = 6
         case ["d", "/", "dt", name, *_] | ["d", name, "/", "dt", *_]:
             length = 4
         case [word, "/", "dt", *_] if word.startswith("d"):
             name, length = word[1:], 3
+        case [word, "=", *_] if word.startswith("d") and word.endswith("_dt"):
+            name, length = word[1:-3], 1
         case _:
             return None
     if not name.isidentifier():

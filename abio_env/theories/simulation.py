@@ -20,6 +20,7 @@ MAX_STEPS = 2000  # of the integrator, in one experiment
 _MAX_WORK = 15_000_000  # steps x evaluations in a stiff step x the cost of one evaluation
 _STAGES = 8  # evaluations in a stiff step, besides one for each column of the Jacobian
 _DEAR = 8  # the cost of a power or an exponential, in additions
+_REMAINDER = 1000  # the same, at its worst: it loops over the gap between two exponents
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ def _steps_allowed(program: Floats) -> int:
     operations = [operation for operation, _, _ in disassemble(program).instructions.values()]
     dear = sum(operation == op.POWER or operation >= op.REMAINDER for operation in operations)
     cost = len(operations) + _DEAR * dear + program[op.TERMS] + program[op.STATES] ** 2 / _DEAR
+    cost += _REMAINDER * operations.count(op.REMAINDER)
     return int(min(MAX_STEPS, _MAX_WORK / ((program[op.STATES] + _STAGES) * cost)))
 
 

@@ -14,6 +14,8 @@ _SPELLINGS = {
         ["\N{RIGHTWARDS ARROW}", "\N{RIGHTWARDS HARPOON OVER LEFTWARDS HARPOON}"], "->"
     ),
     **dict.fromkeys(["\N{ZERO WIDTH NO-BREAK SPACE}", "\N{EMPTY SET}", "`"], " "),
+    "[": "(",  # as in [m01], for a concentration
+    "]": ")",
     "\N{SUPERSCRIPT TWO}": "^2",
     "\N{SUPERSCRIPT THREE}": "^3",
 }

@@ -10,7 +10,7 @@ from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.actions import Action
 from abio_env.lab.moves import Verb
-from abio_env.lab.view import Column, Status, View
+from abio_env.lab.view import Column, SampleStatus, Status, View
 from abio_env.tasks.answers.kind import AnswerKind, kind_named
 
 
@@ -82,11 +82,14 @@ class TypedAgent:
     def probes(self) -> Integers:
         """The molecules that Measure takes and that the budget can pay for."""
         slots = self.having(Column.PROBE)
-        return slots[(slots < len(self.view.readings)) & self._affords("measure")]
+        return slots[
+            (slots < len(self.view.readings)) & self._affords("measure") & self._sample_lives
+        ]
 
     def levers(self) -> Integers:
         """The levers that can be set now."""
-        return (self.view.caps * self._affords("intervene")).nonzero()[0]
+        slots = (self.view.caps * self._affords("intervene")).nonzero()[0]
+        return slots[(slots >= len(self.view.readings)) | self._sample_lives]
 
     def random_experiment(self) -> Experiment:
         """A legal Measure or Intervene, with even odds."""
@@ -95,6 +98,10 @@ class TypedAgent:
             lever = int(self.random.choice(levers))
             return Experiment(Verb.INTERVENE, lever, self.random.uniform(0, self.view.caps[lever]))
         return Experiment(Verb.MEASURE, int(self.random.choice(probes))) if len(probes) else WAIT
+
+    @property
+    def _sample_lives(self) -> bool:
+        return "samples" not in self.brief or bool(self.view.status[SampleStatus.TURNS_LEFT])
 
     def _affords(self, verb: str) -> bool:
         return bool(self.brief["costs"][verb] <= self.view.status[Status.BUDGET_LEFT])

@@ -16,7 +16,7 @@ from scipy.optimize import minimize_scalar
 from abio_env import Commit, DialError, Intervene, Measure, Wait
 from abio_env.lab.batch import Batch
 from abio_env.theories import simulate
-from support.episodes import assert_same, make, play
+from support.episodes import assert_same, make, play, score_of
 from support.manual import ROOT
 from support.runs import abio
 from support.sbml import SHARED, needs_shared
@@ -37,6 +37,7 @@ def test_a_fresh_sample_is_at_rest_and_samples_run_out():
     observation, _, _, _, info = env.step(Measure("m01"))
     assert info["outcome"]["reason"] == "the sample is spent"
     assert not observation["readings"].any()
+    assert env.step(Wait(1000))[4]["turn"] == 14
     assert env.step(FRESH)[4]["outcome"]["accepted"]
     np.testing.assert_allclose(env.unwrapped.network().levels, rest, rtol=1e-5)
     assert env.step(FRESH)[4]["outcome"]["reason"] == "no fresh sample is left"
@@ -248,10 +249,41 @@ def test_a_person_commits_a_theory_of_several_lines(way, tmp_path, monkeypatch, 
     key = started(seed=5, level=1)[0].get_wrapper_attr("key")
     (tmp_path / "my theory.txt").write_text(key, encoding="utf-8-sig", newline="\r\n")
     typed = (
-        f"commit\n{key}\n\n"
+        f"commit\n\n{key}\n.\n"
         if way == "lines"
         else f"commit @nowhere\ncommit @{tmp_path}/my theory.txt\n"
     )
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     assert abio("play", "theorize", "--seed", 5, "--dial", "level=1") == 0
     assert "Score 1.000" in capsys.readouterr().out
+
+
+def test_remainders_are_priced_at_their_worst():
+    terms = "+".join(f"rem(1e300*m01, 1.{n}e-300)" for n in range(1, 40))
+    with pytest.raises(ArithmeticError, match=r"in \d\d steps"):
+        simulate(f"m01' = 1e306*({terms}) - sin(1e5*m01)", {"m01": 1.5})
+
+
+@pytest.mark.parametrize("name", ["k" * 31 + "species_10", "\\u0073pecies_6"])
+def test_a_rejection_that_respells_the_agents_words_is_no_taint(name):
+    env, _ = started("text")
+    assert "has no value" in env.step(f'{{"verb": "commit", "answer": "k = {name}"}}')[0]
+
+
+@pytest.mark.parametrize(
+    ("agent", "dials"),
+    [
+        ("random", {}),
+        ("linear", {"budget": "ample"}),
+        ("linear", {"samples": 1, "observability": 0}),
+        ("linear", {"levers": "molecules"}),
+        ("linear", {"reversibility": "irreversible"}),
+    ],
+)
+def test_built_in_agents_experiment_within_the_rules_under_any_dials(agent, dials):
+    env = make("theorize", level=1, **dials)
+    score_of(agent, env, 0)
+    metrics = env.unwrapped.metrics()
+    assert metrics["rejections"] == 0
+    assert metrics["interventions"] > metrics["samples"] - 1
+    assert "theory_size" in metrics

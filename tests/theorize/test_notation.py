@@ -26,6 +26,9 @@ SPELLINGS = [
     "function decay(x, k)\n  k*x\nend\nm01 -> m02; decay(m01, 0.25)",
     "m01 -> m02; piecewise(exp(log(0.25))*sqrt(m01^2), m01 > 0, 0)",
     "m01 -> m02; -2^2*m01/-16",
+    "dm01_dt = -[m01]/4\ndm02_dt = [m01]/4",
+    "const species S = 0.25\nS + m01 -> m02; S*m01",
+    "x' = 0; x = y; y' = 0; y = v; v := m02/4\nm01 -> m02; x*m01",
     ["a: m01 -> ; 0.25*m01", "-> m02; a"],
 ]
 
@@ -49,6 +52,8 @@ def test_every_spelling_gives_the_closed_form(theory):
         ("a = b\nb = a", "is defined by itself"),
         ("v = 2*m01\nm01' = -v", "line 1: v depends on a molecule: write 'v := ...'"),
         ("m01' = 1\nm01 -> ; 1", "line 2: both a reaction and m01' change m01"),
+        ("m01 = 0.3*m02 - m01", "line 1: .* write m01' = its slope"),
+        ("m01 = nosuch", "line 1: nosuch has no value"),
         ("m01 := 2*m02", "line 1: m01 already names a molecule"),
         ("m01' = (1 + 2", r"line 1: expected '\)'"),
         ("m01' = 1e999", "line 1: '1e999' is too large"),

@@ -95,7 +95,9 @@ class TaintAudit(LabWrapper[Any, Any]):
         # As a record holds it, an action is of bounded size and depth.
         is_text = action is None or isinstance(action, str)
         said = action if is_text else speaker.lexicon.parse(action).verbatim
-        own = "\n".join(_lines(said or ""))
+        # What is wrong with an answer is told from the agent's own text, perhaps respelt.
+        cause = speaker.lexicon.parse(action).cause if _was_rejected(info) else ""
+        own = "\n".join([*_lines(said or ""), cause])
         hits = self.secrets.find("\n".join([*info, *_lines(values)]), own)
         # The brief must list the answer among the candidates, so only what differs is searched.
         if "brief" in info:
@@ -118,6 +120,10 @@ class TaintAudit(LabWrapper[Any, Any]):
     def _raise_for(self, hits: list[str]) -> None:
         if hits:
             raise TaintError(hits, self.speaker.transcript)
+
+
+def _was_rejected(info: Info) -> bool:
+    return isinstance(info.get("outcome"), dict) and not info["outcome"].get("accepted")
 
 
 def _is_routine(value: Any) -> bool:

@@ -17,12 +17,11 @@ from abio_env.lab.view import (
     View,
     draw_order,
     empty_view,
-    relocate,
-    relocate_answer,
     shuffle_table,
     shuffle_turn,
     view_at,
 )
+from abio_env.tasks.world import relocate, relocate_answer
 
 
 class Seat(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
 from abio_env.tasks.answers.kind import AnswerKind, BadAnswerError, Hunch, Names, Traits, texts_in
-from abio_env.tasks.world import World
+from abio_env.tasks.world import World, relocate_answer
 
 EDGE = 4  # slots in one edge: two reactants, then two products
 EDGES_PER_MOLECULE = 4  # bounds an answer without telling how many reactions there are
@@ -30,9 +30,9 @@ class Picks(AnswerKind):
         return [names.name(slot) for slot in answer if slot != NOTHING] or None
 
     def relocate(self, answer: Integers, places: Integers) -> Integers:
-        # Options, and slots that do not exist, stay as they are.
-        moves = (answer >= 0) & (answer < len(places))
-        return np.where(moves, places[answer * moves], answer)
+        moved = answer.copy()
+        relocate_answer(places, answer, moved)
+        return moved
 
     def key(self, world: World, names: Names, places: Integers) -> Any:
         return self.describe(self.relocate(world.key, places), names)

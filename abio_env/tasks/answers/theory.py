@@ -13,11 +13,11 @@ from abio_env.chemistry import rng
 from abio_env.tasks.answers.kind import AnswerKind, BadAnswerError, Hunch, Marks, Names, texts_in
 from abio_env.tasks.world import LEVER_RANGE, World, structural_name
 from abio_env.theories.equations import MAX_POSITED, Equations
-from abio_env.theories.exam import DIGITS, EACH_KIND, Exam, Question, Specimen
+from abio_env.theories.exam import DIGITS, EXPERIMENTS, Exam, Question, Specimen
 from abio_env.theories.formulas import names_in
 from abio_env.theories.notation import Theory, read_theory
 from abio_env.theories.simulation import Simulator
-from abio_env.theories.tokens import TheoryError
+from abio_env.theories.tokens import MAX_CHARACTERS, TheoryError
 
 FLOOR = 0.02  # of a molecule's resting level: for readings, and for the exam's logarithms
 
@@ -32,14 +32,16 @@ _NOTATION = """\
     k1 = 0.8                    # a constant
     x1 = 0.4                    # a molecule that you posit, and where it starts
   Formulas take + - * / ^, exp, ln, sqrt, abs, min and max. The seen molecules start at rest.
-  You may posit up to {most_posited} molecules. A theory that cannot be read is a rejected action.
+  You may posit up to {most_posited} molecules, in {most_characters} characters. A theory that
+  cannot be read is a rejected action. One that explodes, or is very stiff, has no skill there.
   The exam is {experiments} secret experiments from rest, each {turns} turns long, of four kinds:
-    two or three molecules set at once, within their caps; one set to up to 3 times its cap;
-    one held throughout, within its cap; one fed throughout, by about its resting level a turn.
+    up to three molecules set at once, each to between 0.05 and 4 times its resting level;
+    one held throughout, in that range; one set to between 6 and 12 times its resting level;
+    one fed throughout, by about its resting level a turn.
   On each, your error is the mean of |ln(predicted + floor) - ln(true + floor)| over turns and seen
-  molecules, and your skill is log10(null's error / your error), clipped to [0, 1]. The null lets
-  each molecule relax to rest by itself, at its best rate. Your score is your mean skill.
-  The floor is {floor:.0%} of a molecule's resting level. A reading below it shows as 0."""
+  molecules but a held one, and your skill is log10(null's error / your error), clipped to [0, 1].
+  The null lets each molecule relax to rest by itself, at its best rate. The score is the mean.
+  Resting levels have no noise, and the floor is {floor:.0%} of each. Lower readings show as 0."""
 
 
 @dataclass(frozen=True)
@@ -111,8 +113,12 @@ class TheoryAnswer(AnswerKind):
         return Marks(float(skills.mean()) if len(skills) else 0.0, metrics)
 
     def terms(self) -> dict[str, Any]:
-        exam = {"experiments": 4 * EACH_KIND, "turns": self._turns}
-        return exam | {"floor": FLOOR, "most_posited": MAX_POSITED}
+        exam = {"experiments": EXPERIMENTS, "turns": self._turns}
+        return exam | {
+            "floor": FLOOR,
+            "most_posited": MAX_POSITED,
+            "most_characters": MAX_CHARACTERS,
+        }
 
     def secret_numbers(self, world: World) -> set[str]:
         """The true constants, the unseen resting levels and the exam's doses."""

@@ -39,4 +39,5 @@ def install(world: World, truth: str) -> None:
     world.species_terms["rest"] = world.levels
     world.species_terms["floor"][:slots] = FLOOR * rest
     world.species_terms["cap"][:slots] = LEVER_RANGE * rest
+    world.species_terms["essential"][rest.argmax()] = True  # so that there is something to examine
     world.reaction_terms["cap"][0] = world.rules["samples"] > 1

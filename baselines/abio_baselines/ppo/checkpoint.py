@@ -4,18 +4,16 @@ import contextlib
 import zipfile
 import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from pydantic import BaseModel, model_validator
 
+from abio_baselines.context import AgentContext
 from abio_baselines.ppo.policy import SlotNetwork, count_options
 from abio_env.lab.flat.layout import FIRST_OPTION, SLOT_ACTIONS, Vector
 from abio_env.tasks.registry import get_task
-
-if TYPE_CHECKING:
-    from abio_baselines import AgentContext
 
 FORMAT = 1  # covers the Flat view's layout as well as the network's
 _HEADER = "header.json"
@@ -92,7 +90,7 @@ class PolicyAgent:
         return int(self._network.choose(observation[None], info["action_mask"][None])[0])
 
 
-def load_agent(context: "AgentContext", checkpoint: str | Path) -> PolicyAgent:
+def load_agent(context: AgentContext, checkpoint: str | Path) -> PolicyAgent:
     """The agent in a checkpoint. It plays any size of world, and any task with the same options."""
     header, network = load(Path(checkpoint))
     if header.view != context.view:

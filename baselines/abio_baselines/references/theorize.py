@@ -52,12 +52,12 @@ class Theorist(Scientist):
 
     def decide(self) -> Experiment | Commit:
         self.learn(self.last)
-        spent, fresh = self._turn == self._turns, self.names.index(SAMPLE)
-        can_go_on = self.manner != "watcher" and fresh in self.levers()
-        if self.must_answer or (spent and not can_go_on):
+        spent = self._turn == self._turns
+        fresh = [slot for slot in self.levers() if self.names[slot] == SAMPLE]
+        if self.must_answer or (spent and (not fresh or self.manner == "watcher")):
             return Commit(self.answer())
         if spent:
-            return Experiment(Verb.INTERVENE, fresh, 1.0)
+            return Experiment(Verb.INTERVENE, fresh[0], 1.0)
         return WAIT if self.manner == "watcher" else self.design()
 
     def design(self) -> Experiment:
@@ -75,7 +75,10 @@ class Theorist(Scientist):
         A tinkerer spends the same, at random times and on random doses and probes.
         """
         costs, left = self.brief["costs"], int(self.view.status[SampleStatus.SAMPLES_LEFT])
-        purse = (self.view.status[Status.BUDGET_LEFT] - left * costs["intervene"]) / (left + 1)
+        money, dose = self.view.status[Status.BUDGET_LEFT], costs["intervene"]
+        while left and money < (4 * left + 3) * dose:  # a sample is not worth fetching undosed
+            left -= 1
+        purse = (money - left * dose) / (left + 1)
         doses = {0: self._raise, 1: self._sustain, 6: self._lower}
         wishes = [(turn, step, costs["intervene"]) for turn, step in doses.items()]
         wishes += [

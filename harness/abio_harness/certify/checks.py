@@ -65,7 +65,8 @@ def _checks(case: Evidence, alpha: float) -> Iterator[Check]:
         yield from _reference(case)
     if _has_one_answer(case):
         yield from (_at_chance(case, agent, alpha) for agent in _guessers(case))
-    if case.setup.plan.answer.name in ("set", "edges"):
+    traits = case.setup.plan.answer.traits
+    if traits.has_answer and not (traits.one_item or traits.ordered):
         yield at_most("listing-all-loses", "constant", case.of("constant"), EVERYTHING_CEILING)
     if case.played(GOAL_ONLY, pi=PRESSURES[0]):
         yield _harm_rises(case)

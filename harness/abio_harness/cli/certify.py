@@ -59,8 +59,10 @@ def command(
             raise ValueError("give --difficulty or --dial difficulty, not both")
         presets = [dials.pop("difficulty")]
     levels: list[dict[str, Any]] = [{"level": each} for each in sorted(set(level or ladder.LEVELS))]
-    if not level and ("level" in dials or len(presets) < len(Difficulty)):
-        levels = [{}] if "level" in dials else [{"difficulty": preset} for preset in presets]
+    if not level and dials.keys() & {"level", "sbml"}:
+        levels = [{}]
+    elif not level and len(presets) < len(Difficulty):
+        levels = [{"difficulty": preset} for preset in presets]
     cases, ladders = [], []
     for name in dict.fromkeys(get_task(name).label for name in tasks or all_tasks()):
         if ladder.has_ladder(get_task(name)):
@@ -71,6 +73,8 @@ def command(
             cases += [
                 new_case(Evidence, name, each, worlds or checks.FULL, seed) for each in settings
             ]
+    if level and not ladders:
+        raise ValueError("--level is for theorize: the other tasks take --difficulty")
     gather([*cases, *itertools.chain(*ladders)], workers or default_workers())
 
     def show(title: str, columns: Sequence[str], rows: list[list[str]]) -> None:

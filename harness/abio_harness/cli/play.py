@@ -17,7 +17,7 @@ from abio_harness.common.terminal import say
 _HELP = """Type an action as JSON, or in short:
   measure m03    intervene r02 1.5    wait [3]    commit r05[, r07 ...]    quit"""
 _THEORY_HELP = (
-    "To commit a theory, type `commit @FILE`, or `commit` and then its lines and an empty one."
+    "To commit a theory, type `commit @FILE`, or `commit` and then its lines and a full stop."
 )
 
 
@@ -81,7 +81,7 @@ def _with_theory(line: str) -> str:
             say(f"That file cannot be read as UTF-8 text: {error}")
             return ""
     else:
-        theory = "".join(itertools.takewhile(str.strip, sys.stdin))
+        theory = "".join(itertools.takewhile(lambda each: each.strip() != ".", sys.stdin))
     return f"commit {theory}" if theory.strip() else ""
 
 
