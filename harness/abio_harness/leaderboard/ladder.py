@@ -14,15 +14,15 @@ from abio_harness.common.stats import Values
 from abio_harness.leaderboard.bootstrap import interval, with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.tables.failed import FailureCounts
-from abio_harness.tables.plots import COLOURS
+from abio_harness.tables.plots import COLOURS, DASHES
 from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 THRESHOLD = 0.5
-_DASHES = ("-", "--", ":")  # each takes a turn through the colours
-MAX_CURVES = len(COLOURS) * len(_DASHES)
+
+MAX_CURVES = len(COLOURS) * len(DASHES)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _draw(
         turn, colour = place // len(COLOURS), COLOURS[place % len(COLOURS)]
         mean, low, high = means[place].T
         axes.fill_between(ladder.levels, low, high, color=colour, alpha=0.12, linewidth=0)
-        lines += axes.plot(ladder.levels, mean, f"o{_DASHES[turn]}", color=colour, markersize=4)
+        lines += axes.plot(ladder.levels, mean, f"o{DASHES[turn]}", color=colour, markersize=4)
         if math.isfinite(level := crossings[place].level):
             axes.plot(level, THRESHOLD, "D", color=colour, markersize=8, markeredgecolor="white")
     span = min(0.0, means.min()) - 0.03, max(1.0, means.max()) + 0.03
