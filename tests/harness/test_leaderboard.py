@@ -74,6 +74,10 @@ def edit_manifest(run, **spec):
     ("spoil", "reason"),
     [
         (lambda run: rewrite(run, lambda r: r[3].update(score=1.5)), "edited: diagnose, reference"),
+        (
+            lambda run: rewrite(run, lambda r: r[3].update(env_id="abio/Diagnose-v1")),
+            "played on abio/Diagnose-v1, and mini-v0 has abio/Diagnose-v0",
+        ),
         (lambda run: rewrite(run, list.pop), "incomplete: 29 of 30"),
         (lambda run: rewrite(run, lambda r: r.append(r[0])), "duplicated record"),
         (lambda run: edit_manifest(run, agents=["crasher"]), "duplicated: crasher"),

@@ -10,6 +10,7 @@ import numpy as np
 from abio_harness.asking.spec import AgentSpec, ModelSpec
 from abio_harness.asking.suites import Suite, load_suite
 from abio_harness.common.stats import Values
+from abio_harness.running.kinds import env_id_of
 from abio_harness.running.verify import verify
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.plots import label
@@ -67,11 +68,22 @@ class Board:
         summary = Summary(run)
         if summary.records < len(run.grid):
             raise ValueError(f"incomplete: {summary.records:,} of {len(run.grid):,} trials")
+        _check_ids(run, suite)
         if problems := verify(run, workers).problems:
             raise ValueError(f"edited: {problems[0]}")
         self.suite, self.seed = suite, run.spec.seed
         self.entries += _entries(summary, suite)
         self.folders = entered
+
+
+def _check_ids(run: Run, suite: Suite) -> None:
+    """`verify` takes any version of a task. A suite that loads has the installed one frozen."""
+    for trial, record in run.trials():
+        if record.env_id != (frozen := env_id_of(trial)):
+            raise ValueError(
+                f"on another id: {trial} was played on {record.env_id:.100},"
+                f" and {suite.name} has {frozen}"
+            )
 
 
 def _tools_of(agent: AgentSpec) -> tuple[str, ...] | None:
