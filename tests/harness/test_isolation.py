@@ -68,6 +68,18 @@ def test_each_fault_is_its_own_trials_error_and_the_others_finish(tmp_path, kind
     assert abio("verify", tmp_path / "run") == 0
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("os._exit(0)", "exited with status 0"), ("ctypes.string_at(0)", "was killed by SIGSEGV")],
+)
+def test_a_module_that_dies_on_import_is_refused_by_name(tmp_path, capsys, line, cause):
+    (tmp_path / "doomed.py").write_text(f"import ctypes, os\n{line}\n")
+    spec = write_spec(tmp_path, agents=["random", {"name": "mine", "factory": "doomed:make"}])
+    assert abio("run", spec, "--out", tmp_path / "run") == 2
+    assert f"cannot import doomed:make: its process {cause}" in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
 def test_a_process_that_is_killed_once_costs_no_trial(tmp_path):
     agent = rough("killed_once", marker=str(tmp_path / "killed"))
     (record,) = records(run_spec(tmp_path, agents=[agent], trials=1))

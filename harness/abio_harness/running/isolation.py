@@ -85,6 +85,13 @@ class Worker:
             lost.add_note(_playing_thread(stack)[: MAX_ERROR_CHARACTERS // 2])
         return worker.failed_record(trial, lost).model_copy(update={"seconds": seconds})
 
+    def try_import(self, target: str, home: Path) -> None:
+        """Raise ValueError if importing this factory ends the process that does it."""
+        try:
+            self._submit(worker.try_import, target, home).result()
+        except BrokenProcessPool as broken:
+            raise ValueError(f"cannot import {target}: {ProcessDiedError(broken)}") from None
+
     def _prepare(self, trial: Trial, sources: Sources, second_try: bool = False) -> None:
         if (trial.task, trial.agent.name) in self._prepared:
             return

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from abio_harness.common.version import VERSION
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.readouts import READOUTS
+from abio_harness.running.isolation import Worker
 from abio_harness.running.kinds import env_id_of, kind_of, paid_kind_of
 from abio_harness.storage.resuming import with_earlier_defaults
 from abio_harness.storage.run_folder import MANIFEST, Manifest, NamedFile, Run, sha256_of
@@ -55,6 +56,7 @@ def make_plan(
     spec = _with_proper_levels(spec, file, places)
     _check_contrast(spec, file)
     _check_prices(spec, file)
+    _check_imports(spec, file, places.home)
     grid = Grid(spec, places)
     forecasts = {}
     for trial in grid.first_trials():
@@ -92,6 +94,16 @@ def _check_ids(begun: Run) -> None:
                 f"{begun.folder} was played on {record.env_id}, and this version would go on with"
                 f" {env_id}: finish it with abio-env {record.package_version}"
             )
+
+
+def _check_imports(spec: Spec, file: YamlFile, home: Path) -> None:
+    """Import each factory in a worker first, since a crash here would end the command unheard."""
+    factories = {n: agent.factory for n, agent in enumerate(spec.agents) if agent.factory}
+    if factories:
+        with closing(Worker()) as worker:
+            for number, target in factories.items():
+                with _blamed_on(file, ("agents", number)):
+                    worker.try_import(target, home)
 
 
 def _check_agent_names(spec: Spec, file: YamlFile) -> None:

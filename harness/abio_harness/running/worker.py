@@ -14,6 +14,7 @@ from pathlib import Path
 
 from abio_harness.asking.spec import AgentSpec
 from abio_harness.running.kinds import env_id_of, kind_of, unversioned
+from abio_harness.trials.agents import import_factory
 from abio_harness.trials.factory_sources import Sources, edited_modules, sources_of
 from abio_harness.trials.failures import failure
 from abio_harness.trials.grid import Trial
@@ -46,6 +47,11 @@ def _exit_with_parent() -> None:
     assert parent is not None
     parent.join()  # returns even after kill -9
     os._exit(1)
+
+
+def try_import(target: str, home: Path) -> None:
+    with suppress(ValueError):  # The parent's own import will meet it, and report it.
+        import_factory(target, home)
 
 
 def prepare(trial: Trial, sources: Sources) -> None:
