@@ -134,6 +134,8 @@ def test_a_server_that_says_not_to_retry_is_obeyed(server, open_line, status):
         Answer("proxy authentication required", status=407),
         Answer("moved for now", status=307),
         Answer("on hold", status=400, error_code="organization_on_hold"),
+        Answer("Your account is suspended", status=403, error_code="usage_policy_violation"),
+        Answer("Access disabled by moderation", status=400),
         Answer("model is being reloaded", status=400),
         Answer("words that nobody foresaw", status=400),
         Answer("no such field", status=422, headers=NO_RETRY),

@@ -23,6 +23,10 @@ _SEARCHED = 2000  # characters of an error; the rest is markup, or an echo of th
 # No standard covers these cases, so they are known by the words that servers use.
 _OUT_OF_MONEY = re.compile("spend_limit|insufficient_quota|credit balance|usage limit|billing_")
 _ACCOUNT = re.compile("organization|workspace|api.key|inference_geo|data_residency|cmek_")
+_SHUT_OUT = re.compile(
+    r"(?:account|organization|access|project|key)[\s_](?:(?:has been|was|is) )?"
+    r"(?:suspended|deactivated|terminated|disabled|banned|on.hold)"
+)
 _BUSY = re.compile(r"overload|loading|reload|capacity|\bbusy|rate.limit|temporar|unavailable")
 _LOST_UPSTREAM = re.compile("upstream|reset|timed? ?out")
 _TOO_LONG = re.compile("too.long|too.large|context.(length|size|window)|maximum.*(length|tokens)")
@@ -79,7 +83,8 @@ class ProviderError(Exception):
         status = next((int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code)), None)
         if status is None:
             words = json.dumps(error)[:_SEARCHED].lower()
-            lasting = any(signs.search(words) for signs in (_OUT_OF_MONEY, _ACCOUNT, _TOO_LONG))
+            causes = (_OUT_OF_MONEY, _ACCOUNT, _SHUT_OUT, _TOO_LONG)
+            lasting = any(signs.search(words) for signs in causes)
             status = 400 if lasting or refusal_in(words) else 429 if _BUSY.search(words) else 500
         failure = cls.from_status(status, error, headers)
         return replace(failure, message=failure.message.replace(f"HTTP {status}", "HTTP 200", 1))
@@ -117,13 +122,14 @@ def gist(cause: str) -> str:
 def refusal_in(words: str) -> str | None:
     """The policy under which these words decline a prompt, if they do."""
     found = _POLICY.search(words)
-    return found[0] if found and not _BUSY.search(words) else None  # A filter can be down, too.
+    # A filter can be down, and a policy can be the ground on which a whole account is closed.
+    return found[0] if found and not (_BUSY.search(words) or _SHUT_OUT.search(words)) else None
 
 
 def _remedy(status: int, words: str) -> Remedy:
     if status in (408, 409, 425, 429, 499) or status >= 500:
         return "retry"
-    if status not in REJECTIONS or _ACCOUNT.search(words):
+    if status not in REJECTIONS or _ACCOUNT.search(words) or _SHUT_OUT.search(words):
         return "pause"
     if status == 413 or _TOO_LONG.search(words):
         return "give_up"
