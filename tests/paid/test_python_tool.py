@@ -19,7 +19,7 @@ from abio_harness.lab.sandbox.process import Sandbox
 from support import sandbox_fit
 from support.browser import opened
 from support.mock_provider import DUMMY_KEY, PROVIDERS, WAIT, Answer
-from support.runs import abio, rewrite
+from support.runs import abio, rewrite, wait_until
 
 pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 COMMIT = '{"verb": "commit", "answer": null}'
@@ -116,6 +116,17 @@ def test_code_that_only_waits_is_stopped_too(monkeypatch, prelude):
     monkeypatch.setattr("abio_harness.lab.sandbox.process.GRACE_SECONDS", 0.2)
     with closing(Sandbox(launch(()), SandboxSettings(seconds=0.05))) as sandbox:
         assert "ran out of time" in sandbox.run(f"{prelude}import time; time.sleep(1000)", {})
+
+
+def test_a_bare_except_a_fork_and_a_thread_gain_no_time_and_no_second_answer():
+    with closing(Sandbox(launch(()), SandboxSettings(seconds=0.3))) as sandbox:
+        sandbox.run("def spin():\n    while True: pass", {})
+        assert "over 0.3 seconds" in sandbox.run("try: spin()\nexcept: pass\nspin()", {})
+        assert sandbox.run("import os; child = os.fork(); 1", {}) == "1"
+        assert sandbox.run("os.waitpid(child, 0)[1]", {}) == "0"
+        assert sandbox.run("import threading; threading.Thread(target=spin).start()", {}) == ""
+        wait_until(lambda: sandbox._process.poll() is not None, seconds=30)
+        assert "restarted" in sandbox.run("1", {})
 
 
 def test_a_resumed_run_pays_for_no_reply_twice_though_the_output_varies(server, paid_run):

@@ -18,6 +18,7 @@ from typing import Any
 
 FLOOD = 250  # times the output limit, at which the code is stopped
 MOST_PROCESSES = 16  # threads included
+REPEAT_SECONDS = 0.1  # between stops, for code whose bare `except` swallows one
 ERROR_CHARACTERS = 600
 FILE_NAME = "<code>"
 
@@ -63,7 +64,7 @@ def run(request: dict[str, Any], names: dict[str, Any], limits: dict[str, Any]) 
     signal.setitimer(signal.ITIMER_REAL, limits["patience"])
     try:
         try:
-            signal.setitimer(signal.ITIMER_PROF, limits["seconds"])
+            signal.setitimer(signal.ITIMER_PROF, limits["seconds"], REPEAT_SECONDS)
             with redirect_stdout(output), redirect_stderr(output):
                 execute(request["code"], names)
         finally:
@@ -86,7 +87,6 @@ def main() -> None:
     def out_of_time(*_: object) -> None:
         raise LimitReached(f"the code ran for over {limits['seconds']:g} seconds, and was stopped")
 
-    signal.signal(signal.SIGPROF, out_of_time)
     resource.setrlimit(resource.RLIMIT_AS, (limits["memory_mb"] * 2**20,) * 2)
     resource.setrlimit(resource.RLIMIT_NPROC, (MOST_PROCESSES,) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -96,8 +96,17 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     names: dict[str, Any] = {"__name__": "__main__", "np": np, "scipy": scipy}
     print(json.dumps({"printed": "", "error": ""}), file=replies, flush=True)
+    own_process = os.getpid()
     for line in requests:
-        print(json.dumps(run(json.loads(line), names, limits)), file=replies, flush=True)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, out_of_time)
+        result = run(json.loads(line), names, limits)
+        if os.getpid() != own_process:  # A fork of the code's would answer the next call too.
+            os._exit(0)
+        # A thread that the code leaves running has one call's time more, and then Python ends.
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, limits["seconds"])
+        print(json.dumps(result), file=replies, flush=True)
 
 
 if __name__ == "__main__":
