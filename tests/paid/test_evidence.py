@@ -107,3 +107,38 @@ def test_changed_prompts_name_the_version_that_will_finish_the_run(
     assert "since abio-env 0.0.7 bought" in capsys.readouterr().err
     assert len(server.requests) == 3
     assert before == {path: path.read_bytes() for path in paused.folder.iterdir()}
+
+
+@pytest.fixture
+def first_release(paid_run):
+    """The stored run of 0.1.0 and its spec, which leaves max_tokens to a default that has grown."""
+    probes = [{"question": "How sure are you?", "timing": "at_commit"}]
+    run = paid_run(model={"name": "mock"}, name="stored", dials={"difficulty": "easy"})
+    run.spec["probes"] = probes
+    shutil.copytree(FIXTURES / "paid-run", run.folder)
+    return run
+
+
+def test_a_finished_run_of_the_first_release_has_nothing_to_resume(server, first_release, capsys):
+    before = first_release.records
+    assert first_release.run() == 0 and first_release.records == before
+    assert first_release.run("--trials=2") == 2
+    assert "since abio-env 0.1.0 bought" in capsys.readouterr().err
+    assert server.requests == []
+
+
+def test_a_run_of_the_first_release_keeps_its_max_tokens(server, first_release):
+    for name in ("records.jsonl", "ledger.jsonl"):
+        (first_release.folder / name).write_text("")
+    server.play(ABSTAIN)
+    first_release.record()
+    assert {request.max_tokens for request in server.requests} == {2048}
+
+
+def test_a_stored_run_with_python_verifies_with_no_sandbox(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    run = shutil.copytree(FIXTURES / "python-run", tmp_path / "run")
+    assert records(run)[0]["python"][0]["output"] == "24.0"
+    assert abio("verify", run) == 0
+    rewrite(run, lambda stored: stored[0]["python"][0].update(output="25.0"))
+    assert abio("verify", run) == 1 and "code or output" in capsys.readouterr().err

@@ -95,7 +95,7 @@ def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
 
     spec = plan.manifest.spec
     resumes = check_resumable(folder, plan.manifest)
-    check_prompts(plan, folder)
+    check_prompts(plan, folder, retry_errors)
     _announce(plan)
     for axis in ("task", *spec.axes, "agent"):
         say(f"  {axis}: {', '.join(map(show, spec.levels(axis)))}")

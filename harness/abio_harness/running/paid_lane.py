@@ -110,7 +110,7 @@ class PaidTrials:
         return None
 
 
-def check_prompts(plan: Plan, folder: Path) -> None:
+def check_prompts(plan: Plan, folder: Path, retry_errors: bool) -> None:
     """Refuse to resume another version's run, unless this one would have sent the same prompts.
 
     Call it before anything is written, so that the other version can still finish the run.
@@ -119,6 +119,14 @@ def check_prompts(plan: Plan, folder: Path) -> None:
         return
     stored, bill = read_manifest(folder), Bill(folder / LEDGER_FILE)
     grid = stored.grid(folder, plan.grid.places.home)
+    settled = sum(
+        isinstance(grid.trial(position).agent, ModelSpec)
+        for position, _, record in place_records(folder, grid)
+        if not (retry_errors and record.terminal_reason == "error")
+    )
+    cells = sum(isinstance(cell.agent, ModelSpec) for cell in plan.grid.cells)
+    if settled == cells * plan.manifest.spec.trials:  # No prompt will be sent.
+        return
     for trial in map(grid.trial, range(len(grid))):
         versions = {bought.request.package_version for bought in bill.purchases(trial.key)}
         if versions and (others := (versions - {VERSION}) or {stored.package_version} - {VERSION}):

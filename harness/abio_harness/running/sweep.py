@@ -28,7 +28,7 @@ def sweep(
 ) -> None:
     """Play every trial of the plan that `folder` has no record of, or raise Paused."""
     spec = plan.manifest.spec
-    check_prompts(plan, folder)
+    check_prompts(plan, folder, retry_errors)
     providers = [connect(endpoint) for endpoint in {model.endpoint for model in spec.models}]
     with (
         open_store(folder, plan.manifest, plan.grid.places) as store,
