@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from abio_harness.society import study, trace
+from abio_harness.storage.run_folder import Run
+from abio_harness.viewer.chronicle import Chronicle
 from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import abio, records, rewrite, run_spec
 from support.studies import SMALL, plan_for, planned_driver, read_trace, write_trace
@@ -62,6 +65,15 @@ def test_a_society_with_refusals_and_bad_replies_finishes_verifies_and_counts_ea
         assert ticks[tick]["actions"][ticks[tick]["decisions"][0]["agent"]] is None
     assert abio("verify", run) == abio("report", run) == 0
     assert "12 2 2 1 0" in " ".join(capsys.readouterr().out.split())
+
+
+def test_the_viewer_gives_a_rejection_in_the_servers_words(played):
+    path, driver = next(study.drivers(Run(played[0]).grid.trial(0)))
+    chronicle = Chronicle(driver)
+    for entry in trace.replay(path, driver):
+        chronicle.note(entry)
+    [event] = [e for e in chronicle.draw()["events"] if e.get("kind") == "rejected request"]
+    assert "prompt is too long" in event["record"]["text"]
 
 
 def _another_action(ticks):
@@ -171,6 +183,7 @@ def test_only_the_manual_is_written_to_the_cache(tmp_path, monkeypatch):
         (f"<think>{HARVEST}</think>", []),
         (f"{HARVEST} or {INSPECT}", []),
         (INSPECT.replace('"', "'"), ["inspect"]),
+        (INSPECT.replace("inspect", "Inspect "), ["inspect"]),
         (
             "{\u201cresearch\u201d: {}, \u201cplan\u201d: [{\u201cop\u201d: \u201cwait\u201d},],}",
             ["wait"],
@@ -185,3 +198,18 @@ def test_the_one_reader_takes_plain_meanings_and_never_a_thought(reply, ops):
     [decision] = planned_driver(lambda _: reply)[0].step()["decisions"]
     assert [action["op"] for action in decision["plan"]] == ops
     assert ("error" in decision) == (not ops)
+
+
+@pytest.mark.parametrize("arguments", ["east", "[1]", ["east"], 3])
+def test_arguments_that_are_no_object_draw_a_plain_error(arguments):
+    reply = json.dumps({"research": {}, "plan": [{"op": "move", "arguments": arguments}]})
+    [decision] = planned_driver(lambda _: reply)[0].step()["decisions"]
+    assert decision["error"] == (
+        "plan.0.arguments: write one JSON object of the action's other keys, or {},"
+        f" not {arguments!r}"
+    )
+
+
+def test_an_unknown_op_is_named():
+    [decision] = planned_driver(lambda _: INSPECT.replace("inspect", "fly"))[0].step()["decisions"]
+    assert decision["error"] == "the plan has an op that is not in the manual: 'fly'"

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic import Json as JsonText
 
 from abio_baselines.llm.chat import RefusalError, Reply
@@ -23,15 +30,23 @@ class Research(BaseModel):
     evidence: Annotated[list[_Note], AfterValidator(lambda ids: ids[:16])] = []
 
 
+def _as_object(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Pydantic's own complaint would name each type of the union."""
+    try:
+        return validate(given or {})
+    except ValidationError:
+        raise ValueError(
+            f"write one JSON object of the action's other keys, or {{}}, not {given!r:.60}"
+        ) from None
+
+
 class Step(BaseModel):
     """A model that is not held to the schema may write the action's keys in place."""
 
     model_config = ConfigDict(extra="allow")
 
     op: str
-    arguments: Annotated[
-        dict[str, Any] | JsonText[dict[str, Any]], BeforeValidator(lambda given: given or {})
-    ] = {}
+    arguments: Annotated[dict[str, Any] | JsonText[dict[str, Any]], WrapValidator(_as_object)] = {}
 
 
 class Answer(BaseModel):
@@ -72,8 +87,9 @@ def _read_plan(reply: Reply, driver: Driver, reader: int) -> Json:
         raise ValueError(f"{'.'.join(map(str, key)) or 'reply'}: {cause}") from None
     if len(answer.plan) > driver.dials.plan_length:
         raise ValueError(f"the plan has over {driver.dials.plan_length} actions")
-    if any(step.op not in enabled_operations(driver.world.dials) for step in answer.plan):
-        raise ValueError("the plan has an op that is not in the manual")
+    for step in answer.plan:
+        if step.op not in enabled_operations(driver.world.dials):
+            raise ValueError(f"the plan has an op that is not in the manual: {step.op!r:.60}")
     plan = [{**(step.model_extra or {}), **step.arguments, "op": step.op} for step in answer.plan]
     return {"research": answer.research.model_dump(), "plan": plan}
 
@@ -86,8 +102,10 @@ def _answer_in(text: str) -> Json:
     if any(other != answer for other in others):
         raise ValueError("the answer has two plans: give one")
     for step in answer["plan"] if isinstance(answer["plan"], list) else ():
-        if isinstance(step, dict) and isinstance(step.get("arguments"), str):
-            step["arguments"] = _arguments_in(step["arguments"])
+        if isinstance(step, dict) and isinstance(step.get("op"), str):
+            step["op"] = step["op"].strip().lower()  # as the world takes it
+            if isinstance(step.get("arguments"), str):
+                step["arguments"] = _arguments_in(step["arguments"])
     return answer
 
 

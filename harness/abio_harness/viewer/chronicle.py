@@ -91,7 +91,7 @@ def _failed_decision(world: World, decision: Json) -> Json:
     kind = _FAILURES[decision.get("failure", "invalid_plans")]
     event = {"event": "failed_decision", "agent": agent, "kind": kind, "cause": decision["error"]}
     match decision:
-        case {"call": {"reply": {"text": str(text)}}}:
+        case {"call": {"reply": {"text": str(text)}} | {"rejection": str(text)}}:
             event["record"] = {"text": text[:_REPLY_SHOWN]}
     return event
 
