@@ -136,12 +136,8 @@ def test_a_resumed_scientist_remembers(tmp_path):
 @pytest.mark.slow
 def test_sharing_pays_only_those_who_listen(tmp_path):
     assert abio("run", "society-knowledge", "--out", tmp_path / "run") == 0
-    check_study(tmp_path / "run")
-
-
-def check_study(run):
     scores = {}
-    for record in records(run):
+    for record in records(tmp_path / "run"):
         scores.setdefault((record["agent"], *record["condition"].values()), []).append(
             record["score"]
         )

@@ -58,6 +58,11 @@ def test_a_study_verifies_and_reports_away_from_its_spec(run, capsys):
     assert (kinds[0], kinds.count("tick"), kinds[-1]) == ("header", 90, "snapshot")
 
 
+def test_a_knockout_without_its_loss_is_no_pass(run, capsys):
+    rewrite(run, lambda stored: stored[0]["knockouts"][0].pop("loss"))
+    assert "its field knockouts" in complaint(run, capsys)
+
+
 def test_one_changed_action_fails_at_its_tick(run, capsys):
     lines = read_trace(trace_of(run))
     entry = next(line for line in lines if line["type"] == "tick" and line["tick"] == 37)

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 from abio_env.society.setting.dials import TREATMENTS, Dials
 from abio_env.tasks.dials import DialError, validate
 
-CONTROLS = ("independent", "pooled")  # treatments in which each agent has a world to itself
+# The treatments in which each agent has a world to itself, and what of those worlds is scored.
+CONTROLS = {"independent": "the best of them", "pooled": "all their artifacts together"}
 
 _KNOCKOUT = r"artifact_\d{1,10}(\.program)?|program_[0-9a-f]{24}"
 

@@ -28,7 +28,6 @@ from abio_harness.trials.records import Record
 __all__ = ["sections"]
 
 TASK, ENDING = "society", "ticks"
-_SCORED = {"independent": "the best one", "pooled": "all their artifacts together"}
 TASKS = (TASK, *(f"{TASK}-v{number}" for number in range(1, len(VERSIONS))))  # by version
 _LATER_METRICS = ("refusals", "rejected_requests")  # the first release's records lack them
 
@@ -143,9 +142,8 @@ def _same_losses(stored: list[Json], found: list[Json]) -> bool:
         return bool(claimed == value)
 
     return len(stored) == len(found) and all(
-        agree(claimed, loss.get(key))
+        entry.keys() == loss.keys() and all(agree(entry[key], loss[key]) for key in loss)
         for entry, loss in zip(stored, found, strict=True)
-        for key, claimed in entry.items()
     )
 
 
@@ -162,7 +160,7 @@ def detail(trial: Trial, record: Record) -> dict[str, Any]:
             if dials.treatment in CONTROLS:
                 shown["scope"] = (
                     f"Each of the {dials.population} agents had a world to itself, and the score "
-                    f"is that of {_SCORED[dials.treatment]}. The picture is the world of "
+                    f"is that of {CONTROLS[dials.treatment]}. The picture is the world of "
                     f"{driver.world.names.agents[0]} alone. The tables list every world's "
                     "artifacts, plans and programs."
                 )

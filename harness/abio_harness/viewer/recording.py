@@ -10,8 +10,6 @@ from abio_harness.society.driver import Driver
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
-_SCORED_BY = {"pooled": "all their artifacts together", "independent": "the best of them"}
-
 
 @dataclass(frozen=True)
 class Reel:
@@ -59,7 +57,7 @@ class Recording:
             return ""
         return (
             f"This is solo world {number + 1} of {dials.population}, and the trial is scored on"
-            f" {_SCORED_BY[dials.treatment]}."
+            f" {CONTROLS[dials.treatment]}."
         )
 
     def _result(self) -> str:
