@@ -16,7 +16,7 @@ from support.studies import SMALL, plan_for, planned_driver, read_trace, write_t
 DIALS = SMALL | {"population": 4, "ticks": 12, "plan_every": 4}
 BAD = {  # by tick
     1: Answer("", stop="refusal"),
-    2: Answer("I would rather talk about the weather."),
+    2: Answer("<think>Hmm.</think>I would rather talk about the weather."),
     3: Answer('{"research": {', stop="cut_off"),
     5: Answer("prompt is too long", status=400),
     6: Answer("", stop="refusal"),
@@ -65,6 +65,13 @@ def test_a_society_with_refusals_and_bad_replies_finishes_verifies_and_counts_ea
         assert ticks[tick]["actions"][ticks[tick]["decisions"][0]["agent"]] is None
     assert abio("verify", run) == abio("report", run) == 0
     assert "12 2 2 1 0" in " ".join(capsys.readouterr().out.split())
+
+
+def test_the_report_shows_a_plans_thinking(played):
+    plans = study.detail(*next(Run(played[0]).trials()))["tables"]["Plans"]
+    assert [(plan["tick"], plan["thinking"]) for plan in plans if "thinking" in plan] == [
+        (2, "Hmm.")
+    ]
 
 
 def test_the_viewer_gives_a_rejection_in_the_servers_words(played):

@@ -175,9 +175,15 @@ def _plans(path: Path, driver: Driver) -> list[Json]:
         {"tick": entry["tick"], "agent": driver.world.names.agents[decision["agent"]]}
         | {"goal": decision.get("research", {}).get("goal"), "error": decision.get("error")}
         | {"plan": ", ".join(action["op"] for action in decision["plan"])}
+        | _thinking(decision)
         for entry in trace.replay(path, driver)
         for decision in entry.get("decisions", ())
     ]
+
+
+def _thinking(decision: Json) -> Json:
+    reply = decision.get("call", {}).get("reply") or {}
+    return {"thinking": reply["thinking"]} if reply.get("thinking") else {}
 
 
 def _artifacts(world: World) -> list[Json]:
