@@ -16,7 +16,7 @@ RELEASED = {
     "abio_env.lab.moves": "Verb",
     "abio_env.lab.view": "Column Status",
     "abio_env.society": "CHOICES ProgramError World env load_scenario named "
-    "parallel_env parse_program parallel aec",
+    "parallel_env parse_program",
     "abio_env.tasks.dials": "Dials dial",
     "abio_env.tasks.plan": "Grading Plan",
     "abio_env.tasks.registry": "ID_SUFFIXES Task all_tasks",

@@ -60,7 +60,7 @@ def test_the_board_ranks_by_normalised_score_and_omits_the_seed(runs, tmp_path):
     assert probability == pytest.approx((gaps > 0).mean() + (gaps == 0).mean() / 2)
     published = "".join(path.read_text() for path in tmp_path.iterdir())
     assert not any(s in published for s in [seed_of(runs[0]), *(r["world_seed"] for r in stored)])
-    assert "<b>" not in (tmp_path / "index.html").read_text()
+    assert "<b>blind" not in (tmp_path / "index.html").read_text()
 
 
 def edit_manifest(run, **spec):

@@ -51,7 +51,10 @@ def theories(tmp_path_factory):
     empty = {"verb": "intervene", "lever": "PROBE", "value": 0}
     fresh = {"verb": "intervene", "lever": "sample", "value": 1}
     commit = {"verb": "commit", "answer": THEORY}
-    agents = [script("guess", empty, wait(11), wait(2), fresh, MEASURE, wait(3), commit), "idle"]
+    agents = [
+        script("guess", empty, wait(11), wait(1), wait(1), fresh, MEASURE, wait(3), commit),
+        "idle",
+    ]
     folder = tmp_path_factory.mktemp("theories")
     return reported(folder, task="theorize", agents=agents, trials=1, dials={"level": 3})
 

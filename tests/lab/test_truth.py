@@ -73,7 +73,7 @@ def test_a_measure_returns_on_the_next_turn():
 def test_samples_have_spans_and_a_spent_one_has_no_readings():
     env = gym.make("abio/Theorize-v0", level=3)
     name = env.reset(seed=0)[1]["brief"]["probes"][0]
-    for action in (Intervene(name, 0), Wait(11), Wait(2), Intervene("sample", 1), Wait(3)):
+    for action in (Intervene(name, 0), Wait(11), Wait(), Wait(), Intervene("sample", 1), Wait(3)):
         env.step(action)
     truth = env.get_wrapper_attr("truth")()
     assert truth["samples"] == [[0, 12], [15, 18]]

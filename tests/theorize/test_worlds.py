@@ -10,6 +10,8 @@ from abio_env.chemistry.sbml.export import to_sbml
 from abio_env.lab.env import LabEnv
 from abio_env.tasks.open_worlds.ladder import LADDER
 from abio_env.theories import Protocol, simulate
+from abio_env.theories.notation import read_theory
+from abio_env.theories.simulation import Simulator
 from abio_harness.certify.variety import wiring
 from support.episodes import make
 
@@ -57,17 +59,24 @@ def test_every_seed_drafts_a_world_at_rest(level, seeds):
 
 
 @pytest.mark.parametrize("level", [2, 5, 9])
-def test_a_small_disturbance_dies_away(level):
+def test_every_small_disturbance_dies_away_but_for_a_conserved_total(level):
     env = LabEnv("theorize", level=level)
     for seed in range(3):
-        molecules = env.reset(seed=seed)[1]["brief"]["model"]["molecules"]
-        rest = {each["name"]: each["level"] for each in molecules}
-        nudged = {name: 1.01 * value for name, value in rest.items()}
-        curves = simulate(env.key, rest, Protocol({0: nudged}, turns=2, turn_length=300))
-        for name, value in rest.items():
-            # A conserved pool keeps what it was given, so the rest may move a little.
-            assert curves[name][2] == pytest.approx(curves[name][1], rel=1e-3)
-            assert curves[name][2] == pytest.approx(value, rel=0.1)
+        env.reset(seed=seed)
+        rest = env.network().levels
+        slopes = Simulator(
+            read_theory(env.key), dict(zip(env.molecule_ids, rest, strict=False))
+        ).slopes
+        nudges = 1e-6 * np.diag(rest)
+        jacobian = [(slopes(rest + nudge) - slopes(rest - nudge)) / 2e-6 / rest for nudge in nudges]
+        rates = np.linalg.eigvals(jacobian)
+        assert (rates.real[np.abs(rates) > 1e-6] < -0.015).all()
+        # A conserved total is a direction in which no level at all can move the slopes.
+        elsewhere = [
+            slopes(rest * np.random.default_rng(n).uniform(0.3, 3, len(rest))) for n in range(60)
+        ]
+        conserved = len(rest) - np.linalg.matrix_rank(elsewhere, tol=1e-8)
+        assert np.count_nonzero(np.abs(rates) <= 1e-6) == conserved
 
 
 def test_depth_rises_with_the_level_and_noise_does_not():

@@ -228,5 +228,7 @@ def _secret_words(model: Model) -> tuple[str, ...]:
 @functools.cache
 def _own_words() -> frozenset[str]:
     """Every word that this package might put before an agent is somewhere in its source."""
-    sources = (file.read_text("utf-8") for file in Path(__file__).parents[2].rglob("*.py"))
+    files = Path(__file__).parents[2].rglob("*.py")
+    # The open worlds' code says nothing to an agent, and is full of biochemistry's words.
+    sources = (file.read_text("utf-8") for file in files if file.parent.name != "open_worlds")
     return frozenset(re.findall(r"\w+", " ".join(sources).lower()))

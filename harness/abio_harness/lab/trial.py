@@ -12,7 +12,7 @@ from typing import Any, get_args
 import gymnasium as gym
 
 from abio_baselines import AGENTS, AgentContext
-from abio_env.tasks.registry import get_task, task_of
+from abio_env.tasks.registry import all_tasks, get_task, task_of
 from abio_harness.lab.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.lab.probes import Prober
 from abio_harness.trials.agents import find_factory
@@ -126,8 +126,9 @@ def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
 
 def replay(trial: Trial, record: Record) -> str | None:
     # The id decides the version, since a bare name once meant whichever was registered last.
-    played, view = task_of(record.env_id)
-    if trial.task not in (played.name, played.label) or view != trial.agent.plays_in:
+    task, view = get_task(trial.task), trial.agent.plays_in
+    versions = [each for each in all_tasks().values() if each.name == trial.task] or [task]
+    if record.env_id not in (each.env_id(view) for each in versions if view in each.views):
         return f"it was played on {record.env_id}, which is not this trial's id"
     env, info = _replayed(trial, record)
     transcript = env.get_wrapper_attr("transcript")
