@@ -82,7 +82,10 @@ def _with_theory(line: str) -> str:
             return ""
     else:
         theory = "".join(itertools.takewhile(lambda each: each.strip() != ".", sys.stdin))
-    return f"commit {theory}" if theory.strip() else ""
+    if not theory.strip():
+        say("That theory is empty, so nothing was committed.")
+        return ""
+    return f"commit {theory}"
 
 
 def as_json(line: str, answer_kind: str) -> str:
