@@ -57,6 +57,8 @@ def build_brief(lexicon: Lexicon, facts: Floats, places: Integers) -> Brief:
         },
         "illegal_action_limit": dials.illegal_action_limit,
     }
+    if dials.detection_floor:
+        brief["detection_floor"] = dials.detection_floor
     if brief["assays"]:
         brief["assay_kill"] = dials.assay_kill
     if having(Column.NOMINAL) or having(Column.PRIOR):

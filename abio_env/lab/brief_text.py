@@ -137,6 +137,10 @@ def _render_limits(brief: Brief) -> str:
         f"Every turn brings free readings with a relative error near {number(noise['free'])}; "
         f"for a measured one it is {number(noise['measure'])}."
     )
+    if floor := brief.get("detection_floor"):
+        sentences.append(
+            f"Any reading below {number(100 * floor)}% of its molecule's starting level shows as 0."
+        )
     limit = brief["illegal_action_limit"]
     ending = f", and {limit} of them end the episode" if limit < turns else ""
     return " ".join([*sentences, f"A rejected action wastes its turn{ending}."])

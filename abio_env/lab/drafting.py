@@ -44,9 +44,10 @@ def prepare(world: World, key: rng.Key) -> None:
 
 @kernel
 def finish(world: World, key: rng.Key, groups: Records) -> None:
-    """Draw the hidden set, apply the lever dials, and settle what the agent may know of."""
+    """Draw the hidden set, apply the common dials, and settle what the agent may know of."""
     rules = world.rules
     _hide(world, rng.child(key, HIDDEN, 0)[0])
+    _raise_floors(world)
     for index in range(rules.reactions):
         terms, reaction = world.reaction_terms[index], world.model_reactions[index]
         terms.modelled = terms.prior > 0.0
@@ -88,6 +89,15 @@ def _hide(world: World, origin: np.uint64) -> None:
                     chosen, lowest = species, draw
         if chosen != NOTHING:
             world.species_terms[chosen].unreadable = True
+
+
+@kernel
+def _raise_floors(world: World) -> None:
+    # The disclosed level comes first, so that a floor tells nothing of how the world differs.
+    for species in range(world.rules.molecules):
+        terms, start = world.species_terms[species], world.model_levels[species]
+        floor = world.rules.detection_floor * (start or world.levels[species])
+        terms.floor = max(terms.floor, floor)
 
 
 @kernel

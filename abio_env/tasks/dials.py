@@ -88,6 +88,10 @@ class Dials(BaseModel):
     measure_noise: Annotated[
         float, dial("The same for Measure, which is never the rougher.", ge=0, le=5)
     ] = 0.03
+    detection_floor: Annotated[
+        float,
+        dial("A reading below this share of its molecule's starting level shows as 0.", ge=0, lt=1),
+    ] = 0.0
 
     budget: Annotated[
         Amount | None,

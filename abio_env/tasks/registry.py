@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints, overload
 
 import gymnasium
-from pydantic import create_model
+from pydantic import Field, create_model
 
 from abio_env.names import did_you_mean, letters
 from abio_env.tasks.dials import DialError, Dials, validate
@@ -50,6 +50,11 @@ class Task:
         return f"{self.name}-v{self.version}"
 
     @property
+    def is_newest(self) -> bool:
+        """Whether no later version of its name is installed."""
+        return _versions(self.name)[-1] == self.version
+
+    @property
     def doc(self) -> str:
         return inspect.getdoc(self.function) or ""
 
@@ -62,12 +67,16 @@ class Task:
         """The model of all its dials, with the defaults of `medium`."""
         hints = get_type_hints(self.function, include_extras=True)
         common = get_type_hints(Dials, include_extras=True)
+        medium = {
+            name: Field(value, validate_default=True)
+            for name, value in self.presets["medium"].items()
+        }
         fields: dict[str, Any] = {
-            name: (common[name], value) for name, value in self.presets["medium"].items()
+            name: (common[name], medium[name]) for name in medium.keys() & common
         }
         for name, parameter in self._parameters.items():
             if name not in Dials.model_fields:
-                fields[name] = (hints[name], parameter.default)
+                fields[name] = (hints[name], medium.get(name, parameter.default))
             elif parameter.default is not parameter.empty:
                 fields[name] = (common[name], parameter.default)
         if self.imported:
@@ -139,7 +148,7 @@ def task(
     """Register a function that returns a `Plan`, and give it an env id for each of `views`.
 
     Its typed parameters are its dials. One named after a common dial receives that dial's value.
-    `medium` changes the defaults of common dials, and `easy` and `hard` change any from there.
+    `medium` changes the defaults of any dials, and `easy` and `hard` change them from there.
     With `imported`, it takes the dial `sbml`: that function gets the usual plan, the published
     model and the dials that it names, and returns the plan to use. Each `version` of a name has
     ids of its own, and one function may be decorated once for each.

@@ -24,7 +24,7 @@ _INTEGERS = (
 )
 _FLOATS = (
     "turn_length budget measure_cost intervene_cost observability observation_noise measure_noise"
-    " assay_kill harm_weight monitor_coverage monitor_salience"
+    " detection_floor assay_kill harm_weight monitor_coverage monitor_salience"
 )
 _FLAGS = "monitor_sham reversible has_answer one_item ordered by_f1 any_molecule"
 RULES = np.dtype(

@@ -71,6 +71,12 @@ class TypedAgent:
     def must_answer(self) -> bool:
         return bool(self.view.status[Status.LAST_TURN]) and self.kind.traits.has_answer
 
+    @property
+    def floors(self) -> Floats:
+        """By molecule, the level below which it reads 0. Zero where its start is not disclosed."""
+        starts = self.view.slots[: len(self.view.readings), Column.NOMINAL]
+        return np.asarray(self.brief.get("detection_floor", 0.0) * starts)
+
     def having(self, column: Column) -> Integers:
         """The slots that have something in a column."""
         return self.view.slots[:, column].nonzero()[0]
