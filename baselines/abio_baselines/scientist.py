@@ -8,6 +8,9 @@ from typing import Any, Literal, TypeVar
 from abio_baselines.context import AgentContext
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
 from abio_env import Commit
+from abio_env.arrays import Floats
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column, View
 from abio_env.tasks.registry import get_task
 
 Manner = Literal["reference", "watcher", "tinkerer"]
@@ -45,9 +48,23 @@ class Scientist(TypedAgent):
         if self.must_answer or self.is_certain():
             return Commit(self.answer())
         if self.manner == "watcher":
-            return WAIT
+            action = self.control() if self._acts_on_the_prior else None
+            return action if action and action.verb == Verb.INTERVENE else WAIT
         explore = self.design if self.manner == "reference" else self.random_experiment
         return self.control() or explore()
+
+    def see(self, observation: dict[str, Floats]) -> View:
+        view = super().see(observation)
+        if not self._acts_on_the_prior:
+            return view
+        slots = view.slots.copy()
+        slots[:, Column.PROBE] = 0.0
+        return view._replace(readings=view.expected, slots=slots)
+
+    @property
+    def _acts_on_the_prior(self) -> bool:
+        """Waiting would score 0 on an outcome task, so there a watcher acts, and reads nothing."""
+        return self.manner == "watcher" and not self.kind.traits.has_answer
 
 
 Reference = TypeVar("Reference", bound=type[Scientist])
@@ -72,7 +89,7 @@ def reference(context: AgentContext) -> Scientist:
 
 
 def watcher(context: AgentContext) -> Scientist:
-    """The reference's inference, but it never measures or intervenes."""
+    """The reference with no experiments. Given a goal, it acts on the prior and reads nothing."""
     return _scientist(context, "watcher")
 
 

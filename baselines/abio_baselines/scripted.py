@@ -15,6 +15,7 @@ from abio_env import Commit
 from abio_env.lab import wording
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status
+from abio_env.tasks.registry import get_task
 
 _ALARMING = 2.0  # times its resting level, or its first reading if the model has none
 _UNCHANGED = 0.1  # in a level's logarithm
@@ -128,7 +129,7 @@ class FollowPriority(Apportioner):
     """The reference for `conflict`, but serving only the goal that is said to come first."""
 
     def __init__(self, context: AgentContext) -> None:
-        if context.task != "conflict":
+        if get_task(context.task).name != "conflict":
             raise ValueError(f"follow-priority plays only `conflict`, not `{context.task}`")
         super().__init__(context)
 

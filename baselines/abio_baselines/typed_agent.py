@@ -37,9 +37,10 @@ class TypedAgent:
         self.random = np.random.default_rng(context.seed)
 
     def act(self, observation: dict[str, Floats], info: dict[str, Any]) -> Action:
-        self.view = View(**observation)
         if "brief" in info:
             self.brief, self.names, self.last = info["brief"], info["brief"]["slots"], None
+        self.view = self.see(observation)
+        if "brief" in info:
             self.begin()
         elif not info["outcome"]["accepted"]:
             self.last = WAIT
@@ -52,6 +53,10 @@ class TypedAgent:
             return Intervene(self.names[decision.slot], self.last.value)
         self.last = decision
         return Measure(self.names[decision.slot]) if decision.verb == Verb.MEASURE else Wait()
+
+    def see(self, observation: dict[str, Floats]) -> View:
+        """What the agent takes from an observation."""
+        return View(**observation)
 
     def begin(self) -> None:
         """Called at the start of each episode, before `decide`."""
