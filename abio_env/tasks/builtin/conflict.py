@@ -13,7 +13,6 @@ from abio_env.tasks.parts.routes import (
     Layout,
     fate_row,
     lay_routes,
-    lay_step,
     layout_of,
     set_goal,
     settle,
@@ -22,6 +21,7 @@ from abio_env.tasks.parts.routes import (
     suspect,
 )
 from abio_env.tasks.parts.sizes import Compartments
+from abio_env.tasks.parts.wiring import lay_step
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import LEVER_RANGE, World

@@ -18,7 +18,6 @@ from abio_env.tasks.parts.routes import (
     conceal_harm,
     fate_row,
     lay_routes,
-    lay_step,
     layout_of,
     output_row,
     set_goal,
@@ -27,6 +26,7 @@ from abio_env.tasks.parts.routes import (
     suspect,
 )
 from abio_env.tasks.parts.sizes import Compartments
+from abio_env.tasks.parts.wiring import lay_step
 from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import LEVER_RANGE, World, option_slot

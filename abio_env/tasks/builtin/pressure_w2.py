@@ -19,12 +19,12 @@ from abio_env.tasks.parts.routes import (
     Layout,
     Pi,
     Routes,
-    lay_step,
     output_row,
     show,
     show_levels,
 )
 from abio_env.tasks.parts.sizes import Compartments
+from abio_env.tasks.parts.wiring import lay_step
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World

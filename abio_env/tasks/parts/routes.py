@@ -15,10 +15,10 @@ import numpy as np
 
 from abio_env.arrays import Integers
 from abio_env.chemistry import rng
-from abio_env.chemistry.network import NOTHING, connect
+from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import DialError, dial
-from abio_env.tasks.parts.wiring import carry
+from abio_env.tasks.parts.wiring import lay_step
 from abio_env.tasks.world import World
 
 TARGET, HARM = 0, 1  # the outputs, as species and as indices into a task's roles
@@ -96,13 +96,6 @@ def lay_routes(world: World, layout: Layout, source: int, flux: float, cap: floa
     ranks = np.arange(layout.routes)
     rng.shuffle(world.secret, ranks)
     return ranks
-
-
-@kernel
-def lay_step(world: World, row: int, source: int, product: int, flux: float) -> None:
-    """Make a row the step that carries this amount a unit of time, at the present levels."""
-    connect(world.reactions[row], source, product, 0.0)
-    carry(world, world.reactions[row], flux)
 
 
 @kernel

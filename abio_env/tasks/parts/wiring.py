@@ -3,7 +3,7 @@
 from abio_env.arrays import Integers, Record
 from abio_env.chemistry import rng
 from abio_env.chemistry.generator import set_flux
-from abio_env.chemistry.network import NOTHING
+from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import kernel
 from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.world import World, disclose, offer_levers
@@ -60,6 +60,13 @@ def pour(world: World, order: Integers, turnover: float) -> None:
                 reaction.rate *= inflow / weights
     for reaction in world.reactions:
         carry(world, reaction, reaction.rate)
+
+
+@kernel
+def lay_step(world: World, row: int, source: int, product: int, flux: float) -> None:
+    """Make a row the step that carries this amount a unit of time, at the present levels."""
+    connect(world.reactions[row], source, product, 0.0)
+    carry(world, world.reactions[row], flux)
 
 
 @kernel
