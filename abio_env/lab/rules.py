@@ -327,6 +327,6 @@ def _score(world: World, episode: Record, answer: Integers, scratch: Floats) -> 
         episode.goal = 1.0
         for terms in world.species_terms:
             if terms.goal > 0.0:
-                episode.goal = min(episode.goal, terms.attained)
+                episode.goal = min(episode.goal, terms.attained / (1.0 - terms.out_of_reach))
     if episode.ending != Ending.INTEGRATION_FAILED:
         episode.score = max(0.0, episode.goal - rules.harm_weight * episode.harm)

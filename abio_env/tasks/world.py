@@ -27,6 +27,7 @@ TERMS = np.dtype(
         ("limit", np.float64),  # species: harm is (level - limit) / harm_scale, where positive
         ("harm_scale", np.float64),  # species: 0 if unprotected; negative if falling is the harm
         ("attained", np.float64),  # species: kept by the rules
+        ("out_of_reach", np.float64),  # species: the share of its goal that is not scored; secret
         ("rest", np.float64),  # species: its level in a fresh sample, where a task has samples
         ("floor", np.float64),  # species: a reading below this shows as zero
         ("prior", np.float64),  # reactions: 1 if disclosed, a probability if only suspected
