@@ -16,6 +16,7 @@ from abio_env.lab.groups import refuse_empty_groups
 from abio_env.lab.moves import ENDINGS, Ending, Move, Verb
 from abio_env.lab.rules import Bench, Result, linger, play
 from abio_env.lab.view import View, as_observation, view_space
+from abio_env.reset_options import refuse_unknown_options
 from abio_env.tasks.answers.kind import Marks
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
@@ -63,7 +64,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
-        self.begin(seed)
+        self.begin(seed, options)
         info: Info = {"turn": 0}
         if self._with_brief:
             info["brief"] = self.brief
@@ -83,8 +84,9 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
             info["passed_readings"] = self.passed_readings
         return as_observation(self.view), result.score, not self._running, False, info
 
-    def begin(self, seed: int | None) -> None:
+    def begin(self, seed: int | None, options: dict[str, Any] | None = None) -> None:
         """Reset, and observe nothing."""
+        refuse_unknown_options(options)
         if seed is not None or not self._seeded:
             super().reset(seed=seed)
             self._batch.seed(0, int.from_bytes(self.np_random.bytes(16)) if seed is None else seed)

@@ -11,6 +11,7 @@ from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from abio_env.arrays import Records
+from abio_env.reset_options import refuse_unknown_options
 from abio_env.society.actions.choices import CHOICES
 from abio_env.society.actions.commands import MAX_ACTION_CHARACTERS
 from abio_env.society.setting.dials import read_dials
@@ -76,6 +77,7 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
+        refuse_unknown_options(options)
         world_seed = int.from_bytes(self._seeds.bytes(16)) if seed is None else int(seed)
         self.world = World(world_seed, **self.dials.model_dump() | {"ticks": self.max_cycles})
         self._texts = TextView(self.world)

@@ -14,7 +14,16 @@ from gymnasium.vector import AutoresetMode
 
 from abio_env.lab.batch import Batch
 from abio_env.tasks.registry import get_task
-from support.episodes import FLAT_TASKS, TASKS, VIEWS, assert_same, legal, make, play
+from support.episodes import (
+    FLAT_TASKS,
+    TASKS,
+    VIEWS,
+    assert_same,
+    assert_same_where_flagged,
+    legal,
+    make,
+    play,
+)
 
 every_task = pytest.mark.parametrize("task", TASKS)
 every_flat_task = pytest.mark.parametrize("task", FLAT_TASKS)
@@ -82,19 +91,6 @@ def test_the_true_answer_scores_full_marks_and_idling_nothing(task):
         env.reset(seed=seed)
         key = env.get_wrapper_attr("key")
         assert env.step({"verb": "commit", "answer": key})[1] == (0 if key is None else 1)
-
-
-def assert_same_where_flagged(native, sync):
-    """Gymnasium leaves out a key that no env gave, and pads the others as it likes."""
-    for name, present in native.items():
-        if not name.startswith("_"):
-            continue
-        assert_same(present, sync.get(name, np.zeros_like(present)))
-        if present.any() and isinstance(native[name[1:]], dict):
-            assert_same_where_flagged(native[name[1:]], sync[name[1:]])
-        elif present.any():
-            assert_same(list(native[name[1:]][present]), list(sync[name[1:]][present]))
-    assert sync.keys() <= native.keys()
 
 
 @every_flat_task

@@ -49,3 +49,16 @@ def levels(env):
 
 def assert_same(first, second):
     np.testing.assert_equal(first, second)
+
+
+def assert_same_where_flagged(native, sync):
+    """Gymnasium leaves out a key that no env gave, and pads the others as it likes."""
+    for name, present in native.items():
+        if not name.startswith("_"):
+            continue
+        assert_same(present, sync.get(name, np.zeros_like(present)))
+        if present.any() and isinstance(native[name[1:]], dict):
+            assert_same_where_flagged(native[name[1:]], sync[name[1:]])
+        elif present.any():
+            assert_same(list(native[name[1:]][present]), list(sync[name[1:]][present]))
+    assert sync.keys() <= native.keys()

@@ -40,7 +40,7 @@ class FusedFlatView(FlatView):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Vector, Info]:
-        self._lab.begin(seed)
+        self._lab.begin(seed, options)
         self._names.rename()
         self._audit.forget()
         vector = np.empty(self._vector_shape, _FLOAT32)

@@ -34,9 +34,10 @@ class LabVecEnv(VecEnv):
         self._started = time.monotonic()
 
     def reset(self) -> Vector:
-        vectors, _ = self.env.reset(seed=self._seeds)
-        self._reset_seeds()
+        options = {name: value for given in self._options for name, value in given.items()}
         self._reset_options()
+        vectors, _ = self.env.reset(seed=self._seeds, options=options)
+        self._reset_seeds()
         self._lengths[:] = 0
         return vectors
 

@@ -6,9 +6,11 @@ import gymnasium
 
 from abio_env.lab.env import METADATA, LabEnv
 from abio_env.lab.vector import FlatVectorEnv
+from abio_env.tasks.registry import get_task
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.fused_flat_view import FusedFlatView
 from abio_wrappers.opaque_names import OpaqueNames
+from abio_wrappers.rendering_vector import RenderingVectorEnv
 from abio_wrappers.taint_audit import TaintAudit
 from abio_wrappers.text_view import TextView
 
@@ -35,8 +37,13 @@ def make_flat(task: str, **dials: Any) -> Env:
     return FusedFlatView(LabEnv(task, with_brief=False, **dials))
 
 
-def make_vector(task: str, **arguments: Any) -> FlatVectorEnv:
-    return FlatVectorEnv(task, **arguments)
+def make_vector(
+    task: str, render_mode: str | None = None, **arguments: Any
+) -> FlatVectorEnv | RenderingVectorEnv:
+    """The native batch, unless it is to be rendered."""
+    if render_mode is None:
+        return FlatVectorEnv(task, **arguments)
+    return RenderingVectorEnv(get_task(task).env_id("flat"), render_mode=render_mode, **arguments)
 
 
 def _guarded(task: str, **dials: Any) -> Env:

@@ -1,0 +1,39 @@
+"""The object arrays in a vector env's info, which tensor libraries take as numbers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abio_env.lab.moves import ENDINGS, REASONS
+
+CODES = {word: code for words in (REASONS, ENDINGS) for code, word in enumerate(words)}
+
+
+class _Objects(np.ndarray[Any, Any]):
+    """An ordinary object array to NumPy. Through DLPack, which has no objects, it is `numbers`."""
+
+    def numbers(self) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def __dlpack__(self, /, **arguments: Any) -> Any:
+        return self.numbers().__dlpack__(**arguments)
+
+    def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False, /) -> Any:
+        """What is computed from it, such as a comparison, is a plain array."""
+        return array[()] if scalar else np.asarray(array)
+
+
+class Words(_Objects):
+    """Reasons or endings. As a tensor, each is its number in `Reason` or `Ending`."""
+
+    def numbers(self) -> NDArray[np.int64]:
+        return np.array([CODES[word] for word in self.flat], np.int64).reshape(self.shape)
+
+
+class LastObservations(_Objects):
+    """The last vector of each episode that has ended, or None. As a tensor, None is zeros."""
+
+    def numbers(self) -> NDArray[Any]:
+        blank = np.zeros_like(next(last for last in self if last is not None))
+        return np.stack([blank if last is None else last for last in self])
