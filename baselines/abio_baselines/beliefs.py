@@ -1,10 +1,10 @@
-"""Bayesian inference over rival networks, and the experiment that best tells them apart."""
+"""Bayesian inference over rival networks."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_ndtr, softmax
 
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats, Integers, Records
@@ -15,10 +15,9 @@ from abio_env.chemistry.sbml import formulas
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status, View
 
-_NOISE_FLOOR = 0.005  # keeps an exact reading's likelihood wider than the integrator's error
+NOISE_FLOOR = 0.005  # keeps an exact reading's likelihood wider than the integrator's error
 _FAINT = 1e-3  # of a resting level: added inside logarithms
 _PLANNING_TOLERANCE = 1e-3
-_LOOKAHEAD = 3  # turns
 _MOST_RIVALS = 20
 _NEGLIGIBLE = 1e-3
 
@@ -49,8 +48,14 @@ class Beliefs:
     """Rival networks that start from the model's resting levels and follow the same experiments."""
 
     def __init__(
-        self, view: View, rivals: Records, turn_length: float, program: Floats = NO_PROGRAM
+        self,
+        view: View,
+        rivals: Records,
+        turn_length: float,
+        program: Floats = NO_PROGRAM,
+        floors: Floats | None = None,
     ) -> None:
+        """`floors` holds, by molecule, the level below which it reads 0."""
         molecules = view.slots[: len(view.readings)]
         self.reactions, self.turn_length, self.program = rivals.copy(), turn_length, program
         self.levels = np.tile(molecules[:, Column.NOMINAL], (len(rivals), 1))
@@ -58,6 +63,9 @@ class Beliefs:
         self.log_weights = np.zeros(len(rivals))
         modelled = molecules[:, Column.COMPARTMENT] > 0
         self.watched = (modelled & (molecules[:, Column.PROBE] > 0)).nonzero()[0]
+        self._floors = np.zeros(len(self.watched))
+        if floors is not None:
+            self._floors = floors[self.watched].clip(0.0)
         self._faint = _FAINT * np.abs(self.levels[0, self.watched]) + np.finfo(float).tiny
         if len(program):
             self.levels = np.pad(self.levels, ((0, 0), (0, int(program[TIMED]))))
@@ -84,8 +92,13 @@ class Beliefs:
             ok = advance(self.levels, self.reactions, self.program, self.turn_length, steps, 1e-6)
             self.log_weights -= 1e6 * ~ok
         noise = view.noise[self.watched]
-        errors = self._logs(view.readings) + noise**2 / 2 - self._logs(self.levels)
-        self.log_weights -= ((errors / np.maximum(noise, _NOISE_FLOOR)) ** 2).sum(axis=1) / 2
+        errors = self.shown(view.readings) + noise**2 / 2 - self._logs(self.levels)
+        errors /= np.maximum(noise, NOISE_FLOOR)
+        surprises = errors**2 / 2
+        # A reading of 0 says only that it fell somewhere below the floor.
+        censored = (view.readings[self.watched] == 0) & (self._floors > 0)
+        surprises[:, censored] = -log_ndtr(errors[:, censored])
+        self.log_weights -= surprises.sum(axis=1)
 
     def forecast(
         self, experiments: Sequence[Experiment], rivals: Integers, turns: Sequence[float]
@@ -106,52 +119,14 @@ class Beliefs:
         first = np.where(np.isnan(paths[0]), self.levels[rivals], paths[0])
         return np.where(np.isnan(paths).any(axis=(1, 2, 3), keepdims=True), first, paths)
 
-    def most_telling(
-        self,
-        labels: Integers,
-        interventions: Sequence[Experiment],
-        probes: Integers,
-        noise: dict[str, float],
-        turns: int,
-    ) -> Experiment:
-        """The first step of the short plan that leaves rivals with different labels least alike.
-
-        A plan is an intervention or none, then the best Measure on each turn. What it leaves is the
-        Bhattacharyya bound on the chance of choosing the wrong label.
-        """
-        rivals = self.likely()
-        first, second = np.nonzero(labels[rivals][:, None] < labels[rivals])
-        measurable = np.isin(self.watched, probes).nonzero()[0]
-        if not len(first) or not len(self.watched):
-            return WAIT
-        experiments = [WAIT, *interventions]
-        logs = self._logs(self.forecast(experiments, rivals, [1.0] * min(turns, _LOOKAHEAD)))
-        logs = logs.astype(np.float32)
-        gaps = (logs[:, :, first] - logs[:, :, second]) ** 2 / 8  # experiment, turn, pair, molecule
-        free, precise = (max(noise[kind], _NOISE_FLOOR) ** -2 for kind in ("free", "measure"))
-        roots = np.sqrt(self.weights[rivals], dtype=np.float32)
-        overlap = roots[first] * roots[second] * _fade(free * gaps.sum(axis=(1, 3)))
-        opening, everyone = WAIT, np.arange(len(experiments))
-        for turn in range(gaps.shape[1] if len(measurable) else 0):
-            kept = _fade((precise - free) * gaps[:, turn][..., measurable])
-            best = np.einsum("ep,epm->em", overlap, kept).argmin(axis=1)
-            if turn == 0:
-                # Only the plan without an intervention has its first turn free for a Measure.
-                opening = Experiment(Verb.MEASURE, int(self.watched[measurable[best[0]]]))
-                overlap[0] *= kept[0, :, best[0]]
-            else:
-                overlap *= kept[everyone, :, best]
-        chosen = int(overlap.sum(axis=1).argmin())
-        return experiments[chosen] if chosen else opening
+    def shown(self, levels: Floats) -> Floats:
+        """The logarithms of the watched levels, with all that lie below a floor alike."""
+        shown: Floats = np.maximum(self._logs(levels), np.log(self._floors + self._faint))
+        return shown
 
     def _logs(self, levels: Floats) -> Floats:
         logs: Floats = np.log(np.abs(levels[..., self.watched]) + self._faint)
         return logs
-
-
-def _fade(distances: Floats) -> Floats:
-    # Capped, since products of smaller numbers would be subnormal and slow.
-    return np.exp(-np.minimum(distances, 15.0))
 
 
 def _apply(experiment: Experiment, levels: Floats, reactions: Records, molecules: int) -> None:

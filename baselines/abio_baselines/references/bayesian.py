@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from abio_baselines.beliefs import Beliefs, disclosed_program, disclosed_reactions
+from abio_baselines.planning import Planner, Prices
 from abio_baselines.scientist import Scientist
 from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.lab.moves import Verb
-from abio_env.lab.view import Column
+from abio_env.lab.view import Column, Status
 
 _CERTAIN = 0.999
 _MOST_SETTINGS = 48  # weighed on one turn, so that a large world is still quick
+_PITTANCE = 1e-12  # stands for no money, which prices are divided by
 
 
 class Bayesian(Scientist):
@@ -50,19 +52,26 @@ class Bayesian(Scientist):
         self.molecules = len(self.view.readings)
         program = disclosed_program(self.brief, self.view)
         self.imported = len(program) > 0
-        self.beliefs = Beliefs(
-            self.view, self.rivals(), self.brief["clock"]["turn_length"], program
-        )
+        turn_length = self.brief["clock"]["turn_length"]
+        self.beliefs = Beliefs(self.view, self.rivals(), turn_length, program, self.floors)
         self.labels = self.label()
 
     def learn(self, experiment: Experiment | None) -> None:
         self.beliefs.update(experiment, self.view)
 
     def design(self) -> Experiment:
-        settings, noise = self.settings(self.levers(), self.fractions), self.brief["noise"]
+        settings = self.settings(self.levers(), self.fractions)
         settings = [settings[i] for i in self.random.permutation(len(settings))[:_MOST_SETTINGS]]
+        planner = Planner(self.beliefs, self.labels, self.probes(), self.brief["noise"])
         turns = max(1, self.turns_to_explore())
-        return self.beliefs.most_telling(self.labels, settings, self.probes(), noise, turns)
+        if self.brief["budget"] is None:
+            return planner.most_telling(settings, turns)
+        money, costs = max(self.money_to_explore(), _PITTANCE), self.brief["costs"]
+        prices = Prices(costs["measure"] / money, costs["intervene"] / money, 1 / turns)
+        return planner.best_buy(settings, turns, prices)
+
+    def money_to_explore(self) -> float:
+        return float(self.view.status[Status.BUDGET_LEFT])
 
     def turns_to_explore(self) -> int:
         return self.turns_left - 1
