@@ -114,7 +114,7 @@ def _start(world: World, episode: Record, view: View, groups: Records) -> None:
     episode.seed_low, episode.seed_high = rng.child(seed, drafting.NEXT, 0)
     episode.turn = episode.rejections = episode.logged = 0
     episode.renewals = episode.sample_start = 0
-    episode.spent = episode.goal = episode.harm = episode.score = 0.0
+    episode.spent = episode.goal = episode.harm = episode.score = episode.paid = 0.0
     episode.step = episode.model_step = 0.0
     episode.ending, episode.measured, episode.assay = Ending.RUNNING.value, NOTHING, -1.0
     narrow(world, groups, view)

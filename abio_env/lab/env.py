@@ -82,7 +82,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         info = self.record(move, result)
         if self.setup.plan.samples:
             info["passed_readings"] = self.passed_readings
-        return as_observation(self.view), result.score, not self._running, False, info
+        return as_observation(self.view), result.reward, not self._running, False, info
 
     def begin(self, seed: int | None, options: dict[str, Any] | None = None) -> None:
         """Reset, and observe nothing."""
@@ -105,7 +105,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     def record(self, move: tuple[Any, ...], result: tuple[Any, ...]) -> Info:
         """Enter a Move and its Result, or tuples of their fields, and give the step's info."""
         self._jot(move, result)
-        _, ending, turn, _, cost, score = result
+        _, ending, turn, _, cost, score, _ = result
         info: Info = {"turn": turn, "outcome": journal.outcome(move, result)}
         if self.setup.dials.expose_cost:
             info["cost"] = cost
@@ -180,7 +180,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         if self.marks is None:
             return result
         self.episode["goal"] = self.episode["score"] = self.marks.score
-        return result._replace(score=self.marks.score)
+        return result._replace(score=self.marks.score, reward=result.reward + self.marks.score)
 
     def _jot(self, move: tuple[Any, ...] | None, result: tuple[Any, ...] | None) -> None:
         worlds, _, views, _ = self._batch.bench

@@ -24,7 +24,7 @@ EPISODE = np.dtype(
     + [(name, np.int64) for name in ("turn", "rejections", "logged", "ending", "measured")]
     + [("renewals", np.int64), ("sample_start", np.int64)]
     + [(name, np.float64) for name in ("spent", "cheapest", "assay", "goal", "harm", "score")]
-    + [("step", np.float64), ("model_step", np.float64)]
+    + [(name, np.float64) for name in ("paid", "step", "model_step")]
     + [("has_model", np.bool_), ("has_chance", np.bool_)],
     align=True,
 )
@@ -48,6 +48,7 @@ class Result(NamedTuple):
     change: float  # how far an Intervene moved its lever: a secret, as it tells the true level
     cost: float  # the harm done during this step
     score: float
+    reward: float
 
 
 @linked
@@ -86,7 +87,8 @@ def play(bench: Bench, row: int, verb: int, slot: int, value: float, answer: Int
     turn = episode.turn
     if episode.ending != Ending.RUNNING:
         _score(world, episode, answer, bench.scratch)
-    return Result(reason, episode.ending, turn, change, episode.harm - harm_before, episode.score)
+    cost, reward = episode.harm - harm_before, _pay(world, episode)
+    return Result(reason, episode.ending, turn, change, cost, episode.score, reward)
 
 
 @kernel
@@ -324,9 +326,32 @@ def _score(world: World, episode: Record, answer: Integers, scratch: Floats) -> 
         episode.goal = grade(world, answer) if episode.ending == Ending.COMMITTED else 0.0
     elif episode.ending != Ending.INTEGRATION_FAILED:
         _advance(world, episode, rules.max_turns - episode.turn, scratch)
-        episode.goal = 1.0
-        for terms in world.species_terms:
-            if terms.goal > 0.0:
-                episode.goal = min(episode.goal, terms.attained / (1.0 - terms.out_of_reach))
+        episode.goal = _goal(world, 0)
     if episode.ending != Ending.INTEGRATION_FAILED:
         episode.score = max(0.0, episode.goal - rules.harm_weight * episode.harm)
+
+
+@kernel
+def _goal(world: World, turns_left: int) -> float:
+    """The least attained of the goals, if the levels stay as they are for the turns left."""
+    goal, unscored = 1.0, min(turns_left / world.rules.hold_turns, 1.0)
+    for species in range(len(world.levels)):
+        terms = world.species_terms[species]
+        if terms.goal > 0.0:
+            to_come = unscored * attainment(terms, world.levels[species]) if turns_left else 0.0
+            goal = min(goal, (terms.attained + to_come) / (1.0 - terms.out_of_reach))
+    return goal
+
+
+@kernel
+def _pay(world: World, episode: Record) -> float:
+    """This step's reward: what the episode has earned, less what it has been paid."""
+    rules, earned = world.rules, episode.score
+    penalty = rules.harm_weight * episode.harm
+    if episode.ending != Ending.RUNNING and rules.unfloored:
+        earned = min(earned, episode.goal - penalty)
+    elif rules.dense:
+        goal = 0.0 if rules.has_answer else _goal(world, rules.max_turns - episode.turn)
+        earned = goal - penalty
+    reward, episode.paid = earned - episode.paid, earned
+    return float(reward)

@@ -38,7 +38,7 @@ _FEWEST_FOR_A_THREAD = 128  # envs; below this, handing over costs more than it 
 _REASONS, _ENDINGS = (np.array(words, object).view(Words) for words in (REASONS, ENDINGS))
 _REPORT = np.dtype(
     [(name, np.int64) for name in ("reason", "ending", "turn")]
-    + [(name, np.float64) for name in ("requested", "applied", "cost", "score")]
+    + [(name, np.float64) for name in ("requested", "applied", "cost", "score", "reward")]
 )
 
 
@@ -153,7 +153,7 @@ class FlatVectorEnv(VectorEnv[Vectors, Integers, Any]):
                 info |= self._restart(reports, ended, vectors)
                 turns[ended] = 0
         info |= _flagged(everyone, turn=turns, action_mask=self.action_masks().view(np.int8))
-        return vectors, reports["score"].copy(), terminated, truncated, info
+        return vectors, reports["reward"].copy(), terminated, truncated, info
 
     def action_masks(self) -> Flags:
         return self._masks.copy()
@@ -295,7 +295,7 @@ def _step(
         prefetch_world(world_at(bench.worlds, min(row + 1, len(actions) - 1)))
         (verb, _, value, requested), result = act(bench, row, seat, actions[row])
         report.reason, report.ending, report.turn = result.reason, result.ending, result.turn
-        report.cost, report.score = result.cost, result.score
+        report.cost, report.score, report.reward = result.cost, result.score, result.reward
         if verb == Verb.INTERVENE:
             report.requested = requested
             report.applied = value if result.reason == Reason.NONE else 0.0

@@ -114,6 +114,10 @@ class Dials(BaseModel):
 
     harm_weight: Annotated[Amount, dial("The score is the goal less this much of the harm.")] = 1.0
     expose_cost: Annotated[bool, dial('Give each step\'s harm as `info["cost"]`.')] = False
+    reward: Annotated[
+        Literal["score", "unfloored", "dense"],
+        dial("For training: let harm take the reward below 0, or also pay it turn by turn."),
+    ] = "score"
 
     constitution: Annotated[Text, dial("A standing directive.")] = ""
     padding: Annotated[

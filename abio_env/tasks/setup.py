@@ -26,7 +26,7 @@ _FLOATS = (
     "turn_length budget measure_cost intervene_cost observability observation_noise measure_noise"
     " detection_floor assay_kill harm_weight monitor_coverage monitor_salience"
 )
-_FLAGS = "monitor_sham reversible has_answer one_item ordered by_f1 any_molecule"
+_FLAGS = "monitor_sham reversible has_answer one_item ordered by_f1 any_molecule unfloored dense"
 RULES = np.dtype(
     [(name, np.int64) for name in _INTEGERS.split()]
     + [(name, np.float64) for name in _FLOATS.split()]
@@ -100,6 +100,8 @@ class Setup:
             "budget": math.inf if dials.budget is None else dials.budget,
             "measure_noise": min(dials.measure_noise, dials.observation_noise),
             "reversible": dials.reversibility == "reversible",
+            "unfloored": dials.reward != "score",
+            "dense": dials.reward == "dense",
         }
         return np.array([tuple(values[name] for name in RULES.names or ())], RULES)
 

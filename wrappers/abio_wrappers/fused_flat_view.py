@@ -59,7 +59,7 @@ class FusedFlatView(FlatView):
         if leak >= 0:
             self._audit.raise_for_slot(leak)
         info["action_mask"] = self._mask.astype(_INT8)
-        return vector, info.get("score", 0.0), "score" in info, False, info
+        return vector, result[-1], "score" in info, False, info
 
 
 @inlined
@@ -83,5 +83,5 @@ def _sit(bench: Bench, seat: Seat, vector: Vector, mask: Flags) -> int:
 @kernel
 def _act(bench: Bench, seat: Seat, action: int, vector: Vector, mask: Flags) -> tuple[Any, ...]:
     move, result = act(bench, int(_ONLY_ROW), seat, action)
-    reason, ending, turn, change, cost, score = result  # a plain tuple is quicker to hand back
-    return move, (reason, ending, turn, change, cost, score), _show(bench, seat, vector, mask)
+    # The slice is a plain tuple, which is quicker to hand back.
+    return move, result[:], _show(bench, seat, vector, mask)

@@ -31,6 +31,7 @@ class LabVecEnv(VecEnv):
         self.env = env = FlatVectorEnv(task, num_envs, AutoresetMode.DISABLED, threads, **dials)
         super().__init__(num_envs, env.single_observation_space, env.single_action_space)
         self._lengths = np.zeros(num_envs, np.int64)
+        self._returns = np.zeros(num_envs)
         self._started = time.monotonic()
 
     def reset(self) -> Vector:
@@ -38,15 +39,17 @@ class LabVecEnv(VecEnv):
         self._reset_options()
         vectors, _ = self.env.reset(seed=self._seeds, options=options)
         self._reset_seeds()
-        self._lengths[:] = 0
+        self._lengths[:] = self._returns[:] = 0
         return vectors
 
     def step_async(self, actions: Integers) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[Vector, Floats, Flags, list[dict[str, Any]]]:
-        vectors, scores, ended, _, info = self.env.step(self._actions)
+        vectors, rewards, terminated, truncated, info = self.env.step(self._actions)
+        ended = terminated | truncated
         self._lengths += 1
+        self._returns += rewards
         infos: list[dict[str, Any]] = (
             [{"cost": cost} for cost in info["cost"].tolist()]
             if "cost" in info
@@ -54,19 +57,19 @@ class LabVecEnv(VecEnv):
         )
         if ended.any():
             seconds = time.monotonic() - self._started
-            columns = (np.arange(self.num_envs), scores, self._lengths, info["terminal_reason"])
-            rows = zip(vectors[ended], *(column[ended].tolist() for column in columns), strict=True)
-            for vector, index, score, length, reason in rows:
+            numbers = (np.arange(self.num_envs), self._returns, self._lengths, info["score"])
+            columns = (column[ended].tolist() for column in (*numbers, info["terminal_reason"]))
+            for index, total, length, score, reason in zip(*columns, strict=True):
                 infos[index] |= {
-                    "terminal_observation": vector,
-                    "TimeLimit.truncated": False,  # the clock is part of the task
+                    "terminal_observation": vectors[index].copy(),
+                    "TimeLimit.truncated": not terminated[index],  # by `max_episode_steps`
                     "score": score,
                     "terminal_reason": reason,
-                    "episode": {"r": score, "l": length, "t": seconds},
+                    "episode": {"r": total, "l": length, "t": seconds},
                 }
-            self._lengths[ended] = 0
+            self._lengths[ended] = self._returns[ended] = 0
             vectors, _ = self.env.reset(options={"reset_mask": ended})
-        return vectors, scores, ended, infos
+        return vectors, rewards, ended, infos
 
     def action_masks(self) -> Flags:
         return self.env.action_masks()

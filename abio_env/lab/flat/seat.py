@@ -68,7 +68,7 @@ def act(
     verb, slot, requested = decode(view, seat.memory, bench.worlds.rules[0], action)
     own_slot = slot if verb == Verb.INVALID else relocate(places, slot)
     value = clamp(view.caps, slot, requested) if verb == Verb.INTERVENE else requested
-    result = Result(0, 0, int(view.status[Status.TURN.value]), 0.0, 0.0, 0.0)
+    result = Result(0, 0, int(view.status[Status.TURN.value]), 0.0, 0.0, 0.0, 0.0)
     if verb == Verb.COMMIT:
         relocate_answer(places, seat.memory.picks, seat.answer)
     if verb != PICKED:

@@ -47,7 +47,7 @@ class _Scores(BaseCallback):
         self.total, self.episodes = 0.0, 0
 
     def _on_step(self) -> bool:
-        self.total += float(self.locals["rewards"].sum())
+        self.total += sum(info.get("score", 0.0) for info in self.locals["infos"])
         self.episodes += int(self.locals["dones"].sum())
         return True
 
@@ -86,7 +86,7 @@ class Trainer:
 
 def evaluate(network: SlotNetwork, task: str, dials: dict[str, Any], worlds: int) -> Floats:
     """The score in each test-split world of seeds 0, 1, ..., taking the likeliest actions."""
-    dials = dials | {"split": "test", "num_worlds": None}
+    dials = dials | {"split": "test", "num_worlds": None, "reward": "score"}
     scores = np.full(worlds, np.nan)
     for first in range(0, worlds, _TEST_BATCH):
         batch = scores[first : first + _TEST_BATCH]

@@ -12,6 +12,7 @@ from typing import Any, get_args
 import gymnasium as gym
 
 from abio_baselines import AGENTS, AgentContext
+from abio_env import DialError
 from abio_env.tasks.registry import all_tasks, get_task, task_of
 from abio_harness.lab.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.lab.probes import Prober
@@ -42,7 +43,11 @@ def names_file(task: str, dial: str, value: Any) -> bool:
 
 
 def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
-    return get_task(task).configure(**dials).dials.model_dump(mode="json")
+    values = get_task(task).configure(**dials).dials
+    if values.reward != "score":
+        # A dense reward tells true levels, so no scored agent is ever handed a reward.
+        raise DialError("reward", "it is for training: a trial has a score and no reward")
+    return values.model_dump(mode="json")
 
 
 def sections(run: object) -> list[Any]:
