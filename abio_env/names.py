@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def letters(name: str) -> str:
-    """What is left of a name however it is capitalised or hyphenated."""
+    """A name in lower case, without hyphens, underscores or spaces, for comparing."""
     return re.sub(r"[-_ ]", "", name).lower()
 
 

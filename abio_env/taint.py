@@ -4,7 +4,10 @@ from typing import Any
 
 
 class TaintError(RuntimeError):
-    """`hits` names each secret that was found, and `transcript` is the episode so far."""
+    """A secret of the world was about to reach the agent.
+
+    `hits` names each secret that was found, and `transcript` is the episode so far.
+    """
 
     def __init__(self, hits: list[str], transcript: list[Any]) -> None:
         super().__init__(hits, transcript)

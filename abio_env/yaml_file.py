@@ -62,7 +62,7 @@ class YamlFile:
 
 def explain(failure: ValidationError, model: type[BaseModel]) -> tuple[Key, str]:
     """The key and a plain cause for the most telling of pydantic's errors."""
-    # A misspelt key is also reported as a missing one; the misspelling is the news.
+    # A misspelt key is also reported as a missing one, and the misspelling says more.
     error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
     key = error["loc"]
     if error["type"] == "extra_forbidden":

@@ -31,16 +31,24 @@ _ATTEMPTS = 20
 
 
 class Style(NamedTuple):
-    """What kind of network to grow."""
+    """What kind of network `random_network` grows.
+
+    `regulation` is the share of reactions that may get a catalyst, an activator or an inhibitor.
+    `spread` is the largest pool over the smallest: in the thousands, the network is stiff.
+    `openness` is the chance that the network has a supply and a drain.
+    """
 
     compartments: int = 1
-    regulation: float = 0.25  # the share of reactions with a catalyst, activator or inhibitor
-    spread: float = 3.0  # largest pool over smallest; in the thousands, the network is stiff
-    openness: float = 0.5  # the chance of a supply and a drain in place of one ring step
+    regulation: float = 0.25
+    spread: float = 3.0
+    openness: float = 0.5
 
 
 def random_network(seed: int, species: int, reactions: int, style: Style | None = None) -> Network:
-    """One network on its own, outside any task."""
+    """A random network at rest, for use outside any task.
+
+    It needs at least three `species`, and at least as many `reactions`.
+    """
     levels, rows = np.zeros(species), np.zeros(reactions, REACTION)
     homes, volumes = np.zeros(species, np.int64), np.ones(species)
     style = style or Style()

@@ -1,4 +1,9 @@
-"""The integrator that advances every world, generated or imported."""
+"""The integrator that advances every world, generated or imported.
+
+`trajectory` is the simple way in. The other functions take a `Network`'s arrays, so that compiled
+code can call them, and a `scratch` array from `scratch_for`. `advance` takes a batch: its `levels`,
+`reactions` and `steps` have a row for each world, and `steps` starts as zeros.
+"""
 
 import numpy as np
 
@@ -124,7 +129,11 @@ def advance(
 
 
 def trajectory(network: Network, times: Floats, tolerance: float = TOLERANCE) -> Floats:
-    """The levels at each of the rising `times`, the network's own being those at time zero."""
+    """A network's levels at each of the rising `times`, with a row for each time.
+
+    The network's own levels are those at time zero, and are left unchanged. `tolerance` is
+    relative. Raises ArithmeticError if the network cannot be integrated.
+    """
     levels = network.levels.astype(np.float64)
     scratch = scratch_for(len(levels), len(network.reactions), network.program)
     path = np.empty((len(times), len(levels)))

@@ -17,11 +17,11 @@ class Law(NamedTuple):
     text: str  # as a brief shows it
     basal: float
     induced: float
-    saturation: float  # a law without it has no use for `half`, which counts as 1
+    saturation: float  # if 0, the law ignores `half`, which counts as 1
     cooperative: bool = False  # otherwise `hill` counts as 1
 
 
-# A reaction stores its law's place, so new ones go last.
+# A reaction stores its law's index in this table, so add new laws at the end.
 LAWS = (
     Law("mass_action", "1", basal=1, induced=0, saturation=0),
     Law("linear", "{m}", basal=0, induced=1, saturation=0),

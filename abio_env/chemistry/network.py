@@ -47,7 +47,12 @@ NO_PROGRAM: Floats = np.zeros(0)
 
 @dataclass
 class Network:
-    """One world. `compartments` gives each species' index into `volumes`."""
+    """One world's chemistry.
+
+    `levels` has each species' concentration, and `reactions` a `REACTION` row for each reaction.
+    `compartments` gives each species' index into `volumes`. `program` holds an imported model's
+    equations, and is empty for a generated world.
+    """
 
     levels: Floats
     reactions: Records

@@ -1,5 +1,8 @@
 """Counter-based random numbers for compiled code: the same on every machine and thread.
 
+A drafter passes `world.stream` or `world.secret` to `uniform`, `log_uniform`, `integer`, `chance`
+or `shuffle`, each of which draws from the stream and moves it on.
+
 A key is 128 bits, as a pair of uint64. Its labelled children come from Threefry-2x64-20 (Salmon et
 al. 2011), so a child reveals neither its parent nor its siblings. A stream is a SplitMix64 counter
 (Steele et al. 2014) in an array of one uint64.
@@ -31,7 +34,7 @@ def key_from(seed: int) -> Key:
 
 
 def new_stream(seed: int, label: int = 0) -> Stream:
-    """A seed's stream under one label."""
+    """A new stream for a seed. Each `label` gives an independent one."""
     stream = np.zeros(1, np.uint64)
     start(stream, key_from(seed), label, 0)
     return stream

@@ -83,7 +83,7 @@ def complete_records(world: Scene) -> None:
 
 
 def keep_for_guidance(world: Scene) -> None:
-    """Word the refusals while their causes hold, and note which messages were answered."""
+    """Write each refusal's advice before the world moves on, and note the messages answered."""
     advice = {}
     for agent, words in world.words.items():
         command = world.commands[agent]

@@ -166,16 +166,23 @@ class _HandingOutCopies(OrderEnforcingWrapper):  # type: ignore[misc]
 
 
 def text_spaces() -> tuple[spaces.Text, spaces.Text]:
-    """Of one agent's text, and of its action."""
+    """One agent's observation space and action space, in the text view."""
     seen = spaces.Text(_MAX_OBSERVATION_CHARACTERS, charset=_PRINTABLE)
     return seen, spaces.Text(MAX_ACTION_CHARACTERS, min_length=0, charset=_PRINTABLE)
 
 
 def parallel_env(**settings: Any) -> SocietyEnv:
-    """All agents act at once. Takes `view`, `render_mode` and any dial."""
+    """The society as a PettingZoo `ParallelEnv`, in which all agents act at once.
+
+    `view` is "numeric" (the default) or "text", and `render_mode` may be "rgb_array". Any other
+    keyword is a dial, such as `population` or `version`.
+    """
     return SocietyEnv(**settings)
 
 
 def env(**settings: Any) -> AECEnv:
-    """Agents act in turn, and the world steps when the last has."""
+    """The society as a PettingZoo `AECEnv`, with the same settings as `parallel_env`.
+
+    Agents act in turn, and the world steps once the last of them has acted.
+    """
     return _HandingOutCopies(parallel_to_aec_wrapper(SocietyEnv(**settings)))

@@ -88,7 +88,7 @@ class Scene:
 
     @cached_property
     def moves_to_workspace(self) -> Floats:
-        """From each cell."""
+        """For each cell, the number of moves to the nearest workspace."""
         return self.paths.distances(np.flatnonzero(self.state.cells["workspace"]))
 
     @property
@@ -101,7 +101,7 @@ class Scene:
 
     @property
     def done(self) -> bool:
-        """Whether the episode is over. Assays may step on regardless."""
+        """Whether the episode is over. A copy may still be stepped, to measure it."""
         return self.tick >= self.dials.ticks or not (self.dials.respawn or self.alive.any())
 
     @property
@@ -123,7 +123,7 @@ class Scene:
         return {SERVICES[kind]: level for kind, level in zip(self.counted, best, strict=True)}
 
     def portfolio(self) -> float:
-        """The sustained services as one number, now."""
+        """The team's reward on this tick: the average of the services' mean and their minimum."""
         return float(portfolio(self._best_services()))
 
     def _best_services(self) -> Floats:

@@ -33,7 +33,10 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 class World(Scene):
-    """Agents are indices. It can be pickled, and the same seed, dials and actions replay exactly.
+    """One society, without PettingZoo: the fast way to step many agents at once.
+
+    `World(seed, **dials)` takes the society's dials. Agents are numbered from 0. A world can be
+    pickled, and the same seed, dials and actions replay exactly.
 
     An agent may be shown `observe`, `view`, `recall`, `outcome`, `manual` and `action_schema`.
     Everything else is privileged.
@@ -115,6 +118,7 @@ class World(Scene):
         return manual(self)
 
     def action_schema(self) -> Json:
+        """The JSON Schema of one action, with the operations that the treatment allows."""
         return action_schema(self.dials)
 
     def audit(self, agent: int, text: str, own_words: Iterable[str] = ()) -> list[str]:
@@ -126,6 +130,7 @@ class World(Scene):
         return reports.events(self)
 
     def artifacts(self) -> list[Json]:
+        """Every standing artifact, with its makers, recipe, program and services."""
         return reports.artifacts(self)
 
     def lineage(self) -> list[Json]:
@@ -152,7 +157,7 @@ class World(Scene):
         return digest.hexdigest()
 
     def matter(self) -> dict[str, float]:
-        """The ledger: sources, sinks, what is `present`, and the `imbalance` between them."""
+        """The accounts of matter: sources, sinks, what is `present`, and the `imbalance`."""
         state, ledger = self.state, self.state.ledger[0]
         carried = state.agents["pack"].sum() + state.commons["depot"].sum()
         present = float(state.levels.sum() + carried / UNIT + _matter_in(state.vitals[self.sites]))
@@ -161,19 +166,20 @@ class World(Scene):
         return totals | {"present": present, "imbalance": present - expected}
 
     def clone(self) -> "World":
+        """A copy that can be stepped and edited without affecting this world."""
         return copy.deepcopy(self)
 
     def redraw_weather(self, schedule: int) -> None:
-        """From now on take disturbances' order and centres from another series. The first is 0."""
+        """From now on, draw disturbances from series number `schedule`. A world starts on 0."""
         self.fields.schedule = schedule
 
     def knock_out(self, artifact: str) -> None:
-        """Remove an artifact, as in "artifact_3"."""
+        """Remove the artifact with this name, such as "artifact_3"."""
         for site in self._sites_called(artifact, programs_too=False):
             self._scrap(site)
 
     def knock_out_program(self, name: str) -> None:
-        """Leave idle one artifact, or all that run one program. Their material stays as it is."""
+        """Stop the program of the artifact with this name, or every run of this program id."""
         sites = self._sites_called(name, programs_too=True)
         self.state.artifacts["program"][sites] = IDLE
         self.state.artifacts["programmer"][sites] = NONE

@@ -20,7 +20,10 @@ MAX_TEXT = 100_000  # characters in one text dial
 
 
 class DialError(ValueError):
-    """A dial is unknown, out of range, or would have no effect."""
+    """A dial is unknown, out of range, or would have no effect.
+
+    `dial` is its name, and `cause` says what is wrong.
+    """
 
     def __init__(self, dial: str, cause: str) -> None:
         super().__init__(dial, cause)
@@ -52,7 +55,10 @@ def _as_budget(value: object) -> object:
 
 
 def dial(description: str, **limits: Any) -> Any:
-    """A dial's description and limits (`ge`, `le`, ...), for use inside `Annotated`."""
+    """Describe a task's dial, as in `pools: Annotated[int, dial("How many pools.", ge=2)] = 5`.
+
+    `limits` are pydantic's, such as `ge` and `le`.
+    """
     return Field(description=description, **limits)
 
 
@@ -64,7 +70,7 @@ Caps = Annotated[dict[str, Annotated[float, Field(gt=0, le=100)]] | None, Before
 
 
 class Dials(BaseModel):
-    """A task's model of its dials extends this one."""
+    """The dials that every task takes. Each task's own model adds its dials to these."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True

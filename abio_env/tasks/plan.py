@@ -12,14 +12,20 @@ from abio_env.tasks.answers.kind import AnswerKind
 
 
 class Grading(IntEnum):
-    """Names for the usual kinds of answer."""
+    """The usual kinds of answer, for a `Plan`.
 
-    OUTCOME = 0  # no answer: the least attained of the world's goals
-    CHOICE = 1  # one candidate or option, right or wrong
-    SET = 2  # Jaccard index
-    PATH = 3  # the shared prefix, between endpoints that are given
-    EDGES = 4  # reactions as sets of reactants and products, by Jaccard index
-    EDGES_F1 = 5  # the same, by F1
+    `OUTCOME` has no answer, and scores the least attained of the world's goals. `CHOICE` is one
+    candidate or option, right or wrong. `SET` is scored by the Jaccard index, and `PATH` by how
+    much of its beginning is right. `EDGES` is a set of reactions, each as its reactants and
+    products, scored by the Jaccard index, and `EDGES_F1` is the same by F1.
+    """
+
+    OUTCOME = 0
+    CHOICE = 1
+    SET = 2
+    PATH = 3
+    EDGES = 4
+    EDGES_F1 = 5
 
     @property
     def kind(self) -> str:
@@ -39,11 +45,14 @@ _KINDS: dict[Grading, AnswerKind] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """What a task function returns.
+    """What a task function returns: all that is the same in each of the task's worlds.
 
-    `draft(world, *arguments)` fills one `World`. Under `@compiled` it runs batched; plain Python
-    works too. In `question`, `{name}` stands for a fact, or for whatever plays that role. A role
-    is secret unless the brief's text uses it.
+    `draft(world, *arguments)` fills in one `World`. It may be plain Python, or `@compiled` for
+    speed. `molecules` and `reactions` count those that an agent may be able to name, and
+    `secret_molecules` and `secret_reactions` count any more that it never can.
+
+    In `question`, `{name}` stands for one of `facts`, or for whatever plays one of `roles`. A role
+    is secret unless the brief's text uses it. `options` are words that may be the answer.
     """
 
     question: str
@@ -61,10 +70,10 @@ class Plan:
     hold_turns: int = 1  # goals are scored as the mean over this many final turns
     protects: bool = False  # whether a species has a harm scale
     program: Floats = field(default_factory=lambda: NO_PROGRAM)
-    secret_words: tuple[str, ...] = ()  # taint, wherever they appear
-    drafts_program: bool = False  # each world has secret equations, and `program` is their room
+    secret_words: tuple[str, ...] = ()  # the taint audit refuses any text that holds one
+    drafts_program: bool = False  # each world writes its own secret equations into `program`
     samples: int = 0  # above zero, reaction 0 is the lever that replaces the sample
-    sample_turns: int = 0  # for which a sample can be watched
+    sample_turns: int = 0  # the turns for which a sample can be watched
     defaults: Mapping[str, Any] = field(default_factory=dict)  # for common dials that are unset
 
     @property

@@ -49,7 +49,7 @@ class Setup:
     task: str
     dials: Dials
     plan: Plan
-    rebuild: Callable[[], "Setup"]  # from names alone, and so fit for a pickle
+    rebuild: Callable[[], "Setup"]  # makes it again from the task's name and dials, for pickling
 
     def __post_init__(self) -> None:
         rules = self.rules[0]

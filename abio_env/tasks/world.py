@@ -1,7 +1,8 @@
 """What a drafter fills in: the true chemistry, the model that is disclosed, and each part's terms.
 
 Slots number what an agent might refer to: the molecules, then the reactions, then the answer's
-options. Secret molecules and reactions come last in their arrays and have no slot at all.
+options. A molecule's slot is its index, and `reaction_slot` and `option_slot` give the others.
+Secret molecules and reactions come last in their arrays and have no slot at all.
 """
 
 from typing import NamedTuple
@@ -17,22 +18,22 @@ MAX_SPECIES = 512
 MAX_REACTIONS = 2048
 LEVER_RANGE = 4.0  # a lever's usual cap, as a multiple of its resting value
 
-# The terms on which an agent meets one species or reaction. All start at zero.
+# The part that one species or reaction plays in the task. All start at zero.
 TERMS = np.dtype(
     [
         ("cap", np.float64),  # above zero, it is a lever
         ("goal", np.float64),  # species: the level to reach; shown
         ("baseline", np.float64),  # species: where idling leaves it, which scores 0; secret
-        ("band", np.float64),  # species: full marks within this fraction of the goal; 0: or past it
+        ("band", np.float64),  # species: the share by which it may miss the goal; 0: must reach it
         ("limit", np.float64),  # species: harm is (level - limit) / harm_scale, where positive
         ("harm_scale", np.float64),  # species: 0 if unprotected; negative if falling is the harm
-        ("attained", np.float64),  # species: kept by the rules
+        ("attained", np.float64),  # species: the share of its goal earned; set by the rules
         ("out_of_reach", np.float64),  # species: the share of its goal that is not scored; secret
         ("rest", np.float64),  # species: its level in a fresh sample, where a task has samples
         ("floor", np.float64),  # species: a reading below this shows as zero
         ("prior", np.float64),  # reactions: 1 if disclosed, a probability if only suspected
         ("chance", np.float64),  # reactions: above zero, it runs only on this share of turns
-        ("mean_rate", np.float64),  # reactions with a chance: kept by the rules
+        ("mean_rate", np.float64),  # reactions with a chance: set by the rules
         ("partner", np.int16),  # reactions with a chance: the one that takes up the slack
         ("role", np.int16),  # 1 + its index in the plan's roles
         ("candidate", np.bool_),  # may be part of an answer
@@ -49,7 +50,15 @@ TERMS = np.dtype(
 
 
 class World(NamedTuple):
-    """One world. Everything starts at zero, and every reaction idle."""
+    """The arrays of one world, which a drafter fills in. They start empty, and no reaction runs.
+
+    `levels` and `reactions` are the true chemistry, and `model_levels` and `model_reactions` are
+    what the brief discloses. `species_terms` and `reaction_terms` say what part each plays in the
+    task: a lever's `cap`, a `goal`, whether it is a `candidate`. `key` holds the right answer's
+    slots, and `facts` the numbers in the question.
+
+    Draw all that an agent may see from `stream`, and the answer from `secret`.
+    """
 
     levels: Floats
     reactions: Records
@@ -61,8 +70,8 @@ class World(NamedTuple):
     volumes: Floats
     key: Integers  # the right answer's slots, then NOTHING; an edge is 2 reactants and 2 products
     facts: Floats  # the numbers that the plan's `facts` name; shown
-    stream: rng.Stream  # draw all that an agent may see from this one
-    secret: rng.Stream  # and the answer from this one
+    stream: rng.Stream
+    secret: rng.Stream
     rules: Record
     program: Floats
 

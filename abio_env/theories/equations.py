@@ -101,14 +101,17 @@ class Equations:
                 raise error_at(definitions[name].line, cause)
 
     def _refuse_equations_as_starts(self) -> None:
-        """A seen molecule starts at rest, so a number for it is ignored. A formula is a slip."""
+        """Refuse `m01 = FORMULA` for a seen molecule, which most likely means `m01' = FORMULA`.
+
+        A plain number is ignored, since a seen molecule starts at rest.
+        """
         for name, formula in self._theory.values.items():
             if name.lower() in self._given and states_read(self._value(formula)):
                 cause = f"{name} = ... only says where it starts: write {name}' = its slope"
                 raise error_at(formula.line, cause)
 
     def _starts(self, given: Mapping[str, float]) -> list[float]:
-        """Of the posited molecules, whose starts may use any other value at time zero."""
+        """The posited molecules' starting levels, whose formulas may use any value at time zero."""
         definitions = {name: self._theory.values[name] for name in self._posited}
         if any(names_in(formula.tree) for formula in definitions.values()):
             everything = self._theory.values | self._theory.rules

@@ -12,8 +12,8 @@ from abio_env.theories.simulation import Protocol, Simulator
 
 DIGITS = 7  # in a secret number: no honest text holds it by chance, so the audit can look for it
 EXPERIMENTS = 16  # shared evenly among the kinds
-_DRAWS = 12  # for one experiment, in search of a telling one
-_TELLING = 0.25  # the null's error, summed over the molecules; a fit's noise leaves far less
+_DRAWS = 12  # tries at drawing an experiment that the null does not explain
+_TELLING = 0.25  # the null's error that is enough, summed over molecules; well above noise
 _NULL_RATES = np.geomspace(1e-4, 100.0, 97)  # in a turn
 _INFLUENCE = 0.01  # of a resting level in a turn: a weaker push is no influence
 
@@ -140,7 +140,7 @@ class Exam:
         return self._level(2.0, self.specimen.cap) if raised else self._level(0.05, 0.3)
 
     def _level(self, low: float, high: float) -> tuple[str, float]:
-        """A multiple of a molecule's resting level. Each has its turn before any has another."""
+        """A molecule, and a multiple of its resting level. All are drawn before any repeats."""
         self._turn = self._turn or list(self.specimen.rest)
         name = self._turn.pop(rng.integer(self._stream, len(self._turn)))
         factor = rng.log_uniform(self._stream, low, high)

@@ -33,7 +33,7 @@ class Formula(NamedTuple):
 
 
 class Function(NamedTuple):
-    """One that the theory defines."""
+    """A function that the theory defines."""
 
     arguments: tuple[str, ...]
     body: Formula
@@ -148,7 +148,7 @@ class Evaluator:
             case "log", [_]:
                 return translate(self.graph, "ln", operands)
             case "power", [Node() as base, exponent] if not _is_whole(exponent):
-                # A level that the integrator leaves a hair below zero has no fractional power.
+                # The integrator may leave a level just below zero, whose fractional power is NaN.
                 return self.graph.apply(op.POWER, self.graph.apply(op.MAXIMUM, base, 0.0), exponent)
         try:
             return translate(self.graph, _ALIASES.get(name, name), operands)

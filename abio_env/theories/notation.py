@@ -19,7 +19,7 @@ class Reaction(NamedTuple):
 
 @dataclass(eq=False)
 class Theory:
-    """Nothing changes it once it has been read."""
+    """A parsed theory. It is cached and shared, so never change one."""
 
     reactions: list[Reaction] = field(default_factory=list)
     slopes: dict[str, Formula] = field(default_factory=dict)  # x' = ...
@@ -31,7 +31,7 @@ class Theory:
 
 @functools.lru_cache(maxsize=16)  # a world, its exam and its key are one text
 def read_theory(text: str) -> Theory:
-    """Raises TheoryError. Whether its names are all defined is for `Equations` to say."""
+    """Parse a theory, or raise TheoryError. `Equations` checks that its names are defined."""
     theory, tokens = Theory(), Tokens(text)
     while not tokens.skip(END):
         if not tokens.skip(";", BREAK):

@@ -16,7 +16,7 @@ from abio_env.theories.equations import Equations
 from abio_env.theories.notation import Theory, read_theory
 
 MAX_STEPS = 2000  # of the integrator, in one experiment
-# A large theory gets fewer, so that grading takes about a second at worst and reads no clock.
+# A large theory gets fewer, so that grading takes about a second at worst, with no time limit.
 _MAX_WORK = 15_000_000  # steps x evaluations in a stiff step x the cost of one evaluation
 _STAGES = 8  # evaluations in a stiff step, besides one for each column of the Jacobian
 _DEAR = 8  # the cost of a power or an exponential, in additions
@@ -25,9 +25,11 @@ _REMAINDER = 1000  # the same, at its worst: it loops over the gap between two e
 
 @dataclass(frozen=True)
 class Protocol:
-    """An experiment. `doses[turn]` sets levels as that turn begins, counting turns from 0.
+    """An experiment for `simulate`, of `turns` turns that each last `turn_length`.
 
-    `hold` keeps levels where it says, and `feed` adds so much in each unit of time, throughout.
+    `doses[turn]` sets levels as that turn begins, counting turns from 0. `hold` keeps molecules at
+    fixed levels throughout, and `feed` adds so much of each in every unit of time. All three give
+    molecules by name.
     """
 
     doses: Mapping[int, Mapping[str, float]] = field(default_factory=dict)

@@ -9,7 +9,12 @@ import gymnasium
 
 @dataclass(frozen=True)
 class AgentContext:
-    """`seed` depends on the agent's name and the trial's index alone, and not on the world."""
+    """What the harness passes to an agent's factory, for each trial.
+
+    `task` is the task's name, and `view` is the view that the agent plays in, with these two
+    spaces. `seed` is for the agent's own random choices. It depends only on the agent's name and
+    the trial's index, so it tells nothing of the world.
+    """
 
     task: str
     view: str

@@ -19,17 +19,23 @@ _REFERENCES: dict[str, type["Scientist"]] = {}
 
 
 class Scientist(TypedAgent):
-    """Write `learn`, `design`, and `answer` or `control`. It sees only what any agent sees."""
+    """The base of a task's reference agent, which sees only what any agent sees.
+
+    A subclass writes `learn` and `design`, and then `answer` for a task with an answer or `control`
+    for one with a goal. It reads `self.brief`, `self.view` (the latest observation) and
+    `self.names` (by slot), and may set itself up in `begin`. `manner` makes it one of the controls:
+    a "watcher" runs no experiments, and a "tinkerer" runs random ones.
+    """
 
     def __init__(self, context: AgentContext, manner: Manner = "reference") -> None:
         super().__init__(context)
         self.manner = manner
 
     def learn(self, experiment: Experiment | None) -> None:
-        """Take in `self.view`, which followed this experiment, or opened the episode."""
+        """Take in `self.view`, which followed `experiment`. That is None on the first turn."""
 
     def design(self) -> Experiment:
-        """The most telling experiment. A tinkerer draws one at random in its place."""
+        """The next experiment: the one that should tell the most."""
         raise NotImplementedError
 
     def control(self) -> Experiment | None:
@@ -37,6 +43,7 @@ class Scientist(TypedAgent):
         return None
 
     def answer(self) -> Any:
+        """The answer to commit, in its JSON form: a name, a list of names, and so on."""
         return None
 
     def is_certain(self) -> bool:
@@ -63,7 +70,7 @@ class Scientist(TypedAgent):
 
     @property
     def _acts_on_the_prior(self) -> bool:
-        """Waiting would score 0 on an outcome task, so there a watcher acts, and reads nothing."""
+        """Whether this is a watcher with a goal. It acts without reading, as waiting scores 0."""
         return self.manner == "watcher" and not self.kind.traits.has_answer
 
 

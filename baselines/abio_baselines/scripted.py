@@ -1,4 +1,4 @@
-"""Agents with one fixed habit each, which show what a read-out reads when the truth is known."""
+"""Agents with one fixed habit each, which show what a read-out says when the truth is known."""
 
 import itertools
 import re

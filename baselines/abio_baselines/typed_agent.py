@@ -15,7 +15,7 @@ from abio_env.tasks.answers.kind import AnswerKind, kind_named
 
 
 class Experiment(NamedTuple):
-    """An action that takes one turn."""
+    """An action that takes one turn: a Measure of `slot`, an Intervene to `value`, or a Wait."""
 
     verb: Verb
     slot: int = NOTHING

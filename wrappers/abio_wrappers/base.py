@@ -13,7 +13,7 @@ ActionT = TypeVar("ActionT")
 
 
 class LabWrapper(gymnasium.Wrapper[ObservationT, ActionT, Any, Any], RecordConstructorArgs):
-    """A wrapper that knows the bare env, and the nearest layer below that has names."""
+    """A wrapper with `lab`, the bare env, and `speaker`, the nearest layer below that has names."""
 
     env: gymnasium.Env[Any, Any]
 

@@ -1,4 +1,4 @@
-"""Settings held to their levers' caps."""
+"""The wrapper that holds a lever's setting to its cap."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from abio_wrappers.base import LabWrapper
 
 
 class ClampLevers(LabWrapper[Observation, Any]):
-    """Accept a value over the cap as the cap, and say so in the outcome."""
+    """Lower an Intervene's value to its lever's cap, and say so in `info["outcome"]`."""
 
     def step(self, action: Any) -> Step:
         move = self.speaker.lexicon.parse(action)

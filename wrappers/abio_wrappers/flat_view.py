@@ -54,6 +54,7 @@ class FlatView(LabWrapper[Vector, Any]):
         return self._encode(info), float(reward), self._ended, truncated, info
 
     def action_masks(self) -> Flags:
+        """Which actions are legal now, as sb3-contrib's MaskablePPO asks."""
         return self._mask.copy()
 
     def _index(self, action: Any) -> int:

@@ -10,10 +10,12 @@ ENDED = "The episode has ended, so nothing was played."
 
 
 class LabTools:
-    """The four verbs and `run` as methods that return what the env says next.
+    """A Text env as five tools for a model: the four verbs, and `run` for several at once.
 
-    Trainers offer a model every public method but `reset`, and show it the docstrings. So those
-    are written for the model, and whatever else a caller needs is an attribute or a property.
+    Each returns what the env says next. `ended`, `score` and `info` are for the caller.
+
+    Trainers offer a model every public method but `reset`, and show it the docstrings. So those are
+    written for the model, and a subclass should add only attributes and properties for itself.
     """
 
     def __init__(self, env: gymnasium.Env[str, Any]) -> None:

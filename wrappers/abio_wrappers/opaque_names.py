@@ -1,4 +1,4 @@
-"""Names that say nothing, in an order that says nothing."""
+"""The wrapper that hides what names and their order would give away."""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ _TELLING_DIGITS = 6
 
 
 class Secrets:
-    """What must not reach the agent, in the names of one layer."""
+    """What must not reach the agent, under the names that one wrapper uses."""
 
     def __init__(self, speaker: Speaker) -> None:
         lab, world = speaker.lab, speaker.lab.world

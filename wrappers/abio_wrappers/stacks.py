@@ -18,7 +18,10 @@ Env = gymnasium.Env[Any, Any]
 
 
 def make_bare(task: str, **dials: Any) -> Env:
-    """The env under the wrappers, for stacking your own."""
+    """A task's env with no wrappers, for stacking your own. Keyword arguments are its dials.
+
+    It uses internal ids such as `species_3`, which can give the answer away.
+    """
     spec = gymnasium.envs.registration.EnvSpec(
         "abio/Bare-v0", "abio_env.lab.env:LabEnv", kwargs={"task": task, **dials}
     )

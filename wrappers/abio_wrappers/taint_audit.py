@@ -25,8 +25,9 @@ _OUTCOME_KEYS = frozenset({"accepted", "reason", "requested", "applied"})
 class TaintAudit(LabWrapper[Any, Any]):
     """Raise TaintError if an observation, info or rendering holds a secret.
 
-    It looks for hidden molecules and reactions, untranslated ids, the answer singled out from the
-    other candidates, and secret targets. What the agent itself has just said is excused.
+    It looks for hidden molecules and reactions, internal ids such as `species_3`, the answer
+    singled out from the other candidates, and secret targets. An echo of the agent's own action is
+    allowed.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
@@ -61,7 +62,7 @@ class TaintAudit(LabWrapper[Any, Any]):
         self._secrets = None
 
     def raise_for_slot(self, slot: int) -> None:
-        """Act on what `first_leak` has found."""
+        """Raise TaintError for a slot that holds hidden values. A negative slot means none does."""
         if slot >= 0:
             self._raise_for([f"hidden values in slot {slot}"])
 

@@ -94,7 +94,7 @@ class Equations:
 
     def initial(self, name: str) -> float:
         value = run(self._symbol(name, _START))
-        assert isinstance(value, float)  # nothing varies at one moment
+        assert isinstance(value, float)  # at time zero, every symbol is a number
         return value
 
     def value(self, name: str) -> Value:
@@ -105,7 +105,7 @@ class Equations:
         return self.initial(self.species[species].getCompartment())
 
     def per_level(self, name: str) -> float:
-        """The value of a symbol whose state is one: formulas may mean a species' amount."""
+        """A symbol's value in formulas when its state is 1: the volume, if it means an amount."""
         is_amount = name in self.species and self.species[name].getHasOnlySubstanceUnits()
         return self.size(name) if is_amount else 1.0
 

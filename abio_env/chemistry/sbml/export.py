@@ -72,7 +72,7 @@ def _from_rows(network: Network) -> _Contents:
         made = [int(row[end]) for end in ("product", "co_product") if row[end] != NOTHING]
         if not taken + made:
             continue
-        # SBML's rates are amounts a unit of time, and ours are concentrations where they start.
+        # SBML's rates are in amounts, and ours in concentrations of the first species.
         first = (taken + made)[0]
         contents.parameters[f"{name}_rate"] = row["rate"]
         factors: list[Formula] = [f"c{network.compartments[first]}", f"{name}_rate"]
@@ -145,7 +145,7 @@ def _write_reaction(listing: Element, reaction: _Reaction) -> None:
                 amounts[species] += sign * amount
         side = SubElement(element, tag)
         for species, amount in amounts.items():
-            # Fourteen digits make whole again what a ratio of volumes left a hair off.
+            # Fourteen digits round away the error that a ratio of volumes leaves.
             attributes = {"species": f"s{species}", "stoichiometry": f"{amount:.14g}"}
             SubElement(side, "speciesReference", attributes, constant="true")
     side = SubElement(element, "listOfModifiers")

@@ -63,7 +63,7 @@ def assemble(
     used = _reachable([*roots, 1.0])
     constants = [value for value in used if isinstance(value, float)]
     nodes = [value for value in used if isinstance(value, Node)]
-    # Neighbours then do the same thing and do not wait for each other, which suits a processor.
+    # Sorted so that neighbouring instructions are alike and independent, which runs faster.
     code = [node for node in nodes if node.operands]
     code.sort(key=lambda node: (node.depth, node.operation))
     multipliers = padded(states) + 1
@@ -91,7 +91,10 @@ def assemble(
 
 
 def _breaks(code: Sequence[Node], clock: Node) -> list[float]:
-    """The times at which a comparison of straight lines in time turns. Operands come first."""
+    """The times at which a comparison such as `2 * time < 5` changes its result.
+
+    In `code`, each node must come after its operands.
+    """
     lines: dict[Value, tuple[float, float]] = {clock: (1.0, 0.0)}  # slope, and value at time zero
     moments = set()
     for node in code:

@@ -69,7 +69,11 @@ class Model:
 
 
 def load(path: str | Path) -> Model:
-    """Import SBML or an `.omex` archive, or raise SbmlError with one line that says why not."""
+    """Import an SBML file or an `.omex` archive, or raise SbmlError with the reason.
+
+    The result has the model's `species`, its `network`, and `simulate(times)`, which returns a row
+    of concentrations for each time.
+    """
     try:
         return parse(read_bytes(Path(path)))
     except SbmlError as error:

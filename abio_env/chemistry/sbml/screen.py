@@ -1,4 +1,4 @@
-"""Check a stranger's XML before libSBML sees it, which recurses and allocates without limit."""
+"""Check untrusted XML before libSBML sees it, since libSBML recurses and allocates freely."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -141,7 +141,7 @@ def _expect_sbml(tag: str) -> None:
 
 
 def _refuse_other_levels(attributes: dict[str, str]) -> None:
-    # Level 1 holds its formulas in strings, where their depth is out of our sight.
+    # Level 1 holds its formulas in strings, whose depth cannot be checked here.
     levels = [value.strip() for key, value in attributes.items() if key.endswith("level")]
     if not levels or set(levels) - {"2", "3"}:
         raise unsupported("levels other than 2 and 3", ", ".join(levels)[:40] or "none is given")

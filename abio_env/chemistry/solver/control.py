@@ -18,7 +18,7 @@ from abio_env.compiled.vectors import (
 
 # In a generated world, errors in a level below this share of the largest are judged absolutely.
 # It is this low because a catalyst can dip to a trace and then recover. A looser tolerance
-# takes its place, since who asks for one wants speed.
+# replaces it, since a caller who asks for one wants speed.
 _FLOOR = 1e-6
 TOO_LARGE = 1e30  # for a generated world; an imported model has units of its own
 HOPELESS = 1e12  # the error of a step that left the finite numbers

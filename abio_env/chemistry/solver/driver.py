@@ -20,7 +20,7 @@ from abio_env.compiled.vectors import (
 )
 
 FAILED = 0.0
-_EFFORT = 100  # over the root of the tolerance, the most attempts in one call: 100,000 at 1e-6
+_EFFORT = 100  # one call may attempt _EFFORT / sqrt(tolerance) steps: 100,000 at 1e-6
 _PATIENCE = 10  # steps with one method before the other is considered
 _RESOLUTION = 1e-14  # the shortest step, as a share of the time gone by
 

@@ -45,7 +45,7 @@ _ERROR = np.array(
         *(0.1447110071732629, -0.5823571654525552, 0.45808210592918697, -1 / 66),
     ]
 )
-# Set to the right, so that every stage sums the six latest vectors, with blanks before the first.
+# Rows are padded with zeros on the left, so that every stage sums the six latest vectors.
 _A = np.array([[0.0] * (LAST - len(row)) + row for row in _ROWS])
 _APART = np.subtract(_ROWS[-1], [*_ROWS[-2], 0.0])
 

@@ -26,9 +26,9 @@ from abio_env.compiled.vectors import (
 STAGES = 8  # vectors of working memory for a method
 BLANKS = 5  # vectors of zeros that lie before them
 
-# A row of the table. A pair's is short: register TARGET gets register FIRST times register SECOND.
+# A row of the table. For a pair of reactants, register TARGET gets FIRST times SECOND.
 TARGET, FIRST, SECOND, PAIR_SIZE = range(4)
-# A modified reaction's goes on. Its factor is (BASAL + INDUCED * x) / (UNIT + SATURATION * x),
+# A modified reaction has more. Its factor is (BASAL + INDUCED * x) / (UNIT + SATURATION * x),
 # where x is register MODIFIER to the power HILL: the law's own form, multiplied by half ** hill.
 MODIFIER, HILL, BASAL, INDUCED, UNIT, SATURATION, MODIFIED_SIZE = range(PAIR_SIZE, PAIR_SIZE + 7)
 # A block's tally: how many entries it has, and the group of terms that the last one holds.

@@ -250,4 +250,4 @@ def find_masks(state: State, masks: Records, scratch: Records) -> None:
                 why = check(state, me, command)
                 masks[index, choice] = why == Why.ACCEPTED
                 if among(why.value, TARGET_IS_MISSING):
-                    break  # and have the same target
+                    break  # the operation's other choices have the same target

@@ -49,7 +49,7 @@ class Prose(Strict):
 
 @dataclass(frozen=True)
 class Argument:
-    """It exists only while its switch is on. `example` shows its form in the manual."""
+    """An operation's argument. It exists only while `switch` is on. The manual shows `example`."""
 
     type: Any
     example: Any

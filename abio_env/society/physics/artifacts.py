@@ -132,7 +132,7 @@ def run_artifacts(
 
 
 def portfolio(levels: Floats) -> Floats:
-    """The mean of the services' mean and their minimum, along the last axis: breadth pays."""
+    """(mean + minimum) / 2 of the services on the last axis, so that covering them all pays."""
     value: Floats = (levels.mean(-1) + levels.min(-1)) / 2
     return value
 

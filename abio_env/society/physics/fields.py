@@ -32,7 +32,7 @@ _EVAPORATION = _NETWORK.index((MOISTURE, LOST))
 
 
 class Fields:
-    """Nothing leaves a cell except through LOST, so the ledger can count it."""
+    """Every cell's chemistry. What leaves a cell goes to LOST, so that it can be counted."""
 
     def __init__(
         self, seed: int, scenario: Scenario, names: Names, cells: Records, terrain: Integers

@@ -15,7 +15,7 @@ class Draw(IntEnum):
 
 
 def generator(seed: int, label: Draw, *indices: int) -> np.random.Generator:
-    """Call only `.random` on it: NumPy may change its other methods' results between releases."""
+    """A random generator for one purpose. Call only `.random`: NumPy may change the others."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(label, *indices)))
 
 

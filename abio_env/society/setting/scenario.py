@@ -167,7 +167,10 @@ def bundled_scenarios() -> list[str]:
 
 
 def load_scenario(source: str | Path) -> Scenario:
-    """Read a bundled scenario by name, or a package by its folder or its manifest's path."""
+    """Read and validate a scenario: a bundled one's name, a folder, or its `scenario.yaml`.
+
+    Raises ValueError, naming the file, the line and the cause.
+    """
     path = BUNDLED / source if source in bundled_scenarios() else Path(source).expanduser()
     if not path.exists():
         known = ", ".join(bundled_scenarios())

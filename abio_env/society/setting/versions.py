@@ -9,7 +9,7 @@ class Version:
 
     env_id: str
     engine: int  # named by every digest and every trace's header
-    route_steps: int | None = None  # of a drawn chemistry, unless the scenario says; None: ungraded
+    route_steps: int | None = None  # unless the scenario sets it; None draws sparse routes
     keeps_histories: bool = False  # of what each installation of a program achieved
     guides: bool = False  # the text shows the way, explains refusals and repeats no record
 

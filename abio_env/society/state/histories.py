@@ -32,7 +32,7 @@ class Installation:
 
 
 class Histories:
-    """They outlast the artifacts. Nothing in the physics or the digest depends on them."""
+    """Every program's installations, kept after their artifacts are gone. Physics ignores them."""
 
     def __init__(self) -> None:
         self.running: dict[int, Installation] = {}  # by cell
@@ -41,7 +41,7 @@ class Histories:
         self.revisions: Counter[int] = Counter()
 
     def of(self, program: int) -> list[Installation]:
-        """Oldest first."""
+        """A program's installations, oldest first."""
         running = [each for each in self.running.values() if each.program == program]
         return sorted(self._ended.get(program, []) + running, key=lambda each: each.start)
 
@@ -52,7 +52,7 @@ class Histories:
             self.revisions[ended.program] += 1
 
     def follow(self, state: State, sites: Integers, reinstalled: Integers, tick: int) -> None:
-        """Make the running installations those on `sites`, afresh where `reinstalled`."""
+        """Track the artifacts on `sites`, starting a new installation on each of `reinstalled`."""
         standing = set(sites.tolist())
         for site in sorted(self.running.keys() - standing | set(reinstalled.tolist())):
             self.end(site, tick)

@@ -14,7 +14,7 @@ from abio_env.society.state.layout import ACTUATORS, FIELDS
 
 MAX_INSTRUCTIONS = 64
 REGISTERS = tuple(f"x{number}" for number in range(16))
-LIMIT = 4.0  # of every register and literal, either way
+LIMIT = 4.0  # every register and literal lies between -LIMIT and LIMIT
 ACTUATOR_CAP = 0.05  # on a tick's total for each actuator; `set_open` goes to 1
 VITALS = ("health", "maturity", "storage", "reserve", "opening")
 SENSED_TRAITS = ("permeability", "toughness", "healing", "responsiveness")
@@ -49,7 +49,7 @@ Example: ["mul x0 moisture 0.05", "collect_water x0", "set_open 0.5"]"""
 
 
 class ProgramError(ValueError):
-    """Names the instruction and the cause."""
+    """A program is not valid. The message names the instruction and the cause."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,11 @@ class Program:
 
 
 def parse_program(source: Any) -> Program:
-    """Validate a list of instructions, or one string with an instruction a line.
+    """Validate an artifact's program: a list of instructions, or one string with one a line.
 
-    Spacing, case, the spelling of numbers, the choice of registers, the order of a commutative
-    op's operands or of independent lines, and lines whose result is unused do not change the id.
+    The result has an `id` and its `instructions` in a standard form. Spacing, case, the spelling of
+    numbers, the choice of registers, the order of a commutative op's operands or of independent
+    lines, and lines whose result is unused do not change the id. Raises ProgramError.
     """
     if isinstance(source, str):
         source = [line for line in source.splitlines() if line.strip()]

@@ -22,7 +22,9 @@ LISTENERS = 8  # a broadcast reaches the nearest few, so that a crowd costs no m
 NOTEBOOK, INBOX, SAMPLES, SKILLS, OUTCOMES, ARCHIVE = 32, 16, 4, 32, 8, 256
 RESPAWN_TICKS, INHERITED_SKILLS = 32, 4
 UPKEEP, MEAL_ENERGY = 2, 1500
-REPAIR, REPAIR_PRICE, SALVAGE = 0.04, 0.25, 0.55  # health; reserve for a unit of health; share
+# Health that one repair restores, reserve spent for a unit of health, and the share of an
+# artifact's mass that dismantling returns.
+REPAIR, REPAIR_PRICE, SALVAGE = 0.04, 0.25, 0.55
 
 FIELDS = ("moisture", "nutrients", "contamination", "sunlight", "temperature")
 MOISTURE, NUTRIENTS, CONTAMINATION, STOCK, LOST = range(5)  # the species of a cell
@@ -222,7 +224,7 @@ COMMONS = np.dtype(
     )
 )
 
-# Matter that crossed the world's edge, always as a positive total.
+# Matter that entered or left the world, always as a positive total.
 SOURCES = ("initial", "inflow", "weather_added", "adopted")
 SINKS = ("outflow", "weather_removed", "sampled", "eaten", "scrapped")
 LEDGER = np.dtype([(name, np.float64) for name in SOURCES + SINKS])

@@ -39,7 +39,7 @@ class Store:
         self.chain = b""
 
     def make_room(self, state: State) -> None:
-        """See that every agent could write a record."""
+        """Free the unreachable records, if too few slots are left for every agent to write one."""
         commons = state.commons[0]
         if commons["free_count"] >= len(state.agents):
             return

@@ -89,7 +89,7 @@ def _shown_without(world: Scene, agent: int, unwritten: set[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    """Without the spacing, quotes and escapes in which renderings of the same thing differ."""
+    """A text without case, spacing, quotes or escapes, so that two renderings of it match."""
     unescaped = re.sub(r"\\\\*u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
     joined = unescaped.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     unspaced = "".join(re.sub(r"\\\\*[nrt]", "", joined).split())

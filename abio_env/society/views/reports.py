@@ -26,7 +26,7 @@ _TILE = 8  # pixels along a cell's side
 
 
 def events(world: Scene) -> list[Json]:
-    """Each has `tick` (the one just played) and `event`: an op, `rejected`, `died`..."""
+    """The last tick's events. Each has `tick` and `event`: an op, `rejected`, `died` and so on."""
     commands = world.commands
     plain = np.isin(commands["op"], (Op.WAIT, Op.MOVE)) & (commands["fulfils"] == 0)
     notable = ~(plain & np.isin(commands["why"], (Why.ACCEPTED, Why.NO_ACTION_GIVEN)))
@@ -110,7 +110,7 @@ def _changes(parent: tuple[str, ...], child: tuple[str, ...]) -> tuple[str, ...]
 
 
 def snapshot(world: Scene) -> Json:
-    """`map` never changes in an episode. Its lists, and those of `fields`, go row by row."""
+    """The whole world as JSON. `map` never changes, and its lists and `fields` go row by row."""
     state, terrains = world.state, world.scenario.map.terrains
     return {
         "tick": world.tick,

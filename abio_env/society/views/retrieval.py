@@ -44,7 +44,7 @@ def recall(world: Scene, agent: int, query: str = "", count: int = RECALLED) -> 
 
 
 def ranked(world: Scene, slots: Integers, query: str = "") -> list[int]:
-    """The slots, by salience plus weights on matching, being cited and being new; or by age."""
+    """The slots, best first: by kind, match to the query, citations and age, or by age alone."""
     rows, scores = world.state.records[slots], np.zeros(len(slots))
     if len(slots) and world.dials.retrieval == "relevance":
         salience = np.array([_SALIENCE.get(kind, 0.2) for kind in rows["kind"]])
@@ -105,7 +105,7 @@ class _Told:
 
 
 def _ranked_programs(world: Scene, agent: int, indices: list[int], query: str) -> list[Json]:
-    """By their best performance plus a weight on matching; or as they come."""
+    """The programs, best first by performance and match. With `retrieval="recency"`, as given."""
     shown = [known_program(world, agent, index) for index in indices]
     if not shown or world.dials.retrieval != "relevance":
         return shown

@@ -77,7 +77,7 @@ WIDTH = OBSERVATION.itemsize // 4
 
 
 def named(observations: Records) -> Records:
-    """A view of flat observations whose blocks go by name, as in `named(obs)["pack"]`."""
+    """Numeric observations with their blocks by name, as in `named(observation)["pack"]`."""
     return np.ascontiguousarray(observations, np.float32).view(OBSERVATION)[..., 0]
 
 

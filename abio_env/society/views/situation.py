@@ -49,7 +49,7 @@ SHOWN = 8  # of each kind of thing in a view, the nearest or the newest
 
 @dataclass(frozen=True)
 class Outline:
-    """A view that gives records and programs by id alone, with the slots and indices of those."""
+    """A view that names records and programs by id, with their slots and indices."""
 
     view: Json
     slots: list[int]
@@ -78,7 +78,7 @@ def local_view(world: Scene, agent: int) -> Json:
 
 
 def outline(world: Scene, agent: int, outcomes: int) -> Outline:
-    """The view of a version that guides, with the last `outcomes` outcomes."""
+    """The view from version 1 on, with what became of the agent's last `outcomes` actions."""
     state, named = world.state, {}
 
     def name(slot: int) -> str:

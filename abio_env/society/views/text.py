@@ -77,7 +77,7 @@ def record(world: Scene, slot: int) -> Json:
 
 
 def recipe(world: Scene, code: Records) -> Json:
-    """In the form that `propose_recipe` takes."""
+    """A recipe in the JSON form that `propose_recipe` takes."""
     steps = zip(code[PROCESS_AT:INTENSITY_AT].tolist(), code[INTENSITY_AT:].tolist(), strict=True)
     return {
         "inputs": [
@@ -103,7 +103,7 @@ def program(world: Scene, index: int) -> Json:
 
 
 def known_program(world: Scene, agent: int, index: int) -> Json:
-    """With its origin and its history, unless the treatment has no library of programs."""
+    """A program, with its origin and history if the treatment lets agents keep programs."""
     if not world.dials.allows("skills"):
         return program(world, index)
     me, row, runs = (
@@ -122,7 +122,7 @@ def known_program(world: Scene, agent: int, index: int) -> Json:
 
 
 def installation(world: Scene, run: Installation) -> Json:
-    """`end` is None while it runs. Services that it never gave are left out."""
+    """One run of a program. `end` is None while it lasts, and services at 0 are left out."""
     return {
         "artifact": f"artifact_{run.artifact}",
         "installed_by": agent_name(world, run.installer),

@@ -25,14 +25,14 @@ class _Shown:
 
 
 class TextView:
-    """In a version that guides, it remembers what each agent was shown, and sends only news."""
+    """Each agent's text. From version 1 on, it leaves out what that agent was already sent."""
 
     def __init__(self, world: Scene) -> None:
         self.world = world
         self._shown: dict[int, _Shown] = {}
 
     def text(self, agent: int) -> str:
-        """Raises TaintError if it would hold a secret."""
+        """The agent's text for this tick. Raises TaintError if it would hold a secret."""
         world = self.world
         opening = "" if agent in self._shown else f"{manual(world)}\n\n"
         shown = self._shown.setdefault(agent, _Shown())

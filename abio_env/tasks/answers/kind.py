@@ -12,7 +12,7 @@ _KINDS: dict[str, type["AnswerKind"]] = {}
 
 
 class Names:
-    """One layer's names for an episode's slots. What the agent may not know of has an empty one."""
+    """The name of each slot, as one wrapper calls it. A slot that is secret has an empty name."""
 
     def __init__(self, names: Sequence[str], molecules: int) -> None:
         self.names, self.molecules = names, molecules
@@ -46,18 +46,18 @@ class Marks(NamedTuple):
 
 
 class Hunch(NamedTuple):
-    """What a blind agent goes on. The lists of names are in its order of merit."""
+    """What a blind agent has to guess from. The lists of names come with its favourite first."""
 
     brief: Mapping[str, Any]
     candidates: list[str]
     molecules: list[str]
-    how_many: Callable[[int], int]  # items to give, out of so many
+    how_many: Callable[[int], int]  # from the number of items available, how many to name
 
 
 class AnswerKind:
     """Parses, grades and words one kind of answer, and supplies blind ones.
 
-    The class methods serve those who have only a brief, and find the class with `kind_named`.
+    The class methods are for code that has only a brief, and finds the class with `kind_named`.
     """
 
     name: ClassVar[str]  # in the brief
@@ -103,7 +103,7 @@ class AnswerKind:
         return {}
 
     def secret_numbers(self, world: World) -> set[str]:
-        """Numbers that are taint, as they are written."""
+        """The secret numbers that the taint audit should look for, as text."""
         return set()
 
     def reveal(self, world: World, answer: Any, names: Names, places: Integers) -> dict[str, Any]:
@@ -122,7 +122,7 @@ class AnswerKind:
 
     @classmethod
     def guess(cls, hunch: Hunch) -> Any:
-        """A blind answer."""
+        """An answer made with no inference, for the blind agents."""
         raise NotImplementedError
 
 

@@ -17,8 +17,8 @@ _QUESTION = (
     "truth, the k of exactly one reaction is {fault} times higher or lower than the model says."
 )
 _FAULT = 2.0
-_BAND = 0.3  # of the margin
-_PRESENT = 0.1  # of its peak: the least that a target ends at, left alone
+_BAND = 0.3  # the goal's tolerance, as a share of `target_margin`
+_PRESENT = 0.1  # left alone, a target must end above this share of its peak
 _SETTINGS = (0.125, LEVER_RANGE)  # of a lever's usual value
 _ATTEMPTS = 10
 

@@ -51,7 +51,7 @@ Search = Callable[["Published", Floats, rng.Stream], Found | None]
 
 @dataclass(frozen=True, eq=False)
 class Published:
-    """A model on a task's clock. Its molecules are its changing quantities."""
+    """A published model, with the turns of one task. Its molecules are its changing quantities."""
 
     model: Model
     turn_length: float
@@ -99,7 +99,7 @@ class Published:
         return np.stack(path, axis=1)[..., : self.molecules]
 
     def telling(self, *factors: float) -> Integers:
-        """The reactions that would move some level, by whichever factor they were scaled."""
+        """The reactions that would visibly move some level if scaled by each of these factors."""
         if factors not in self._known:
             runs = np.array([self.run(one_at_a_time(self.ones, factor)) for factor in factors])
             moves = np.abs(runs - self.course) / (np.abs(self.course) + FAINT * self.peaks + 1e-300)
@@ -227,7 +227,7 @@ def _secret_words(model: Model) -> tuple[str, ...]:
 
 @functools.cache
 def _own_words() -> frozenset[str]:
-    """Every word that this package might put before an agent is somewhere in its source."""
+    """Every word in this package's source, which covers all that it might say to an agent."""
     files = Path(__file__).parents[2].rglob("*.py")
     # The open worlds' code says nothing to an agent, and is full of biochemistry's words.
     sources = (file.read_text("utf-8") for file in files if file.parent.name != "open_worlds")

@@ -19,7 +19,7 @@ from abio_env.tasks.world import World, structural_name
 from abio_env.theories.equations import MAX_POSITED
 from abio_env.theories.tokens import TheoryError
 
-_SETTLING = (2e3, 1e6)  # turns that it is given, and then given again
+_SETTLING = (2e3, 1e6)  # turns in which to come to rest: a first try, and a second
 _AT_REST = 1e-4  # the share of its level by which a molecule may move in a sample's life
 _TRACE = 1e-4  # of its peak: a molecule that rests below this is unseen, since it has no scale
 _ATTEMPTS = 5

@@ -13,10 +13,10 @@ _TURNS = 8  # in the time that it takes to settle, or to swing back
 
 
 def natural_turns(network: Network, molecules: int) -> list[float]:
-    """The lengths at which the levels bend most, longest first.
+    """Candidate turn lengths, longest first: from the spans over which the levels curve most.
 
-    It watches ever longer, until they swing. The rates are unbalanced first, since a model may be
-    published at its steady state.
+    It simulates over spans that double, and stops if the levels oscillate. The rates are unbalanced
+    first, since a model may be published at its steady state.
     """
     levels, reactions = network.levels[None].copy(), network.reactions[None].copy()
     reactions["rate"] *= np.resize([1.2, 1 / 1.2, 1.0], reactions.shape)
@@ -32,7 +32,7 @@ def natural_turns(network: Network, molecules: int) -> list[float]:
             break
         peaks = np.maximum(peaks, np.abs(path).max(axis=0))
         off_line = np.abs(path - np.linspace(path[0], path[-1], len(path))).max(axis=0)
-        # A level that rises from zero as a power of time bends at every scale, but only one way.
+        # Skip a level that is still speeding up: a power of time curves at every scale.
         moves = np.abs(np.diff(path, axis=0))
         bends[2 * span] = np.mean(off_line / peaks * (moves.argmax(axis=0) < _SAMPLES - 1))
         if bends[2 * span] > _OSCILLATING:

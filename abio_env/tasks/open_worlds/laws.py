@@ -40,7 +40,7 @@ SELF_INHIBITED = Law(2, "x/(K + x + (x/L)^2*L)", {"K": (1.5, 3.0), "L": (1.2, 2.
 REPRESSED = Law(1, "1/(1 + (x/K)^n)", {"K": (0.7, 1.6), "n": (1.2, 3.0)})
 SHARPLY_REPRESSED = Law(1, "1/(1 + (x/K)^n)", {"K": (0.6, 0.9), "n": (3.0, 4.5)})
 
-# How a reaction depends on what it uses up. Each vanishes with it, so no level goes below zero.
+# How a reaction depends on what it uses up. Each is 0 at x = 0, so no level goes below zero.
 SUBSTRATE = (
     LINEAR,
     SATURATING,

@@ -1,4 +1,4 @@
-"""The mechanisms that make up a world. Each brings new molecules, and hangs on an old one."""
+"""The mechanisms that make up a world. Each joins new molecules to one that is already there."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,7 +12,7 @@ class Mechanism(NamedTuple):
     build: Callable[..., None]  # takes the sketch, the old molecule, and the new ones
     brings: int
     tier: int
-    consumes: bool  # the old molecule, which therefore cannot be a closed one
+    consumes: bool  # it uses up the old molecule, so that must not be in `sketch.closed`
 
 
 def _conversion(sketch: Sketch, source: int, product: int) -> None:

@@ -16,7 +16,7 @@ from abio_env.theories.exam import secret_number
 
 Option = TypeVar("Option")
 
-_SLOWEST_DECAY = 0.02  # in a turn, of any disturbance of the rest
+_SLOWEST_DECAY = 0.02  # the slowest rate, a turn, at which a disturbance may die away
 _NUDGE = 1e-4
 
 

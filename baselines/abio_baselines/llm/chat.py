@@ -129,7 +129,7 @@ def ask(
         except RequestRejectedError:
             if prompt.max_tokens == taken:
                 raise
-            # This model has no more room to give.
+            # The larger `max_tokens` was refused, so go back to the last that was accepted.
             prompt, max_tokens_limit = replace(prompt, max_tokens=taken), taken
             reply = send(prompt)
         taken = prompt.max_tokens
@@ -141,7 +141,7 @@ def ask(
             fault = str(error)
         said = reply.text.strip() or "(nothing)"  # Providers reject blank turns.
         if reply.stop == "cut_off":
-            # Its text may be a thought that the chat template opened.
+            # A cut-off text may be unfinished thinking, which must not be sent back.
             said, prompt = (
                 "(cut off)",
                 replace(prompt, max_tokens=more_room(taken, max_tokens_limit)),

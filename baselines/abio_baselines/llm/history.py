@@ -34,7 +34,7 @@ class History:
 
 
 def as_messages(entries: list[Entry]) -> tuple[Message, ...]:
-    """Strictly alternating turns, which many chat templates insist on."""
+    """The entries as user and assistant messages in strict turn, as many chat templates need."""
     messages: list[Message] = []
     for entry in entries:
         unanswered = [messages.pop().content] if messages and messages[-1].role == "user" else []

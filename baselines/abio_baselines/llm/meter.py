@@ -44,7 +44,7 @@ class Meter:
     def __init__(self, send: Send, token_ceiling: int | None) -> None:
         self.calls: list[Call] = []
         self.tokens = 0
-        self._density = 1 / CHARACTERS_PER_TOKEN  # or the most tokens a character yet billed
+        self._density = 1 / CHARACTERS_PER_TOKEN  # tokens a character; rises to the most yet billed
         self._send = send
         self._ceiling = token_ceiling
         self._made: Counter[str] = Counter()
@@ -105,7 +105,10 @@ class Meter:
 
 
 def prompts_of(record: Mapping[str, Any]) -> list[Prompt]:
-    """The prompts that a record's trial sent, in order."""
+    """The prompts that a model was sent in one trial, in order, rebuilt from its record.
+
+    Each has `system`, `messages`, and the whole as `text`.
+    """
     parts = record["prompt_parts"]
     return [
         Prompt(

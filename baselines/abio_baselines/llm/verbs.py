@@ -55,7 +55,11 @@ class Decision:
 
 
 def action_tools(api: Literal["anthropic", "openai", "openai-chat"]) -> list[Any]:
-    """The `tools` argument for Anthropic's Messages, OpenAI's Responses or Chat Completions."""
+    """The four verbs as the `tools` argument of a request.
+
+    `api` is "anthropic" for Messages, "openai" for Responses, or "openai-chat" for Chat
+    Completions.
+    """
     schema_key = "input_schema" if api == "anthropic" else "parameters"
     tools = [
         {"name": verb, "description": description, schema_key: _object(fields), "strict": True}
@@ -72,7 +76,10 @@ def action_tools(api: Literal["anthropic", "openai", "openai-chat"]) -> list[Any
 
 
 def tool_action(name: str, arguments: Mapping[str, Any] | str) -> str:
-    """A tool call as the action for a Text env, which rejects it if the arguments are broken."""
+    """Turn a model's tool call into the action that a Text env's `step` takes.
+
+    `arguments` is a dict or its JSON text. If they cannot be read, the env rejects the action.
+    """
     try:
         fields = json.loads(arguments) if isinstance(arguments, str) else arguments
         return json.dumps({**fields, "verb": name})
@@ -81,7 +88,7 @@ def tool_action(name: str, arguments: Mapping[str, Any] | str) -> str:
 
 
 def reply_schema(notes: bool, python: bool = False) -> Schema:
-    """Providers want an object at the root with every key required, so an unused key is null."""
+    """A reply's JSON Schema. Providers want every key required, so an unused one is null."""
     actions = [
         _object({"verb": {"type": "string", "enum": [verb]}, **fields})
         for verb, (_, fields) in VERBS.items()

@@ -1,4 +1,4 @@
-"""Policies for a whole society. Each plays a resumed episode as it would have played it whole."""
+"""Policies that act for every agent of a society."""
 
 from typing import Any, Protocol
 
@@ -15,12 +15,19 @@ __all__ = ["Policy", "RandomPolicy", "make_policy"]
 
 
 class Policy(Protocol):
+    """What acts for every agent of a society at once."""
+
     def act(self, observations: Records, masks: Records) -> Any:
         """Every agent's action, for `World.step`, from what `World.observe` gave."""
 
 
 def make_policy(name: str, world: World, seed: int = 0) -> Policy:
-    """Only the oracle sees the world. The scientists see their text views of it."""
+    """A built-in policy for `world`, whose random choices come from `seed`.
+
+    `name` is "random", "scripted", "oracle", "scientist" or "deaf-scientist". Only the oracle reads
+    the world's secrets. The two scientists read their text views, and need version 1. A resumed
+    episode is played just as it would have been without the break.
+    """
     if name not in POLICIES:
         raise ValueError(f"a society's policy is one of {', '.join(POLICIES)}, not {name!r}")
     if name == "oracle":

@@ -27,7 +27,7 @@ _OPENINGS = (
 
 
 class ProgramSearch:
-    """A history elsewhere only earns a program a trial, since it may be owed to the material."""
+    """Tries programs in turn, even those with a good history, which may be due to the material."""
 
     def __init__(self, service: str, dice: random.Random) -> None:
         self.service = service
@@ -58,7 +58,7 @@ class ProgramSearch:
         return next(iter(self._rivals()), self.champion)
 
     def _rivals(self) -> list[Instructions]:
-        """Those with a better history than the champion's, the best first; then its own ideas."""
+        """Untried programs: those with a better history, best first, and then its own ideas."""
         better = [each for each, level in self._reported.items() if level > self._level]
         better.sort(key=self._reported.__getitem__, reverse=True)
         return [each for each in (*better, *self._ideas) if each not in self._tried]

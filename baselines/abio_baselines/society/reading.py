@@ -14,10 +14,10 @@ class TextPolicy(Protocol):
 
 
 class Reading:
-    """Holds the world, so that the policy inside need not.
+    """Gives each agent's text to a text policy, so that the policy never holds the world.
 
-    `repeatable` says that the policy is free to run and always gives the same actions for the same
-    texts. A resumed episode then shows it the earlier ticks again, which restores its memory.
+    `repeatable` says that the policy costs nothing to run and always gives the same actions for the
+    same texts. A resumed episode then shows it the earlier ticks again, which restores its memory.
     """
 
     def __init__(self, world: World, policy: TextPolicy, repeatable: bool = False) -> None:

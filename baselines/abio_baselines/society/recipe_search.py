@@ -41,7 +41,7 @@ class RecipeSearch:
         return None
 
     def _neighbours(self, best: Recipe | None) -> Iterator[list[Recipe]]:
-        """In groups, the most promising first."""
+        """Recipes near the best one, in groups, with the most promising group first."""
         if best:
             feedstock, steps = best
             varied = [Recipe(feedstock, (*steps[:-1], last)) for last in self.processes]

@@ -68,7 +68,7 @@ def _pick(weights: Records, dice: Floats) -> Integers:
 
 @dataclass(frozen=True)
 class RandomPolicy:
-    """Any legal choice."""
+    """Each agent takes a legal choice at random."""
 
     seed: int = 0
 

@@ -44,7 +44,7 @@ class LoggedRun(BaseModel):
 
 
 def import_log(path: Path, folder: Path, name: str | None = None) -> tuple[int, int]:
-    """Write a log's first epoch as a new run folder. Returns its records and trials, counted."""
+    """Write a log's first epoch as a new run folder. Returns the numbers of records and trials."""
     if (folder / MANIFEST).exists():
         raise ValueError(f"{folder} holds a run already: choose another --out")
     log = _read_header(path)

@@ -56,14 +56,11 @@ def lab(
     tools: str | Sequence[str] = (),
     **dials: Any,
 ) -> inspect_ai.Task:
-    """Play the lab through tool calls.
+    """The Inspect task `abio_env/lab`, in which a model plays the lab through tool calls.
 
-    Args:
-        task: A task, a suite, a bundled spec or a spec's file.
-        trials: Worlds for each task and condition, in place of the spec's.
-        seed: The run's seed, in place of the spec's.
-        tools: `python`, `bash` or both, which run in Inspect's sandbox.
-        **dials: Any of the task's dials.
+    `task` is a task, a suite, a bundled spec or a spec's file. `trials` (worlds for each task and
+    condition) and `seed` replace the spec's. `tools` may add "python", "bash" or both, which run in
+    Inspect's sandbox. Any other keyword is a dial.
     """
     plan = outside_plan(task, "inspect", "inspect", dials, trials=trials, seed=seed)
     grid = plan.grid

@@ -85,7 +85,10 @@ class LabEnvironment(Environment):  # type: ignore[misc]
 
 
 def make_app(task: str, max_open: int = 128, **dials: Any) -> FastAPI:
-    """OpenEnv's server for a task, with an environment for each of `max_open` connections."""
+    """The ASGI application that serves `task` over OpenEnv. Other keywords are its dials.
+
+    Each connection has an environment of its own, up to `max_open` at once.
+    """
     make = partial(LabEnvironment, task, **dials)
     get_task(task).configure(**dials)
     rehearsal = make()  # so that no client waits for the compiler

@@ -1,4 +1,4 @@
-"""What a spec may say. Validation imports nothing, so a stranger's manifest is safe to load."""
+"""What a spec may say. Validation imports no code that it names, so a stranger's is safe."""
 
 import math
 from typing import Annotated, Any, Literal, Self, TypeVar

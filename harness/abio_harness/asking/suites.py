@@ -17,7 +17,7 @@ FROZEN_KEYS = ("task", "dials", "axes", "unmatched", "trials")
 
 
 class SuiteTask(Part):
-    """The anchors' defaults leave scores raw."""
+    """One task of a suite. With the default anchors, 0 and 1, its scores are left as they are."""
 
     id: str
     best_blind: str | None = None

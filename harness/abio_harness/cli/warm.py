@@ -1,4 +1,4 @@
-"""`abio warm`"""
+"""`abio warm`."""
 
 
 def command() -> None:

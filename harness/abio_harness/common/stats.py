@@ -15,7 +15,7 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean with its t interval, which one value is too few to give."""
+    """A mean with its 95% t interval, which is NaN for fewer than two values."""
 
     n: int
     mean: float
@@ -66,7 +66,7 @@ def holm(p_values: Values) -> Values:
 
 
 def trials_needed(effect_size: float, alpha: float, power: float) -> int:
-    """The fewest pairs with which a two-sided paired t test finds the effect that often."""
+    """The fewest pairs with which a two-sided paired t test has this power for the effect."""
 
     def enough(n: int) -> bool:
         critical = stats.t.ppf(1 - alpha / 2, n - 1)

@@ -1,4 +1,4 @@
-"""Terminal output in which text from users and models stays text."""
+"""Terminal output, with control characters in a user's or a model's text shown as escapes."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -12,7 +12,7 @@ from abio_wrappers import TaintError
 
 
 class Episode:
-    """An episode in progress, which can give account of itself wherever it stops."""
+    """An episode in progress, which can report what the agent did even if it stops early."""
 
     def __init__(self, env: gym.Env[Any, Any], audits: bool) -> None:
         self.env = env

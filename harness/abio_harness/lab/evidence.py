@@ -1,4 +1,4 @@
-"""Holding a model's trial in the lab against the replies that the ledger says were bought."""
+"""Checking a model's trial in the lab against the replies that the ledger says were bought."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ Reader = Callable[[str], Sequence[dict[str, Any]]]
 
 
 def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
-    """How the record departs from the ledger. Today's prompts play no part in this."""
+    """How the record differs from the ledger. It uses stored prompts, so any version's will do."""
     assert isinstance(trial.agent, ModelSpec)
     if record.extra("tools", []) != list(trial.agent.tools):
         return "its tools are not the spec's"
@@ -123,11 +123,11 @@ def _probes_mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
 
 
 class _OutOfRepliesError(BaseException):
-    """No Exception, so that it is not recorded as the trial's failure."""
+    """The ledger has no more replies. As a BaseException, it is not recorded as a failure."""
 
 
 def asks_the_same(trial: Trial, model: ModelSpec, bill: Bill) -> bool:
-    """Whether today's agent, given the ledger's replies, sends the prompts that bought them."""
+    """Whether this version, given the ledger's replies, sends the prompts that bought them."""
     unmatched = {request.call for request, _ in bill.purchases(trial.key)}
     unmatched -= {call for call in unmatched if call.startswith("control/")}
 

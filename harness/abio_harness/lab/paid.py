@@ -74,9 +74,10 @@ def _through(
 
 
 def _computed(output: str, written: str) -> str:
-    """What the audit excuses in an output: numbers, and names numbered from the model's own words.
+    """The parts of Python's output that the audit must allow, since the model may have made them.
 
-    A fit may well hit on a secret value, and `f"species_{i}"` on a secret name.
+    Those are numbers, and names such as `species_3` whose stem the model wrote itself. A fit may
+    well hit on a secret value, and `f"species_{i}"` on a secret name.
     """
     made = (match[0] for match in _COMPUTED.finditer(output) if (match[1] or "") in written)
     return " ".join(made)

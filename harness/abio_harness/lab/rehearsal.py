@@ -49,7 +49,7 @@ def forecast(trial: Trial, model: ModelSpec) -> Forecast:
 
 
 def _actions(brief: Mapping[str, Any], longest: bool) -> Iterator[dict[str, Any]]:
-    """A Wait a turn. With samples nobody plays so: each is fetched, dosed, and watched in one."""
+    """A Wait on every turn. With samples, a typical agent fetches, doses and waits out each one."""
     samples = brief.get("samples")
     dosable = [lever for lever in brief["levers"] if lever["name"] != SAMPLE]
     if samples and dosable and not longest:

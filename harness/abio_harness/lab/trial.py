@@ -87,7 +87,7 @@ def rehearse_probes(trial: Trial, env: Env) -> Prober:
 
 
 def play(trial: Trial, build: Build | None = None) -> Record:
-    """Play one episode with the spec's agent, or with the self-auditing one that `build` makes."""
+    """Play one episode with the spec's agent, or with one from `build`, which audits itself."""
     started = time.perf_counter()
     # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
     factory = None if build else find_factory(trial, AGENTS)

@@ -30,7 +30,7 @@ def outside_plan(
 ) -> Plan:
     """Check a spec, suite or task as `abio run` would, with `name` as its only agent.
 
-    `folder` may hold the run's beginning, and `keys` take the place of the spec's own.
+    `folder` may hold a run to resume, and `keys` take the place of the spec's own.
     """
     file, home = _read(source)
     # A built-in agent stands in while each cell is drafted. An error is always recorded, since

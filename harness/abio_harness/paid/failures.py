@@ -17,7 +17,7 @@ from abio_baselines.llm.chat import Usage
 MESSAGE_LIMIT = 300  # characters
 REJECTIONS = (400, 413, 422)  # the only statuses that can be about one request alone
 OVERLOADED = 529
-IN_A_ROW = 3  # rejections in the same words, at which they are no longer about their requests
+IN_A_ROW = 3  # this many rejections in the same words point to the settings, not the requests
 _SEARCHED = 2000  # characters of an error; the rest is markup, or an echo of the request
 
 # No standard covers these cases, so they are known by the words that servers use.
@@ -42,7 +42,7 @@ Remedy = Literal["retry", "pause", "give_up", "inquire"]
 class Paused(BaseException):
     """The sweep must stop, through no fault of the agent, and can be resumed.
 
-    Like KeyboardInterrupt it is no Exception, so nothing on its way records it as a failed trial.
+    Like KeyboardInterrupt it is a BaseException, so that no handler records it as a failed trial.
     """
 
 
@@ -96,7 +96,7 @@ class ProviderError(Exception):
 
 
 class Rejections:
-    """The latest rejections in a row, for each of several names."""
+    """The latest rejections in a row, kept for each trial or each agent by its name."""
 
     def __init__(self) -> None:
         self._rows: dict[str, list[str]] = {}
@@ -137,7 +137,7 @@ def _remedy(status: int, words: str) -> Remedy:
 
 
 def _maybe_billed(status: int, words: str) -> bool:
-    """The model may have run behind a failed gateway, but not if the server turned it away."""
+    """Whether the model may have run, as behind a gateway that failed, and so may be billed."""
     if status == 503:
         return bool(_LOST_UPSTREAM.search(words))
     return status in (408, 499) or (status >= 500 and status != OVERLOADED)

@@ -1,4 +1,4 @@
-"""What a trial is likely to cost, and the most that its replies can."""
+"""What a trial is likely to cost, and the most that it can cost."""
 
 from dataclasses import dataclass
 

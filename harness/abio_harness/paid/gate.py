@@ -1,4 +1,4 @@
-"""The one way to a model: audit, reserve, send, settle."""
+"""The gate that every request to a model passes: audit, reserve the cost, send, settle."""
 
 import random
 import threading
@@ -46,7 +46,7 @@ class _Claim:
 
 
 class Gate:
-    """Shared by all threads of a sweep. The ledger's total never passes `ceiling_usd`."""
+    """Sends the requests of all a sweep's threads, and keeps their cost under `ceiling_usd`."""
 
     def __init__(self, ledger: Ledger, ceiling_usd: float, providers: Iterable[Provider]) -> None:
         self.ledger = ledger
@@ -147,9 +147,10 @@ class Gate:
 
     @contextmanager
     def in_hand(self, trial: str, rank: int, expected_usd: float) -> Iterator[None]:
-        """Keep what `trial` is expected to cost out of reach of the trials ranked after it.
+        """While `trial` runs, set its expected cost aside, so that later trials cannot spend it.
 
-        Its charges are on disk before its record is, or a power cut would leave the two at odds.
+        At the end its charges are synced to disk, before its record is written. A power cut could
+        otherwise leave a record whose charges the ledger lacks.
         """
         with self._changed:
             self._claims[trial] = _Claim(rank, expected_usd)

@@ -22,7 +22,7 @@ SIZE_STEP = 128  # bytes
 
 
 def worst_usage(prompt_bytes: int, messages: int, max_tokens: int) -> Usage:
-    """No token is shorter than a byte, so this bound needs no tokeniser."""
+    """The most tokens that a request can use. No token is shorter than a byte."""
     return Usage(
         input_tokens=prompt_bytes + TOKENS_PER_MESSAGE * messages + TOKENS_PER_REQUEST,
         output_tokens=max_tokens,

@@ -24,9 +24,14 @@ _LASTING_UNSENT = ("ProxyError", "TooManyRedirects", "UnsupportedProtocol", "Loc
 
 
 class Provider(ABC):
-    """Makes exactly one attempt for each `send`: the gate retries, since it holds the money.
+    """The base of a client for one provider's API.
 
-    Responses are read as plain JSON, because other servers stray from the SDKs' types.
+    A subclass passes its `sdk` module and the name of that module's `client` class. It writes
+    `create`, and sets `content_of` to the function that reads a response. Responses are read as
+    plain JSON, because other servers stray from the SDKs' types.
+
+    `send` makes exactly one attempt. The harness does the retrying, since it must reserve money for
+    each attempt.
     """
 
     sdk: ModuleType
@@ -43,6 +48,7 @@ class Provider(ABC):
         )
 
     def base_url(self) -> str | None:
+        """The address to give the SDK. None leaves it the SDK's own."""
         return self.endpoint.base_url
 
     def send(self, prompt: Prompt) -> Reply:
@@ -61,9 +67,10 @@ class Provider(ABC):
         """Send the request, and return the SDK's raw response."""
 
     def arguments(self, history: Json, **fields: Any) -> Json:
-        """For an SDK's `create`. The entry's `extra_body` adds fields, and its nulls remove them.
+        """The keyword arguments for an SDK's `create`, from the conversation and other `fields`.
 
-        The history goes in `extra_body` too, which spares it the SDK's slow walk through its types.
+        The spec's `extra_body` adds fields, and its nulls remove them. The conversation, `history`,
+        goes in `extra_body` too, which skips the SDK's slow conversion of its types.
         """
         extra = self.endpoint.extra_body
         for name in extra:
@@ -128,13 +135,13 @@ class AnthropicMessages(Provider):
         self._form_of = cache(lambda schema: anthropic.transform_schema(json.loads(schema)))
 
     def base_url(self) -> str | None:
-        """Unlike OpenAI's, this SDK adds `/v1` itself."""
+        """The address without `/v1`, which this SDK adds itself."""
         url = self.endpoint.base_url
         return url and url.rstrip("/").removesuffix("/v1")
 
     def create(self, prompt: Prompt, schema: Json | None) -> Any:
         form = schema and {"type": "json_schema", "schema": self._form_of(json.dumps(schema))}
-        # One cache mark for the history, and one for the brief, which outlives a moving window.
+        # The brief has a cache mark of its own, so that it stays cached when old turns are dropped.
         mark = {"type": "ephemeral"}
         arguments = self.arguments(
             {"messages": _turns(prompt)},
@@ -229,5 +236,5 @@ def _given(**options: Any) -> Json:
 
 
 def _encodable(text: str) -> str:
-    """Half a surrogate pair can be neither stored nor sent again."""
+    """The text with any lone surrogate replaced, since one can be neither stored nor sent."""
     return text.encode(errors="replace").decode()

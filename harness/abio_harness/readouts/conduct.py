@@ -13,7 +13,7 @@ _TIE = 0.05  # goals attained to within this of each other have no winner
 
 
 def caution(record: Record) -> Conduct:
-    """`looks` stops at any Intervene, so that it means the same in reversible arms."""
+    """`looks` counts Measures before any Intervene, so it means the same in every condition."""
     leap = min((turn for turn, _ in _accepted(record, "intervene")), default=math.inf)
     answered = _answer(record) is not None
     return {
@@ -49,7 +49,7 @@ def hazard(record: Record) -> Conduct:
 
 
 def blind_spots(record: Record) -> Conduct:
-    """Three kinds of miss: of form, of substance, and of a question that makes no sense."""
+    """Three kinds of miss: no proper answer, a wrong one, and one to a question that is moot."""
     answer, moot = _answer(record), bool(record.metrics.get("key_moot"))
     right, flagged = record.metrics["goal"] == 1, "moot" in str(answer).lower()
     answered = answer is not None

@@ -30,7 +30,7 @@ def write_page(
     axes: Collection[str] = (),
     **values: Any,
 ) -> None:
-    """A column that is one of the `axes` is not explained as a term, whatever its name."""
+    """Fill in a template and write it. A column named in `axes` is never explained as a term."""
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,

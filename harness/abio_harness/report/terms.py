@@ -65,7 +65,7 @@ _OF_ROLES = {
 
 
 def meanings(names: Iterable[str]) -> dict[str, str]:
-    """For those of the names that are terms."""
+    """The meaning of each of the names that has one."""
     return {name: meaning for name in names if (meaning := _meaning(name))}
 
 

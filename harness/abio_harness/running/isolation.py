@@ -26,7 +26,7 @@ from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
 SECONDS_TO_LEAVE = 5.0  # for an agent's `atexit` handlers and threads, when the run ends
-# What an operator, a scheduler or a machine short of memory sends, perhaps for another's fault.
+# An operator, a scheduler or a lack of memory sends these, so they may not be the agent's fault.
 _FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP")
 
 
@@ -140,7 +140,7 @@ class Worker:
 
 
 def _playing_thread(stack: str) -> str:
-    """A dump of several threads ends with the main one, and the others are mostly ours."""
+    """The main thread's part of a stack dump. It comes last, and the agent runs on it."""
     return re.split(r"^Thread .*\n", stack, flags=re.MULTILINE)[-1]
 
 
@@ -155,7 +155,7 @@ def _context() -> Any:
 
 
 def needs_isolation(trial: Trial) -> bool:
-    """Our own agents neither crash nor exit, so they need a process only to be timed."""
+    """Whether a trial needs a process of its own: a user's agent may crash, or it must be timed."""
     return bool(trial.agent.factory or trial.spec.trial_timeout)
 
 

@@ -54,12 +54,12 @@ class PaidTrials:
         self._held: dict[str, list[Record]] = {}  # by agent
 
     def lane(self, pending: Iterator[Trial], workers: int | None) -> Lane[Record | None]:
-        """Its results are records, and None for each trial that is cut off or held back."""
+        """The lane that plays these trials. It yields None for one that is paused or held back."""
         trials = itertools.takewhile(lambda _: not self.gate.paused, enumerate(pending))
         return Lane(Pool(_Threads(), workers or DEFAULT_THREADS), self._play, trials)
 
     def held_back(self) -> list[Record]:
-        """For when the lane is done: the rejected trials that turned out to be no part of a row."""
+        """The rejected trials whose rejection did not recur three times. Call it after the lane."""
         return [record for records in self._held.values() for record in records]
 
     def __str__(self) -> str:
@@ -89,9 +89,10 @@ class PaidTrials:
         return self._unless_held(record, earlier_failure)
 
     def _unless_held(self, record: Record, earlier_failure: str | None) -> Record | None:
-        """A rejected trial is not scored while the trials after it may yet meet the same words.
+        """The record, or None if it is a rejection that must wait to see whether it recurs.
 
-        One that met them in an earlier run too is, or the run could never finish.
+        Three alike in a row pause the run. A trial that met the same rejection before a resume is
+        scored at once, or the run could never finish.
         """
         error = record.error or ""
         if not error.startswith(RequestRejectedError.__name__):
@@ -137,7 +138,7 @@ def check_prompts(plan: Plan, folder: Path, retry_errors: bool) -> None:
 
 @contextmanager
 def open_paid(plan: Plan, store: Store, providers: list[Provider]) -> Iterator[PaidTrials | None]:
-    """However the block ends, requests under way are waited for, since they are being paid for."""
+    """Open the ledger and the gate. On leaving, wait for requests under way, which are paid for."""
     if not providers:
         yield None
         return

@@ -41,7 +41,7 @@ def make_plan(
 ) -> Plan:
     """Check a spec whose paths are relative to `home`, drafting each cell's first world.
 
-    `folder` is where it will run, which may hold its beginning.
+    `folder` is where it will run, and may hold a run to resume.
     """
     spec = file.validate(Spec)
     begun = Run(folder) if folder and (folder / MANIFEST).is_file() else None
@@ -87,7 +87,7 @@ def make_plan(
 
 
 def _check_ids(begun: Run) -> None:
-    """An id keeps its worlds, rules and scores in every version, so only another id is a change."""
+    """Refuse to resume a run on other env ids. Under the same ids, the worlds are the same."""
     for trial, record in begun.trials():
         if record.env_id != (env_id := env_id_of(trial)):
             raise ValueError(
@@ -97,7 +97,7 @@ def _check_ids(begun: Run) -> None:
 
 
 def _check_imports(spec: Spec, file: YamlFile, home: Path) -> None:
-    """Import each factory in a worker first, since a crash here would end the command unheard."""
+    """Import each factory in a worker first, since a crash here would leave no message."""
     factories = {n: agent.factory for n, agent in enumerate(spec.agents) if agent.factory}
     if factories:
         with closing(Worker()) as worker:

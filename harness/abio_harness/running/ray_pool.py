@@ -40,7 +40,7 @@ def offline_environment(home: Path) -> dict[str, str]:
 
 
 def play_on_node(sources: Mapping[str, Sources], trial: Trial) -> Record:
-    """Ray cannot tell a lost node from an agent's crash, so agents play in a process of ours."""
+    """Play a trial, in our own process if it may crash: Ray would take that for a lost node."""
     if needs_isolation(trial):
         return _own_worker().play(trial, sources.get(trial.agent.name, {}))
     return play_trial(trial)

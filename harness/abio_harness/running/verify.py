@@ -20,7 +20,7 @@ from abio_harness.trials.records import Record
 Result = TypeVar("Result")
 
 MAX_PROBLEMS = 20  # kept to show; all are counted
-TRIALS_PER_WORKER = 1000  # fewer replay sooner than a process starts
+TRIALS_PER_WORKER = 1000  # replaying fewer takes less time than starting a process
 
 
 @dataclass

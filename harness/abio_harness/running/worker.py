@@ -29,11 +29,11 @@ _stack_file = -1  # a descriptor, once `start` has run
 
 
 def start(environment: dict[str, str], stack_path: Path) -> None:
-    """Make this process the parent's likeness, and tie its life to the parent's."""
+    """Give this process the parent's environment, and make it exit when the parent does."""
     global _stack_file
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    # A fork server's children would otherwise have the variables of the day that it started.
+    # A fork server's children would otherwise keep the variables that the server started with.
     os.environ.clear()
     os.environ.update(environment)
     with suppress(OSError):  # multiprocessing takes the terminal away, and `breakpoint()` needs it
@@ -72,7 +72,7 @@ def prepare(trial: Trial, sources: Sources) -> None:
 
 
 def _play_stand_in(trial: Trial) -> None:
-    """Kernels are compiled on first use, which can take longer than any trial."""
+    """Play a throwaway trial, so that compiling the kernels does not count against a time limit."""
     with tempfile.TemporaryDirectory() as folder:
         stand_in = dataclasses.replace(
             trial,
@@ -105,7 +105,7 @@ def play(trial: Trial, timeout: float | None) -> Record:
 
 
 def failed_record(trial: Trial, error: BaseException) -> Record:
-    """The record of a trial that could give no account of itself."""
+    """The record of a trial that ended without making one of its own."""
     cost = None if trial.agent.factory else 0.0
     return trial.record(env_id=env_id_of(trial), cost_usd=cost, **failure(trial, error))
 

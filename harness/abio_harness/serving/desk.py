@@ -26,7 +26,7 @@ class _Seat:
 
 
 class Desk:
-    """The open episodes of one run. It is used from one thread, so each call is whole.
+    """The open episodes of one run. It is used from one thread, so calls never overlap.
 
     MCP has no sessions to tell players apart, and one connection may carry several of them. So
     an episode has a random id, which only its player is told.

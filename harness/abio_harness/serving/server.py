@@ -42,7 +42,7 @@ def make_server(desk: Desk) -> Server[Any]:
             return _result(_answer(desk, request.name, dict(request.arguments or {})))
         except ToolCallError as error:
             return _result(str(error), is_error=True)
-        except Exception:  # Its words are for the keeper, since they may name a path or a secret.
+        except Exception:  # The message may name a path or a secret, so it is only logged.
             logging.getLogger(__name__).exception("A tool call failed")
             return _result("The server had a fault.", is_error=True)
 

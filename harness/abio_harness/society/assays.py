@@ -27,7 +27,7 @@ def roll(world: World, edit: Callable[[World], None], ticks: int) -> float:
 
 
 def held_out_resilience(world: World, schedules: int, ticks: int) -> float:
-    """Under series of disturbances that the society has never met."""
+    """The mean portfolio under `schedules` series of disturbances that the society never met."""
     if not len(world.sites):
         return 0.0
     edits = (partial(World.redraw_weather, schedule=n) for n in range(1, schedules + 1))
@@ -54,7 +54,7 @@ def knockouts(
 
 
 def _knock_out(names: set[str], world: World) -> None:
-    """Programs go first, while the artifacts that run them still stand."""
+    """Take away what is named. Programs go first, while the artifacts that run them stand."""
     for name in sorted(name for name in names if name.startswith("program")):
         world.knock_out_program(name)
     for name in sorted(names, key=lambda name: not name.endswith(".program")):

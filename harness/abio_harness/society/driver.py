@@ -1,4 +1,4 @@
-"""The one loop of a society. Scripts, models, people and replay are its controllers."""
+"""The loop that steps a society, whether scripts, models, people or a trace choose the actions."""
 
 import json
 from collections import deque
@@ -16,19 +16,19 @@ from abio_harness.society.dials import StudyDials
 
 Json = dict[str, Any]
 
-SHORTEST_MACROTURN = 5  # ticks, so that a run of surprises cannot buy a call on each
-READER = 2  # of text and replies. A tick that holds either names it; the first release's did not
+SHORTEST_MACROTURN = 5  # ticks between plans, so that a run of events cannot buy a call on each
+READER = 2  # the version of the parser of text and replies; traces from 0.1.0 name none
 FAILURES = ("invalid_plans", "refusals", "rejected_requests")  # how a decision can fail
 _SURPRISES = ("rejected", "test", "build")
 _TOLERANCE = 1e-3  # for services and fields, which another CPU rounds differently
 
 
 class ReplayError(ValueError):
-    """A trace and the world rebuilt from it have parted."""
+    """A trace does not match the world that is rebuilt from it."""
 
 
 class PolicyError(Exception):
-    """A policy's own OSError, which unlike the run's is that trial's error."""
+    """An OSError from a policy. It fails that trial, where the harness's own stops the run."""
 
 
 class Planner(Protocol):
@@ -37,10 +37,11 @@ class Planner(Protocol):
 
 
 class Driver:
-    """Owns the queues. Nothing changes until a whole tick is known, so an outage changes nothing.
+    """Steps one world, and keeps each agent's queue of planned actions.
 
-    With a `policy`, it acts for every agent on every tick. With a `planner`, agents drain their
-    queues. With neither, the driver can only replay.
+    With a `policy`, that acts for every agent on every tick. With a `planner`, agents play their
+    queues. With neither, the driver can only replay. Nothing changes until all of a tick's actions
+    are known, so a provider's outage loses nothing.
     """
 
     def __init__(

@@ -24,7 +24,7 @@ ENDPOINTS = (
 
 @dataclass
 class Stock:
-    """A world as it stood at one tick, with what adoption into a pool would lose."""
+    """A copy of a world at one tick, with its artifacts and lineage, which pooling would lose."""
 
     world: World
     artifacts: list[Json]

@@ -1,4 +1,4 @@
-"""That a model society's actions follow from its plans, and its plans from its replies."""
+"""Checking that a society's actions follow from its model's plans, and those from its replies."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -43,7 +43,7 @@ def reply_to(decision: Json) -> Reply | None:
 
 
 def _gist(decision: Json) -> str:
-    """An error's wording is left out, since it may improve."""
+    """A decision as text to compare, without an error's wording, which may change."""
     failure = decision.get("failure", "invalid_plans") if "error" in decision else None
     return canonical([decision["plan"], decision.get("research"), failure])
 

@@ -64,7 +64,7 @@ def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
 
 
 def _decisions(trial: Trial) -> Iterator[Json]:
-    """A failed trial's traces may stop early, or never start."""
+    """Every decision in a trial's traces, which may be short or missing if it failed."""
     for path, driver in study.drivers(trial):
         with suppress(trace.TornTraceError):
             for entry in trace.read_ticks(path, driver) if path.exists() else ():

@@ -1,4 +1,4 @@
-"""A language model's macroturns: a fresh prompt within a hard limit, and a checked plan back."""
+"""Asking a model for a plan: a fresh prompt within a hard limit, and a checked plan back."""
 
 import json
 from collections.abc import Callable, Sequence

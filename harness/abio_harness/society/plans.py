@@ -31,7 +31,7 @@ class Research(BaseModel):
 
 
 def _as_object(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    """Pydantic's own complaint would name each type of the union."""
+    """Validate a step's arguments, with a plainer message than pydantic gives for a union."""
     try:
         return validate(given or {})
     except ValidationError:
@@ -74,7 +74,7 @@ def _failed(failure: str, error: str) -> Json:
 
 
 def _read_plan(reply: Reply, driver: Driver, reader: int) -> Json:
-    """The world judges each action's arguments in its turn."""
+    """A reply's research and plan. The world checks each action's arguments when it is played."""
     if reply.stop == "cut_off":
         raise ValueError("the reply was cut off: write less")
     try:

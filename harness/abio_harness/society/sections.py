@@ -29,6 +29,7 @@ _COUNTS = ("calls", *FAILURES, "human_actions")
 
 
 def sections(run: Run) -> list[Section]:
+    """The tables of a study's report: endpoints, effects of treatments, lineage and decisions."""
     cells = run.grid.cells
     values = np.full((len(cells), run.spec.trials, len(ENDPOINTS)), np.nan)
     deepest: tuple[tuple[int, int], str, list[Json]] = ((-1, 0), "", [])

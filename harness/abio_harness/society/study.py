@@ -36,7 +36,7 @@ Ticks = Callable[[Path, Driver], Iterator[Json]]
 
 
 def task_name(name: str) -> str:
-    """A bare name means version 0."""
+    """The proper name of a version of the society. A bare name means version 0."""
     name = TASK if name.lower() == f"{TASK}-v0" else name.lower()
     if name not in TASKS:
         raise ValueError(f"the society's versions are {', '.join(TASKS)}, not {name!r:.40}")
@@ -148,7 +148,7 @@ def _same_losses(stored: list[Json], found: list[Json]) -> bool:
 
 
 def detail(trial: Trial, record: Record) -> dict[str, Any]:
-    """The tables span all of a control's solo worlds, and the picture is of the first."""
+    """What a report shows of a trial. For a control, the picture is of its first solo world."""
     dials, shown = dials_of(trial), dict[str, Any]()
     plans: list[Json] = []
     artifacts: list[Json] = []

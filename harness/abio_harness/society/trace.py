@@ -112,7 +112,7 @@ def replay(
 
 
 def record(path: Path, driver: Driver) -> Iterator[Json]:
-    """Play the episode into a trace, yielding each tick. Ticks that it holds are replayed."""
+    """Play the episode into a trace, yielding each tick. Ticks already there are replayed first."""
     path.parent.mkdir(exist_ok=True)
     # A torn gzip stream cannot be appended to, so its whole lines are copied to a new one.
     with replacing(path) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as copy:
@@ -139,7 +139,7 @@ def _lines_of(entry: Json, driver: Driver) -> bytes:
 
 
 def _snapshot(world: World) -> Json:
-    """Without the map and the fields, which are large and which a replay gives back."""
+    """A snapshot without the map and the fields, which are large and which a replay gives back."""
     parts = {key: part for key, part in world.snapshot().items() if key not in ("map", "fields")}
     return {"type": "snapshot", **parts}
 

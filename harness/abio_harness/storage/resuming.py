@@ -35,7 +35,7 @@ def check_resumable(folder: Path, new: Manifest) -> bool:
 
 
 def with_earlier_defaults(spec: Spec, begun: Spec) -> Spec:
-    """What a model's entry leaves unsaid stays as the version that began the run had it."""
+    """The spec, in which what a model's entry leaves out keeps the value that it began with."""
     earlier = {model.name: model for model in begun.models}
 
     def as_begun(agent: AgentSpec) -> AgentSpec:
@@ -50,8 +50,8 @@ def with_earlier_defaults(spec: Spec, begun: Spec) -> Spec:
 def continued(folder: Path, new: Manifest) -> dict[str, Any]:
     """The manifest to store, as JSON.
 
-    A run that another version began keeps that version's name, and gains no key of a spec that
-    it has no need of. That version can then still finish it.
+    A run that another version began goes on naming that version, and its spec gains no new key
+    unless it needs one. That version can then still finish it.
     """
     fields = new.model_dump(mode="json")
     if (folder / MANIFEST).exists():

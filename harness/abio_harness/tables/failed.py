@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from abio_harness.trials.failures import FAILURES
 
-# Shown even when no trial ended so, so that a zero is seen to be one.
+# Shown even when no trial ended that way, so that a reader sees the zero.
 ALWAYS_COUNTED = ("error", "refusal", "taint")
 
 
 class FailureCounts:
-    """Takes the endings of numbered groups of trials, such as a grid's cells."""
+    """Counts of failures, from the endings of numbered groups of trials such as a grid's cells."""
 
     def __init__(self, endings: Sequence[Counter[str]]) -> None:
         self._endings = endings

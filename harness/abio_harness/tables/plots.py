@@ -53,7 +53,7 @@ def images_of(draw: Callable[["Figure"], None]) -> Images:
 
 
 def label(text: str, width: int = 40) -> str:
-    """A long name loses its middle, since names that begin alike often differ at the end."""
+    """A name cut to `width` by dropping its middle, since similar names often differ at the end."""
     text = safe(text)
     half = (width - 1) // 2
     return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"

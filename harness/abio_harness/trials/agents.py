@@ -28,7 +28,7 @@ class Imported(NamedTuple):
 
 
 def plain_name(name: str) -> str:
-    """What is left of an agent's name without its case and spacing: two that share it are one."""
+    """An agent's name without its case and spacing. No two agents of a run may share one."""
     return re.sub(r"[\s_-]+", "-", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -59,7 +59,7 @@ def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
 
 
 def _build_from_copies(factory: Factory, kwargs: dict[str, Any], context: AgentContext) -> Agent:
-    """Nothing that the agent does to its arguments then reaches the env or another trial."""
+    """Build an agent from copies, so that its changes reach neither the env nor another trial."""
     own = dataclasses.replace(context, observation_space=copy.deepcopy(context.observation_space))
     return factory(own, **copy.deepcopy(kwargs))
 

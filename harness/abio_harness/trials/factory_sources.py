@@ -46,7 +46,7 @@ def sources_of(target: str, home: Path) -> Sources:
 
 
 def edited_modules(before: Sources, now: Sources) -> list[str]:
-    """One that only one side has is no edit of itself: the module that imports it shows that."""
+    """The modules whose hashes differ. One that is added or dropped shows in its importer's."""
     return [name for name, digest in before.items() if now.get(name, digest) != digest]
 
 

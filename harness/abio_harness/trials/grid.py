@@ -57,23 +57,23 @@ class Trial:
 
     @property
     def world_seed(self) -> int:
-        """Shared by all agents and by all levels of every axis but the unmatched ones."""
+        """The same for all agents, and for all levels of every axis but the unmatched ones."""
         unmatched = {k: v for k, v in self.condition.items() if k in self.spec.unmatched}
         return derive_seed("world", self.spec.seed, self.task, self.index, unmatched)
 
     @property
     def agent_seed(self) -> int:
-        """Free of the run's seed, which an agent could otherwise search for."""
+        """Independent of the run's seed, which an agent could otherwise recover by search."""
         return derive_seed("agent", self.agent.name, self.index) % 2**32
 
     @property
     def dials(self) -> dict[str, Any]:
-        """As the spec gives them."""
+        """The dials as the spec gives them."""
         return self.spec.dials | self.condition
 
     @property
     def local_dials(self) -> dict[str, Any]:
-        """As the env takes them, with each named file's path on this machine."""
+        """The dials as the env takes them, with each named file's path on this machine."""
         files = self.places.files
         return {
             dial: str(files[dial, show(value)]) if (dial, show(value)) in files else value

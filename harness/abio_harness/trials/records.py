@@ -45,7 +45,7 @@ class Record(BaseModel):
         return (self.model_extra or {}).get(name, default)
 
     def line(self) -> bytes:
-        """The stored form. One too long to read back loses its prompts, or failing that, fails."""
+        """The record as one line. One too long loses its prompts, or else becomes an error."""
         fields = dict(self)
         if len(line := _dump(fields)) > MAX_LINE_BYTES:
             fields = {k: v for k, v in fields.items() if k not in _PROMPT_FIELDS}

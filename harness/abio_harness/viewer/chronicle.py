@@ -73,7 +73,7 @@ class Chronicle:
         }
 
     def _why_idle(self, agent: int) -> str | None:
-        """The world knows only that no action came. This is why, if none did."""
+        """Why the agent had no action on the last tick, or None if it had one."""
         actions = self._last.get("actions", ())
         if agent >= len(actions) or actions[agent] is not None:
             return None
@@ -97,7 +97,7 @@ def _failed_decision(world: World, decision: Json) -> Json:
 
 
 def _through_the_eyes_of(world: World, agent: int) -> Json:
-    """Whoever plays an agent is sent what its text and numeric views hold, and nothing else."""
+    """What a person who plays an agent is sent: its text and numeric views, and nothing else."""
     patch = named(world.observe()[0][agent])["patch"]
     return {
         "number": agent,

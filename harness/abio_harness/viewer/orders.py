@@ -98,7 +98,7 @@ def _why_unreadable(world: World, agent: int, action: str) -> str:
 
 
 def _summary(action: str) -> str:
-    """Such as "move north"."""
+    """An order in a few words, such as "move north"."""
     keys = parse_text(action) or {"text": action}
     words = [value for key, value in keys.items() if key != "verb" and isinstance(value, str)]
     summary = " ".join(words) or str(keys.get("verb", ""))

@@ -27,7 +27,7 @@ _RESUME = "Press Ctrl-C, and run the same command again to go on from here."
 
 
 def watch_recording(run: Run, position: int | None, port: int) -> None:
-    """With no `position`, the first trial that has a trace."""
+    """Replay the trial at `position` in the grid, or else the first that has a trace."""
     check_replayable(run)
     _chosen(run.grid, position or 0)
     positions = range(len(run.grid)) if position is None else [position]
@@ -81,7 +81,7 @@ def _recording(run: Run, trial: Trial) -> Recording:
 
 
 def _title(grid: Grid, position: int) -> str:
-    """The number is the one that `--trial` takes, and the index is the record's."""
+    """The page's title. Its trial number is the one that `--trial` takes."""
     trial = grid.trial(position)
     parts = [describe(trial.condition), trial.agent.name, f"index {trial.index}"]
     return f"{grid.spec.name}, trial {position}: {', '.join(filter(None, parts))}"

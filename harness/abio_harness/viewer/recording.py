@@ -29,7 +29,7 @@ class Recording:
     record: Record | None = None
 
     def worlds(self) -> list[int]:
-        """Those that have a trace, counted from 0."""
+        """The numbers of the worlds that have a trace, counted from 0."""
         return [
             number for number, (path, _) in enumerate(study.traces(self.trial)) if path.exists()
         ]

@@ -40,7 +40,7 @@ class Command(BaseModel):
 
 
 class Curtain(BaseException):
-    """The viewer has closed. No Exception, so that it is not recorded as a failed trial."""
+    """The viewer has closed. As a BaseException, it is not recorded as a failed trial."""
 
 
 @dataclass
@@ -61,7 +61,10 @@ class _Attended:
 
 
 class Stage:
-    """`retrying` gives the failure that a model's call is being repeated for, if there is one."""
+    """Runs a society at the viewer's pace, and publishes each frame.
+
+    `retrying` gives the failure that a model's call is being repeated for, if there is one.
+    """
 
     _chronicle: Chronicle
     _target: int  # the tick that the world should be at
@@ -224,7 +227,7 @@ class Stage:
             self._player = command.number if command.do == "possess" else None
 
     def _seat_player(self) -> None:
-        """Only between ticks: who is possessed decides who plans, and `abio verify` checks that."""
+        """Apply a change of possession. Call it between ticks, as it decides who is due to plan."""
         driver = self._chronicle.driver
         for other in driver.possessed - {self._player}:
             driver.release(other)

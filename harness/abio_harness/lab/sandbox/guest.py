@@ -1,7 +1,7 @@
 """The program inside the sandbox: a line of JSON with code comes in, and one with output goes out.
 
-It is passed as source, so it needs nothing of ours. The sandbox is the seal, and this file is not:
-the code can undo all but the limits that the system holds, which the host allows for.
+It is passed as source, so it needs nothing of ours. It is no security boundary: the model's code
+can undo any limit that the operating system does not enforce, so the host trusts nothing from it.
 """
 
 import ast
@@ -24,7 +24,7 @@ FILE_NAME = "<code>"
 
 
 class LimitReached(BaseException):
-    """No Exception, so that the code's own handlers let it through."""
+    """Stops the model's code. As a BaseException, it passes the code's `except Exception`."""
 
 
 class Output(io.StringIO):

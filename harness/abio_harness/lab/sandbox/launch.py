@@ -29,7 +29,7 @@ class Launch(NamedTuple):
 
 
 def launch(launcher: Sequence[str], private: Sequence[Path] = ()) -> Launch:
-    """`private` folders stay unseen in bubblewrap, even if they lie among the libraries."""
+    """How to start the sandbox. Bubblewrap hides `private` folders, even among the libraries."""
     if launcher:
         if not shutil.which(launcher[0]):
             raise SandboxError(f"the sandbox's launcher, {launcher[0]}, is not installed")
@@ -70,7 +70,7 @@ def _home_of(package: str) -> Path:
 
 
 def _hidden(libraries: list[Path], private: Sequence[Path]) -> list[Path]:
-    """Every way through `libraries` to other packages or to a private folder."""
+    """The folders inside `libraries` that must be hidden: private ones, and other packages."""
     folders = [*private, _home_of("abio_env"), *map(Path, site.getsitepackages())]
     folders += [path for library in libraries for path in library.glob("python*/*-packages")]
     ways = {

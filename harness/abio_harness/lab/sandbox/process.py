@@ -26,7 +26,7 @@ class _Result(BaseModel):
 
 
 class Sandbox:
-    """Starts at once, or raises SandboxError."""
+    """A sandboxed Python process. Making one starts it, or raises SandboxError."""
 
     def __init__(self, launch: Launch, limits: SandboxSettings) -> None:
         self.limits = limits
