@@ -7,11 +7,11 @@ from typing import Any
 
 from abio_baselines.llm.chat import TaintedPromptError
 from abio_env.names import did_you_mean
+from abio_env.tasks.setup import PLACEHOLDER
 from abio_harness.asking.spec import ProbeSpec
 from abio_harness.common.values import describe, show
 from abio_harness.trials.grid import Trial
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _NAME = re.compile(r"[mr]\d+")
 
 
