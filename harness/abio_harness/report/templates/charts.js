@@ -29,7 +29,7 @@ const pointsOf = (series = []) => [...series.entries()].filter(([, value]) => ty
 
 const takesSample = (step, truth) => truth?.samples.length > 0 && step.lever === "sample";
 
-// A Wait gives the readings of the turns within it only in the Text view, or of a sample.
+// The agent sees the turns within a Wait only in the Text view, or on a task with samples.
 function turnsRead({ truth, env_id: id }, steps) {
   const lastRead = Math.max(0, ...Object.values(truth.readings).map((series) => series.length - 1));
   if (truth.samples.length || id.includes("-Text-")) return new Set(truth.turns.slice(0, lastRead + 1));

@@ -24,7 +24,7 @@ function showOrders({ forms, orders: { open, over } }) {
     html("time", {}, order.tick), `${order.agent} ${order.action} `, html("b", {}, verdict(order)))));
 }
 
-// It stands in the header, which never scrolls away, until another order is over.
+// A refusal is shown in the header, which never scrolls away, until the next order ends.
 function lastRefusal({ orders }) {
   const last = orders?.over.at(-1);
   return last && failed(last) ? `Your last order was ${verdict(last)}` : "";

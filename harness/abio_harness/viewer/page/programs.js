@@ -4,7 +4,7 @@
 const programLink = (id) => link(id, id.slice(0, 16));
 const change = (line) => html(line.startsWith("+") ? "ins" : "del", {}, line);
 
-// Over the program's history, where the world keeps one, or else over the artifacts that run it now.
+// The best performance in the program's history, or without one, among the artifacts that run it now.
 function bestPerformance({ id, history = [] }, artifacts) {
   const runs = history.length ? history : artifacts.filter(({ program }) => program.id === id);
   return runs.length ? Math.max(...runs.map(({ performance }) => performance)).toFixed(2) : "";

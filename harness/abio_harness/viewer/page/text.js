@@ -15,7 +15,7 @@ function put(id, ...children) {
   byId(id).replaceChildren(...fresh);
 }
 
-// The page's security policy forbids a style attribute, but not this.
+// The page's security policy forbids a style attribute, but allows setting styles from a script.
 function styled(element, style) {
   Object.assign(element.style, style);
   return element;

@@ -11,8 +11,8 @@ const settings = new URLSearchParams(location.hash.slice(1));
 let frame = {};
 let unread = null;
 let grid = null;
-let pointer = null; // the cell under it
-let sent = 0; // commands
+let pointer = null; // the cell under the mouse
+let sent = 0; // commands sent so far
 
 function command(what, number = 0, action = "") {
   socket.send(JSON.stringify({ do: what, number: Number(number), action, page: PAGE, serial: ++sent }));
@@ -33,7 +33,7 @@ const onMap = () => [
 const actor = () => (frame.possessed ?? chosen()).number;
 
 // A thing that is not there at this tick stays chosen, since a recording may be wound back to it.
-// A solo world's one agent takes the place of another's.
+// In a solo world, any choice of an agent means its only agent.
 function chosen() {
   const { agents } = frame.world;
   const wanted = settings.get("chosen");
@@ -165,7 +165,7 @@ byId("send").onclick = () => command("order", actor(), byId("action").value);
 byId("cancel").onclick = () => command("cancel");
 byId("op").onchange = () => fillIn(frame.forms, true);
 byId("tabs").onclick = ({ target }) => target.dataset.tab && set("tab", target.dataset.tab);
-// While the world runs, a link may be redrawn before a click on it ends. A key gives only a click.
+// Act on mousedown, since a link may be redrawn before a click ends. The click is for the keyboard.
 window.onmousedown = ({ target }) => { if (target.dataset?.name) choose(target.dataset.name); };
 window.onclick = ({ target, detail }) => { if (target.dataset?.name && !detail) choose(target.dataset.name); };
 byId("map").onmousemove = (event) => { pointer = grid?.cellAt(event).map(Math.round); showPointed(); };
