@@ -24,7 +24,10 @@ def watch(task, seed, distort):
 
 @pytest.mark.parametrize("task", GOALS)
 def test_the_watcher_acts_alike_whatever_it_reads(task):
-    actions = watch(task, 0, np.copy)
-    assert actions == watch(task, 0, np.flip)
-    assert not any(isinstance(action, Measure) for action in actions)
-    assert any(isinstance(action, Intervene) for action in actions)
+    played, distorted = (
+        [action for seed in range(4) for action in watch(task, seed, distort)]
+        for distort in (np.copy, np.flip)
+    )
+    assert played == distorted
+    assert not any(isinstance(action, Measure) for action in played)
+    assert any(isinstance(action, Intervene) for action in played)
