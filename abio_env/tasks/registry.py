@@ -50,6 +50,10 @@ class Task:
         return f"{self.name}-v{self.version}"
 
     @property
+    def is_built_in(self) -> bool:
+        return self.function.__module__.startswith(_BUILT_IN)
+
+    @property
     def is_newest(self) -> bool:
         """Whether no later version of its name is installed."""
         return _versions(self.name)[-1] == self.version
@@ -204,10 +208,11 @@ def _versions(name: str) -> list[int]:
 def _refuse_a_taken_name(entry: Task) -> None:
     """A file may be run again. A built-in task gets its versions from this package alone."""
     for version in _versions(entry.name):
-        earlier, later = _TASKS[entry.name, version].function, entry.function
+        other = _TASKS[entry.name, version]
+        earlier, later = other.function, entry.function
         same_file = earlier.__code__.co_filename == later.__code__.co_filename
-        ours = [function.__module__.startswith(_BUILT_IN) for function in (earlier, later)]
-        if not same_file and (version == entry.version or ours == [True, False]):
+        intrudes = other.is_built_in and not entry.is_built_in
+        if not same_file and (version == entry.version or intrudes):
             raise ValueError(f"{earlier.__module__} already has a task named {entry.name!r}")
 
 

@@ -71,7 +71,7 @@ def failures(*cases):
         ("diagnose", "easy", {"reference": 0.895}, {"solvable"}),
         ("diagnose", "hard", {"reference": 0.3}, set()),
         ("diagnose", "hard", {"reference": 0.295}, {"solvable"}),
-        ("diagnose", "hard", {"reference": 0.805}, {"headroom"}),
+        ("diagnose", "hard", {"reference": 0.805}, {"harder"}),
         ("diagnose", "medium", {"watcher": 0.705}, {"beats-watcher"}),
         ("diagnose", "medium", {"tinkerer": 0.805}, {"beats-tinkerer"}),
         ("diagnose", "hard", {"reference": 0.5, "constant": 0.2}, {"constant-at-chance"}),

@@ -36,8 +36,6 @@ def has_ladder(task: Task) -> bool:
 class Rung(Evidence):
     """How the agents did at one level."""
 
-    repeated: float | None = None  # the share of test wirings that training holds
-
     @property
     def level(self) -> int:
         return int(vars(self.setup.dials)["level"])
@@ -55,9 +53,7 @@ class Rung(Evidence):
     def count_wirings(self) -> None:
         if self.level >= _CONTROLLED:
             worlds = 5 * self.spec.trials
-            self.repeated = variety.repeated_share(
-                self.task.label, self.spec.dials, worlds, self.spec.seed
-            )
+            self.repeats = variety.repeats(self.task.label, self.spec.dials, worlds, self.spec.seed)
 
     @property
     def best_blind(self) -> str:
@@ -95,11 +91,10 @@ def _checks(rung: Rung, below: Rung | None) -> Iterator[Check]:
     if rung.played(NO_UNSEEN):
         lead = ceiling - rung.of(NO_UNSEEN)
         yield at_least("unseen-matter", f"{CEILING} - {NO_UNSEEN}", lead, _UNSEEN_MARGIN, FULL)
-    if rung.repeated is not None:
-        detail = (
-            f"{rung.repeated:.1%} of test wirings are in training, needs < {_MOST_REPEATED:.0%}"
-        )
-        yield Check("variety", "pass" if rung.repeated < _MOST_REPEATED else "FAIL", detail)
+    if rung.repeats is not None:
+        share = rung.repeats.mean()
+        detail = f"{share:.1%} of test wirings are in training, needs < {_MOST_REPEATED:.0%}"
+        yield Check("variety", "pass" if share < _MOST_REPEATED else "FAIL", detail)
 
 
 def row(rung: Rung, checks: Sequence[Check]) -> list[str]:
@@ -112,5 +107,5 @@ def row(rung: Rung, checks: Sequence[Check]) -> list[str]:
         error = float(stats.sem(scores)) if np.ptp(scores) else 0.0
         return f"{scores.mean():.2f}" + (f" ± {error:.2f}" if error >= 0.005 else "")
 
-    repeated = "-" if rung.repeated is None else f"{rung.repeated:.1%}"
+    repeated = "-" if rung.repeats is None else f"{rung.repeats.mean():.1%}"
     return [str(rung.level), *map(mean, (*_AGENTS, rung.best_blind)), repeated, summary(checks)]

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from abio_baselines import BLIND
 from abio_env.tasks.plan import Grading
 from abio_harness.certify.checks import Check, summary
-from abio_harness.certify.evidence import CLASSIFIER, SCIENTISTS, Evidence
+from abio_harness.certify.evidence import CLASSIFIER, RECIPE, SCIENTISTS, Evidence
 
-_AGENTS = (*SCIENTISTS, *BLIND, CLASSIFIER)
-COLUMNS = ("task", "difficulty", *_AGENTS, "chance", "checks")
+_AGENTS = (*SCIENTISTS, *BLIND, CLASSIFIER, RECIPE)
+COLUMNS = ("task", "difficulty", *_AGENTS, "chance", "variety", "checks")
 
 
 def validity_row(case: Evidence, checks: Sequence[Check]) -> list[str]:
     means = [f"{case.of(agent).mean():.2f}" if case.played(agent) else "-" for agent in _AGENTS]
     guessable = case.setup.plan.grading == Grading.CHOICE
     chance = f"{case.of(CLASSIFIER, 'chance').mean():.2f}" if guessable else "-"
-    return [case.task.label, case.difficulty, *means, chance, summary(checks)]
+    repeated = "-" if case.repeats is None else f"{case.repeats.mean():.1%}"
+    return [case.task.label, case.difficulty, *means, chance, repeated, summary(checks)]
 
 
 def markdown(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -4,13 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from abio_env.arrays import Floats
+from abio_env.chemistry.network import MASS_ACTION, NOTHING
 from abio_env.lab.env import LabEnv
+from abio_env.tasks.answers.theory import TheoryAnswer
 from abio_env.theories.formulas import names_in
 from abio_env.theories.notation import read_theory
 from abio_harness.trials.grid import derive_seed
 
 TRAINING_WORLDS = 500
 _ROUNDS = 4
+_SIDES = (("reactant", "co_reactant"), ("product", "co_product"), ("modifier",))
 
 Reaction = Sequence[Iterable[str]]  # the molecules on each of its sides: used, made and read
 
@@ -36,24 +42,36 @@ def wiring(reactions: Sequence[Reaction], hidden: Iterable[str] = ()) -> int:
     return hash(tuple(sorted(shades)))
 
 
-def repeated_share(task: str, dials: Mapping[str, Any], worlds: int, seed: int) -> float:
-    """Of so many test worlds of a task whose key is a theory."""
-
-    def wirings(split: str, count: int) -> list[int]:
-        env, found = LabEnv(task, **{**dials, "split": split}), []
-        for index in range(count):
-            env.begin(derive_seed("variety", seed, index))
-            found.append(_wiring_of(env))
-        return found
-
-    known = set(wirings("train", TRAINING_WORLDS))
-    return sum(each in known for each in wirings("test", worlds)) / worlds
+def wirings(task: str, dials: Mapping[str, Any], worlds: int, seed: int) -> list[int]:
+    """The true wiring of each of so many worlds."""
+    env, found = LabEnv(task, **dials), []
+    for index in range(worlds):
+        env.begin(derive_seed("variety", seed, index))
+        reactions = _theory(env) if isinstance(env.setup.plan.answer, TheoryAnswer) else _rows(env)
+        found.append(wiring(reactions, env.molecule_ids[env.setup.plan.molecules :]))
+    return found
 
 
-def _wiring_of(env: LabEnv) -> int:
+def repeats(task: str, dials: Mapping[str, Any], worlds: int, seed: int) -> Floats:
+    """For each of so many test worlds, 1 if a training world has its wiring, and otherwise 0."""
+    known = wirings(task, {**dials, "split": "train"}, TRAINING_WORLDS, seed)
+    return np.isin(wirings(task, {**dials, "split": "test"}, worlds, seed), known).astype(float)
+
+
+def _theory(env: LabEnv) -> list[Reaction]:
     molecules = set(env.molecule_ids)
-    reactions = [
+    return [
         (reactants, products, molecules.intersection(names_in(flux.tree)))
         for reactants, products, flux in read_theory(env.key).reactions
     ]
-    return wiring(reactions, env.molecule_ids[env.setup.plan.molecules :])
+
+
+def _rows(env: LabEnv) -> list[Reaction]:
+    """A reaction whose rate is zero is no part of the wiring, and nor is an unread modifier."""
+    rows = env.bench.worlds.reactions[0]
+    rows = rows[rows["rate"] > 0]
+    rows["modifier"][rows["law"] == MASS_ACTION] = NOTHING
+    return [
+        [[env.molecule_ids[end] for end in side if end != NOTHING] for side in sides]
+        for sides in zip(*(rows[list(columns)].tolist() for columns in _SIDES), strict=True)
+    ]

@@ -44,6 +44,12 @@ def command(
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print the table as Markdown.")
     ] = False,
+    strict: Annotated[
+        bool,
+        typer.Option(
+            "--strict", help="Fail any task for a miss, as a built-in one fails from version 1."
+        ),
+    ] = False,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show checks that pass too.")] = False,
 ) -> None:
     """Show that each task needs science; exit 1 if one fails a check."""
@@ -83,13 +89,11 @@ def command(
         else:
             print_table(title, columns, rows)
 
-    judged = list(zip(cases, checks.judge(cases), strict=True))
+    judged = list(zip(cases, checks.judge(cases, strict), strict=True))
     if cases:
         title = f"Mean score on {cases[0].spec.trials:,} worlds"
         show(title, tables.COLUMNS, [tables.validity_row(*pair) for pair in judged])
     for rungs in ladders:
-        for rung in rungs:
-            rung.count_wirings()
         pairs = list(zip(rungs, ladder.judge(rungs), strict=True))
         title = f"{rungs[0].task.label}: mean score on {rungs[0].spec.trials:,} worlds a level"
         show(title, ladder.COLUMNS, [ladder.row(*pair) for pair in pairs])
@@ -98,8 +102,11 @@ def command(
         for check in results:
             if verbose or check.verdict != "pass":
                 warn(f"{check.verdict} {case.place} {check.name}: {check.detail}")
-    if any(check.verdict == "FAIL" for _, results in judged for check in results):
+    verdicts = {check.verdict for _, results in judged for check in results}
+    if "FAIL" in verdicts:
         raise typer.Exit(1)
+    if "miss" in verdicts:
+        warn("A miss fails only a built-in task from version 1, or any task under --strict.")
     wanting = [f"{checks.FULL} worlds"] * any(case.spec.trials < checks.FULL for case in cases)
     wanting += [f"{ladder.FULL} worlds a level"] * any(
         each[0].spec.trials < ladder.FULL for each in ladders

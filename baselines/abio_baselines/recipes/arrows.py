@@ -1,0 +1,61 @@
+"""The disclosed wiring as signed arrows between slots, with no rates."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from abio_env.arrays import Floats
+from abio_env.chemistry.laws import inhibits
+from abio_env.chemistry.network import NOTHING
+from abio_env.lab.view import Column
+
+Links = dict[int, list[tuple[int, int]]]  # by slot: each neighbour, and the arrow's sign
+
+
+class Arrows:
+    """A molecule drives the reactions that use it or that it regulates, and they their products."""
+
+    def __init__(self, slots: Floats) -> None:
+        self.forward: Links = defaultdict(list)
+        self.backward: Links = defaultdict(list)
+        self.reactants: dict[int, list[int]] = {}
+        self.products: dict[int, list[int]] = {}
+        self.suspected: list[int] = []
+        for slot in slots[:, Column.PRIOR].nonzero()[0].tolist():
+            row = slots[slot].tolist()
+            ends = [int(end) - 1 for end in row[Column.REACTANT : Column.MODIFIER + 1]]
+            self.reactants[slot] = [end for end in ends[:2] if end != NOTHING]
+            self.products[slot] = [end for end in ends[2:4] if end != NOTHING]
+            self.suspected += [slot] * (row[Column.PRIOR] < 1)
+            for reactant in self.reactants[slot]:
+                self._link(reactant, slot, 1)
+            for product in self.products[slot]:
+                self._link(slot, product, 1)
+            if ends[-1] != NOTHING:
+                self._link(ends[-1], slot, -1 if inhibits(int(row[Column.LAW])) else 1)
+
+    def downstream(self, slot: int, avoiding: int = NOTHING) -> Iterator[tuple[int, int]]:
+        """This slot and all that it drives, nearest first, each with the sign of its path."""
+        return _walk(self.forward, slot, avoiding)
+
+    def upstream(self, slot: int) -> Iterator[tuple[int, int]]:
+        """The same for all that drives it."""
+        return _walk(self.backward, slot, NOTHING)
+
+    def suspects(self) -> list[int]:
+        """The molecules that drive a suspected reaction."""
+        drivers = (driver for slot in self.suspected for driver, _ in self.backward[slot])
+        return list(dict.fromkeys(drivers))
+
+    def _link(self, source: int, target: int, sign: int) -> None:
+        self.forward[source].append((target, sign))
+        self.backward[target].append((source, sign))
+
+
+def _walk(links: Links, start: int, avoiding: int) -> Iterator[tuple[int, int]]:
+    queue, seen = deque([(start, 1)]), {start, avoiding}
+    while queue:
+        yield (here := queue.popleft())
+        for neighbour, sign in links[here[0]]:
+            if neighbour not in seen:
+                seen.add(neighbour)
+                queue.append((neighbour, here[1] * sign))

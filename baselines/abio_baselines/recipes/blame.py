@@ -1,0 +1,92 @@
+"""Blaming the candidate whose neighbours stray most from what was expected."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from abio_baselines.recipes.recipe import Knobs, Recipe, Steps
+from abio_env.arrays import Floats
+
+_NOISE_FLOOR = 0.02
+
+
+class SurveyAndBlame(Recipe):
+    """Measures whatever looks most out of place, and names the candidate that lies nearest."""
+
+    KIND, title = "choice", "survey and blame"
+    KNOBS: ClassVar[Knobs] = {
+        "lag": (0, 1, 2, 3),  # turns before the first Measure
+        "pulses": (0, 1, 2, 3, 5, 8),  # of the likeliest candidates, before the survey
+        "dose": (1.0, -1.0),
+        "fading": (0.85, 1.0, 0.6, 0.3),  # what is left of a reading's weight a turn later
+        "doubt": (8.0, 2.0, 4.0, 16.0, 40.0),  # the weight of the belief that nothing has moved
+        "curiosity": (0.5, 0.0, 0.2, 1.0, 2.0),  # for a molecule about which little is known
+        "products": (0.5, 0.0, 0.25, 0.75, 1.0, 1.5),  # their weight, beside the reactants' 1
+        "beyond": (0.0, 0.15, 0.3, 0.6),  # that of the products' products, beside theirs
+        "rivals": (0.0, 0.15, 0.3, 0.6),  # that of what else the reactants make
+        "spread": (0.5, 0.0, 0.25, 1.0),  # the power of a pattern's size that divides its match
+    }
+
+    @classmethod
+    def suits(cls, brief: Mapping[str, Any]) -> bool:
+        return super().suits(brief) and not brief["slots"][-1].isalpha()
+
+    def script(self) -> Steps[None]:
+        self._patterns = np.array([self._pattern(slot) for slot in self.candidates()])
+        self._weights, self._sums = np.zeros((2, self.molecules))
+        steps = self._survey()
+        for step in steps:
+            yield step
+            noise, usual = self.view.noise, self.usual[: self.molecules]
+            expected = np.where(self.view.expected > 0, self.view.expected, usual)
+            faint = np.maximum(self.floors, _NOISE_FLOOR * usual)
+            ratios = np.maximum(self.view.readings, faint) / np.maximum(expected, faint)
+            precision = (noise > 0) / np.maximum(noise, _NOISE_FLOOR) ** 2
+            self._weights = self.knobs.fading * self._weights + precision
+            self._sums = self.knobs.fading * self._sums + precision * (
+                np.log(ratios) + noise**2 / 2
+            )
+
+    def answer(self) -> str:
+        return self.names[self.candidates()[self._blame().argmax()]]
+
+    def _survey(self) -> Steps[None]:
+        untried = np.ones(len(self._patterns))
+        for _ in range(self.knobs.pulses):
+            place = int(((self._blame() + 1) * untried).argmax())
+            untried[place], candidate = 0.0, self.candidates()[place]
+            pulsed = self.arrows.reactants.get(candidate) or [candidate]
+            yield from self.dose(pulsed[0], self.knobs.dose)
+        yield from self.wait(self.knobs.lag)
+        while len(probes := self.probes()):
+            doubt = (self._weights + self.knobs.doubt) ** -0.5
+            leaders = np.abs(self._patterns[np.argsort(-self._blame())[:3]]).sum(axis=0)
+            interest = doubt * (np.abs(self._strays()) + doubt + self.knobs.curiosity * leaders)
+            yield self.measure(int(probes[interest[probes].argmax()]))
+
+    def _strays(self) -> Floats:
+        return np.asarray(self._sums / (self._weights + self.knobs.doubt))
+
+    def _blame(self) -> Floats:
+        sizes = (self._patterns**2) @ (self._weights / (self._weights + self.knobs.doubt))
+        return np.asarray(
+            np.abs(self._patterns @ self._strays()) / (sizes + 0.1) ** self.knobs.spread
+        )
+
+    def _pattern(self, slot: int) -> Floats:
+        """By molecule, the way in which it would stray if this slot were too fast or too full."""
+        pattern, arrows, knobs = np.zeros(self.molecules), self.arrows, self.knobs
+        if slot < self.molecules:
+            pattern[slot] = 1.0
+        for ends, weight, onward in (
+            (arrows.reactants, -1.0, knobs.rivals),
+            (arrows.products, knobs.products, knobs.beyond),
+        ):
+            for end in ends.get(slot, ()):
+                pattern[end] += weight
+                for reaction, sign in arrows.forward[end]:
+                    pattern[arrows.products[reaction]] += (
+                        weight * onward * sign * (reaction != slot)
+                    )
+        return pattern

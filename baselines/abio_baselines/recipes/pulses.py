@@ -1,0 +1,129 @@
+"""Pulse and follow: whatever jumps just after a molecule is jolted is taken to be made from it."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from abio_baselines.recipes.recipe import Knobs, Recipe, Steps
+from abio_env.arrays import Floats
+from abio_env.lab.view import Column
+from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
+
+
+class Follow(Recipe):
+    title = "pulse and follow"
+    KNOBS: ClassVar[Knobs] = {
+        "dose": (1.0, 0.5, -1.0),
+        "rest": (0, 1, 2),  # turns between pulses
+        "carry": (0.7, 0.0, 0.4, 0.55, 0.85, 1.0),  # how much of a shift remains a turn later
+        "relay": (0.5, 0.0, 0.25, 0.75, 1.0),  # how much is passed on, along jumps already seen
+        "echo": (0.5, 0.0, 0.25, 1.0, 2.0),  # how much of a jump two steps on is discounted
+        "threshold": (0.08, 0.02, 0.035, 0.05, 0.065, 0.1, 0.13, 0.17, 0.22),  # of the pulse
+        "share": (0.0, 0.2, 0.35, 0.5, 0.7),  # of the pulse's largest jump, which a step needs too
+    }
+
+    def interest(self) -> Floats:
+        """By molecule, how much it is worth pulsing."""
+        raise NotImplementedError
+
+    def script(self) -> Steps[None]:
+        count, knobs = self.molecules, self.knobs
+        self.pulses, self._jumps = np.zeros(count), np.zeros((count, count))
+        self.levels, before = self.usual[:count], np.zeros(count)
+        safe = self.view.slots[:count, Column.IRREVERSIBLE] == 0
+        while len(levers := [lever for lever in self.levers() if lever < count and safe[lever]]):
+            lever = int(max(levers, key=(self.interest() * 1e-3**self.pulses).__getitem__))
+            size = self.dosed(lever, knobs.dose) - self.levels[lever]
+            # A disclosed model has its share of the last pulses, and `shifts` leaves that out.
+            before[lever] = 0.0
+            yield from self.dose(lever, knobs.dose)
+            after = self.shifts(from_model=True) * self.levels
+            jumps = after - knobs.carry * before - knobs.relay * before @ self.steps()
+            self.pulses[lever] += 1
+            self._jumps[lever] += (jumps / (size or 1.0) - self._jumps[lever]) / self.pulses[lever]
+            yield from self.wait(knobs.rest)
+            before = self.shifts(from_model=True) * self.levels
+
+    def jumps(self) -> Floats:
+        """By pulsed molecule and other molecule, the share of the pulse that came in one step."""
+        jumps = np.maximum(self._jumps, 0.0)
+        np.fill_diagonal(jumps, 0.0)
+        jumps = np.maximum(jumps - self.knobs.echo * jumps @ jumps, 0.0)
+        return np.asarray(jumps)
+
+    def steps(self) -> Floats:
+        """The jumps that count."""
+        jumps = self.jumps()
+        least = np.maximum(self.knobs.threshold, self.knobs.share * jumps.max(axis=1))
+        return np.asarray(jumps * (jumps > least[:, None]))
+
+
+class FollowToPath(Follow):
+    """Pulses its way from the source along the clearest jumps, and names the clearest route."""
+
+    KIND = "path"
+    KNOBS: ClassVar[Knobs] = {
+        **Follow.KNOBS,
+        "untried": (0.5, 0.1, 0.25, 1.0),  # thresholds: the jump granted to an unpulsed molecule
+        "ahead": (0.5, 0.0, 1.0),  # the weight of the way that is left, in choosing a pulse
+        "sharpness": (2, 1, 4),  # of the threshold
+    }
+
+    def interest(self) -> Floats:
+        doubts, (source, product) = self._doubts(), self._ends()
+        left = dijkstra(doubts.T, indices=product)
+        interest = np.exp(-dijkstra(doubts, indices=source) - self.knobs.ahead * left)
+        return np.where(np.arange(self.molecules) == product, 0.0, interest)
+
+    def answer(self) -> list[str]:
+        source, product = self._ends()
+        following = dijkstra(self._doubts().T, indices=product, return_predecessors=True)[1]
+        route = [source]
+        while route[-1] != product:
+            route.append(following[route[-1]])
+        return [self.names[molecule] for molecule in route if self.names[molecule]]
+
+    def _ends(self) -> list[int]:
+        ends = self.having(Column.ROLE)[
+            np.argsort(self.view.slots[self.having(Column.ROLE), Column.ROLE])
+        ]
+        return [*ends.tolist(), 0, self.molecules - 1][:2]
+
+    def _doubts(self) -> Floats:
+        threshold = self.knobs.threshold
+        granted = threshold * np.where(self.pulses, 0.01, self.knobs.untried / self.molecules**0.5)
+        return np.asarray(
+            1e-3 + np.log1p((threshold / (self.jumps() + granted[:, None])) ** self.knobs.sharpness)
+        )
+
+
+class FollowToEdges(Follow):
+    """Pulses each molecule. What has a way in but none out is drained, and the reverse supplied."""
+
+    KIND = "edges"
+    KNOBS: ClassVar[Knobs] = {
+        **Follow.KNOBS,
+        "order": (1, -1, 0),  # 1: pulse next what is calmest; -1: what has just jumped
+        "supplies": (True, False),
+        "drains": (True, False),
+        "leak": (9.0, 0.05, 0.1, 0.15, 0.2, 0.3),  # the share of a pulse lost, that shows a drain
+    }
+
+    def interest(self) -> Floats:
+        return np.exp(-self.knobs.order * np.minimum(np.abs(self.shifts()), 3.0))
+
+    def answer(self) -> list[str]:
+        steps, names = self.steps(), self.names
+        for slot, reactants in self.arrows.reactants.items():
+            if slot not in self.arrows.suspected and len(reactants) == 1:
+                steps[reactants[0], self.arrows.products[slot]] = 0.0
+        made, used = steps.any(axis=0), steps.any(axis=1)
+        bare = not self.arrows.reactants  # with no model, every molecule has a way in and one out
+        lost = bare - self._jumps.sum(axis=1) > self.knobs.leak
+        drained = (~used & (made | bare) | lost) & (self.pulses > 0) & self.knobs.drains
+        supplied = ~made & (used | bare) & self.knobs.supplies
+        edges = [(names[source], names[target]) for source, target in np.argwhere(steps)]
+        edges += [(names[each], "") for each in drained.nonzero()[0]]
+        edges += [("", names[each]) for each in supplied.nonzero()[0] if names[each]]
+        return [" -> ".join(ends).strip() for ends in edges[: EDGES_PER_MOLECULE * self.molecules]]
