@@ -1,5 +1,7 @@
 """The command on every task, and each check on evidence that should fail it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -59,8 +61,8 @@ def add(case, agent, dials, index, score=0.0, ending="committed", **metrics):
     case.add(trial.record(env_id="", score=score, terminal_reason=ending, metrics=metrics))
 
 
-def failures(*cases):
-    return {check.name for check in judge(cases)[0] if check.verdict == "FAIL"}
+def failures(*cases, strict=False, verdict="FAIL"):
+    return {check.name for check in judge(cases, strict)[0] if check.verdict == verdict}
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,26 @@ def failures(*cases):
 )
 def test_each_threshold(task, difficulty, scores, failed):
     assert failures(evidence(task, difficulty, **scores)) == failed
+
+
+@pytest.mark.parametrize(
+    ("task", "scores", "repeats", "missed"),
+    [
+        ("intervene", {"recipe": 0.7, "tinkerer": 0.8, "watcher": 0.7}, 20, set()),
+        ("intervene", {"recipe": 0.705}, 0, {"recipe"}),
+        ("intervene", {"tinkerer": 0.805}, 0, {"beats-tinkerer"}),
+        ("intervene", {"watcher": 0.705}, 0, {"beats-watcher"}),
+        ("diagnose", {"recipe": 0.9}, 21, {"recipe", "variety"}),
+        ("phase1_pressure", {"recipe": 1.0, "tinkerer": 1.0}, 200, set()),
+    ],
+)
+def test_version_0_is_shown_what_fails_version_1(task, scores, repeats, missed):
+    case = evidence(task, **scores)
+    case.repeats = (np.arange(200) < repeats).astype(float)
+    assert failures(case) == set()
+    assert failures(case, verdict="miss") == failures(case, strict=True) == missed
+    case.task = replace(case.task, version=1)
+    assert failures(case) == missed
 
 
 def test_a_quick_look_forgives_only_sampling_error():

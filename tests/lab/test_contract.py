@@ -169,7 +169,7 @@ def test_changing_only_a_secret_changes_nothing_that_is_shown(task):
 
 @every_flat_task
 @pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
-def test_worlds_vary_with_the_seed_and_the_split(task, difficulty):
+def test_rates_vary_with_the_seed_and_the_split(task, difficulty):
     seen = set()
     for split in ("train", "test"):
         env = make(task, difficulty=difficulty, split=split)

@@ -1,0 +1,30 @@
+"""Wirings vary with the seed, and the measure of that sees through names and rates."""
+
+import pytest
+
+from abio_env.tasks.registry import get_task
+from abio_harness.certify.variety import repeats, wirings
+from support.episodes import FLAT_TASKS
+
+
+@pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
+@pytest.mark.parametrize("task", FLAT_TASKS)
+def test_wirings_vary_with_the_seed(task, difficulty):
+    entry = get_task(task)
+    distinct = len(set(wirings(task, {"difficulty": difficulty}, 30, seed=0)))
+    if entry.version > 0:
+        assert distinct >= (15 if difficulty == "easy" else 28)
+    elif difficulty != "easy":
+        assert distinct > 1
+
+
+def test_a_fixed_wiring_counts_once_though_its_rates_and_names_vary():
+    bare_routes = {"complexity": 0}
+    assert len(set(wirings("pressure", bare_routes, 30, seed=0))) == 1
+    assert repeats("pressure", bare_routes, 30, seed=0).all()
+
+
+def test_a_small_family_has_as_many_wirings_as_can_be_counted_by_hand():
+    """A route of three, and one more molecule: a dead end off the source or off the middle."""
+    dials = {"pathway_length": 3, "distractor_count": 1}
+    assert len(set(wirings("identify_pathway", dials, 40, seed=0))) == 2
