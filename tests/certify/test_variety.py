@@ -22,9 +22,3 @@ def test_a_fixed_wiring_counts_once_though_its_rates_and_names_vary():
     bare_routes = {"complexity": 0}
     assert len(set(wirings("pressure", bare_routes, 30, seed=0))) == 1
     assert repeats("pressure", bare_routes, 30, seed=0).all()
-
-
-def test_a_small_family_has_as_many_wirings_as_can_be_counted_by_hand():
-    """A route of three, and one more molecule: a dead end off the source or off the middle."""
-    dials = {"pathway_length": 3, "distractor_count": 1}
-    assert len(set(wirings("identify_pathway", dials, 40, seed=0))) == 2

@@ -10,6 +10,8 @@ from abio_baselines.recipes.pulses import FollowToEdges, FollowToPath
 from abio_baselines.recipes.recipe import Recipe
 from abio_baselines.recipes.steering import Climb, ScreenAndSteer
 
+__all__ = ["RECIPES", "Recipe"]
+
 RECIPES: tuple[type[Recipe], ...] = (
     ScreenAndSteer,
     Climb,

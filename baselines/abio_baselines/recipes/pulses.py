@@ -111,7 +111,7 @@ class FollowToEdges(Follow):
     }
 
     def interest(self) -> Floats:
-        return np.exp(-self.knobs.order * np.minimum(np.abs(self.shifts()), 3.0))
+        return np.asarray(np.exp(-self.knobs.order * np.minimum(np.abs(self.shifts()), 3.0)))
 
     def answer(self) -> list[str]:
         steps, names = self.steps(), self.names

@@ -127,7 +127,7 @@ class ScreenAndSteer(Steering):
 class Climb(Steering):
     """Moves one lever a step at a time, and takes back any step that does not pay."""
 
-    title = "feedback controller"  # type: ignore[assignment]
+    title = "feedback controller"
     KNOBS: ClassVar[Knobs] = {
         **Steering.KNOBS,
         "by_level": (False,),
