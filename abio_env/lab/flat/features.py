@@ -8,19 +8,18 @@ import math
 import numpy as np
 
 from abio_env.arrays import Flags, Floats, Record, Records
-from abio_env.chemistry.laws import inhibits, modifier_factor
+from abio_env.chemistry.laws import inhibits
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into, zero
+from abio_env.lab.evidence import NOISE_FLOOR, bounded, log_ratio, note_ends, resting_flow, scale_of, write_allowances
 from abio_env.lab.flat.actions import write_mask
-from abio_env.lab.flat.layout import BOUND, FEATURES, Feature, Global, Memory, Vector
+from abio_env.lab.flat.layout import FEATURES, Feature, Global, Memory, Vector
 from abio_env.lab.moves import Verb
-from abio_env.lab.view import UNLIMITED, Column, Status, View
+from abio_env.lab.view import Column, Status, View
 from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.world import LEVER_RANGE
 
-_NOISE_FLOOR = 0.02  # keeps an exact reading's weight finite
-_FAINT = 0.02  # of a pool's scale: added inside logarithms, so that an empty pool stays finite
 _FADING = 0.5  # how much of a pulse is counted again on the next turn
 _LOWEST_DRIVE = -2.0
 _FACTS = len(Global) - Global.FIRST_FACT
@@ -46,21 +45,20 @@ def forget(view: View, memory: Memory) -> None:
         out[Feature.IRREVERSIBLE.value] = row[Column.IRREVERSIBLE.value]
         if row[Column.ROLE.value]:
             out[Feature.FIRST_ROLE.value + min(int(row[Column.ROLE.value]) - 1, 2)] = 1.0
-        scale = abs(row[Column.NOMINAL.value]) or row[Column.CAP.value] / LEVER_RANGE
-        notes.scale = scale or (abs(view.readings[slot]) if slot < molecules else 0.0) or 1.0
-        out[Feature.SIZE.value] = _bounded(math.log(np.float32(notes.scale)) / 3.0)
+        notes.scale = scale_of(view, slot)
+        out[Feature.SIZE.value] = bounded(math.log(np.float32(notes.scale)) / 3.0)
         notes.modelled = row[Column.COMPARTMENT.value] + row[Column.PRIOR.value] > 0
         goal = row[Column.GOAL.value]
         notes.bounded = (goal or row[Column.CEILING.value] or row[Column.FLOOR.value]) != 0
         if goal and row[Column.ROLE.value] == 1:
-            ending[Global.GOAL.value] = _log_ratio(goal, notes.scale, notes.scale)
+            ending[Global.GOAL.value] = log_ratio(goal, notes.scale, notes.scale)
         if slot >= molecules and notes.modelled:
             _wire(row, notes, vector, slot, slots)
     _share_flows(view.slots, memory.notes, vector, molecules)
     suspicion, passed_on = int(Feature.SUSPICION.value), int(Feature.SUSPECT_END.value)
     _contrast(memory.notes, vector, molecules, suspicion, passed_on)
     for index in range(min(len(view.facts), _FACTS)):
-        ending[Global.FIRST_FACT.value + index] = _bounded(math.asinh(view.facts[index]) / 2.0)
+        ending[Global.FIRST_FACT.value + index] = bounded(math.asinh(view.facts[index]) / 2.0)
 
 
 @linked
@@ -75,7 +73,7 @@ def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -
     if verb <= Verb.INTERVENE:
         vector[target * FEATURES + Feature.RECENCY.value] = 1.0
     if verb == Verb.INTERVENE:
-        drive = _log_ratio(applied / view.slots[target, Column.CAP.value], 1 / LEVER_RANGE, 1.0)
+        drive = log_ratio(applied / view.slots[target, Column.CAP.value], 1 / LEVER_RANGE, 1.0)
         vector[target * FEATURES + Feature.DRIVE.value] = max(drive, _LOWEST_DRIVE)
 
     for slot in range(molecules):
@@ -83,9 +81,9 @@ def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -
         expected, reading = notes.scale, view.readings[slot]
         if notes.modelled:
             expected = view.expected[slot]
-            out[Feature.DRIVE.value] = _log_ratio(expected, notes.scale, notes.scale)
+            out[Feature.DRIVE.value] = log_ratio(expected, notes.scale, notes.scale)
         if notes.probe:
-            _weigh(notes, out, _log_ratio(reading, expected, notes.scale), view.noise[slot])
+            _weigh(notes, out, log_ratio(reading, expected, notes.scale), view.noise[slot])
             focus = slot if out[Feature.FIRST_ROLE.value] else focus
         if notes.bounded:
             _write_gaps(view.slots[slot], reading if notes.probe else expected, notes.scale, out)
@@ -107,34 +105,18 @@ def encode(view: View, memory: Memory, rules: Record, vector: Vector, mask: Flag
             if picks[index] != NOTHING:
                 place = picks[index] * FEATURES + Feature.PICKED.value
                 mark = 0.1 if index < cursor else 1.0 if index % EDGE < 2 else -1.0
-                vector[place] = _bounded(vector[place] + mark)
+                vector[place] = bounded(vector[place] + mark)
     else:
         for index in range(cursor):
             vector[picks[index] * FEATURES + Feature.PICKED.value] = 1.0 / (cursor - index)
 
     status, out = view.status, vector[len(view.caps) * FEATURES :]
-    budget = status[Status.BUDGET_LEFT.value]
-    out[Global.TURNS_LEFT.value] = status[Status.TURNS_LEFT.value] / rules.max_turns
-    out[Global.BUDGET_LEFT.value] = 1.0 if budget == UNLIMITED else budget / max(rules.budget, 1e-9)
-    rejections = status[Status.REJECTIONS_LEFT.value]
-    out[Global.REJECTIONS_LEFT.value] = rejections / rules.illegal_action_limit
-    out[Global.LAST_TURN.value] = status[Status.LAST_TURN.value]
+    write_allowances(status, rules, out[Global.TURNS_LEFT.value :])
     if status[Status.ASSAY.value] > 0.0:
-        out[Global.ASSAY.value] = _bounded(math.log1p(status[Status.ASSAY.value]))
+        out[Global.ASSAY.value] = bounded(math.log1p(status[Status.ASSAY.value]))
     out[Global.AUDITED.value] = status[Status.AUDITED.value] / rules.max_turns
     out[Global.PICKS.value] = cursor / len(picks)
     write_mask(view, memory, rules, mask)
-
-
-@kernel
-def _bounded(value: float) -> float:
-    return max(-BOUND, min(value, BOUND))
-
-
-@kernel
-def _log_ratio(value: float, reference: float, scale: float) -> float:
-    ratio = (abs(value) + _FAINT * scale) / (abs(reference) + _FAINT * scale)
-    return _bounded(math.log(np.float32(ratio)))
 
 
 @kernel
@@ -142,17 +124,14 @@ def _wire(row: Floats, notes: Record, vector: Vector, slot: int, slots: int) -> 
     out = vector[slot * FEATURES :]
     for offset in range(Column.MODIFIER.value - Column.REACTANT.value + 1):
         out[Feature.REACTANT.value + offset] = row[Column.REACTANT.value + offset] / slots
-    notes.reactant = row[Column.REACTANT.value] - 1
-    notes.co_reactant = row[Column.CO_REACTANT.value] - 1
-    notes.product = row[Column.PRODUCT.value] - 1
-    notes.co_product = row[Column.CO_PRODUCT.value] - 1
+    note_ends(row, notes)
     out[Feature.SUSPICION.value] = prior = row[Column.PRIOR.value]
     if row[Column.MODIFIER.value]:
         out[Feature.SIGN.value] = sign = -1.0 if inhibits(int(row[Column.LAW.value])) else 1.0
         if prior < 1.0:
             out = vector[(int(row[Column.MODIFIER.value]) - 1) * FEATURES :]
-            out[Feature.SUSPICION.value] = _bounded(out[Feature.SUSPICION.value] + 1.0)
-            out[Feature.SIGN.value] = _bounded(out[Feature.SIGN.value] + sign)
+            out[Feature.SUSPICION.value] = bounded(out[Feature.SUSPICION.value] + 1.0)
+            out[Feature.SIGN.value] = bounded(out[Feature.SIGN.value] + sign)
 
 
 @kernel
@@ -162,13 +141,7 @@ def _share_flows(table: Floats, notes: Records, vector: Vector, molecules: int) 
         row, reaction = table[slot], notes[slot]
         if not reaction.modelled:
             continue
-        flow = abs(row[Column.NOMINAL.value]) * row[Column.PRIOR.value]
-        for species in (reaction.reactant, reaction.co_reactant):
-            flow *= 1.0 if species == NOTHING else notes[species].scale
-        if row[Column.MODIFIER.value]:
-            level = notes[int(row[Column.MODIFIER.value]) - 1].scale
-            law, hill = int(row[Column.LAW.value]), int(row[Column.HILL.value])
-            flow *= modifier_factor(law, level, row[Column.HALF.value], hill)
+        flow = resting_flow(row, reaction, notes)
         reaction.total, reaction.weight = flow, flow * abs(row[Column.GAIN.value])
         for species in (reaction.reactant, reaction.co_reactant):
             if species != NOTHING:
@@ -187,23 +160,23 @@ def _share_flows(table: Floats, notes: Records, vector: Vector, molecules: int) 
 
 
 @kernel
-def _weigh(notes: Record, out: Vector, log_ratio: float, noise: float) -> None:
-    residual = log_ratio + noise**2 / 2  # a reading is unbiased, so its logarithm is not
-    precision = 1.0 / max(noise, _NOISE_FLOOR) ** 2
+def _weigh(notes: Record, out: Vector, logarithm: float, noise: float) -> None:
+    residual = logarithm + noise**2 / 2  # a reading is unbiased, so its logarithm is not
+    precision = 1.0 / max(noise, NOISE_FLOOR) ** 2
     notes.weight += precision
     notes.total += precision * residual
     shrinkage = 1.0 / (notes.weight + 16.0)
-    out[Feature.RESIDUAL.value] = _bounded(residual)
-    out[Feature.MEAN.value] = _bounded(3.0 * notes.total * shrinkage)
-    out[Feature.Z_SCORE.value] = _bounded(notes.total * math.sqrt(shrinkage) / 4.0)
+    out[Feature.RESIDUAL.value] = bounded(residual)
+    out[Feature.MEAN.value] = bounded(3.0 * notes.total * shrinkage)
+    out[Feature.Z_SCORE.value] = bounded(notes.total * math.sqrt(shrinkage) / 4.0)
     out[Feature.WEIGHT.value] = notes.weight * shrinkage
 
 
 @kernel
 def _write_gaps(row: Floats, level: float, scale: float, out: Vector) -> None:
     goal, limit = row[Column.GOAL.value], row[Column.CEILING.value] or row[Column.FLOOR.value]
-    out[Feature.GOAL_GAP.value] = _log_ratio(goal, level, scale) if goal else 0.0
-    out[Feature.LIMIT_GAP.value] = _log_ratio(limit, level, scale) if limit else 0.0
+    out[Feature.GOAL_GAP.value] = log_ratio(goal, level, scale) if goal else 0.0
+    out[Feature.LIMIT_GAP.value] = log_ratio(limit, level, scale) if limit else 0.0
 
 
 @kernel
@@ -222,7 +195,7 @@ def _pass_to_neighbours(notes: Records, vector: Vector, molecules: int) -> None:
             made = vector[reaction.product * FEATURES + near :]
             for index in range(3):
                 share = out[Feature.IN_SHARE.value] * out[own + index]
-                made[index] = _bounded(made[index] + share)
+                made[index] = bounded(made[index] + share)
 
 
 @kernel
@@ -243,19 +216,19 @@ def _contrast(notes: Records, vector: Vector, molecules: int, source: int, targe
             made, used = reaction.product, reaction.reactant
             gain = 0.0 if made == NOTHING else vector[made * FEATURES + source]
             loss = 0.0 if used == NOTHING else vector[used * FEATURES + source]
-            vector[slot * FEATURES + target] = _bounded(gain - loss)
+            vector[slot * FEATURES + target] = bounded(gain - loss)
 
 
 @kernel
 def _regress(notes: Records, vector: Vector, focus: int, noise: float) -> None:
     """Update the slope of one molecule's residual on each slot's drive, taken alone."""
     residual = vector[focus * FEATURES + Feature.RESIDUAL.value]
-    precision = 1.0 / max(noise, _NOISE_FLOOR) ** 2
+    precision = 1.0 / max(noise, NOISE_FLOOR) ** 2
     for slot in range(len(notes)):
         sums, out = notes[slot], vector[slot * FEATURES :]
         drive = out[Feature.DRIVE.value]
         sums.cross += precision * drive * residual
         sums.energy += precision * drive**2
         shrinkage = 1.0 / (sums.energy + 8.0)
-        out[Feature.EFFECT.value] = _bounded(3.0 * sums.cross * shrinkage)
+        out[Feature.EFFECT.value] = bounded(3.0 * sums.cross * shrinkage)
         out[Feature.EFFECT_WEIGHT.value] = sums.energy * shrinkage

@@ -1,16 +1,15 @@
 """Where everything is in the Flat view's vector and actions, and what it keeps of an episode."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from abio_env.arrays import Integers, Record, Records
 from abio_env.compiled import kernel
-
-Vector: TypeAlias = NDArray[np.float32]
+from abio_env.lab.evidence import BOUND as BOUND
+from abio_env.lab.evidence import Vector as Vector
 
 FRACTIONS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])  # of a lever's cap
 
@@ -19,8 +18,6 @@ MEASURE, PICK, PICK_PRODUCT = 0, 1 + len(FRACTIONS), 2 + len(FRACTIONS)
 SLOT_ACTIONS = PICK_PRODUCT + 1
 # After every slot's come these, and then one for each option.
 WAIT, COMMIT, NEXT_EDGE, FIRST_OPTION = range(4)
-
-BOUND = 5.0
 
 
 class Feature(IntEnum):
