@@ -32,8 +32,15 @@ class Words(_Objects):
 
 
 class LastObservations(_Objects):
-    """The last vector of each episode that has ended, or None. As a tensor, None is zeros."""
+    """The last observation of each episode that has ended, or None.
+
+    As a tensor, None is zeros, and a Graph observation is its arrays end to end.
+    """
 
     def numbers(self) -> NDArray[Any]:
-        blank = np.zeros_like(next(last for last in self if last is not None))
-        return np.stack([blank if last is None else last for last in self])
+        vectors = [
+            np.concatenate([*last.values()], None) if isinstance(last, dict) else last
+            for last in self
+        ]
+        blank = np.zeros_like(next(last for last in vectors if last is not None))
+        return np.stack([blank if last is None else last for last in vectors])

@@ -19,7 +19,12 @@ from abio_env.tasks.setup import Setup
 Preset = Mapping[str, Any]
 Planner = Callable[..., Plan]
 
-ID_SUFFIXES = {"typed": "", "flat": "-Flat", "text": "-Text"}
+ID_SUFFIXES = {"typed": "", "flat": "-Flat", "graph": "-Graph", "text": "-Text"}
+MIXED_ID = "abio/Mixed-Graph-v0"
+_BATCHES = {
+    "flat": "abio_wrappers.stacks:make_vector",
+    "graph": "abio_wrappers.stacks:make_graph_vector",
+}
 _TASKS: dict[tuple[str, int], "Task"] = {}
 _BUILT_IN = "abio_env.tasks.builtin."
 _VERSIONED = re.compile(r"(.+)-v(\d{1,6})", re.IGNORECASE)
@@ -57,6 +62,10 @@ class Task:
     def is_newest(self) -> bool:
         """Whether no later version of its name is installed."""
         return _versions(self.name)[-1] == self.version
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.function.__module__.startswith(_BUILT_IN)
 
     @property
     def doc(self) -> str:
@@ -155,20 +164,21 @@ def task(
     `medium` changes the defaults of any dials, and `easy` and `hard` change them from there.
     With `imported`, it takes the dial `sbml`: that function gets the usual plan, the published
     model and the dials that it names, and returns the plan to use. Each `version` of a name has
-    ids of its own, and one function may be decorated once for each.
+    ids of its own, and one function may be decorated once for each. A Flat id brings a Graph one.
     """
 
     def register(planner: Planner) -> Planner:
         presets = {"easy": easy or {}, "medium": medium or {}, "hard": hard or {}}
-        entry = Task(planner, presets, version, control, imported, views)
+        offered = tuple(dict.fromkeys((*views, "graph"))) if "flat" in views else views
+        entry = Task(planner, presets, version, control, imported, offered)
         _refuse_a_taken_name(entry)
         _TASKS[entry.name, version] = entry
-        for view in views:
+        for view in offered:
             gymnasium.registry.pop(entry.env_id(view), None)
             gymnasium.register(
                 entry.env_id(view),
                 entry_point=f"abio_wrappers.stacks:make_{view}",
-                vector_entry_point="abio_wrappers.stacks:make_vector" if view == "flat" else None,
+                vector_entry_point=_BATCHES.get(view),
                 kwargs={"task": entry.versioned_name if version else entry.name},
             )
         return planner

@@ -102,6 +102,10 @@ class TypedAgent:
         slots = (self.view.caps * self._affords("intervene")).nonzero()[0]
         return slots[(slots >= len(self.view.readings)) | self._sample_lives]
 
+    def attainable(self, slot: int, value: float) -> float:
+        """The nearest value that a lever can be given. The Graph view's teacher narrows this."""
+        return value
+
     def random_experiment(self) -> Experiment:
         """A legal Measure or Intervene, with even odds."""
         probes, levers = self.probes(), self.levers()

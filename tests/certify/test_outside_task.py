@@ -13,7 +13,7 @@ SCRIPT = """
 import gymnasium as gym
 from abio_harness.cli import main
 
-for view in ("", "-Flat", "-Text"):
+for view in ("", "-Flat", "-Graph", "-Text"):
     gym.make(f"abio_env:abio/SlowPool{view}-v0", pools=3).reset(seed=0)
 assert main(["run", "spec.yaml", "--out", "run", "--workers", "1"]) == 0
 assert main(["verify", "run", "--workers", "1"]) == 0

@@ -1,76 +1,18 @@
 """The lab for reinforcement learning."""
 
-import operator
 from typing import Any
 
 import gymnasium
-import numpy as np
 
-from abio_env.arrays import Flags
-from abio_env.lab.env import Info, Observation
-from abio_env.lab.flat.actions import PICKED, decode
-from abio_env.lab.flat.features import absorb, encode, forget
-from abio_env.lab.flat.layout import Vector, empty_memory, flat_spaces
-from abio_env.lab.moves import Move, Verb
-from abio_env.lab.view import Status, View
-from abio_wrappers.base import LabWrapper
+from abio_env.lab.env import Observation
+from abio_env.lab.flat.encoding import FlatEncoding
+from abio_env.lab.flat.layout import Vector
+from abio_wrappers.encoded_view import EncodedView
 
 
-class FlatView(LabWrapper[Vector, Any]):
+class FlatView(EncodedView[Vector]):
     """Observe one vector of the evidence so far, and act with one masked `Discrete` choice."""
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
         super().__init__(env)
-        self._rules = self.lab.setup.rules[0]
-        self.observation_space, self.action_space = vectors, actions = flat_spaces(self._rules)
-        self._memory = empty_memory(self._rules)
-        self._vector_shape = vectors.shape
-        self._mask = np.zeros(actions.n, np.bool_)
-        self._ended = False
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Vector, Info]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        self._view, self._ended = View(**observation), False
-        forget(self._view, self._memory)
-        absorb(self._view, self._memory, int(Verb.WAIT), 0, 0.0)
-        info.pop("brief", None)
-        return self._encode(info), info
-
-    def step(self, action: Any) -> tuple[Vector, float, bool, bool, Info]:
-        verb, slot, value = decode(self._view, self._memory, self._rules, self._index(action))
-        if verb == PICKED and not self._ended:
-            info = self._info_for_a_pick()
-            return self._encode(info), 0.0, False, False, info
-        answer = self._memory.picks.copy() if verb == Verb.COMMIT else None
-        move = Move(verb, slot, value, value, answer)
-        observation, reward, self._ended, truncated, info = self.env.step(move)
-        if not info["outcome"]["accepted"]:
-            verb = int(Verb.WAIT)
-        if verb != Verb.COMMIT:
-            self._view = View(**observation)
-            absorb(self._view, self._memory, verb, slot, value)
-        return self._encode(info), float(reward), self._ended, truncated, info
-
-    def action_masks(self) -> Flags:
-        """Which actions are legal now, as sb3-contrib's MaskablePPO asks."""
-        return self._mask.copy()
-
-    def _index(self, action: Any) -> int:
-        try:
-            index = operator.index(action.item() if isinstance(action, np.ndarray) else action)
-        except (TypeError, ValueError):
-            return -1
-        return index if 0 <= index < len(self._mask) else -1
-
-    def _info_for_a_pick(self) -> Info:
-        outcome = {"accepted": True, "reason": "", "requested": 0.0, "applied": 0.0}
-        info = {"turn": int(self._view.status[Status.TURN.value]), "outcome": outcome}
-        return info | {"cost": 0.0} if self.lab.setup.dials.expose_cost else info
-
-    def _encode(self, info: Info) -> Vector:
-        vector = np.empty(self._vector_shape, np.float32)
-        encode(self._view, self._memory, self._rules, vector, self._mask)
-        info["action_mask"] = self._mask.astype(np.int8)
-        return vector
+        self._adopt(FlatEncoding(self.lab.setup))

@@ -7,17 +7,19 @@ import numpy as np
 from abio_env.arrays import Flags
 from abio_env.compiled import direct, inlined, kernel
 from abio_env.lab.env import Info, LabEnv
-from abio_env.lab.flat.actions import PICKED
+from abio_env.lab.flat.encoding import FlatEncoding
 from abio_env.lab.flat.features import encode
 from abio_env.lab.flat.layout import Vector
-from abio_env.lab.flat.seat import Seat, act, sit
 from abio_env.lab.moves import Verb
+from abio_env.lab.picking import PICKED
 from abio_env.lab.rules import Bench
+from abio_env.lab.seats import Seat
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.flat_view import FlatView
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit, first_leak
 
+sit, act = FlatEncoding.seating.sit, FlatEncoding.seating.act
 _ONLY_ROW = 0
 _COMMIT, _FLOAT32, _INT8 = int(Verb.COMMIT), np.dtype(np.float32), np.dtype(np.int8)
 
@@ -43,14 +45,14 @@ class FusedFlatView(FlatView):
         self._lab.begin(seed, options)
         self._names.rename()
         self._audit.forget()
-        vector = np.empty(self._vector_shape, _FLOAT32)
+        vector = np.empty(self._encoding.length, _FLOAT32)
         self._audit.raise_for_slot(_sit(self._lab.bench, self._seat, vector, self._mask))
         return vector, {"turn": 0, "action_mask": self._mask.astype(_INT8)}
 
     def step(self, action: Any) -> tuple[Vector, float, bool, bool, Info]:
         lab, seat = self._lab, self._seat
         lab.require_episode()
-        vector = np.empty(self._vector_shape, _FLOAT32)
+        vector = np.empty(self._encoding.length, _FLOAT32)
         move, result, leak = _act(lab.bench, seat, self._index(action), vector, self._mask)
         if move[0] == PICKED:
             info = self._info_for_a_pick()

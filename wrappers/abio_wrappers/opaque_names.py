@@ -53,7 +53,7 @@ class OpaqueNames(LabWrapper[Observation, Any], Speaker):
 
     def rename(self) -> None:
         """Drop the last episode's names."""
-        self.lexicon = Lexicon(self._lab.setup, self._view.slots, _opaque_names)
+        self.lexicon = Lexicon(self._lab.setup, self._view.slots, opaque_names)
 
     def render(self) -> Any:
         return self.render_view()
@@ -67,7 +67,7 @@ class OpaqueNames(LabWrapper[Observation, Any], Speaker):
         return as_observation(self._view)
 
 
-def _opaque_names(setup: Setup, table: Floats) -> list[str]:
+def opaque_names(setup: Setup, table: Floats) -> list[str]:
     names: list[str] = []
     kinds = np.split(table[:, Column.NAMED], [setup.plan.molecules])
     for letter, named in zip("mr", kinds, strict=True):

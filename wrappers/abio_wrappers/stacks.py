@@ -5,10 +5,13 @@ from typing import Any
 import gymnasium
 
 from abio_env.lab.env import METADATA, LabEnv
+from abio_env.lab.graph.mixed import MixedVectorEnv
+from abio_env.lab.graph.vector import GraphVectorEnv
 from abio_env.lab.vector import FlatVectorEnv
-from abio_env.tasks.registry import get_task
+from abio_env.tasks.registry import MIXED_ID, get_task
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.fused_flat_view import FusedFlatView
+from abio_wrappers.graph_view import GraphView, audited
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.rendering_vector import RenderingVectorEnv
 from abio_wrappers.taint_audit import TaintAudit
@@ -40,6 +43,10 @@ def make_flat(task: str, **dials: Any) -> Env:
     return FusedFlatView(LabEnv(task, with_brief=False, **dials))
 
 
+def make_graph(task: str, max_slots: int | None = None, **dials: Any) -> Env:
+    return GraphView(audited(LabEnv(task, with_brief=False, **dials)), max_slots)
+
+
 def make_vector(
     task: str, render_mode: str | None = None, **arguments: Any
 ) -> FlatVectorEnv | RenderingVectorEnv:
@@ -49,9 +56,25 @@ def make_vector(
     return RenderingVectorEnv(get_task(task).env_id("flat"), render_mode=render_mode, **arguments)
 
 
+def make_graph_vector(
+    task: str, render_mode: str | None = None, **arguments: Any
+) -> GraphVectorEnv | RenderingVectorEnv:
+    if render_mode is None:
+        return GraphVectorEnv(task, **arguments)
+    return RenderingVectorEnv(get_task(task).env_id("graph"), render_mode=render_mode, **arguments)
+
+
+def make_mixed_vector(
+    render_mode: str | None = None, **arguments: Any
+) -> MixedVectorEnv | RenderingVectorEnv:
+    if render_mode is None:
+        return MixedVectorEnv(**arguments)
+    return RenderingVectorEnv(MIXED_ID, render_mode=render_mode, **arguments)
+
+
 def _guarded(task: str, **dials: Any) -> Env:
     return OpaqueNames(ClampLevers(LabEnv(task, **dials)))
 
 
-for _maker in (make_typed, make_text, make_flat):
+for _maker in (make_typed, make_text, make_flat, make_graph):
     _maker.metadata = METADATA  # type: ignore[attr-defined]

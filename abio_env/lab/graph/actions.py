@@ -62,6 +62,13 @@ def setting(row: Floats, present: float, choice: int) -> float:
 
 
 @kernel
+def settings(row: Floats, present: float, values: Floats) -> None:
+    """Write the value of each choice from REST on."""
+    for choice in range(REST, SLOT_ACTIONS):
+        values[choice - REST] = setting(row, present, choice)
+
+
+@kernel
 def write_mask(view: View, memory: Memory, rules: Record, mask: Flags) -> None:
     picks, cursor = memory.picks, memory.cursor[0]
     can_measure = affordable(rules, view, Verb.MEASURE.value)

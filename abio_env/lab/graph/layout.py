@@ -167,6 +167,11 @@ class Room(NamedTuple):
         return [0, *np.cumsum([math.prod(shape) for shape in self.shapes.values()]).tolist()]
 
 
+def slot_action(slot: int, choice: int) -> int:
+    """The number of one of a slot's actions, such as MEASURE or FIRST_FRACTION + 3."""
+    return FIRST_SLOT + slot * SLOT_ACTIONS + choice
+
+
 def linked_slots(links: Vector) -> Integers:
     """The slots that `wiring` or `levers` refers to, with -1 for none."""
     return np.asarray(links / LINK, np.int64) - 1

@@ -76,7 +76,7 @@ def agent_entry(text: str) -> dict[str, Any]:
     if not equals or Path(text).exists():
         name, agent = "", text
     target, _, view = agent.rpartition("@")
-    if view.lower() in ("typed", "flat", "text") and target:
+    if view.lower() in ("typed", "flat", "graph", "text") and target:
         return agent_entry(f"{name}={target}" if name else target) | {"view": view}
     path = Path(agent).expanduser()
     module, _, function = agent.rpartition(":")

@@ -71,7 +71,7 @@ class AgentSpec(Part):
     checkpoint: str | None = None
     # Set by `abio serve` and `abio import`, for an agent that `abio run` has no way to play.
     played_through: Literal["mcp", "inspect"] | None = None
-    view: Annotated[Literal["typed", "flat", "text"], AnyCase] | None = None
+    view: Annotated[Literal["typed", "flat", "graph", "text"], AnyCase] | None = None
     kwargs: dict[str, Any] = {}
 
     @model_validator(mode="before")

@@ -1,0 +1,20 @@
+"""The Flat view's parts, put together."""
+
+from abio_env.lab.encoding import Encoding
+from abio_env.lab.flat.actions import decode
+from abio_env.lab.flat.features import absorb, encode, forget
+from abio_env.lab.flat.layout import Memory, empty_memory, flat_spaces, memory_at
+from abio_env.lab.seats import Kernels, seating
+from abio_env.tasks.setup import Setup
+
+
+class FlatEncoding(Encoding):
+    kernels = Kernels(memory_at, forget, absorb, decode, encode)
+    seating = seating("flat", kernels)
+
+    def __init__(self, setup: Setup) -> None:
+        vectors, self.action_space = flat_spaces(setup.rules[0])
+        self.observation_space, self.length = vectors, int(vectors.shape[0])
+
+    def empty_memory(self, setup: Setup, *batch: int) -> Memory:
+        return empty_memory(setup.rules[0], *batch)

@@ -1,0 +1,99 @@
+"""The reference agents as teachers: their next moves, as the Graph view's actions."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from abio_baselines.context import AgentContext, Factory
+from abio_baselines.scientist import reference
+from abio_baselines.typed_agent import Experiment, TypedAgent
+from abio_env import Commit, Intervene, Measure
+from abio_env.arrays import Integers
+from abio_env.chemistry.network import NOTHING
+from abio_env.lab.actions import Action
+from abio_env.lab.brief import build_brief
+from abio_env.lab.graph import spelling
+from abio_env.lab.graph.layout import MEASURE, WAIT, slot_action
+from abio_env.lab.graph.sight import Sight
+from abio_env.lab.lexicon import Lexicon, action_space
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Status, as_observation, view_space
+from abio_wrappers.opaque_names import opaque_names
+
+
+class GraphTeacher:
+    """Advises each episode of a Graph env, a native batch of one, or a mixed batch.
+
+    Ask at every step of an episode. The advice need not be taken: the references learn from what
+    was really done. They see the typed view and the brief, and no secret.
+    """
+
+    def __init__(self, envs: Any, seed: int = 0, factory: Factory = reference) -> None:
+        batched = isinstance(envs, VectorEnv)
+        self._sights = envs.unwrapped.sights if batched else envs.get_wrapper_attr("sights")  # type: ignore[attr-defined]
+        self._seed, self._factory = seed, factory
+        self._tutors: dict[int, _Tutor] = {}
+        self._contexts: dict[Any, tuple[Any, Any]] = {}
+        # By env, the action behind the last advice, before it was fitted to the Graph view's.
+        self.choices: list[Action | None] = []
+
+    def advise(self) -> Integers:
+        """A legal action for each env. Where the episode has ended, it is a Wait."""
+        sights = self._sights()
+        advice, self.choices = np.full(len(sights), WAIT), [None] * len(sights)
+        for env, sight in enumerate(sights):
+            if sight is None:
+                continue
+            turn = sight.view.status[Status.TURN]
+            if turn == 0 and (env not in self._tutors or (sight.memory.picks == NOTHING).all()):
+                self._tutors[env] = _Tutor(self._agent(sight, env), sight)
+            if env not in self._tutors or not 0 <= turn - self._tutors[env].turn <= 1:
+                raise RuntimeError("a teacher must be asked at every step of an episode")
+            advice[env] = self._tutors[env].advise(sight)
+            self.choices[env] = self._tutors[env].choice
+        return advice
+
+    def _agent(self, sight: Sight, env: int) -> TypedAgent:
+        setup = sight.setup
+        if setup not in self._contexts:
+            self._contexts[setup] = view_space(setup.rules[0]), action_space(setup)
+        agent = self._factory(
+            AgentContext(setup.task, "typed", *self._contexts[setup], self._seed + env)
+        )
+        if not isinstance(agent, TypedAgent):
+            raise TypeError(f"a teacher must be a TypedAgent, not {type(agent).__name__}")
+        return agent
+
+
+class _Tutor:
+    """One agent that follows one episode."""
+
+    def __init__(self, agent: TypedAgent, sight: Sight) -> None:
+        self._agent, self.turn = agent, 0
+        self._lexicon = Lexicon(sight.setup, sight.view.slots.copy(), opaque_names)
+        self._ask(sight, {"brief": build_brief(self._lexicon, sight.view.facts, sight.places)})
+
+    def advise(self, sight: Sight) -> int:
+        if sight.view.status[Status.TURN] > self.turn:
+            self.turn += 1
+            verb, slot, value = sight.memory.tally[0][["verb", "slot", "value"]].item()
+            done = {Verb.MEASURE: (slot,), Verb.INTERVENE: (slot, value)}.get(verb, ())
+            self._agent.last = Experiment(Verb(verb), *done)
+            self._ask(sight, {"outcome": {"accepted": True}})
+        move, action = self._move, WAIT
+        if isinstance(self.choice, Commit):
+            action = spelling.next_pick(sight, move.answer)
+        elif isinstance(self.choice, Measure):
+            action = slot_action(move.slot, MEASURE)
+        elif isinstance(self.choice, Intervene):
+            action, _ = spelling.nearest_setting(sight, move.slot, move.value)
+        return action if sight.mask[action] else WAIT
+
+    def _ask(self, sight: Sight, info: dict[str, Any]) -> None:
+        def attainable(slot: int, value: float) -> float:
+            return spelling.nearest_setting(sight, slot, value)[1]
+
+        self._agent.attainable = attainable  # type: ignore[method-assign]
+        self.choice = self._agent.act(as_observation(sight.view), info)
+        self._move = self._lexicon.parse(self.choice)
