@@ -68,7 +68,7 @@ def modified_by(row: Floats, level: float) -> float:
 
 @kernel
 def write_allowances(status: Floats, rules: Record, out: Vector) -> None:
-    """The shares of turns, budget and rejections that are left, and whether this turn is the last."""
+    """The shares of turns, budget and rejections left, and whether this turn is the last."""
     budget = status[Status.BUDGET_LEFT.value]
     out[0] = status[Status.TURNS_LEFT.value] / rules.max_turns
     out[1] = 1.0 if budget == UNLIMITED else budget / max(rules.budget, 1e-9)

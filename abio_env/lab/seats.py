@@ -53,7 +53,7 @@ class Seating(NamedTuple):
 
 
 def seating(view_name: str, kernels: Kernels) -> Seating:
-    """Nothing is compiled until it is called, so a view costs nothing to those who do not use it."""
+    """Nothing is compiled until it is called, so only a view's users wait for it."""
     memory_at, forget, absorb, decode, encode = kernels
 
     def named(function: Function) -> Function:

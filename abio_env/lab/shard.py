@@ -10,7 +10,7 @@ from abio_env.lab.evidence import Vector
 
 
 class Shard:
-    """`envs` says which env each row holds, or NOTHING. All that is passed in runs over the envs."""
+    """`envs` says which env each row holds, or NOTHING. The arrays passed in are by env."""
 
     def __init__(self, pool: Pool, encoding: Encoding, envs: Integers) -> None:
         self.envs, self._encoding = envs, encoding

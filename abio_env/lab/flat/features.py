@@ -12,7 +12,15 @@ from abio_env.chemistry.laws import inhibits
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into, zero
-from abio_env.lab.evidence import NOISE_FLOOR, bounded, log_ratio, note_ends, resting_flow, scale_of, write_allowances
+from abio_env.lab.evidence import (
+    NOISE_FLOOR,
+    bounded,
+    log_ratio,
+    note_ends,
+    resting_flow,
+    scale_of,
+    write_allowances,
+)
 from abio_env.lab.flat.actions import write_mask
 from abio_env.lab.flat.layout import FEATURES, Feature, Global, Memory, Vector
 from abio_env.lab.moves import Verb

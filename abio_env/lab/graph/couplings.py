@@ -28,7 +28,7 @@ def forget_couplings(memory: Memory) -> None:
 
 @kernel
 def note_levels(view: View, memory: Memory) -> None:
-    """Take in the turn's end: the mean level and surprise over the turn, and how the latter moved."""
+    """Take in a turn's end: its mean level and surprise, and how far the surprise moved."""
     molecules = len(view.readings)
     levels, surprises = memory.fit[-3], memory.fit[-2]
     for species in range(molecules):

@@ -48,7 +48,7 @@ class Curriculum:
         self.set_weights(np.ones(len(tasks)) if weights is None else weights)
 
     def set_weights(self, weights: ArrayLike) -> None:
-        """Draw later episodes in these proportions: by task, by course, or by task and difficulty."""
+        """Draw later episodes in these shares: by task, by course, or by task and difficulty."""
         given, (tasks, difficulties) = np.array(weights, float), self._shape
         if given.shape == (tasks,):
             given = given.repeat(difficulties)

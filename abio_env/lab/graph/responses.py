@@ -74,7 +74,8 @@ def _row_of(memory: Memory, slot: int) -> int:
     zero(memory.levers[row : row + 1])
     zero(memory.pairs[row])
     for other in range(tally.levers):
-        memory.covariances[row, other] = memory.covariances[other, row] = float(other == row)
+        memory.covariances[row, other] = memory.covariances[other, row] = 0.0
+    memory.covariances[row, row] = 1.0
     memory.levers[row].slot = slot
     memory.vector[frame.levers + row] = (1 + slot) * LINK
     start = frame.responses + row * frame.molecules * RESPONSES

@@ -98,7 +98,7 @@ def _read(view: View, slot: int, notes: Record, out: Vector) -> None:
         notes.setting = max((notes.setting + faint) * math.exp(notes.smoothed) - faint, 0.0)
     level = notes.drive + notes.smoothed
     out[Feature.LEVEL.value], out[Feature.TREND.value] = squashed(level), squashed(level - before)
-    # The model knows nothing of what drives a molecule that it leaves out, so its readings stand in.
+    # The model does not know what drives a molecule that it leaves out, so readings stand in.
     driven = (driven + (notes.drive if notes.modelled else notes.smoothed)) / 2
     notes.felt = _REMEMBERED * notes.felt + (1.0 - _REMEMBERED) * max(driven, _LOWEST_DRIVE)
     if notes.limited:
@@ -149,7 +149,9 @@ def _regress(view: View, memory: Memory, role: int, focus: int, feature: int) ->
         return
     notes, watched = memory.notes, memory.notes[focus]
     expected = view.expected[focus] if watched.modelled else watched.scale
-    residual, precision = _residual(view.readings[focus], expected, watched.scale, view.noise[focus])
+    residual, precision = _residual(
+        view.readings[focus], expected, watched.scale, view.noise[focus]
+    )
     for slot in range(len(view.caps)):
         drive = notes[slot].felt if slot < len(view.readings) else _flux_felt(notes, notes[slot])
         sums, out = memory.effects[role, slot], memory.vector[slot * FEATURES + feature :]

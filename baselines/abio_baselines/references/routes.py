@@ -104,6 +104,7 @@ class RouteSteerer(RouteFinder):
     def changes(self, rates: Floats) -> list[Experiment]:
         """The interventions that these rates need, with the cuts first."""
         caps = self.view.caps[self.feeds]
+        rates = np.array([*map(self.attainable, self.feeds, rates)])
         gaps = np.minimum(rates, caps) - self.rates()
         needed = np.isin(self.feeds, self.levers()) & (np.abs(gaps) > _CLOSE_ENOUGH * caps)
         return [
