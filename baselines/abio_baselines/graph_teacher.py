@@ -31,7 +31,7 @@ class GraphTeacher:
 
     def __init__(self, envs: Any, seed: int = 0, factory: Factory = reference) -> None:
         batched = isinstance(envs, VectorEnv)
-        self._sights = envs.unwrapped.sights if batched else envs.get_wrapper_attr("sights")  # type: ignore[attr-defined]
+        self._sights = envs.unwrapped.sights if batched else envs.get_wrapper_attr("sights")
         self._seed, self._factory = seed, factory
         self._tutors: dict[int, _Tutor] = {}
         self._contexts: dict[Any, tuple[Any, Any]] = {}
@@ -92,7 +92,9 @@ class _Tutor:
 
     def _ask(self, sight: Sight, info: dict[str, Any]) -> None:
         def attainable(slot: int, value: float) -> float:
-            return spelling.nearest_setting(sight, slot, value)[1]
+            present = float(sight.memory.notes["setting"][slot])
+            _, nearest = spelling.nearest_setting(sight, slot, value)
+            return min(present, nearest, key=lambda setting: abs(setting - value))
 
         self._agent.attainable = attainable  # type: ignore[method-assign]
         self.choice = self._agent.act(as_observation(sight.view), info)

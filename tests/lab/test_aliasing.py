@@ -33,7 +33,7 @@ def test_sorting_the_briefs_slots_changes_no_score():
 )
 def test_a_single_env(task, view):
     clean, spoilt = make(task, view), make(task, view)
-    actions = [0, 3, 9] if view == "flat" else ['{"verb": "wait", "duration": 2}'] * 3
+    actions = [0, 3, 9] if view in ("flat", "graph") else ['{"verb": "wait", "duration": 2}'] * 3
     for call in [
         lambda env: env.reset(seed=0),
         *(lambda env, a=a: env.step(a) for a in actions),

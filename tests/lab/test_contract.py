@@ -1,4 +1,4 @@
-"""What every registered task owes to Gymnasium and to its three views."""
+"""What every registered task owes to Gymnasium and to its views."""
 
 import copy
 import dataclasses
@@ -13,8 +13,10 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
 from abio_env.lab.batch import Batch
+from abio_env.lab.graph.layout import Feature
 from abio_env.tasks.registry import get_task
 from support.episodes import (
+    ARRAY_VIEWS,
     FLAT_TASKS,
     TASKS,
     VIEWS,
@@ -27,6 +29,7 @@ from support.episodes import (
 
 every_task = pytest.mark.parametrize("task", TASKS)
 every_flat_task = pytest.mark.parametrize("task", FLAT_TASKS)
+every_array_view = pytest.mark.parametrize("view", ARRAY_VIEWS)
 every_view = pytest.mark.parametrize("view", VIEWS)
 
 
@@ -72,9 +75,10 @@ def flat_episode(env, seed):
 
 
 @every_flat_task
-def test_the_same_actions_score_the_same_in_every_view(task):
-    flat, typed, text = (make(task, view) for view in ("flat", "typed", "text"))
-    for seed in range(12):
+@pytest.mark.parametrize(("view", "episodes"), [("flat", 12), ("graph", 4)])
+def test_the_same_actions_score_the_same_in_every_view(task, view, episodes):
+    flat, typed, text = (make(task, each) for each in (view, "typed", "text"))
+    for seed in range(episodes):
         ending = flat_episode(flat, seed)
         actions = [attempt["action"] for attempt in flat.get_wrapper_attr("transcript")]
         spoken = [f"I think so.\n```json\n{json.dumps(action)}\n```" for action in actions]
@@ -95,8 +99,9 @@ def test_the_true_answer_scores_full_marks_and_idling_nothing(task):
 
 @every_flat_task
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-def test_the_native_vector_env_matches_sync(task, mode):
-    env_id, dials = get_task(task).env_id("flat"), {"num_worlds": 5, "budget": 16}
+@every_array_view
+def test_the_native_vector_env_matches_sync(task, mode, view):
+    env_id, dials = get_task(task).env_id(view), {"num_worlds": 5, "budget": 16}
     native = gym.make_vec(env_id, 4, autoreset_mode=mode, threads=2, **dials)
     sync = gym.make_vec(env_id, 4, "sync", vector_kwargs={"autoreset_mode": mode}, **dials)
     ours, theirs = native.reset(seed=7), sync.reset(seed=7)
@@ -117,7 +122,7 @@ def test_a_copy_continues_identically(view, clone):
     env = make("intervene", view, num_worlds=3)
     env.action_space.seed(0)
     env.reset(seed=3)
-    env.step(0 if view == "flat" else '{"verb": "intervene", "lever": "m01", "value": 0}')
+    env.step(0 if view in ARRAY_VIEWS else '{"verb": "intervene", "lever": "m01", "value": 0}')
     twin = clone(env)
     for _ in range(30):
         action = env.action_space.sample()
@@ -127,14 +132,19 @@ def test_a_copy_continues_identically(view, clone):
             assert_same(twin.reset(), env.reset())
 
 
-def test_a_pickled_vector_env_continues_identically():
-    envs = gym.make_vec("abio/Diagnose-Flat-v0", 4, threads=2)
+@pytest.mark.parametrize("name", ["Diagnose-Flat", "Diagnose-Graph", "Mixed-Graph"])
+def test_a_pickled_vector_env_continues_identically(name):
+    envs = gym.make_vec(f"abio/{name}-v0", 4, threads=2)
     envs.reset(seed=0)
     envs.step(np.arange(4))
     twin = pickle.loads(pickle.dumps(envs))
     for _ in range(10):
         actions = envs.action_space.sample()
         assert_same(twin.step(actions), envs.step(actions))
+
+
+def what_slots_are(arrays):
+    return arrays["slots"][:, : Feature.SIZE], arrays["wiring"], arrays["globals"]
 
 
 @every_flat_task
@@ -153,6 +163,7 @@ def test_changing_only_a_secret_changes_nothing_that_is_shown(task):
 
     typed, flat = make(task), make(task, "flat")
     other_typed, other_flat = with_other_secret("typed"), with_other_secret("flat")
+    graph, other_graph = make(task, "graph"), with_other_secret("graph")
     truths_differ = False
     for seed in range(10):
         (seen, info), (other_seen, other_info) = (
@@ -162,6 +173,14 @@ def test_changing_only_a_secret_changes_nothing_that_is_shown(task):
         assert info == other_info
         assert_same(seen["slots"], other_seen["slots"])
         assert_same(flat.reset(seed=seed)[1], other_flat.reset(seed=seed)[1])
+        (arrays, info), (other_arrays, other_info) = (
+            env.reset(seed=seed) for env in (graph, other_graph)
+        )
+        assert_same(info, other_info)
+        # The Graph view is made from the typed one, so only the readings may move it.
+        if np.array_equal(seen["readings"], other_seen["readings"]):
+            assert_same(arrays, other_arrays)
+        assert_same(*(what_slots_are(each) for each in (arrays, other_arrays)))
         truths = [env.get_wrapper_attr("truth")() for env in (typed, other_typed)]
         truths_differ |= truths[0] != truths[1]
     assert truths_differ
@@ -201,7 +220,7 @@ def test_async_text_gives_the_right_strings_or_raises():
 
 @every_view
 def test_rendering_shows_readings_and_marks_actions(view):
-    actions = [0] if view == "flat" else ['{"verb": "measure", "probe": "m01"}']
+    actions = [0] if view in ARRAY_VIEWS else ['{"verb": "measure", "probe": "m01"}']
     text, picture = (
         make("diagnose", view, observability=1, render_mode=mode) for mode in ("ansi", "rgb_array")
     )

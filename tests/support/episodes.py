@@ -10,7 +10,8 @@ from abio_env.tasks.registry import all_tasks, get_task
 TASKS = [name for name, task in all_tasks().items() if task.function.__module__.startswith("abio_")]
 # Those whose answer is made of picks have a Flat id, and worlds in rows. The rest have own tests.
 FLAT_TASKS = [name for name in TASKS if "flat" in get_task(name).views]
-VIEWS = ("typed", "flat", "text")
+VIEWS = ("typed", "flat", "graph", "text")
+ARRAY_VIEWS = ("flat", "graph")  # those that take one masked choice
 WAIT = {"verb": "wait"}
 
 

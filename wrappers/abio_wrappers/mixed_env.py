@@ -49,9 +49,7 @@ class MixedEnv(gymnasium.Env[Arrays, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Arrays, Info]:
         refuse_unknown_options(options, OPTIONS)
-        given = {
-            name: one.item() for name, one in self._curriculum.checked(**options or {}).items()
-        }
+        given = {name: ones[0] for name, ones in self._curriculum.read(options, 1).items()}
         super().reset(seed=seed)
         course, level = self._curriculum.draw(self.np_random, **given)
         self._labels = self._curriculum.labels(course, level)

@@ -77,4 +77,4 @@ def _guarded(task: str, **dials: Any) -> Env:
 
 
 for _maker in (make_typed, make_text, make_flat, make_graph):
-    _maker.metadata = METADATA  # type: ignore[attr-defined]
+    _maker.metadata = METADATA  # type: ignore[union-attr]

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from abio_env.arrays import Integers
 from abio_env.lab.groups import refuse_empty_groups
 from abio_env.tasks.dials import DialError
 from abio_env.tasks.registry import all_tasks, get_task
@@ -64,18 +63,22 @@ class Curriculum:
 
     def replay(self, course: ArrayLike, level: ArrayLike) -> None:
         """Ask for one level again, or for several. The next episodes to begin take them in turn."""
-        courses, levels = np.broadcast_arrays(*self.checked(course=course, level=level).values())
-        self._asked.extend(zip(courses.ravel().tolist(), levels.ravel().tolist(), strict=True))
+        count = np.size(level) if np.ndim(level) else np.size(course)
+        self._asked.extend(
+            zip(*self.read({"course": course, "level": level}, count).values(), strict=True)
+        )
 
-    def checked(self, **options: Any) -> dict[str, Integers]:
-        """The `course` and the `level` among these, as arrays. Raises ValueError."""
-        found = {name: np.asarray(options[name]) for name in OPTIONS if name in options}
+    def read(self, options: dict[str, Any] | None, count: int) -> dict[str, list[int]]:
+        """The `course` and the `level` among these, for so many episodes. Raises ValueError."""
+        found = {name: np.asarray(options[name]) for name in OPTIONS if options and name in options}
         for name, values in found.items():
-            count = len(self.courses) if name == "course" else LEVELS
+            limit = len(self.courses) if name == "course" else LEVELS
             whole = values.dtype.kind in "iu" or not values.size
-            if not (whole and ((values >= 0) & (values < count)).all()):
-                raise ValueError(f"a {name} is a whole number from 0 to {count - 1}")
-        return found
+            if not (whole and ((values >= 0) & (values < limit)).all()):
+                raise ValueError(f"a {name} is a whole number from 0 to {limit - 1}")
+            if values.shape not in ((), (count,)):
+                raise ValueError(f"give one {name}, or one for each of {count} episodes")
+        return {name: np.broadcast_to(values, count).tolist() for name, values in found.items()}
 
     def draw(
         self, random: np.random.Generator, course: int | None = None, level: int | None = None

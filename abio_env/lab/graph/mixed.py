@@ -52,11 +52,7 @@ class MixedVectorEnv(GraphBatch):
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
         """The options `course` and `level` take one number for all envs, or one for each."""
-        options = dict(options or {})
-        for name, values in self._curriculum.checked(**options).items():
-            if values.shape not in ((), (self.num_envs,)):
-                raise ValueError(f"give one {name}, or one for each of {self.num_envs} envs")
-            options[name] = np.broadcast_to(values, self.num_envs).tolist()
+        options = (options or {}) | self._curriculum.read(options, self.num_envs)
         return super().reset(seed=seed, options=options)
 
     def call(self, name: str) -> tuple[Any, ...]:
