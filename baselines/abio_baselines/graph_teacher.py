@@ -1,5 +1,6 @@
 """The reference agents as teachers: their next moves, as the Graph view's actions."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,14 @@ class GraphTeacher:
         # By env, the action behind the last advice, before it was fitted to the Graph view's.
         self.choices: list[Action | None] = []
 
-    def advise(self) -> Integers:
-        """A legal action for each env. Where the episode has ended, it is a Wait."""
+    def advise(self, envs: Iterable[int] | None = None) -> Integers:
+        """A legal action for each env. It is a Wait outside `envs`, and after an episode's end."""
         sights = self._sights()
+        asked = set(range(len(sights)) if envs is None else envs)
         advice, self.choices = np.full(len(sights), WAIT), [None] * len(sights)
         for env, sight in enumerate(sights):
-            if sight is None:
+            if sight is None or env not in asked:
+                self._tutors.pop(env, None)
                 continue
             turn = sight.view.status[Status.TURN]
             if turn == 0 and (env not in self._tutors or (sight.memory.picks == NOTHING).all()):

@@ -220,7 +220,7 @@ def test_async_text_gives_the_right_strings_or_raises():
 
 @every_view
 def test_rendering_shows_readings_and_marks_actions(view):
-    actions = [0] if view in ARRAY_VIEWS else ['{"verb": "measure", "probe": "m01"}']
+    actions = [{"flat": 0, "graph": 3}.get(view, '{"verb": "measure", "probe": "m01"}')]
     text, picture = (
         make("diagnose", view, observability=1, render_mode=mode) for mode in ("ansi", "rgb_array")
     )
