@@ -64,10 +64,6 @@ class Task:
         return _versions(self.name)[-1] == self.version
 
     @property
-    def is_built_in(self) -> bool:
-        return self.function.__module__.startswith(_BUILT_IN)
-
-    @property
     def doc(self) -> str:
         return inspect.getdoc(self.function) or ""
 

@@ -37,8 +37,7 @@ class LabVecEnv(VecEnv):
     def reset(self) -> Vector:
         options = {name: value for given in self._options for name, value in given.items()}
         self._reset_options()
-        vectors: Vector
-        vectors, _ = self.env.reset(seed=self._seeds, options=options)
+        vectors: Vector = self.env.reset(seed=self._seeds, options=options)[0]
         self._reset_seeds()
         self._lengths[:] = self._returns[:] = 0
         return vectors
