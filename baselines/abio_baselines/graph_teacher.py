@@ -9,13 +9,12 @@ from gymnasium.vector import VectorEnv
 from abio_baselines.context import AgentContext, Factory
 from abio_baselines.scientist import reference
 from abio_baselines.typed_agent import Experiment, TypedAgent
-from abio_env import Commit, Intervene, Measure
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.actions import Action
 from abio_env.lab.brief import build_brief
 from abio_env.lab.graph import spelling
-from abio_env.lab.graph.layout import MEASURE, WAIT, slot_action
+from abio_env.lab.graph.layout import WAIT
 from abio_env.lab.graph.sight import Sight
 from abio_env.lab.lexicon import Lexicon, action_space
 from abio_env.lab.moves import Verb
@@ -84,13 +83,7 @@ class _Tutor:
             done = {Verb.MEASURE: (slot,), Verb.INTERVENE: (slot, value)}.get(verb, ())
             self._agent.last = Experiment(Verb(verb), *done)
             self._ask(sight, {"outcome": {"accepted": True}})
-        move, action = self._move, WAIT
-        if isinstance(self.choice, Commit):
-            action = spelling.next_pick(sight, move.answer)
-        elif isinstance(self.choice, Measure):
-            action = slot_action(move.slot, MEASURE)
-        elif isinstance(self.choice, Intervene):
-            action, _ = spelling.nearest_setting(sight, move.slot, move.value)
+        action = spelling.next_action(sight, self._move)
         return action if sight.mask[action] else WAIT
 
     def _ask(self, sight: Sight, info: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from abio_env.lab.env import LabEnv, Observation
 from abio_env.lab.evidence import Vector
 from abio_env.lab.graph.encoding import GraphEncoding
 from abio_env.lab.graph.sight import Sight
+from abio_env.lab.graph.spelling import next_action
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.encoded_view import EncodedView
 from abio_wrappers.opaque_names import OpaqueNames
@@ -28,8 +29,16 @@ class GraphView(EncodedView[dict[str, Vector]]):
 
     def sights(self) -> list[Sight | None]:
         """For a teacher: a list of one, with None once the episode has ended."""
-        sight = Sight(self.lab.setup, self._view, self._memory, self._mask, self.speaker.order[1])
-        return [None if self._ended else sight]
+        return [None if self._ended else self._sight]
+
+    def action_for(self, action: object) -> int:
+        """The action nearest to a typed or JSON one. A Commit takes several: ask after each."""
+        return next_action(self._sight, self.speaker.lexicon.parse(action))
+
+    @property
+    def _sight(self) -> Sight:
+        self.lab.require_episode()
+        return Sight(self.lab.setup, self._view, self._memory, self._mask, self.speaker.order[1])
 
 
 def audited(lab: LabEnv) -> gymnasium.Env[Any, Any]:

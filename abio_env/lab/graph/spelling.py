@@ -7,6 +7,7 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.lab.graph.actions import settings
 from abio_env.lab.graph.layout import (
     COMMIT,
+    MEASURE,
     NEXT_EDGE,
     NUDGE_DOWN,
     NUDGE_UP,
@@ -14,10 +15,26 @@ from abio_env.lab.graph.layout import (
     PICK_PRODUCT,
     REST,
     SLOT_ACTIONS,
+    WAIT,
     slot_action,
 )
 from abio_env.lab.graph.sight import Sight
+from abio_env.lab.moves import Move, Verb
 from abio_env.tasks.answers.picks import EDGE
+
+
+def next_action(sight: Sight, move: Move) -> int:
+    """The action nearest to a move. A Commit takes several: ask again after each."""
+    if move.verb == Verb.COMMIT:
+        return _next_pick(sight, move.answer)
+    if move.verb == Verb.WAIT:
+        return WAIT
+    if move.verb == Verb.MEASURE and move.slot >= 0:
+        return slot_action(move.slot, MEASURE)
+    in_table = 0 <= move.slot < len(sight.view.caps)
+    if move.verb == Verb.INTERVENE and in_table and 0 <= move.value < np.inf:
+        return nearest_setting(sight, move.slot, move.value)[0]
+    return NEXT_EDGE + int(sight.mask[NEXT_EDGE:].argmin())  # one that will be rejected too
 
 
 def nearest_setting(sight: Sight, slot: int, value: float) -> tuple[int, float]:
@@ -31,7 +48,7 @@ def nearest_setting(sight: Sight, slot: int, value: float) -> tuple[int, float]:
     return slot_action(slot, REST + best), float(values[best])
 
 
-def next_pick(sight: Sight, answer: Integers | None) -> int:
+def _next_pick(sight: Sight, answer: Integers | None) -> int:
     """The next action on the way from the picks so far to this answer, and at last the Commit."""
     picks, cursor = sight.memory.picks, int(sight.memory.cursor[0])
     slots = [] if answer is None else answer.tolist()
