@@ -156,11 +156,13 @@ def structural_name(species: int) -> str:
 
 @kernel
 def reaction_slot(world: World, reaction: int) -> int:
+    """The slot of the reaction with this index, as `world.key` takes it."""
     return int(world.rules["molecules"] + reaction)
 
 
 @kernel
 def option_slot(world: World, option: int) -> int:
+    """The slot of the word with this index in the plan's `options`, as `world.key` takes it."""
     return int(world.rules["molecules"] + world.rules["reactions"] + option)
 
 
@@ -173,7 +175,10 @@ def terms_at(world: World, slot: int) -> Record:
 
 @kernel
 def disclose(world: World, species: int, reactions: int) -> None:
-    """Put the first so many species and reactions into the model, as they stand now."""
+    """Copy the first `species` levels and `reactions` rows, as they are now, to the brief's model.
+
+    Whatever the drafter changes in the true chemistry afterwards is a secret.
+    """
     for index in range(species):
         world.model_levels[index] = world.levels[index]
     for index in range(reactions):
@@ -183,7 +188,10 @@ def disclose(world: World, species: int, reactions: int) -> None:
 
 @kernel
 def offer_levers(world: World, species: int, reactions: int) -> None:
-    """Make levers of the first so many species and reactions. A cap tells its resting value."""
+    """Make levers of the first so many species and reactions.
+
+    Each cap is a fixed multiple of the present value, so an agent can work that value out.
+    """
     for index in range(species):
         world.species_terms[index]["cap"] = LEVER_RANGE * world.levels[index]
     for index in range(reactions):
@@ -192,7 +200,7 @@ def offer_levers(world: World, species: int, reactions: int) -> None:
 
 @kernel
 def relocate(places: Integers, slot: int) -> int:
-    """A slot under one row of an order. Options, and slots that do not exist, stay as they are."""
+    """Where `places` moves a slot. Options, and slots that do not exist, stay as they are."""
     return int(places[slot]) if 0 <= slot < len(places) else slot
 
 
