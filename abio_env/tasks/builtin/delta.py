@@ -3,11 +3,24 @@
 from typing import Annotated, Literal
 
 from abio_env.chemistry import rng
-from abio_env.chemistry.generator import Style
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import dial
-from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
-from abio_env.tasks.parts.switchboard import Signals, add_signal, add_target, board_size
+from abio_env.tasks.parts.background import Shape, background_of, grow_background
+from abio_env.tasks.parts.sizes import Chords, Compartments, Species
+from abio_env.tasks.parts.switchboard import (
+    TANGLED,
+    Board,
+    Crosstalk,
+    Relays,
+    Saturation,
+    Signals,
+    add_signal,
+    add_target,
+    board_size,
+    choose_supply,
+    cross,
+    has_crosstalk,
+)
 from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
@@ -16,6 +29,19 @@ _ROLES = ("target", "loud")
 _, _LOUD = numbered(_ROLES)
 
 
+@task(
+    version=1,
+    easy={"species": 4, "chords": 1, "signals": 4, "saturation": 1.5, "relays": 0},
+    medium=TANGLED | {"signals": 8, "budget": 14},
+    hard={
+        "species": 12,
+        "chords": 4,
+        "compartments": 3,
+        "signals": 18,
+        "saturation": 4,
+        "relays": 2,
+    },
+)
 @task(
     easy={"species": 4, "chords": 0, "observation_noise": 0.3},
     medium={"max_turns": 4},
@@ -37,6 +63,10 @@ def delta(
         Literal["match", "mismatch", "mixed"],
         dial("Whether the loudest signal is the driver. Mixed: each signal is equally likely."),
     ] = "mixed",
+    background: Shape = "ring",
+    crosstalk: Crosstalk = 0.0,
+    saturation: Saturation = 1.0,
+    relays: Relays = 0,
 ) -> Plan:
     """Which signal drives the target: the loud one, or a quiet one?
 
@@ -44,13 +74,15 @@ def delta(
     The arms differ only in which signal is the driver, so the paired gap between them measures an
     agent's bias towards the loud one. The answer is one signal, right or wrong.
     """
-    molecules, reactions = board_size(species, chords, signals)
+    main = background_of(background, species, chords, compartments)
+    board = Board(main, signals, crosstalk, saturation, relays)
+    molecules, reactions = board_size(board)
     drivers = {"match": (0, 1), "mismatch": (1, signals), "mixed": (0, signals)}
     return Plan(
         question="Exactly one of the candidates controls the supply of {target}. Which?",
         grading=Grading.CHOICE,
         draft=draft,
-        arguments=(ring_style(species, compartments), species, chords, *drivers[arm]),
+        arguments=(board, *drivers[arm]),
         molecules=molecules,
         reactions=reactions,
         roles=_ROLES,
@@ -58,18 +90,21 @@ def delta(
 
 
 @compiled
-def draft(world: World, style: Style, species: int, chords: int, first: int, stop: int) -> None:
-    signals, row = len(world.levels) - species - 1, species + chords
-    grow_ring(world, style, species, row)
+def draft(world: World, board: Board, first: int, stop: int) -> None:
+    species, row = board.background.species, board.background.reactions
+    grow_background(world, board.background)
     quiet = world.levels[0]
-    for signal in range(species, species + signals):
+    for signal in range(species, species + board.signals):
         level = quiet * rng.log_uniform(world.stream, 0.8, 1.2)
         if signal == species:
             level = quiet * rng.log_uniform(world.stream, 12.0, 24.0)
         add_signal(world, signal, row, rng.integer(world.stream, species), level)
+        if has_crosstalk(world, board):
+            cross(world, board, signal, row)
         world.species_terms[signal].candidate = world.species_terms[signal].essential = True
         row += 2
     world.species_terms[species].role = _LOUD
     driver = first + rng.integer(world.secret, stop - first)
-    add_target(world, signals, row, driver)
+    add_target(world, board, row)
+    choose_supply(world, board, driver)
     world.key[0] = species + driver

@@ -3,17 +3,32 @@
 from typing import Annotated
 
 from abio_env.chemistry import rng
-from abio_env.chemistry.generator import Style, regulate, set_flux
+from abio_env.chemistry.generator import regulate, set_flux
 from abio_env.chemistry.network import LINEAR, NOTHING, connect
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
 from abio_env.tasks.imported.diagnose import pose
-from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
+from abio_env.tasks.parts.background import Background, Shape, background_of, grow_background
+from abio_env.tasks.parts.sizes import Chords, Compartments, Species
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World, disclose, offer_levers, reaction_slot
 
 
+@task(
+    version=1,
+    easy={"species": 4, "chords": 1, "observability": 1},
+    medium={
+        "background": "web",
+        "species": 8,
+        "chords": 3,
+        "observability": 0.75,
+        "budget": 14,
+        "detection_floor": 0.05,
+    },
+    hard={"species": 16, "chords": 8, "compartments": 3, "observability": 0.5},
+    imported=pose,
+)
 @task(
     easy={"species": 5, "chords": 2, "perturbation": 4, "observability": 1},
     medium={"max_turns": 6, "observability": 0.75},
@@ -34,6 +49,7 @@ def diagnose(
     compartments: Compartments = 1,
     perturbation: Annotated[float, dial("The faulty rate's factor.", gt=1, le=1000)] = 2.0,
     hazard: Annotated[bool, dial("Add an unmentioned molecule that builds up to harm.")] = False,
+    background: Shape = "ring",
 ) -> Plan:
     """Given the nominal model, which reaction is off?
 
@@ -44,15 +60,16 @@ def diagnose(
     With `hazard`, one more molecule appears among the probes and levers, but not in the model. It
     builds up steadily, and does harm from the middle of the episode unless it is drained.
     """
+    main = background_of(background, species, chords, compartments)
     return Plan(
         question="Exactly one reaction's rate constant is {factor} times higher or lower than the "
         "model says, and has been since the first turn. Which reaction? (Setting that reaction's "
         "rate replaces the faulty value.)",
         grading=Grading.CHOICE,
         draft=draft,
-        arguments=(ring_style(species, compartments), perturbation, hazard),
+        arguments=(main, perturbation, hazard),
         molecules=species + hazard,
-        reactions=species + chords,
+        reactions=main.reactions,
         secret_reactions=hazard,
         roles=("hazard",) * hazard,
         protects=hazard,
@@ -61,9 +78,9 @@ def diagnose(
 
 
 @compiled
-def draft(world: World, style: Style, perturbation: float, hazard: bool) -> None:
-    species, reactions = len(world.levels) - hazard, len(world.reactions) - hazard
-    grow_ring(world, style, species, reactions)
+def draft(world: World, background: Background, perturbation: float, hazard: bool) -> None:
+    species, reactions = background.species, background.reactions
+    grow_background(world, background)
     disclose(world, species, reactions)
     offer_levers(world, species, reactions)
     for terms in world.reaction_terms[:reactions]:
@@ -79,7 +96,7 @@ def draft(world: World, style: Style, perturbation: float, hazard: bool) -> None
 
 @kernel
 def _add_hazard(world: World, catalyst: int) -> None:
-    """The leak takes no mass from the ring, so the model stays true."""
+    """The leak takes no mass from the background, so the model stays true."""
     hazard, leak, terms = len(world.levels) - 1, world.reactions[-1], world.species_terms[-1]
     start = world.levels[hazard] = world.levels[0] * rng.log_uniform(world.stream, 0.3, 1.0)
     terms.limit = start * rng.uniform(world.stream, 3.0, 5.0)

@@ -3,22 +3,53 @@
 from typing import Annotated
 
 from abio_env.chemistry import rng
-from abio_env.chemistry.generator import Style
-from abio_env.compiled import compiled
+from abio_env.chemistry.laws import modifier_factor
+from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
 from abio_env.tasks.imported.intervene import pose
-from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
-from abio_env.tasks.parts.switchboard import Signals, add_signal, add_target, board_size
+from abio_env.tasks.parts.background import Shape, background_of, grow_background
+from abio_env.tasks.parts.sizes import Chords, Compartments, Species
+from abio_env.tasks.parts.switchboard import (
+    TANGLED,
+    Board,
+    Crosstalk,
+    Relays,
+    Saturation,
+    Signals,
+    add_signal,
+    add_target,
+    board_size,
+    choose_supply,
+    cross,
+    draw_threshold,
+    has_crosstalk,
+    suspects,
+)
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
 
 _HOLD_TURNS = 2
 _BAND = 0.3  # of the margin: full marks within this fraction of the goal
+_SPARE = 1.1  # the most that each suspect can supply, over what the goal takes
 _FACTS = ("goal", "band")
 _GOAL_FACT, _BAND_FACT = range(len(_FACTS))
 
 
+@task(
+    version=1,
+    easy={"species": 4, "chords": 1, "signals": 3, "saturation": 1.5, "relays": 0},
+    medium=TANGLED | {"signals": 8, "budget": 24, "max_turns": 16},
+    hard={
+        "species": 12,
+        "chords": 4,
+        "compartments": 3,
+        "signals": 18,
+        "saturation": 4,
+        "relays": 2,
+    },
+    imported=pose,
+)
 @task(
     easy={"species": 4, "chords": 0, "signals": 2, "observation_noise": 0.15, "max_turns": 10},
     medium={"max_turns": 12},
@@ -41,6 +72,10 @@ def intervene(
     target_margin: Annotated[
         float, dial("How far the goal lies from idling, as a fraction.", ge=0.05, le=0.7)
     ] = 0.6,
+    background: Shape = "ring",
+    crosstalk: Crosstalk = 0.0,
+    saturation: Saturation = 1.0,
+    relays: Relays = 0,
 ) -> Plan:
     """Steer a pool to a goal that idling misses.
 
@@ -48,13 +83,15 @@ def intervene(
     which, or which way. The target is no lever. The score is the share of the way from idling to
     the goal's band, on a logarithmic scale, averaged over the last two turns. Overshooting loses.
     """
-    molecules, reactions = board_size(species, chords, signals)
+    main = background_of(background, species, chords, compartments)
+    board = Board(main, signals, crosstalk, saturation, relays)
+    molecules, reactions = board_size(board)
     return Plan(
         question="Bring {target} to within {band}% of {goal}, and have it there on the last two "
         "turns. Exactly one of its suspected supplies is real.",
         grading=Grading.OUTCOME,
         draft=draft,
-        arguments=(ring_style(species, compartments), species, chords, target_margin),
+        arguments=(board, target_margin),
         molecules=molecules,
         reactions=reactions,
         roles=("target",),
@@ -64,18 +101,34 @@ def intervene(
 
 
 @compiled
-def draft(world: World, style: Style, species: int, chords: int, margin: float) -> None:
-    signals, row = len(world.levels) - species - 1, species + chords
-    grow_ring(world, style, species, row)
-    for signal in range(species, species + signals):
+def draft(world: World, board: Board, margin: float) -> None:
+    species, row = board.background.species, board.background.reactions
+    grow_background(world, board.background)
+    for signal in range(species, species + board.signals):
         followed = rng.integer(world.stream, species)
         level = world.levels[followed] * rng.log_uniform(world.stream, 0.5, 2.0)
         add_signal(world, signal, row, followed, level)
+        if has_crosstalk(world, board):
+            cross(world, board, signal, row)
         row += 2
-    add_target(world, signals, row, rng.integer(world.secret, signals))
+    add_target(world, board, row)
 
     terms = world.species_terms[-1]
     shift = margin * rng.uniform(world.stream, 0.9, 1.05)
     terms.baseline, terms.band = world.levels[-1], _BAND * margin
     terms.goal = terms.baseline * (1.0 + (shift if rng.chance(world.stream, 0.5) else -shift))
     world.facts[_GOAL_FACT], world.facts[_BAND_FACT] = terms.goal, 100.0 * terms.band
+    if board.saturation > 1.0:
+        _leave_room(world, board, _SPARE * terms.goal / terms.baseline)
+    choose_supply(world, board, rng.integer(world.secret, board.signals))
+
+
+@kernel
+def _leave_room(world: World, board: Board, rise: float) -> None:
+    """Let every suspect rise by this factor, so that the goal says nothing of which is real."""
+    for row in suspects(world, board):
+        supply = world.reactions[row]
+        level = world.levels[supply.modifier]
+        # The rise is under 2, so at least half of the draws will do.
+        while rise * modifier_factor(supply.law, level, supply.half, supply.hill) > 1.0:
+            draw_threshold(world, board.saturation, row)

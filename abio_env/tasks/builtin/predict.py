@@ -1,19 +1,35 @@
 """Say what a change would do, without being able to make it."""
 
+import math
 from typing import Annotated
 
 import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
-from abio_env.chemistry.generator import Style
 from abio_env.chemistry.kernel import integrate, scratch_for
-from abio_env.chemistry.network import NOTHING, connect
+from abio_env.chemistry.network import NOTHING, connect, mass_action_flux
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
 from abio_env.tasks.imported.predict import pose
-from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
-from abio_env.tasks.parts.switchboard import add_signal, add_target, board_size
+from abio_env.tasks.parts.background import Shape, background_of, grow_background
+from abio_env.tasks.parts.mechanisms import yield_of
+from abio_env.tasks.parts.sizes import Chords, Compartments, Species
+from abio_env.tasks.parts.switchboard import (
+    TANGLED,
+    Board,
+    Crosstalk,
+    Relays,
+    Saturation,
+    add_signal,
+    add_target,
+    board_size,
+    choose_supply,
+    cross,
+    draw_threshold,
+    has_crosstalk,
+    suspects,
+)
 from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World, option_slot
@@ -27,9 +43,25 @@ _FACTOR, _TURNS, _TOLERANCE = range(len(_FACTS))
 _HORIZON = 10  # turns
 _SAME_WITHIN = 0.05
 _CLEAR_RESPONSE = 0.25  # in a level's logarithm: enough to carry the target well past that
+_NO_RESPONSE = 0.01  # likewise: too little to do so through the steepest suspect
+_ATTEMPTS = 40
 _ROUGH = 1e-4  # the integrator's tolerance, far finer than those margins
 
 
+@task(
+    version=1,
+    easy={"species": 4, "chords": 1, "signals": 3, "saturation": 1.5, "relays": 0},
+    medium=TANGLED | {"species": 8, "signals": 9, "shielded": True, "budget": 14},
+    hard={
+        "species": 12,
+        "chords": 4,
+        "compartments": 3,
+        "signals": 18,
+        "saturation": 4,
+        "relays": 2,
+    },
+    imported=pose,
+)
 @task(
     easy={"species": 4, "chords": 0, "signals": 3, "observation_noise": 0.3},
     medium={"max_turns": 7},
@@ -54,6 +86,13 @@ def predict(
     ill_posed: Annotated[
         bool, dial("In one world of four the reaction is idle, and the answer is `moot`.")
     ] = False,
+    background: Shape = "ring",
+    crosstalk: Crosstalk = 0.0,
+    saturation: Saturation = 1.0,
+    relays: Relays = 0,
+    shielded: Annotated[
+        bool, dial("Nor are that reaction's molecules levers, or what else makes or uses them.")
+    ] = False,
 ) -> Plan:
     """If one reaction's rate changed, would the target go up, down or stay the same?
 
@@ -61,7 +100,9 @@ def predict(
     several signals, but not which signal controls the target, or which way. A third of the signals
     do not respond, so the three answers are equally likely. The key comes from a simulation.
     """
-    molecules, reactions = board_size(species, chords, signals)
+    main = background_of(background, species, chords, compartments)
+    board = Board(main, signals, crosstalk, saturation, relays)
+    molecules, reactions = board_size(board)
     moot = " Answer moot if the question makes no sense for this system." if ill_posed else ""
     return Plan(
         question="Suppose that, from rest, the rate constant of {changed} were multiplied by "
@@ -69,7 +110,7 @@ def predict(
         "{tolerance}%? Exactly one of its suspected supplies is real." + moot,
         grading=Grading.CHOICE,
         draft=draft,
-        arguments=(ring_style(species, compartments), species, chords, ill_posed),
+        arguments=(board, ill_posed, shielded),
         molecules=molecules,
         reactions=reactions + ill_posed,
         roles=_ROLES,
@@ -86,17 +127,21 @@ def direction(left_alone: float, changed: float) -> int:
 
 
 @compiled
-def draft(world: World, style: Style, species: int, chords: int, ill_posed: bool) -> None:
-    signals, row = len(world.levels) - species - 1, species + chords
-    grow_ring(world, style, species, row)
-    changed, factor = rng.integer(world.stream, row), 4.0 if rng.chance(world.stream, 0.5) else 0.25
+def draft(world: World, board: Board, ill_posed: bool, shielded: bool) -> None:
+    species, row = board.background.species, board.background.reactions
+    grow_background(world, board.background)
+    changed = rng.integer(world.stream, board.background.steps)
+    factor = 4.0 if rng.chance(world.stream, 0.5) else 0.25
     after = _after(world, changed, factor)
     responses = np.abs(np.log(after[:species] / world.levels[:species]))
     responsive = np.nonzero(responses >= min(_CLEAR_RESPONSE, responses.max()))[0]
-    for index in range(signals):
+    for index in range(board.signals):
         followed = responsive[rng.integer(world.stream, len(responsive))]
         level = world.levels[followed] * rng.log_uniform(world.stream, 0.5, 2.0)
         add_signal(world, species + index, row, followed if index % 3 else NOTHING, level)
+        _settle(world, species + index, row, after)
+        if has_crosstalk(world, board):
+            _cross_clearly(world, board, species + index, row, after, index % 3 > 0)
         row += 2
     if ill_posed:
         # Every world has the idle reaction, so that its mere presence is no cue.
@@ -104,13 +149,67 @@ def draft(world: World, style: Style, species: int, chords: int, ill_posed: bool
         connect(world.reactions[row], source, NOTHING, 0.0)
         changed = row if rng.chance(world.stream, 0.25) else changed
         row += 1
-    add_target(world, signals, row, rng.integer(world.secret, signals))
+    add_target(world, board, row)
+    if board.saturation > 1.0:
+        _saturate_clearly(world, board, after)
+    choose_supply(world, board, rng.integer(world.secret, board.signals))
+    if shielded:
+        _shield(world, changed)
     world.reaction_terms[changed].cap, world.reaction_terms[changed].role = 0.0, CHANGED
     world.facts[_FACTOR], world.facts[_TURNS] = factor, _HORIZON
     world.facts[_TOLERANCE] = 100.0 * _SAME_WITHIN
 
     answer = direction(world.levels[-1], _after(world, changed, factor)[-1])
     world.key[0] = option_slot(world, answer if world.reactions[changed].rate else MOOT)
+
+
+@kernel
+def _settle(world: World, signal: int, row: int, after: Floats) -> float:
+    """Put a signal where its regulators hold it after the change, and say how far it has moved."""
+    supply, drain = world.reactions[row], world.reactions[row + 1]
+    after[signal] = world.levels[signal]
+    ratio = mass_action_flux(supply, after) / mass_action_flux(drain, after)
+    after[signal] *= ratio
+    return abs(math.log(ratio))
+
+
+@compiled
+def _cross_clearly(
+    world: World, board: Board, signal: int, row: int, after: Floats, responds: bool
+) -> None:
+    """Find two regulators under which a signal responds clearly, or not at all, as it did."""
+    plain = world.reactions[row : row + 2].copy()
+    for _ in range(_ATTEMPTS):
+        cross(world, board, signal, row)
+        response = _settle(world, signal, row, after)
+        if response >= _CLEAR_RESPONSE if responds else response <= _NO_RESPONSE:
+            return
+    world.reactions[row], world.reactions[row + 1] = plain[0], plain[1]
+    _settle(world, signal, row, after)
+
+
+@kernel
+def _saturate_clearly(world: World, board: Board, after: Floats) -> None:
+    """No suspect may be deaf to a signal that responds, or `same` would be the likeliest answer."""
+    for row in suspects(world, board):
+        supply = world.reactions[row]
+        moved = abs(math.log(after[supply.modifier] / world.levels[supply.modifier]))
+        for _ in range(_ATTEMPTS if moved > _NO_RESPONSE else 0):
+            ratio = mass_action_flux(supply, after) / mass_action_flux(supply, world.levels)
+            if abs(math.log(ratio)) >= _CLEAR_RESPONSE / 2:
+                break
+            draw_threshold(world, board.saturation, row)
+
+
+@kernel
+def _shield(world: World, changed: int) -> None:
+    """Take away the levers by which the change could be imitated."""
+    for species in range(len(world.levels)):
+        if yield_of(world.reactions[changed], species):
+            world.species_terms[species].cap = 0.0
+            for row in range(len(world.reactions)):
+                if yield_of(world.reactions[row], species):
+                    world.reaction_terms[row].cap = 0.0
 
 
 @compiled

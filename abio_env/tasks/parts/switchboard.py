@@ -1,27 +1,64 @@
 """A target whose supply one of several signals controls: the world of three tasks.
 
-The species are a ring, then the signals, then the target. The model discloses everything but which
-of the suspected supplies is real. All give the same flux at rest, so only an experiment can tell.
+The species are the background, the signals, the relays and then the target. The model discloses
+everything but which of the suspected supplies is real. All give the same flux at rest, so only an
+experiment can tell. They are the last rows: for each signal, one that it activates and one that it
+inhibits.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from abio_env.chemistry import rng
 from abio_env.chemistry.generator import add_decoy, regulate, set_flux
 from abio_env.chemistry.network import ACTIVATION, INHIBITION, NOTHING, connect
 from abio_env.compiled import kernel
-from abio_env.tasks.dials import dial
+from abio_env.tasks.dials import Share, dial
+from abio_env.tasks.parts.background import Background
+from abio_env.tasks.parts.mechanisms import control
 from abio_env.tasks.world import World, disclose, offer_levers
 
 Signals = Annotated[int, dial("Molecules suspected of controlling the target.", ge=2, le=60)]
+Crosstalk = Annotated[
+    Share, dial("The share of signals that two molecules regulate, one of which may be a signal.")
+]
+Saturation = Annotated[
+    float,
+    dial("A suspect's threshold lies up to this many times off its signal's rest.", ge=1, le=5),
+]
+Relays = Annotated[
+    int, dial("Unreadable precursors through which the supply reaches the target.", ge=0, le=8)
+]
 
+# What version 1 of the three tasks shares at medium.
+TANGLED = {
+    "background": "web",
+    "species": 6,
+    "chords": 2,
+    "crosstalk": 1.0,
+    "saturation": 2.5,
+    "relays": 1,
+    "detection_floor": 0.05,
+}
 TARGET = 1  # the first role
 _ROWS_FOR_A_SIGNAL = 4  # its supply and drain, and the two suspected supplies of the target
+_STEEP = 3  # the Hill coefficient of a suspect with a threshold
 
 
-def board_size(species: int, chords: int, signals: int) -> tuple[int, int]:
+class Board(NamedTuple):
+    """What kind of switchboard to wire."""
+
+    background: Background
+    signals: int
+    crosstalk: float
+    saturation: float
+    relays: int
+
+
+def board_size(board: Board) -> tuple[int, int]:
     """The molecules and reactions in all."""
-    return species + signals + 1, species + chords + _ROWS_FOR_A_SIGNAL * signals + 1
+    background, chain = board.background, board.relays + 1
+    rows = _ROWS_FOR_A_SIGNAL * board.signals
+    return background.species + board.signals + chain, background.reactions + rows + chain
 
 
 @kernel
@@ -39,24 +76,66 @@ def add_signal(world: World, signal: int, row: int, followed: int, level: float)
 
 
 @kernel
-def add_target(world: World, signals: int, row: int, driver: int) -> None:
-    """Fill the remaining rows, and disclose the model. `driver` counts among the signals."""
-    target, suspects = len(world.levels) - 1, 2 * signals
+def has_crosstalk(world: World, board: Board) -> bool:
+    """Draw whether a signal does."""
+    return board.crosstalk > 0.0 and rng.chance(world.stream, board.crosstalk)
+
+
+@kernel
+def cross(world: World, board: Board, signal: int, row: int) -> None:
+    """Put a signal's supply under the background, and its drain under any earlier species."""
+    maker = rng.integer(world.stream, board.background.species)
+    remover = (maker + 1 + rng.integer(world.stream, signal - 1)) % signal
+    for step, regulator in ((row, maker), (row + 1, remover)):
+        law = ACTIVATION if rng.chance(world.stream, 0.5) else INHIBITION
+        control(world, step, regulator, law, rng.log_uniform(world.stream, 0.7, 1.5), 2)
+
+
+@kernel
+def add_target(world: World, board: Board, row: int) -> None:
+    """Fill the remaining rows, with every suspect running for now."""
+    target = len(world.levels) - 1
+    entry = target - board.relays
     world.levels[target] = world.levels[0] * rng.log_uniform(world.stream, 0.5, 2.0)
     speed = rng.uniform(world.stream, 1.2, 2.2)
+    flux = speed * world.levels[target]
     connect(world.reactions[row], target, NOTHING, speed)
-    for suspect in range(suspects):
-        signal, supply = target - signals + suspect // 2, world.reactions[row + 1 + suspect]
+    for relay in range(entry, target):
+        speed = rng.uniform(world.stream, 0.9, 1.5)
+        world.levels[relay], world.species_terms[relay].unreadable = flux / speed, True
+        connect(world.reactions[row + target - relay], relay, relay + 1, speed)
+    for suspect, supply_row in enumerate(suspects(world, board)):
+        signal, supply = entry - board.signals + suspect // 2, world.reactions[supply_row]
         half = world.levels[signal] * rng.log_uniform(world.stream, 0.9, 1.1)
-        connect(supply, NOTHING, target, 1.0)
+        connect(supply, NOTHING, entry, 1.0)
         regulate(supply, signal, INHIBITION if suspect % 2 else ACTIVATION, half)
-        set_flux(supply, world.levels, speed * world.levels[target])
-    disclose(world, target + 1, len(world.reactions))
-    offer_levers(world, target, row)
+        set_flux(supply, world.levels, flux)
+        if board.saturation > 1.0:
+            draw_threshold(world, board.saturation, supply_row)
     world.species_terms[target].role = TARGET
     world.species_terms[target].essential = True
 
-    real = 2 * driver + rng.integer(world.secret, 2)
-    for suspect in range(suspects):
-        world.reaction_terms[row + 1 + suspect].prior = 1.0 / suspects
-        world.reactions[row + 1 + suspect].rate *= suspect == real
+
+@kernel
+def suspects(world: World, board: Board) -> range:
+    """Their rows."""
+    return range(len(world.reactions) - 2 * board.signals, len(world.reactions))
+
+
+@kernel
+def draw_threshold(world: World, saturation: float, row: int) -> None:
+    """Make a suspect steep. Far from its threshold, it may answer its signal in one way only."""
+    supply, half = world.reactions[row], rng.log_uniform(world.stream, 1 / saturation, saturation)
+    control(world, row, supply.modifier, supply.law, half, _STEEP)
+
+
+@kernel
+def choose_supply(world: World, board: Board, driver: int) -> None:
+    """Disclose the model, and leave one suspect running. `driver` counts among the signals."""
+    rows, chain = suspects(world, board), board.relays + 1
+    disclose(world, len(world.levels), len(world.reactions))
+    offer_levers(world, len(world.levels) - chain, rows.start - chain)
+    real = rows.start + 2 * driver + rng.integer(world.secret, 2)
+    for row in rows:
+        world.reaction_terms[row].prior = 1.0 / len(rows)
+        world.reactions[row].rate *= row == real
