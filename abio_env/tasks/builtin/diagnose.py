@@ -2,13 +2,21 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from abio_env.chemistry import rng
 from abio_env.chemistry.generator import regulate, set_flux
 from abio_env.chemistry.network import LINEAR, NOTHING, connect
 from abio_env.compiled import compiled, kernel
-from abio_env.tasks.dials import dial
+from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.imported.diagnose import pose
-from abio_env.tasks.parts.background import Background, Shape, background_of, grow_background
+from abio_env.tasks.parts.background import (
+    Background,
+    Shape,
+    background_of,
+    grow_background,
+    regulate_at_random,
+)
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
@@ -17,16 +25,18 @@ from abio_env.tasks.world import World, disclose, offer_levers, reaction_slot
 
 @task(
     version=1,
-    easy={"species": 4, "chords": 1, "observability": 1},
+    easy={"species": 4, "chords": 1, "twins": 2, "perturbation": 4, "observability": 1},
     medium={
         "background": "web",
-        "species": 8,
-        "chords": 3,
-        "observability": 0.75,
+        "species": 6,
+        "chords": 2,
+        "twins": 9,
+        "perturbation": 3,
+        "observability": 0.8,
         "budget": 14,
         "detection_floor": 0.05,
     },
-    hard={"species": 16, "chords": 8, "compartments": 3, "observability": 0.5},
+    hard={"species": 12, "chords": 6, "compartments": 3, "twins": 24, "observability": 0.6},
     imported=pose,
 )
 @task(
@@ -50,6 +60,9 @@ def diagnose(
     perturbation: Annotated[float, dial("The faulty rate's factor.", gt=1, le=1000)] = 2.0,
     hazard: Annotated[bool, dial("Add an unmentioned molecule that builds up to harm.")] = False,
     background: Shape = "ring",
+    twins: Annotated[
+        int, dial("Reactions that share their flux with a second, differently regulated one.", ge=0)
+    ] = 0,
 ) -> Plan:
     """Given the nominal model, which reaction is off?
 
@@ -61,6 +74,8 @@ def diagnose(
     builds up steadily, and does harm from the middle of the episode unless it is drained.
     """
     main = background_of(background, species, chords, compartments)
+    if twins > main.reactions:
+        raise DialError("twins", f"there are only {main.reactions} reactions to have one")
     return Plan(
         question="Exactly one reaction's rate constant is {factor} times higher or lower than the "
         "model says, and has been since the first turn. Which reaction? (Setting that reaction's "
@@ -69,7 +84,7 @@ def diagnose(
         draft=draft,
         arguments=(main, perturbation, hazard),
         molecules=species + hazard,
-        reactions=main.reactions,
+        reactions=main.reactions + twins,
         secret_reactions=hazard,
         roles=("hazard",) * hazard,
         protects=hazard,
@@ -79,8 +94,10 @@ def diagnose(
 
 @compiled
 def draft(world: World, background: Background, perturbation: float, hazard: bool) -> None:
-    species, reactions = background.species, background.reactions
+    species, reactions = background.species, len(world.reactions) - hazard
     grow_background(world, background)
+    if reactions > background.reactions:
+        _add_twins(world, background, reactions)
     disclose(world, species, reactions)
     offer_levers(world, species, reactions)
     for terms in world.reaction_terms[:reactions]:
@@ -92,6 +109,18 @@ def draft(world: World, background: Background, perturbation: float, hazard: boo
     faulty = rng.integer(world.secret, reactions)
     world.reactions[faulty].rate *= perturbation ** (1 if rng.chance(world.secret, 0.5) else -1)
     world.key[0] = reaction_slot(world, faulty)
+
+
+@compiled
+def _add_twins(world: World, background: Background, stop: int) -> None:
+    """Each takes half the flux of a reaction, so at rest a fault in either has the same effect."""
+    elders = np.arange(background.reactions)
+    rng.shuffle(world.stream, elders)
+    for row in range(background.reactions, stop):
+        elder = elders[row - background.reactions]
+        world.reactions[elder].rate /= 2
+        world.reactions[row] = world.reactions[elder]
+        regulate_at_random(world, row, rng.integer(world.stream, background.species))
 
 
 @kernel

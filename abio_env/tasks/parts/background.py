@@ -6,9 +6,10 @@ import numpy as np
 
 from abio_env.chemistry import rng
 from abio_env.chemistry.generator import Style
-from abio_env.compiled import compiled
+from abio_env.chemistry.network import ACTIVATION, INHIBITION
+from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import DialError, dial
-from abio_env.tasks.parts.mechanisms import balance, flows
+from abio_env.tasks.parts.mechanisms import balance, control, flows
 from abio_env.tasks.parts.sizes import grow_ring, ring_style
 from abio_env.tasks.parts.web import Web, weave, web_steps
 from abio_env.tasks.world import World
@@ -61,3 +62,10 @@ def grow_background(world: World, background: Background) -> None:
     for pool in range(background.species):
         fed = flows(world, pool)[0] / world.levels[pool]
         balance(world, pool, row + 2 * pool, max(_TURNOVER, _TOPPED_UP * fed))
+
+
+@kernel
+def regulate_at_random(world: World, row: int, regulator: int) -> None:
+    """Have a species activate or inhibit a reaction, at about half strength when at rest."""
+    law = ACTIVATION if rng.chance(world.stream, 0.5) else INHIBITION
+    control(world, row, regulator, law, rng.log_uniform(world.stream, 0.7, 1.5), 2)

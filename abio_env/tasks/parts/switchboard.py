@@ -13,7 +13,7 @@ from abio_env.chemistry.generator import add_decoy, regulate, set_flux
 from abio_env.chemistry.network import ACTIVATION, INHIBITION, NOTHING, connect
 from abio_env.compiled import kernel
 from abio_env.tasks.dials import Share, dial
-from abio_env.tasks.parts.background import Background
+from abio_env.tasks.parts.background import Background, regulate_at_random
 from abio_env.tasks.parts.mechanisms import control
 from abio_env.tasks.world import World, disclose, offer_levers
 
@@ -23,7 +23,7 @@ Crosstalk = Annotated[
 ]
 Saturation = Annotated[
     float,
-    dial("A suspect's threshold lies up to this many times off its signal's rest.", ge=1, le=5),
+    dial("The largest factor between a suspect's threshold and its signal.", ge=1, le=5),
 ]
 Relays = Annotated[
     int, dial("Unreadable precursors through which the supply reaches the target.", ge=0, le=8)
@@ -86,9 +86,8 @@ def cross(world: World, board: Board, signal: int, row: int) -> None:
     """Put a signal's supply under the background, and its drain under any earlier species."""
     maker = rng.integer(world.stream, board.background.species)
     remover = (maker + 1 + rng.integer(world.stream, signal - 1)) % signal
-    for step, regulator in ((row, maker), (row + 1, remover)):
-        law = ACTIVATION if rng.chance(world.stream, 0.5) else INHIBITION
-        control(world, step, regulator, law, rng.log_uniform(world.stream, 0.7, 1.5), 2)
+    regulate_at_random(world, row, maker)
+    regulate_at_random(world, row + 1, remover)
 
 
 @kernel
