@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from abio_baselines.beliefs import Beliefs, disclosed_program, disclosed_reactions
+from abio_baselines.context import AgentContext
 from abio_baselines.planning import Planner, Prices
-from abio_baselines.scientist import Scientist
+from abio_baselines.scientist import Manner, Scientist
 from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status
+from abio_env.tasks.registry import get_task
 
 _CERTAIN = 0.999
 _MOST_SETTINGS = 48  # weighed on one turn, so that a large world is still quick
@@ -22,6 +24,11 @@ class Bayesian(Scientist):
 
     labels: Integers
     fractions: Sequence[float] = (0.0, 1.0)  # of a cap: the settings that experiments try
+
+    def __init__(self, context: AgentContext, manner: Manner = "reference") -> None:
+        super().__init__(context, manner)
+        # Stored runs and anchors of version 0 were played by a reference that ignores prices.
+        self._weighs_prices = get_task(context.task).version > 0
 
     def rivals(self) -> Records:
         """One network for each suspected reaction, in which it alone is real.
@@ -64,7 +71,7 @@ class Bayesian(Scientist):
         settings = [settings[i] for i in self.random.permutation(len(settings))[:_MOST_SETTINGS]]
         planner = Planner(self.beliefs, self.labels, self.probes(), self.brief["noise"])
         turns = max(1, self.turns_to_explore())
-        if self.brief["budget"] is None:
+        if self.brief["budget"] is None or not self._weighs_prices:
             return planner.most_telling(settings, turns)
         money, costs = max(self.money_to_explore(), _PITTANCE), self.brief["costs"]
         prices = Prices(costs["measure"] / money, costs["intervene"] / money, 1 / turns)
