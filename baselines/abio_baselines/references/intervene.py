@@ -8,10 +8,8 @@ from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
 
-_TURNS_TO_STEER = 4
 _SURE_ENOUGH = 0.98
 _PLAUSIBLE = 0.2  # of the leading rival's weight
-_FINE = (0.0, *np.geomspace(0.06, 1.0, 13).tolist())
 _SHORTLIST = 4  # levers
 _WORTH_A_TURN = 0.01  # in the logarithm of the miss
 
@@ -21,12 +19,14 @@ class Steerer(Bayesian):
     """Learns which rival is real, and then steers by model-predictive control."""
 
     fractions = (0.125, 0.5, 1.0)
+    fine = (0.0, *np.geomspace(0.06, 1.0, 13).tolist())  # of a cap: the settings that steer
+    turns_to_steer = 4
 
     def is_certain(self) -> bool:
         return False
 
     def turns_to_explore(self) -> int:
-        return self.turns_left - _TURNS_TO_STEER
+        return self.turns_left - self.turns_to_steer
 
     def control(self) -> Experiment | None:
         if self.turns_to_explore() > 0 and self.posterior().max() < _SURE_ENOUGH:
@@ -38,7 +38,7 @@ class Steerer(Bayesian):
         trials = [WAIT, *self.settings(levers, half_way)]
         ends = self.beliefs.forecast(trials, rivals, [self.turns_left])[:, 0, :, target]
         sway = np.abs(ends[1:] - ends[0]) @ self.beliefs.weights[rivals]
-        options = [WAIT, *self.settings(levers[np.argsort(-sway)[:_SHORTLIST]], _FINE)]
+        options = [WAIT, *self.settings(levers[np.argsort(-sway)[:_SHORTLIST]], self.fine)]
         holds = self.turns_left > 1 and not self.imported
         stretches = [self.turns_left - 1, 1] if holds else [self.turns_left]
         levels = self.beliefs.forecast(options, rivals, stretches)[..., target]
@@ -48,4 +48,28 @@ class Steerer(Bayesian):
         losses = losses @ self.beliefs.weights[rivals]
         if losses.min() < losses[0] - _WORTH_A_TURN:
             return options[int(losses.argmin())]
+        return self.check_on(target)
+
+    def check_on(self, target: int) -> Experiment:
         return Experiment(Verb.MEASURE, target) if target in self.probes() else WAIT
+
+
+@reference_for("intervene-v1")
+class ThriftySteerer(Steerer):
+    """Keeps back the price of steering, and starts sooner, since a relay answers late."""
+
+    fine = (0.0, *np.geomspace(1 / 16, 1.0, 17).tolist())
+    turns_to_steer = 6
+
+    def money_to_explore(self) -> float:
+        return super().money_to_explore() - float(self.brief["costs"]["intervene"])
+
+    def random_experiment(self) -> Experiment:
+        return self._if_spare(super().random_experiment())
+
+    def check_on(self, target: int) -> Experiment:
+        return self._if_spare(super().check_on(target))
+
+    def _if_spare(self, experiment: Experiment) -> Experiment:
+        price = self.brief["costs"].get(experiment.verb.name.lower(), 0.0)
+        return experiment if price <= self.money_to_explore() else WAIT
