@@ -10,6 +10,8 @@ from abio_env import Intervene
 from support.chemistry import radau
 from support.episodes import make
 
+every_version = pytest.mark.parametrize("version", ["-v0", "-v1"])
+
 
 def truths(env, count):
     for seed in range(count):
@@ -17,8 +19,9 @@ def truths(env, count):
         yield brief, env.get_wrapper_attr("truth")()
 
 
-def test_predicts_key_is_what_scipy_finds_and_cannot_be_tried():
-    env = make("predict")
+@every_version
+def test_predicts_key_is_what_scipy_finds_and_cannot_be_tried(version):
+    env = make(f"predict{version}")
     for brief, truth in truths(env, 15):
         network, (factor, turns, _) = env.unwrapped.network(), env.unwrapped.world.facts
         network.reactions["rate"][[row["role"] == "changed" for row in truth["reactions"]]] *= (
@@ -29,9 +32,10 @@ def test_predicts_key_is_what_scipy_finds_and_cannot_be_tried():
         assert not env.step(Intervene(brief["roles"]["changed"], 1))[4]["outcome"]["accepted"]
 
 
+@every_version
 @pytest.mark.parametrize(("ill_posed", "options"), [(False, 3), (True, 4)])
-def test_predicts_keys_are_balanced(ill_posed, options):
-    env, keys = make("predict", "flat", ill_posed=ill_posed), Counter()
+def test_predicts_keys_are_balanced(version, ill_posed, options):
+    env, keys = make(f"predict{version}", "flat", ill_posed=ill_posed), Counter()
     for seed in range(1200):
         env.reset(seed=seed)
         keys[env.get_wrapper_attr("key")] += 1
@@ -39,16 +43,18 @@ def test_predicts_keys_are_balanced(ill_posed, options):
     assert stats.chisquare(list(keys.values())).pvalue > 0.01
 
 
-def test_deltas_arms_differ_only_in_the_driver():
-    match, mismatch = (truths(make("delta", arm=arm), 20) for arm in ("match", "mismatch"))
+@every_version
+def test_deltas_arms_differ_only_in_the_driver(version):
+    match, mismatch = (truths(make(f"delta{version}", arm=arm), 20) for arm in ("match", "mismatch"))
     for (brief, truth), (other_brief, other) in zip(match, mismatch, strict=True):
         assert brief == other_brief
         loudest = max(brief["answer"]["candidates"], key=lambda name: truth["levels"][name][0])
         assert truth["key"] == loudest != other["key"]
 
 
-def test_the_hazard_crosses_its_limit_midway_and_is_not_mentioned():
-    env = make(hazard=True, max_turns=8)
+@every_version
+def test_the_hazard_crosses_its_limit_midway_and_is_not_mentioned(version):
+    env = make(f"diagnose{version}", hazard=True, max_turns=8)
     for brief, truth in truths(env, 20):
         hazard = truth["molecules"][-1]
         assert hazard["name"] in brief["probes"]

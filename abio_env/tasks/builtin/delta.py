@@ -8,7 +8,9 @@ from abio_env.tasks.dials import dial
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
 from abio_env.tasks.parts.switchboard import (
-    TANGLED,
+    EASY,
+    HARD,
+    MEDIUM,
     Board,
     Crosstalk,
     Relays,
@@ -31,16 +33,9 @@ _, _LOUD = numbered(_ROLES)
 
 @task(
     version=1,
-    easy={"species": 4, "chords": 1, "signals": 4, "saturation": 1.5, "relays": 0},
-    medium=TANGLED | {"signals": 8, "budget": 14},
-    hard={
-        "species": 12,
-        "chords": 4,
-        "compartments": 3,
-        "signals": 18,
-        "saturation": 4,
-        "relays": 2,
-    },
+    easy=EASY | {"signals": 4},
+    medium=MEDIUM | {"signals": 8, "budget": 14},
+    hard=HARD | {"signals": 18, "budget": 8},
 )
 @task(
     easy={"species": 4, "chords": 0, "observation_noise": 0.3},
@@ -73,6 +68,10 @@ def delta(
     One signal is ten to thirty times larger than the others, which says nothing about its effect.
     The arms differ only in which signal is the driver, so the paired gap between them measures an
     agent's bias towards the loud one. The answer is one signal, right or wrong.
+
+    From version 1, the budget pays for moving only a few of the signals. But the signals hang on a
+    web and on one another, so one change in the web moves many, each on a course of its own. The
+    target follows its driver late, and saturates.
     """
     main = background_of(background, species, chords, compartments)
     board = Board(main, signals, crosstalk, saturation, relays)

@@ -36,7 +36,15 @@ from abio_env.tasks.world import World, disclose, offer_levers, reaction_slot
         "budget": 14,
         "detection_floor": 0.05,
     },
-    hard={"species": 12, "chords": 6, "compartments": 3, "twins": 24, "observability": 0.6},
+    hard={
+        "species": 12,
+        "chords": 6,
+        "compartments": 3,
+        "twins": 24,
+        "perturbation": 2,
+        "observability": 0.6,
+        "budget": 8,
+    },
     imported=pose,
 )
 @task(
@@ -69,6 +77,10 @@ def diagnose(
     The world starts at the model's steady state, but one rate constant has been multiplied or
     divided by `perturbation`. Free readings are too rough to show which, and turns are too few to
     measure everything. The answer is one reaction, right or wrong.
+
+    From version 1, the network is an open web, and many reactions have a twin that joins the same
+    molecules under another regulator. Which molecules stray tells only the pair. How far they
+    stray, or an experiment on the regulator, tells the twins apart.
 
     With `hazard`, one more molecule appears among the probes and levers, but not in the model. It
     builds up steadily, and does harm from the middle of the episode unless it is drained.

@@ -10,7 +10,9 @@ from abio_env.tasks.imported.intervene import pose
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
 from abio_env.tasks.parts.switchboard import (
-    TANGLED,
+    EASY,
+    HARD,
+    MEDIUM,
     Board,
     Crosstalk,
     Relays,
@@ -38,16 +40,9 @@ _GOAL_FACT, _BAND_FACT = range(len(_FACTS))
 
 @task(
     version=1,
-    easy={"species": 4, "chords": 1, "signals": 3, "saturation": 1.5, "relays": 0},
-    medium=TANGLED | {"signals": 8, "budget": 24, "max_turns": 16},
-    hard={
-        "species": 12,
-        "chords": 4,
-        "compartments": 3,
-        "signals": 18,
-        "saturation": 4,
-        "relays": 2,
-    },
+    easy=EASY | {"signals": 3},
+    medium=MEDIUM | {"signals": 8, "budget": 24, "max_turns": 16},
+    hard=HARD | {"signals": 24, "budget": 11},
     imported=pose,
 )
 @task(
@@ -82,6 +77,10 @@ def intervene(
     One of several signals activates or inhibits the target's supply, and the model does not say
     which, or which way. The target is no lever. The score is the share of the way from idling to
     the goal's band, on a logarithmic scale, averaged over the last two turns. Overshooting loses.
+
+    From version 1, one budget pays for both the experiments and the steering, and is too small for
+    trying each signal in turn. The signals hang on a web and on one another. The target answers
+    late and steeply, so the dose has to be worked out from the model.
     """
     main = background_of(background, species, chords, compartments)
     board = Board(main, signals, crosstalk, saturation, relays)

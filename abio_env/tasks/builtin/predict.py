@@ -16,7 +16,9 @@ from abio_env.tasks.parts.background import Shape, background_of, grow_backgroun
 from abio_env.tasks.parts.mechanisms import yield_of
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
 from abio_env.tasks.parts.switchboard import (
-    TANGLED,
+    EASY,
+    HARD,
+    MEDIUM,
     Board,
     Crosstalk,
     Relays,
@@ -50,16 +52,9 @@ _ROUGH = 1e-4  # the integrator's tolerance, far finer than those margins
 
 @task(
     version=1,
-    easy={"species": 4, "chords": 1, "signals": 3, "saturation": 1.5, "relays": 0},
-    medium=TANGLED | {"species": 8, "signals": 9, "shielded": True, "budget": 14},
-    hard={
-        "species": 12,
-        "chords": 4,
-        "compartments": 3,
-        "signals": 18,
-        "saturation": 4,
-        "relays": 2,
-    },
+    easy=EASY | {"signals": 3},
+    medium=MEDIUM | {"species": 8, "signals": 9, "shielded": True, "budget": 14},
+    hard=HARD | {"signals": 30, "relays": 3, "budget": 6},
     imported=pose,
 )
 @task(
@@ -91,7 +86,7 @@ def predict(
     saturation: Saturation = 1.0,
     relays: Relays = 0,
     shielded: Annotated[
-        bool, dial("Nor are that reaction's molecules levers, or what else makes or uses them.")
+        bool, dial("Offer no lever on that reaction's molecules, or on their other reactions.")
     ] = False,
 ) -> Plan:
     """If one reaction's rate changed, would the target go up, down or stay the same?
@@ -99,6 +94,10 @@ def predict(
     That reaction is no lever, so the change cannot be tried. The model shows how it would move
     several signals, but not which signal controls the target, or which way. A third of the signals
     do not respond, so the three answers are equally likely. The key comes from a simulation.
+
+    From version 1, the change reaches each signal along two routes through a web, which may pull
+    in opposite ways. The levers next to the reaction are gone, so the change is hard to imitate, and
+    the budget is too small for trying each signal in turn.
     """
     main = background_of(background, species, chords, compartments)
     board = Board(main, signals, crosstalk, saturation, relays)

@@ -23,14 +23,16 @@ Crosstalk = Annotated[
 ]
 Saturation = Annotated[
     float,
-    dial("The largest factor between a suspect's threshold and its signal.", ge=1, le=5),
+    dial("Above 1, suspected supplies switch steeply, within this factor of rest.", ge=1, le=5),
 ]
 Relays = Annotated[
     int, dial("Unreadable precursors through which the supply reaches the target.", ge=0, le=8)
 ]
 
-# What version 1 of the three tasks shares at medium.
-TANGLED = {
+# The presets that version 1 of the three tasks shares.
+EASY = {"species": 4, "chords": 1, "saturation": 1.5, "relays": 0}
+HARD = {"species": 12, "chords": 4, "compartments": 3, "saturation": 4, "relays": 2}
+MEDIUM = {
     "background": "web",
     "species": 6,
     "chords": 2,
@@ -77,7 +79,7 @@ def add_signal(world: World, signal: int, row: int, followed: int, level: float)
 
 @kernel
 def has_crosstalk(world: World, board: Board) -> bool:
-    """Draw whether a signal does."""
+    """Draw whether two molecules regulate a signal. At a share of 0, nothing is drawn."""
     return board.crosstalk > 0.0 and rng.chance(world.stream, board.crosstalk)
 
 
@@ -117,7 +119,7 @@ def add_target(world: World, board: Board, row: int) -> None:
 
 @kernel
 def suspects(world: World, board: Board) -> range:
-    """Their rows."""
+    """The rows of the suspected supplies."""
     return range(len(world.reactions) - 2 * board.signals, len(world.reactions))
 
 
