@@ -23,13 +23,13 @@ BOUNDS = {
 
 def pages() -> dict[str, str]:
     tasks = [t for t in all_tasks().values() if t.function.__module__.startswith("abio_env.")]
-    parts = {"README": index(tasks), "dials": common_dials()} | {t.name: page(t) for t in tasks}
+    parts = {"README": index(tasks), "dials": common_dials()} | {t.label: page(t) for t in tasks}
     return {f"{name}.md": "\n\n".join([NOTICE, *part]) + "\n" for name, part in parts.items()}
 
 
 def index(tasks: Sequence[Task]) -> Iterator[str]:
     yield "# Tasks"
-    rows = [[f"[`{t.name}`]({t.name}.md)", t.summary, scoring(t)] for t in tasks]
+    rows = [[f"[`{t.label}`]({t.label}.md)", t.summary, scoring(t)] for t in tasks]
     yield table(["Task", "Question", "Scored on"], rows)
     yield wrapped(
         "Every task takes the [common dials](dials.md). [Certification](../certify.md) gives the "

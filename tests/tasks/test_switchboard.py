@@ -45,7 +45,9 @@ def test_predicts_keys_are_balanced(version, ill_posed, options):
 
 @every_version
 def test_deltas_arms_differ_only_in_the_driver(version):
-    match, mismatch = (truths(make(f"delta{version}", arm=arm), 20) for arm in ("match", "mismatch"))
+    match, mismatch = (
+        truths(make(f"delta{version}", arm=arm), 20) for arm in ("match", "mismatch")
+    )
     for (brief, truth), (other_brief, other) in zip(match, mismatch, strict=True):
         assert brief == other_brief
         loudest = max(brief["answer"]["candidates"], key=lambda name: truth["levels"][name][0])

@@ -95,9 +95,9 @@ def predict(
     several signals, but not which signal controls the target, or which way. A third of the signals
     do not respond, so the three answers are equally likely. The key comes from a simulation.
 
-    From version 1, the change reaches each signal along two routes through a web, which may pull
-    in opposite ways. The levers next to the reaction are gone, so the change is hard to imitate, and
-    the budget is too small for trying each signal in turn.
+    From version 1, the change reaches a signal along several routes through a web, which may pull
+    in opposite ways. The levers next to the reaction are gone, so the change is hard to imitate,
+    and the budget is too small for trying each signal in turn.
     """
     main = background_of(background, species, chords, compartments)
     board = Board(main, signals, crosstalk, saturation, relays)
