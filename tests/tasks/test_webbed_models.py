@@ -127,6 +127,11 @@ def test_the_reference_of_version_0_ignores_prices(task):
         assert actions_of("reference", free, seed) == actions_of("reference", priced, seed)
 
 
+def test_a_run_of_version_0_is_not_told_to_upgrade(tmp_path, recwarn):
+    run_spec(tmp_path, task="diagnose", trials=1)
+    assert not [each for each in recwarn if "out of date" in str(each.message)]
+
+
 @pytest.mark.parametrize(
     "spec",
     [

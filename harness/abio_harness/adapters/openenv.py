@@ -59,7 +59,7 @@ class LabEnvironment(Environment):  # type: ignore[misc]
     def __init__(self, task: str, **dials: Any) -> None:
         super().__init__()
         self._task = get_task(task)
-        self._tools = LabTools(gym.make(self._task.env_id("text"), **dials))
+        self._tools = LabTools(gym.make(gym.spec(self._task.env_id("text")), **dials))
         self._state = State()
 
     def reset(self, seed: int | None = None, episode_id: str | None = None) -> LabObservation:

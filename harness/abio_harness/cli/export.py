@@ -21,6 +21,6 @@ def command(
 
     chosen, dials = get_task(task), parse_dials(dial)
     chosen.configure(**dials)
-    with gym.make(chosen.env_id("typed"), **dials) as env:
+    with gym.make(gym.spec(chosen.env_id("typed")), **dials) as env:
         env.reset(seed=seed)
         sys.stdout.write(to_sbml(env.get_wrapper_attr("network")()))

@@ -36,7 +36,7 @@ def command(
     seed = secrets.randbelow(10**6) if seed is None else seed
     chosen, dials = get_task(task), parse_dials(dial)
     chosen.configure(**dials)
-    with gym.make(chosen.env_id("text"), **dials) as env:
+    with gym.make(gym.spec(chosen.env_id("text")), **dials) as env:
         observation, info = env.reset(seed=seed)
         kind = info["brief"]["answer"]["kind"]
         say(f"{observation}\n")

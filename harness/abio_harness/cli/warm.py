@@ -13,12 +13,12 @@ def command() -> None:
     # Every view of every version of every task, outside ones included.
     specs = [spec for spec in gym.registry.values() if spec.namespace == "abio"]
     for spec in specs:
-        env = gym.make(spec.id, disable_env_checker=True)
+        env = gym.make(spec, disable_env_checker=True)
         env.reset(seed=0)
         env.action_space.seed(0)
         env.step(env.action_space.sample())
     for env_id in ("abio/Diagnose-Flat-v0", "abio/Diagnose-Graph-v0"):
-        envs = gym.make_vec(env_id, 2)
+        envs = gym.make_vec(gym.spec(env_id), 2)
         envs.reset(seed=0)
         envs.reset(options={"reset_mask": np.array([True, False])})
         envs.step(envs.action_space.sample())

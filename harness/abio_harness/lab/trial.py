@@ -55,8 +55,9 @@ def sections(run: object) -> list[Any]:
 
 
 def make_env(trial: Trial, view: str) -> Env:
-    env_id = get_task(trial.task).env_id(view)
-    return gym.make(env_id, disable_env_checker=True, **trial.local_dials)
+    # Given an id in place of its spec, Gymnasium would warn of every version but the newest.
+    spec = gym.spec(get_task(trial.task).env_id(view))
+    return gym.make(spec, disable_env_checker=True, **trial.local_dials)
 
 
 def context_for(trial: Trial, env: Env) -> AgentContext:
