@@ -6,6 +6,11 @@ and compare a reading with the `expected` level that any agent is shown.
 
 from abio_baselines.recipes.answering import Foretell, NameTheCause, NameTheRoutes
 from abio_baselines.recipes.blame import SurveyAndBlame
+from abio_baselines.recipes.correlation import (
+    CorrelateAndForetell,
+    CorrelateAndSteer,
+    CorrelateToCause,
+)
 from abio_baselines.recipes.pulses import FollowToEdges, FollowToPath
 from abio_baselines.recipes.recipe import Recipe
 from abio_baselines.recipes.steering import Climb, ScreenAndSteer
@@ -18,6 +23,9 @@ RECIPES: tuple[type[Recipe], ...] = (
     NameTheCause,
     NameTheRoutes,
     Foretell,
+    CorrelateAndSteer,
+    CorrelateToCause,
+    CorrelateAndForetell,
     SurveyAndBlame,
     FollowToPath,
     FollowToEdges,

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import numpy as np
+
 from abio_baselines.recipes.recipe import Knobs, Steps
 from abio_baselines.recipes.screen import Screen
 
@@ -83,39 +85,37 @@ class Foretell(Ranking):
     KNOBS: ClassVar[Knobs] = {
         **Ranking.KNOBS,
         "subjects": ("reached", "suspects", "products", "reactants"),
-        "flip": (1, -1),
+        "reach": (1.0, 0.3, 0.6, 1.4),  # how much of a push each arrow passes on
+        "deaf": (0.03, 0.0, 0.01, 0.08, 0.2),  # the largest push that is taken to change nothing
     }
 
     @classmethod
     def suits(cls, brief: Mapping[str, Any]) -> bool:
         return super().suits(brief) and _asks_for_a_word(brief)
 
+    def script(self) -> Steps[None]:
+        # By molecule, the way in which the change would push it.
+        self._signs = np.ones(self.molecules)
+        for changed in self.role("changed"):
+            pushes = self.arrows.influence(self.molecules, self.knobs.reach)[changed]
+            faster = 1 if self.view.facts[0] > 1 else -1
+            self._signs = faster * np.sign(pushes) * (np.abs(pushes) > self.knobs.deaf)
+        return super().script()
+
     def subjects(self) -> list[int]:
         """The suspects, those that the change reaches, or its own ends as stand-ins for it."""
         changed, suspects = self.role("changed"), self.arrows.suspects()
-        self._signs = self._responses(changed[0]) if changed else dict.fromkeys(suspects, 1)
         if self.knobs.subjects in ("products", "reactants") and changed:
             return list(getattr(self.arrows, self.knobs.subjects).get(changed[0], ()))
-        return [s for s in suspects if s in self._signs or self.knobs.subjects == "suspects"]
+        return [s for s in suspects if self._signs[s] or self.knobs.subjects == "suspects"]
 
     def answer(self) -> str:
         up, down, neither, *_ = self.brief["answer"]["candidates"] * 3
         driver = max(self.subjects(), key=self.strength, default=None)
         if driver is None or self.strength(driver) < self.knobs.threshold:
             return str(neither)
-        way = (self.effect(driver) or 1.0) * self._signs.get(driver, 0) * self.knobs.flip
+        way = (self.effect(driver) or 1.0) * self._signs[driver]
         return str(neither if not way else up if way > 0 else down)
-
-    def _responses(self, changed: int) -> dict[int, int]:
-        """A faster reaction drains its reactants and fills its products. The nearer end decides."""
-        ends = [
-            (steps, slot, sign * way)
-            for side, way in ((self.arrows.reactants, -1), (self.arrows.products, 1))
-            for end in side.get(changed, ())
-            for steps, (slot, sign) in enumerate(self.arrows.downstream(end, avoiding=changed))
-        ]
-        faster = 1 if self.view.facts[0] > 1 else -1
-        return {slot: sign * faster for _, slot, sign in sorted(ends, reverse=True)}
 
 
 def _asks_for_a_word(brief: Mapping[str, Any]) -> bool:

@@ -1,7 +1,9 @@
 """The disclosed wiring as signed arrows between slots, with no rates."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+
+import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.laws import inhibits
@@ -10,11 +12,14 @@ from abio_env.lab.view import Column
 
 Links = dict[int, list[tuple[int, int]]]  # by slot: each neighbour, and the arrow's sign
 
+_LONGEST_WALK = 4  # in molecules
+
 
 class Arrows:
     """A molecule drives the reactions that use it or that it regulates, and they their products."""
 
     def __init__(self, slots: Floats) -> None:
+        self.slots = len(slots)
         self.forward: Links = defaultdict(list)
         self.backward: Links = defaultdict(list)
         self.reactants: dict[int, list[int]] = {}
@@ -45,6 +50,25 @@ class Arrows:
         """The molecules that drive a suspected reaction."""
         drivers = (driver for slot in self.suspected for driver, _ in self.backward[slot])
         return list(dict.fromkeys(drivers))
+
+    def influence(self, molecules: int, reach: float) -> Floats:
+        """By slot and molecule, the sum of the signs of the short walks from one to the other.
+
+        Each arrow passes on `reach` of a push, shared with the molecule's other ways in or out.
+        """
+        direct = np.eye(self.slots, molecules)
+        certain = [slot for slot in self.reactants if slot not in self.suspected]
+        for side, sign in ((self.reactants, -1.0), (self.products, 1.0)):
+            sharing = Counter(end for slot in certain for end in side[slot])
+            for slot in certain:
+                direct[slot, side[slot]] += [sign / sharing[end] for end in side[slot]]
+        onward = np.zeros((molecules, molecules))
+        for molecule in range(molecules):
+            for slot, sign in self.forward[molecule]:
+                onward[molecule] += reach * sign * direct[slot]
+        np.fill_diagonal(onward, 0.0)
+        walks = sum(np.linalg.matrix_power(onward, steps) for steps in range(_LONGEST_WALK))
+        return np.asarray(direct @ walks)
 
     def _link(self, source: int, target: int, sign: int) -> None:
         self.forward[source].append((target, sign))

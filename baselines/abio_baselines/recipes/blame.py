@@ -1,12 +1,15 @@
 """Blaming the candidate whose neighbours stray most from what was expected."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from abio_baselines.recipes.recipe import Knobs, Recipe, Steps
+from abio_baselines.recipes.recipe import Knobs, Recipe, Starts, Steps
+from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats
+from abio_env.lab.moves import Verb
 
 _NOISE_FLOOR = 0.02
 
@@ -26,7 +29,13 @@ class SurveyAndBlame(Recipe):
         "beyond": (0.0, 0.15, 0.3, 0.6),  # that of the products' products, beside theirs
         "rivals": (0.0, 0.15, 0.3, 0.6),  # that of what else the reactants make
         "spread": (0.5, 0.0, 0.25, 1.0),  # the power of a pattern's size that divides its match
+        "repairs": (0, 1, 2, 3),  # of the likeliest candidates, to see whether the straying stops
+        "survey": (3, 1, 2, 4, 6, 8),  # Measures before each repair
+        "repair": (0.0, -1.0),  # its dose: back to the usual rate, or a knockout
+        "healing": (2, 0, 1, 3, 4),  # turns that it is given
+        "healed": (0.5, 0.3, 0.7, 0.9),  # the most that may then be left of the straying
     }
+    STARTS: ClassVar[Starts] = ({}, {"lag": 2}, {"lag": 2, "repairs": 1, "survey": 6})
 
     @classmethod
     def suits(cls, brief: Mapping[str, Any]) -> bool:
@@ -35,8 +44,8 @@ class SurveyAndBlame(Recipe):
     def script(self) -> Steps[None]:
         self._patterns = np.array([self._pattern(slot) for slot in self.candidates()])
         self._weights, self._sums = np.zeros((2, self.molecules))
-        steps = self._survey()
-        for step in steps:
+        self._cleared = np.zeros(len(self._patterns), bool)
+        for step in self._experiments():
             yield step
             noise, usual = self.view.noise, self.usual[: self.molecules]
             expected = np.where(self.view.expected > 0, self.view.expected, usual)
@@ -44,14 +53,13 @@ class SurveyAndBlame(Recipe):
             ratios = np.maximum(self.view.readings, faint) / np.maximum(expected, faint)
             precision = (noise > 0) / np.maximum(noise, _NOISE_FLOOR) ** 2
             self._weights = self.knobs.fading * self._weights + precision
-            self._sums = self.knobs.fading * self._sums + precision * (
-                np.log(ratios) + noise**2 / 2
-            )
+            self._latest = np.log(ratios) + noise**2 / 2
+            self._sums = self.knobs.fading * self._sums + precision * self._latest
 
     def answer(self) -> str:
         return self.names[self.candidates()[self._blame().argmax()]]
 
-    def _survey(self) -> Steps[None]:
+    def _experiments(self) -> Steps[None]:
         untried = np.ones(len(self._patterns))
         for _ in range(self.knobs.pulses):
             place = int(((self._blame() + 1) * untried).argmax())
@@ -59,6 +67,28 @@ class SurveyAndBlame(Recipe):
             pulsed = self.arrows.reactants.get(candidate) or [candidate]
             yield from self.dose(pulsed[0], self.knobs.dose)
         yield from self.wait(self.knobs.lag)
+        for _ in range(self.knobs.repairs):
+            yield from itertools.islice(self._survey(), self.knobs.survey)
+            if (yield from self._heals(int(self._blame().argmax()))):
+                return
+        yield from self._survey()
+
+    def _heals(self, place: int) -> Steps[bool]:
+        """Set a candidate's rate, which replaces any fault in it, and see what is left astray."""
+        candidate, strays = self.candidates()[place], self._strays()
+        if candidate not in self.levers() or not self.can_spare(self.knobs.healing + 2, 1):
+            return False
+        witness, before = int(np.abs(strays).argmax()), (self._weights, self._sums)
+        yield Experiment(Verb.INTERVENE, candidate, self.dosed(candidate, self.knobs.repair))
+        yield from self.wait(self.knobs.healing)
+        yield self.measure(witness)
+        healed = abs(self._latest[witness]) < self.knobs.healed * abs(strays[witness])
+        self._cleared[place] = not healed
+        if healed:
+            self._weights, self._sums = before  # in which it was the likeliest
+        return bool(healed)
+
+    def _survey(self) -> Steps[None]:
         while len(probes := self.probes()):
             doubt = (self._weights + self.knobs.doubt) ** -0.5
             leaders = np.abs(self._patterns[np.argsort(-self._blame())[:3]]).sum(axis=0)
@@ -70,9 +100,8 @@ class SurveyAndBlame(Recipe):
 
     def _blame(self) -> Floats:
         sizes = (self._patterns**2) @ (self._weights / (self._weights + self.knobs.doubt))
-        return np.asarray(
-            np.abs(self._patterns @ self._strays()) / (sizes + 0.1) ** self.knobs.spread
-        )
+        matches = np.abs(self._patterns @ self._strays()) / (sizes + 0.1) ** self.knobs.spread
+        return np.where(self._cleared, 0.0, matches)
 
     def _pattern(self, slot: int) -> Floats:
         """By molecule, the way in which it would stray if this slot were too fast or too full."""

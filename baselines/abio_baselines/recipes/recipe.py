@@ -18,6 +18,7 @@ from abio_env.tasks.world import LEVER_RANGE
 Result = TypeVar("Result")
 Steps = Generator[Experiment, None, Result]
 Knobs = Mapping[str, Sequence[Any]]  # each knob's settings, the usual one first
+Starts = Sequence[Mapping[str, Any]]  # scripts written by hand, as changes to the usual settings
 
 
 class Recipe(TypedAgent):
@@ -25,6 +26,7 @@ class Recipe(TypedAgent):
 
     KIND: ClassVar[str]  # of the answers that it gives
     KNOBS: ClassVar[Knobs]
+    STARTS: ClassVar[Starts] = ({},)
     title: str  # what its script is called
 
     def __init__(self, context: AgentContext, **settings: Any) -> None:

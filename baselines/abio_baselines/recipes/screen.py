@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from abio_baselines.recipes.recipe import Knobs, Recipe, Steps
+from abio_baselines.recipes.recipe import Knobs, Recipe, Starts, Steps
 from abio_env.arrays import Floats
 
 EVERY = 99  # as a knob's setting: no limit
@@ -26,6 +26,7 @@ class Screen(Recipe):
         "undo": ("never", "hits", "misses", "always"),
         "enough": (EVERY, 1, 2, 3),  # hits on a pool, after which it is no longer watched
     }
+    STARTS: ClassVar[Starts] = ({}, {"dose": -1.0}, {"group": 2}, {"by_level": True})
 
     watched: list[int]
     effects: dict[int, Floats]  # by lever and watched pool: the shift that raising it caused

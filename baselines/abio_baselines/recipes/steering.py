@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from abio_baselines.recipes.recipe import Knobs, Steps
+from abio_baselines.recipes.recipe import Knobs, Starts, Steps
 from abio_baselines.recipes.screen import EVERY, Screen
 from abio_env.arrays import Floats
 from abio_env.lab.view import Column
@@ -66,6 +66,15 @@ class ScreenAndSteer(Steering):
         "settling": (1, 0, 2, 3),  # turns after a correction
         "trims": (False, True),  # whether to close levers when past a goal that has no band
     }
+    STARTS: ClassVar[Starts] = (
+        {},
+        {"dose": 0.12, "threshold": 0.04, "lag": 1, "undo": "hits", "opened": EVERY, "gain": 0.0},
+        {"dose": 0.25, "threshold": 0.07, "undo": "hits", "opened": EVERY, "spare_moves": 0},
+        {"undo": "hits", "opened": EVERY, "spare_moves": 0, "spare_turns": 3},
+        {"dose": -1.0, "threshold": 0.04, "lag": 1, "watch": "both"},
+        {"dose": 0.5, "watch": "both", "undo": "always", "carry": 0.3},
+        {"watch": "goals", "enough": 1, "opened": 1, "opening": 0.3, "others": None},
+    )
 
     def has_time(self) -> bool:
         return self.can_spare(self.knobs.spare_turns, self.knobs.spare_moves + 1)
@@ -138,6 +147,7 @@ class Climb(Steering):
         "reverses": (False, True),  # whether to try the other way after a first step that lost
         "spare_turns": (3, 1, 2, 5, 7),
     }
+    STARTS: ClassVar[Starts] = ({}, {"step": 1.0}, {"step": 0.08, "growth": 30.0, "least_gain": -9})
 
     def script(self) -> Steps[None]:
         knobs, best = self.knobs, 0.0

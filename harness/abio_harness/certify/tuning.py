@@ -15,7 +15,7 @@ from abio_wrappers import ClampLevers, OpaqueNames
 _ROUNDS = 8
 _FIRST_WORLDS = 3  # that every entrant of a round plays
 _LAST_WORLDS = 48  # that its finalists play
-_WILD_ROUNDS = 2  # in which entrants are drawn at random; later ones vary the best so far
+_WILD_ROUNDS = 2  # which vary the scripts written by hand; later ones vary the best so far
 _KEPT = 3  # finalists that go on to the next round
 
 
@@ -25,6 +25,11 @@ class Entrant(NamedTuple):
 
     def build(self, context: AgentContext) -> Recipe:
         return self.recipe(context, **dict(self.settings))
+
+
+def _entrant(recipe: type[Recipe], changes: Mapping[str, Any]) -> Entrant:
+    usual = {name: values[0] for name, values in recipe.KNOBS.items()}
+    return Entrant(recipe, tuple((usual | dict(changes)).items()))
 
 
 class Tuner:
@@ -42,13 +47,14 @@ class Tuner:
 
     def tune(self, episodes: int) -> Entrant:
         """The best entrant that about so many episodes can find."""
-        best = [self._varied(Entrant(recipe, ()), 0) for recipe in self.recipes]
+        best = starts = [_entrant(each, start) for each in self.recipes for start in each.STARTS]
         rungs = math.log2(_LAST_WORLDS / _FIRST_WORLDS)
         # Each rung after the first plays half of the entrants on as many worlds again.
         size = episodes / (_FIRST_WORLDS * (1 + rungs / 2))
         rounds = max(1, min(_ROUNDS, int(size // 16)))
         for number in range(rounds):
-            newcomers = self._newcomers(best, wild=number < _WILD_ROUNDS)
+            is_wild = number < min(_WILD_ROUNDS, rounds // 2)
+            newcomers = self._variants(starts, 12) if is_wild else self._variants(best, 5)
             field = [*best, *itertools.islice(newcomers, int(size / rounds))]
             best = self._race(list(dict.fromkeys(field)), min(_LAST_WORLDS, episodes // 10))
         return best[0]
@@ -56,20 +62,14 @@ class Tuner:
     def title(self, entrant: Entrant) -> str:
         return entrant.build(self._context).title
 
-    def _newcomers(self, best: Sequence[Entrant], wild: bool) -> Iterator[Entrant]:
+    def _variants(self, parents: Sequence[Entrant], most_changes: int) -> Iterator[Entrant]:
         while True:
-            if wild:
-                recipe = self._random.choice(self.recipes)
-                yield self._varied(Entrant(recipe, ()), self._random.randint(1, len(recipe.KNOBS)))
-            else:
-                yield self._varied(self._random.choice(best), self._random.randint(1, 4))
-
-    def _varied(self, entrant: Entrant, changes: int) -> Entrant:
-        knobs = entrant.recipe.KNOBS
-        settings = {name: values[0] for name, values in knobs.items()} | dict(entrant.settings)
-        for name in self._random.sample(list(knobs), changes):
-            settings[name] = self._random.choice(knobs[name])
-        return entrant._replace(settings=tuple(settings.items()))
+            recipe, settings = self._random.choice(parents)
+            changed = dict(settings)
+            turnable = [name for name, values in recipe.KNOBS.items() if len(values) > 1]
+            for name in self._random.choices(turnable, k=self._random.randint(1, most_changes)):
+                changed[name] = self._random.choice(recipe.KNOBS[name])
+            yield _entrant(recipe, changed)
 
     def _race(self, field: list[Entrant], most_worlds: int) -> list[Entrant]:
         """The best few. All play the same worlds, and an earlier entrant wins a tie."""
