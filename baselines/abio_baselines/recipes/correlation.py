@@ -19,6 +19,8 @@ class Correlation(Screen):
         **dict.fromkeys(("group", "undo", "enough"), (None,)),  # which it has no use for
         "stirs": (2, 1, 3, 4),
         "dose": (1.0, -1.0, 0.5),
+        "alternates": (False, True),  # whether every other dose is the opposite
+        "gap": (0, 1, 2),  # turns after each Measure
         "lag": (2, 0, 1, 3, 4),
         "measures": (2, 1, 3, 4),
         "from_model": (True, False),  # follow the suspects' expected levels, not their readings
@@ -47,17 +49,18 @@ class Correlation(Screen):
         pushes = self.arrows.influence(self.molecules, knobs.reach)[:, self._suspects]
         pushes = np.tanh(knobs.steepness * pushes)
         levers = [each for each in self.levers() if (each < self.molecules) == knobs.by_level]
-        for _ in range(knobs.stirs):
+        for number in range(knobs.stirs):
             if not levers or not self.has_time():
                 return
             raising, lowering = self._credit()
             spread = pushes**2 @ (raising + lowering) - (pushes @ (raising - lowering)) ** 2
             lever = max(levers, key=spread.__getitem__)
             levers.remove(lever)
-            yield from self.dose(int(lever), knobs.dose)
+            yield from self.dose(int(lever), knobs.dose * (-1) ** (number * knobs.alternates))
             yield from self.wait(knobs.lag)
             for _ in range(knobs.measures):
                 yield self.measure(self.watched[0])
+                yield from self.wait(knobs.gap)
 
     def _compare(self) -> None:
         knobs, view, pool = self.knobs, self.view, self.watched[0]

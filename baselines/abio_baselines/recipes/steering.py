@@ -68,9 +68,10 @@ class ScreenAndSteer(Steering):
     }
     STARTS: ClassVar[Starts] = (
         {},
+        {"dose": 0.06, "threshold": 0.07, "undo": "hits", "opened": EVERY, "gain": 0.0},
         {"dose": 0.12, "threshold": 0.04, "lag": 1, "undo": "hits", "opened": EVERY, "gain": 0.0},
-        {"dose": 0.25, "threshold": 0.07, "undo": "hits", "opened": EVERY, "spare_moves": 0},
-        {"undo": "hits", "opened": EVERY, "spare_moves": 0, "spare_turns": 3},
+        {"dose": 0.12, "threshold": 0.07, "opening": 0.3, "others": None, "harmful": -1.0},
+        {"dose": -1.0, "threshold": 0.04, "watch": "goals", "opened": 1, "others": None},
         {"dose": -1.0, "threshold": 0.04, "lag": 1, "watch": "both"},
         {"dose": 0.5, "watch": "both", "undo": "always", "carry": 0.3},
         {"watch": "goals", "enough": 1, "opened": 1, "opening": 0.3, "others": None},
@@ -146,8 +147,14 @@ class Climb(Steering):
         "least_gain": (0.03, -9.0, -0.05, 0.0, 0.08, 0.15),  # -9: a goal is never read
         "reverses": (False, True),  # whether to try the other way after a first step that lost
         "spare_turns": (3, 1, 2, 5, 7),
+        "fairness": (0.0, 0.5, 1.0),  # the weight of the goal that lags most, beside the mean's
     }
-    STARTS: ClassVar[Starts] = ({}, {"step": 1.0}, {"step": 0.08, "growth": 30.0, "least_gain": -9})
+    STARTS: ClassVar[Starts] = (
+        {},
+        {"step": 1.0},
+        {"step": -1.0, "least_gain": 0.0},
+        {"step": 0.08, "growth": 30.0, "least_gain": -9},
+    )
 
     def script(self) -> Steps[None]:
         knobs, best = self.knobs, 0.0
@@ -166,7 +173,7 @@ class Climb(Steering):
             yield from self.dose(lever, kept)
 
     def _reached(self) -> Steps[float | None]:
-        """The mean share of the way to the goals, or None if a limit is too near."""
+        """The share of the way to the goals, or None if a limit is too near."""
         for pool in self.limits:
             yield self.measure(pool)
             if self.progress(pool) > self.knobs.margin:
@@ -178,4 +185,5 @@ class Climb(Steering):
             shares[place] = self.progress(goal) - past * (
                 1 + bool(self.view.slots[goal, Column.BAND])
             )
-        return sum(shares) / max(len(shares), 1)
+        mean = sum(shares) / max(len(shares), 1)
+        return float(mean + self.knobs.fairness * (min(shares, default=0.0) - mean))

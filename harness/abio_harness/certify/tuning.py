@@ -54,7 +54,7 @@ class Tuner:
         rounds = max(1, min(_ROUNDS, int(size // 16)))
         for number in range(rounds):
             is_wild = number < min(_WILD_ROUNDS, rounds // 2)
-            newcomers = self._variants(starts, 12) if is_wild else self._variants(best, 5)
+            newcomers = self._variants(starts, 12) if is_wild else self._variants(best, 4)
             field = [*best, *itertools.islice(newcomers, int(size / rounds))]
             best = self._race(list(dict.fromkeys(field)), min(_LAST_WORLDS, episodes // 10))
         return best[0]
@@ -72,8 +72,11 @@ class Tuner:
             yield _entrant(recipe, changed)
 
     def _race(self, field: list[Entrant], most_worlds: int) -> list[Entrant]:
-        """The best few. All play the same worlds, and an earlier entrant wins a tie."""
-        totals, played = dict.fromkeys(field, 0.0), 0
+        """The best few, and the best that follows another recipe, which may yet overtake them.
+
+        All play the same worlds, and an earlier entrant wins a tie.
+        """
+        totals, played, beaten = dict.fromkeys(field, 0.0), 0, list[Entrant]()
         while not played or played < most_worlds:
             seeds = list(itertools.islice(self._seeds, played or _FIRST_WORLDS))
             for entrant in field:
@@ -81,8 +84,10 @@ class Tuner:
                 totals[entrant] += sum(self._score(agent, seed) for seed in seeds)
             played += len(seeds)
             field = sorted(field, key=totals.__getitem__, reverse=True)
-            field = field[: max(_KEPT, len(field) // 2)]
-        return field[:_KEPT]
+            cut = max(_KEPT, len(field) // 2)
+            field, beaten = field[:cut], field[cut:] + beaten
+        outsiders = [each for each in field + beaten if each.recipe is not field[0].recipe]
+        return field[:_KEPT] + outsiders[:1]
 
     def _score(self, agent: Recipe, seed: int) -> float:
         (observation, info), done = self._env.reset(seed=seed), False
