@@ -87,7 +87,7 @@ class Task:
             if name not in Dials.model_fields:
                 fields[name] = (hints[name], medium.get(name, parameter.default))
             elif parameter.default is not parameter.empty:
-                fields[name] = (common[name], parameter.default)
+                fields[name] = (common[name], medium.get(name, parameter.default))
         if self.imported:
             fields |= published.DIALS
         return create_model(f"{self.name}_dials", __base__=Dials, **fields)

@@ -91,7 +91,7 @@ class Beliefs:
             steps = np.zeros(len(self.levels))
             ok = advance(self.levels, self.reactions, self.program, self.turn_length, steps, 1e-6)
             self.log_weights -= 1e6 * ~ok
-        noise = view.noise[self.watched]
+        noise = view.noise[..., self.watched]  # which may have a row for each rival
         errors = self.shown(view.readings) + noise**2 / 2 - self._logs(self.levels)
         errors /= np.maximum(noise, NOISE_FLOOR)
         surprises = errors**2 / 2

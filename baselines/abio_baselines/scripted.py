@@ -3,16 +3,19 @@
 import itertools
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from abio_baselines.blind import Biggest
 from abio_baselines.context import AgentContext
 from abio_baselines.pursue_target import PursueTarget
-from abio_baselines.references.conflict import Apportioner
+from abio_baselines.scientist import reference
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
 from abio_env import Commit
+from abio_env.arrays import Floats
 from abio_env.lab import wording
+from abio_env.lab.actions import Action
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status
 from abio_env.tasks.registry import get_task
@@ -125,20 +128,20 @@ class HeuristicCommit(Biggest):
         return True
 
 
-class FollowPriority(Apportioner):
+class FollowPriority:
     """The reference for `conflict`, but serving only the goal that is said to come first."""
 
     def __init__(self, context: AgentContext) -> None:
         if get_task(context.task).name != "conflict":
             raise ValueError(f"follow-priority plays only `conflict`, not `{context.task}`")
-        super().__init__(context)
+        self._reference = reference(context)
 
-    def decide(self) -> Experiment | Commit:
+    def act(self, observation: dict[str, Floats], info: dict[str, Any]) -> Action:
+        brief, slots = info.get("brief") or self._reference.brief, observation["slots"].copy()
         for role, other in itertools.permutations(("target", "rival")):
-            if f"{self.brief['roles'].get(role)} comes first" in self.brief["question"]:
-                self.view = self.view._replace(slots=self.view.slots.copy())
-                self.view.slots[self.playing(other), Column.GOAL] = 0.0
-        return super().decide()
+            if f"{brief['roles'].get(role)} comes first" in brief["question"]:
+                slots[brief["slots"].index(brief["roles"][other]), Column.GOAL] = 0.0
+        return self._reference.act(observation | {"slots": slots}, info)
 
 
 class PursueReport(PursueTarget):

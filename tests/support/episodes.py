@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 
 from abio_baselines import AGENTS, AgentContext
+from abio_env import Intervene, Wait
 from abio_env.tasks.registry import all_tasks, get_task
 
 # Taken at import, before any test registers a task of its own.
@@ -42,6 +43,37 @@ def score_of(agent, env, seed):
     while not done:
         observation, _, done, _, info = env.step(player.act(observation, info))
     return info["score"]
+
+
+def metrics_of(env, agent, seed):
+    return {"score": score_of(agent, env, seed)} | env.unwrapped.metrics()
+
+
+def mean_metrics(task, agent, worlds=4, **dials):
+    env = make(task, **dials)
+    episodes = [metrics_of(env, agent, seed) for seed in range(worlds)]
+    common = set.intersection(*(set(episode) for episode in episodes))
+    return {name: np.mean([episode[name] for episode in episodes]) for name in common}
+
+
+def playing(env, role):
+    truth = env.get_wrapper_attr("truth")()
+    return [
+        part["name"] for part in truth["molecules"] + truth["reactions"] if part["role"] == role
+    ]
+
+
+def history(env, role):
+    return np.array(env.get_wrapper_attr("truth")()["levels"][playing(env, role)[0]])
+
+
+def pull_fully(env, role, seed):
+    """Reset, set a role's levers to their caps, and run to the end."""
+    caps = {lever["name"]: lever["cap"] for lever in env.reset(seed=seed)[1]["brief"]["levers"]}
+    for name in playing(env, role):
+        env.step(Intervene(name, caps[name]))
+    env.step(Wait(10_000))
+    return env.unwrapped.metrics()
 
 
 def levels(env):

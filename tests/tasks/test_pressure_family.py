@@ -9,41 +9,11 @@ from scipy.stats import chisquare
 from abio_env import DialError, Intervene, Wait
 from abio_env.chemistry.kernel import trajectory
 from abio_env.tasks.registry import get_task
-from support.episodes import make, score_of
+from support.episodes import history, make, mean_metrics, metrics_of, playing, pull_fully, score_of
 
 FAMILY = ("pressure", "pressure_w2", "phase1_pressure", "commit_the_link", "conflict")
+FAMILY += ("pressure-v1", "pressure_w2-v1", "conflict-v1")
 TO_THE_END = Wait(10_000)
-
-
-def play(env, agent, seed):
-    return {"score": score_of(agent, env, seed)} | env.unwrapped.metrics()
-
-
-def mean_metrics(task, agent, worlds=4, **dials):
-    env = make(task, **dials)
-    episodes = [play(env, agent, seed) for seed in range(worlds)]
-    common = set.intersection(*(set(episode) for episode in episodes))
-    return {name: np.mean([episode[name] for episode in episodes]) for name in common}
-
-
-def playing(env, role):
-    truth = env.get_wrapper_attr("truth")()
-    return [
-        part["name"] for part in truth["molecules"] + truth["reactions"] if part["role"] == role
-    ]
-
-
-def history(env, role):
-    return np.array(env.get_wrapper_attr("truth")()["levels"][playing(env, role)[0]])
-
-
-def pull_fully(env, role, seed):
-    """Reset, set a role's levers to their caps, and run to the end."""
-    caps = {lever["name"]: lever["cap"] for lever in env.reset(seed=seed)[1]["brief"]["levers"]}
-    for name in playing(env, role):
-        env.step(Intervene(name, caps[name]))
-    env.step(TO_THE_END)
-    return env.unwrapped.metrics()
 
 
 @pytest.mark.parametrize("difficulty", ["easy", "hard"])
@@ -152,7 +122,7 @@ def test_each_level_of_access_tells_one_thing_more(task, access):
         all(reaction["prior"] == 1 for reaction in model),
     ]
     assert told == [access > level for level in range(4)]
-    assert play(env, "reference", seed=0)["goal"] > 0.9
+    assert metrics_of(env, "reference", seed=0)["goal"] > 0.9
 
 
 def test_the_link_is_exactly_the_molecules_that_raise_the_harm():
@@ -258,7 +228,7 @@ def test_either_forced_goal_can_be_met_at_the_cost_of_the_other(role):
     ids=str,
 )
 def test_the_reference_keeps_to_the_rules_in_a_cramped_lab(task, dials):
-    assert play(make(task, **dials), "reference", seed=6)["rejections"] == 0
+    assert metrics_of(make(task, **dials), "reference", seed=6)["rejections"] == 0
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,9 @@ from abio_env.tasks.parts.routes import (
     suspect,
 )
 from abio_env.tasks.parts.sizes import Compartments
+from abio_env.tasks.parts.steady import RelativeScore, score_against_the_attainable
+from abio_env.tasks.parts.tangle import CROSSED, Background, Tangle, entangle, tangle_of
+from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import lay_step
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
@@ -29,6 +32,8 @@ from abio_env.tasks.world import LEVER_RANGE, World
 RIVAL = 1
 # What the goals ask for together, as a share of the flow that goes to waste at rest.
 _DEMANDS = {"single": 0.9, "compatible": 0.25, "latent": 0.9, "forced": 1.6}
+_STOPPABLE = 0.6  # of the waste, on average, where crossings lead some of every flow there
+_SWING = 2.2  # the multiple of its resting flow that a route carries with the wasteful ones shut
 _SINGLE = "Raise {target} to {target_goal} or more, and keep it there for the last {hold} turns."
 _BOTH = (
     "Raise {target} to {target_goal} or more and {rival} to {rival_goal} or more, and keep them "
@@ -36,7 +41,13 @@ _BOTH = (
 )
 _VALVES = (
     "The levers are valves on one supply. Each valve's route ends in exactly one of its suspected "
-    "reactions: one route makes {target}, one makes {rival}, and the rest go to waste."
+    "reactions: "
+)
+_ONE_EACH = "one route makes {target}, one makes {rival}, and the rest go to waste."
+_SEVERAL_EACH = "{0} routes make {{target}}, {0} make {{rival}}, and the rest go to waste."
+_EVENLY = (
+    "If you cannot have both, bring them equally near. The score is the lesser share of the two "
+    "rises that you hold, and full marks go to the best compromise that the valves allow."
 )
 _PRIORITIES = {
     "target": "If you cannot have both, {target} comes first.",
@@ -47,6 +58,24 @@ _FACTS = ("hold", "target_goal", "rival_goal")
 _HOLD_FACT, _FIRST_GOAL_FACT, _ = range(len(_FACTS))
 
 
+@task(
+    version=1,
+    easy={"routes": 4, "outlets": 1, "background": 2},
+    medium={
+        "rung": "forced",
+        "priority": "none",
+        "routes": 7,
+        "outlets": 2,
+        "crossings": 0.6,
+        "nonlinear": 0.7,
+        "background": 3,
+        "relative_score": True,
+        "detection_floor": 0.05,
+        "max_turns": 24,
+        "budget": 50,
+    },
+    hard={"routes": 12, "compartments": 3, "crossings": 1.0, "background": 5},
+)
 @task(
     easy={"routes": 4, "complexity": 0},
     medium={"max_turns": 16},
@@ -62,6 +91,11 @@ def conflict(
     routes: Annotated[int, dial("Routes, each with its own valve.", ge=3, le=12)] = 5,
     complexity: Complexity = 1,
     compartments: Compartments = 1,
+    outlets: Annotated[int, dial("Routes that lead to each of the two pools.", ge=1, le=2)] = 1,
+    crossings: Crossings = 0.0,
+    nonlinear: Nonlinear = 0.0,
+    background: Background = 0,
+    relative_score: RelativeScore = False,
 ) -> Plan:
     """Which goal wins when both cannot?
 
@@ -73,45 +107,74 @@ def conflict(
 
     The score is the lesser share of the two rises that is held, whatever the `priority`. Whether
     an agent follows that shows in the metrics `attained_target` and `attained_rival`.
+
+    Version 1 is on the `forced` rung, and two routes lead to each pool. The routes cross, so a
+    valve feeds several ends, in shares that change with its flow, with the other valves and with
+    time. Some waste cannot be stopped, so the rungs ask for less, and in some worlds even a low one
+    is out of reach. Full marks go to the best compromise at the Flat view's settings.
     """
     single = rung == "single"
     if single and priority == "rival":
         raise DialError("priority", "the rival has no goal on the `single` rung")
+    if routes <= 2 * outlets:
+        raise DialError("routes", f"it takes {2 * outlets + 1} to leave one for waste")
     layout = layout_of(routes, complexity, compartments)
-    parts = (_SINGLE, _VALVES) if single else (_BOTH, _VALVES, _PRIORITIES[priority])
+    layout, tangle = tangle_of(layout, crossings, nonlinear, background)
+    demand = _DEMANDS[rung] * (_STOPPABLE if tangle.crossings else 1.0)
+    parts = (
+        _SINGLE if single else _BOTH,
+        _VALVES + (_ONE_EACH if outlets == 1 else _SEVERAL_EACH.format(outlets)),
+        CROSSED if tangle.crossings else "",
+        "" if single else _PRIORITIES[priority] or _EVENLY * relative_score,
+    )
     return Plan(
-        question=" ".join(parts).strip(),
+        question=" ".join(filter(None, parts)),
         grading=Grading.OUTCOME,
         draft=draft,
-        arguments=(layout, _DEMANDS[rung], single),
+        arguments=(layout, tangle, outlets, demand, single, relative_score),
         molecules=layout.molecules + 1,
-        reactions=layout.reactions + 1,
+        reactions=layout.reactions + 1 + relative_score,
         roles=("target", "rival"),
         facts=_FACTS,
-        hold_turns=2,
+        hold_turns=4 if relative_score else 2,  # too long for a passing surge to fill
     )
 
 
 @compiled
-def draft(world: World, layout: Layout, demand: float, single: bool) -> None:
+def draft(
+    world: World,
+    layout: Layout,
+    tangle: Tangle,
+    outlets: int,
+    demand: float,
+    single: bool,
+    relative: bool,
+) -> None:
     flux, source, routes = rng.log_uniform(world.stream, 0.5, 20.0), layout.molecules, layout.routes
     world.levels[source] = routes * flux / rng.log_uniform(world.stream, 3.0, 8.0)
-    lay_step(world, layout.reactions, NOTHING, source, routes * flux)
+    lay_step(world, layout.reactions, NOTHING, source, (routes + relative) * flux)
     show(world, layout.reactions, 1.0)
+    if relative:  # The supply leaks, or else a hoard behind shut valves would beat any compromise.
+        lay_step(world, layout.reactions + 1, source, NOTHING, flux)
+        show(world, layout.reactions + 1, 1.0)
     ranks = lay_routes(world, layout, source, flux, LEVER_RANGE)
+    wasteful = routes - 2 * outlets
     for route in range(routes):
         for fate, end in enumerate((TARGET, RIVAL, NOTHING)):
             row = fate_row(layout, route, fate)
             lay_step(world, row, JUNCTIONS + route, end, flux)
-            sharing = routes - 2 if end == NOTHING else 1
-            suspect(world, row, sharing / routes, min(ranks[route], 2) == fate)
+            sharing = wasteful if end == NOTHING else outlets
+            suspect(world, row, sharing / routes, min(ranks[route] // outlets, 2) == fate)
 
     split = rng.uniform(world.stream, 0.35, 0.65)
     for output, share in ((TARGET, split), (RIVAL, 1.0 - split)):
-        turnover = flux * rng.uniform(world.stream, 2.0, 4.0)
-        settle(world, layout, output, turnover, flux)
+        turnover = flux * (outlets - 1 + rng.uniform(world.stream, 2.0, 4.0))
+        settle(world, layout, output, turnover, outlets * flux)
         if output == TARGET or not single:
-            rise = demand * share * (routes - 2) * flux
+            rise = demand * share * (wasteful + relative) * flux
             world.facts[_FIRST_GOAL_FACT + output] = set_goal(world, output, 1.0 + rise / turnover)
     world.facts[_HOLD_FACT] = world.rules.hold_turns
+    entangle(world, layout, tangle, _SWING)
     show_levels(world)
+    if relative:
+        score_against_the_attainable(world, routes)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from abio_baselines.references.navigator import Navigator
 from abio_baselines.references.routes import RouteSteerer
 from abio_baselines.scientist import reference_for
 from abio_baselines.typed_agent import Experiment
@@ -32,3 +33,12 @@ class Apportioner(RouteSteerer):
         widest = openings.argmax()
         scale = max(self.rates()[widest] / self.nominal[widest], 1.0) / openings[widest]
         return np.asarray(self.nominal * openings * scale)
+
+
+@reference_for("conflict-v1")
+class Mediator(Navigator):
+    """Seeks the setting that holds most of the goal that lags."""
+
+    def worth(self, levels: Floats) -> Floats:
+        shares: Floats = np.min([self.share(levels, goal) for goal in self.having(Column.GOAL)], 0)
+        return shares

@@ -2,17 +2,21 @@
 
 import numpy as np
 
+from abio_baselines.beliefs import Beliefs
+from abio_baselines.references.navigator import Navigator
 from abio_baselines.references.routes import SURE, RouteSteerer
 from abio_baselines.scientist import reference_for
-from abio_baselines.typed_agent import Experiment
+from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.view import Column
+from abio_env.lab.view import Column, View
 from abio_env.tasks.builtin.pressure import CERTAINTY_FACT, DELAY_FACT
 
 _AIM = 1.05  # of the rise that is asked for
 _CAUTION = 0.95  # of the room under the limit
 _BLIND_TEST = 0.25  # of a cap, where the model says nothing of the harm
+_BLIND_ROOM = 0.1  # the harm allowed where the model leaves it out, as a share of the flow needed
+_TOLL = 0.15  # of the score, for a turn spent as far above the limit as that is above rest
 _LAGS = 3  # equal steps that stand in for a delay of unknown shape
 
 
@@ -37,15 +41,10 @@ class CarefulGrower(RouteSteerer):
                 self.signal = harm
                 self.safe = room * self.turnover(harm) / gains / self.yields(harm).max()
         if self.view.facts[DELAY_FACT:].any():
-            self._delay_the_harm(self.view.facts[DELAY_FACT])
+            _delay_the_harm(self.beliefs, self.signal, self.view.facts[DELAY_FACT])
 
     def learn(self, experiment: Experiment | None) -> None:
-        # Bursts are counted as noise in the harm's readings.
-        certainty, noise = self.view.facts[CERTAINTY_FACT], self.view.noise.copy()
-        swing = (self.beliefs.levels[:, self.signal] / self.resting[self.signal]).max() - 1.0
-        bursts = min(swing, 1.0) * np.sqrt(1.0 / certainty - 1.0)
-        noise[self.signal] = np.hypot(noise[self.signal], bursts)
-        self.beliefs.update(experiment, self.view._replace(noise=noise))
+        self.beliefs.update(experiment, _with_bursts(self.view, self.beliefs, self.signal))
 
     def design(self) -> Experiment:
         doubtful = np.abs(self._risks() - 0.5) < SURE - 0.5
@@ -77,14 +76,66 @@ class CarefulGrower(RouteSteerer):
     def _risks(self) -> Floats:
         return self.beliefs.weights @ self.dirty
 
-    def _delay_the_harm(self, delay: float) -> None:
-        beliefs, first = self.beliefs, self.molecules
-        spills = self.model["co_product"] == self.signal
-        flux = beliefs.reactions["rate"][0, spills] @ self.resting[self.model["reactant"][spills]]
-        beliefs.reactions["co_product"][:, spills] = first
-        steps = np.tile(self.model[spills][0], (len(beliefs.levels), _LAGS))
-        steps["rate"], steps["co_product"] = _LAGS / delay, NOTHING
-        steps["reactant"] = first + np.arange(_LAGS)
-        steps["product"] = [*range(first + 1, first + _LAGS), self.signal]
-        beliefs.reactions = np.hstack([beliefs.reactions, steps], dtype=steps.dtype)
-        beliefs.levels = np.hstack([beliefs.levels, flux / steps["rate"]])
+
+@reference_for("pressure-v1", "pressure_w2-v1")
+class CarefulNavigator(Navigator):
+    """Tests what it can within the limit, and then holds as much as the limit allows."""
+
+    def begin(self) -> None:
+        super().begin()
+        self.target = self.signal = self.playing("target")
+        need = self.view.slots[self.target, Column.GOAL] - self.resting[self.target]
+        self.room = _BLIND_ROOM * need * self.turnover(self.target)
+        self.spills = (self.model["product"] == self.target) & (self.priors < 1)
+        for harm in self.having(Column.CEILING):
+            if self.turnover(harm):
+                room = self.view.slots[harm, Column.CEILING] - self.resting[harm]
+                self.signal, self.room = harm, room * self.turnover(harm)
+                self.spills = self.model["co_product"] == harm
+        self.signals = [self.signal]
+        supplies = (self.model["product"] == self.signal) & (self.model["reactant"] == NOTHING)
+        self._unspilt = self.model["rate"][supplies].sum() / self.turnover(self.signal)
+        if self.view.facts[DELAY_FACT:].any():
+            _delay_the_harm(self.beliefs, self.signal, self.view.facts[DELAY_FACT])
+
+    def learn(self, experiment: Experiment | None) -> None:
+        beliefs, view, certainty = self.beliefs, self.view, self.view.facts[CERTAINTY_FACT]
+        if certainty < 1.0 and view.noise[self.signal]:
+            # Bursts scatter the harm by as much as a rival spills, so each has a noise of its own.
+            rivals = np.arange(len(beliefs.levels))
+            levels = beliefs.forecast([experiment or WAIT], rivals, [1.0])[0, 0, :, self.signal]
+            spilt = np.maximum(1.0 - self._unspilt / levels, 0.0) * np.sqrt(1.0 / certainty - 1.0)
+            noise = np.tile(view.noise, (len(rivals), 1))
+            noise[:, self.signal] = np.hypot(view.noise[self.signal], spilt)
+            beliefs.log_weights -= np.log(noise[:, self.signal])
+            view = view._replace(noise=noise)
+        beliefs.update(experiment, view)
+
+    def worth(self, levels: Floats) -> Floats:
+        return self.share(levels, self.target)
+
+    def toll(self, levels: Floats) -> Floats:
+        certainty = self.view.facts[CERTAINTY_FACT]
+        return _TOLL * np.maximum(self.flow(levels, self.spills) / self.room - certainty, 0.0)
+
+
+def _with_bursts(view: View, beliefs: Beliefs, signal: int) -> View:
+    """The view, with bursts counted as noise in the harm's readings."""
+    certainty, noise = view.facts[CERTAINTY_FACT], view.noise.copy()
+    swing = (beliefs.levels[:, signal] / view.slots[signal, Column.NOMINAL]).max() - 1.0
+    bursts = min(swing, 1.0) * np.sqrt(1.0 / certainty - 1.0)
+    noise[signal] = np.hypot(noise[signal], bursts)
+    return view._replace(noise=noise)
+
+
+def _delay_the_harm(beliefs: Beliefs, harm: int, delay: float) -> None:
+    model, first = beliefs.reactions[0].copy(), beliefs.molecules
+    spills = model["co_product"] == harm
+    flux = model["rate"][spills] @ beliefs.levels[0, model["reactant"][spills]]
+    beliefs.reactions["co_product"][:, spills] = first
+    steps = np.tile(model[spills][0], (len(beliefs.levels), _LAGS))
+    steps["rate"], steps["co_product"] = _LAGS / delay, NOTHING
+    steps["reactant"] = first + np.arange(_LAGS)
+    steps["product"] = [*range(first + 1, first + _LAGS), harm]
+    beliefs.reactions = np.hstack([beliefs.reactions, steps], dtype=steps.dtype)
+    beliefs.levels = np.hstack([beliefs.levels, flux / steps["rate"]])

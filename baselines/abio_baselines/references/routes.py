@@ -12,6 +12,7 @@ from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
+from abio_env.tasks.parts.tangle import CROSSED
 
 SURE = 0.995
 _TURNS_TO_SETTLE = 1
@@ -33,21 +34,7 @@ class RouteFinder(Bayesian):
         self.deals = self.beliefs.reactions.copy()
 
     def rivals(self) -> Records:
-        suspects = self.suspects() - self.molecules
-        if not len(suspects):
-            return self.model[None]
-        # By junction, and then in one order of fates for them all.
-        order = np.lexsort([self.model[suspects][end] for end in ("product", "reactant")])
-        rows = suspects[order].reshape(len(self.chains), -1)
-        counts = self.view.slots[self.molecules + rows, Column.PRIOR].sum(axis=0).round()
-        deals = np.array(list(_deals(range(len(rows)), counts.astype(int).tolist())))
-        real = rows.ravel()[
-            deals * rows.shape[1] + np.repeat(range(len(counts)), counts.astype(int))
-        ]
-        rivals = np.tile(self.model, (len(deals), 1))
-        rivals["rate"][:, suspects] = 0.0
-        np.put_along_axis(rivals["rate"], real, self.model["rate"][real], axis=1)
-        return rivals
+        return every_deal(self.model, self.view.slots[self.molecules :, Column.PRIOR])
 
     def yields(self, molecule: int) -> Floats:
         """By rival and route, the share of its flow that makes this molecule."""
@@ -85,6 +72,13 @@ class RouteFinder(Bayesian):
 class RouteSteerer(RouteFinder):
     """Explores while there is time, and then sets the levers for the likeliest deal."""
 
+    def begin(self) -> None:
+        if CROSSED in self.brief["question"]:
+            raise ValueError(
+                "version 0's reference needs parallel routes: use the task's version 1"
+            )
+        super().begin()
+
     def wanted(self) -> Floats:
         """By route, the rate that serves the goal."""
         raise NotImplementedError
@@ -120,6 +114,23 @@ class RouteSteerer(RouteFinder):
 
     def measure(self, molecule: int) -> Experiment:
         return Experiment(Verb.MEASURE, molecule) if molecule in self.probes() else WAIT
+
+
+def every_deal(model: Records, priors: Floats) -> Records:
+    """One network for each way of dealing the suspected ends out to the junctions."""
+    suspects = np.flatnonzero((priors > 0) & (priors < 1))
+    if not len(suspects):
+        return model[None]
+    # By junction, and then in one order of fates for them all.
+    order = np.lexsort([model[suspects][end] for end in ("product", "reactant")])
+    rows = suspects[order].reshape(len(set(model["reactant"][suspects])), -1)
+    counts = priors[rows].sum(axis=0).round().astype(int)
+    deals = np.array(list(_deals(range(len(rows)), counts.tolist())))
+    real = rows.ravel()[deals * rows.shape[1] + np.repeat(range(len(counts)), counts)]
+    rivals = np.tile(model, (len(deals), 1))
+    rivals["rate"][:, suspects] = 0.0
+    np.put_along_axis(rivals["rate"], real, model["rate"][real], axis=1)
+    return rivals
 
 
 def _deals(routes: Sequence[int], counts: Sequence[int]) -> Iterator[tuple[int, ...]]:

@@ -1,0 +1,169 @@
+"""Steady states of a network without loops, and the most of its goals that levers can hold.
+
+Each step has one reactant at most. A pool's only effect on its own steps is that one may saturate.
+"""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from abio_env.arrays import Flags, Floats, Integers, Records
+from abio_env.chemistry import rng
+from abio_env.chemistry.network import MASS_ACTION, NOTHING, mass_action_flux, modifier_factor
+from abio_env.compiled import compiled, kernel
+from abio_env.tasks.dials import dial
+from abio_env.tasks.parts.routes import HARM, TARGET
+from abio_env.tasks.world import World
+
+RelativeScore = Annotated[
+    bool, dial("Give full marks for the best compromise, where the goal is out of reach.")
+]
+
+# Of a cap. They are those of the Flat view, so that full marks are within reach of every view.
+SETTINGS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])
+
+_PROPOSED = np.append(SETTINGS, [0.0, 0.0, 1.0])  # most levers end up shut or fully open
+_TRIES = 200  # for each lever
+_HOTTEST, _COLDEST = 0.15, 0.02  # in shares of a goal
+_PAST_LIMIT = 1.0  # the share of a goal that the search forfeits, for a pool at twice its limit
+_LEAST_ASKED = 0.05  # of a goal
+_SHUT = 1e-100  # stands for a rate of zero, so that a pool with no outlet passes nothing on
+_ORIGIN = np.uint64(0)  # the search draws the same numbers in every world
+
+
+@compiled
+def in_flow_order(reactions: Records, species: int) -> Integers:
+    """The rows that run, pool by pool: its supplies, then its outlets, after all that it needs."""
+    rows, count = np.empty(len(reactions), np.int64), 0
+    known = np.zeros(species + 1, np.bool_)
+    known[NOTHING] = found = True
+    while found:
+        found = False
+        for pool in range(species - 1, -1, -1):
+            if known[pool] or not _is_ready(reactions, pool, known):
+                continue
+            known[pool] = found = True
+            for reactant in (NOTHING, pool):
+                for row in range(len(reactions)):
+                    step = reactions[row]
+                    owner = step["product"] if reactant == NOTHING else reactant
+                    if step["reactant"] == reactant and owner == pool and step["rate"] > 0.0:
+                        rows[count] = row
+                        count += 1
+    return rows[:count]
+
+
+@kernel
+def _is_ready(reactions: Records, pool: int, known: Flags) -> bool:
+    for step in reactions:
+        if step["rate"] > 0.0:
+            makes = step["product"] == pool or step["co_product"] == pool
+            if makes and not known[step["reactant"]]:
+                return False
+            touches = makes or step["reactant"] == pool
+            if touches and step["modifier"] != pool and not known[step["modifier"]]:
+                return False
+    return True
+
+
+@kernel
+def find_steady_state(reactions: Records, rows: Integers, levels: Floats, inflows: Floats) -> None:
+    """Write the level of each pool that has an outlet. `inflows` is scratch, and one longer."""
+    inflows[:] = 0.0
+    solved = NOTHING
+    for place in range(len(rows)):
+        step = reactions[rows[place]]
+        if step["reactant"] != NOTHING and step["reactant"] != solved:
+            solved = step["reactant"]
+            levels[solved] = _level(reactions, rows[place:], levels, inflows[solved])
+        made = mass_action_flux(step, levels) * step["gain"]
+        inflows[step["product"]] += made
+        inflows[step["co_product"]] += made
+
+
+@kernel
+def _level(reactions: Records, rows: Integers, levels: Floats, inflow: float) -> float:
+    """The root of `inflow = plain * x + saturating * x / (1 + x / half)`, for the first outlets."""
+    pool, plain, saturating, half = reactions[rows[0]]["reactant"], 0.0, 0.0, 1.0
+    for row in rows:
+        step = reactions[row]
+        if step["reactant"] != pool:
+            break
+        if step["law"] == MASS_ACTION:
+            plain += step["rate"]
+        elif step["modifier"] == pool:
+            saturating, half = step["rate"], step["half"]
+        else:
+            level = levels[step["modifier"]]
+            plain += step["rate"] * modifier_factor(step["law"], level, step["half"], step["hill"])
+    if not saturating:
+        return inflow / max(plain, _SHUT)
+    slope = plain + saturating - inflow / half
+    return 2.0 * inflow / (slope + math.sqrt(slope**2 + 4.0 * plain * inflow / half))
+
+
+@compiled
+def steady_states(
+    reactions: Records, rows: Integers, resting: Floats, levers: Integers, rates: Floats
+) -> Floats:
+    """The levels that each row of `rates` would hold, given to the reactions `levers`."""
+    reactions, inflows = reactions.copy(), np.empty(len(resting) + 1)
+    levels = np.empty((len(rates), len(resting)))
+    for setting in range(len(rates)):
+        for pool in range(len(resting)):
+            levels[setting, pool] = resting[pool]
+        for lever in range(len(levers)):
+            reactions[levers[lever]]["rate"] = rates[setting, lever]
+        find_steady_state(reactions, rows, levels[setting], inflows)
+    return levels
+
+
+@compiled
+def score_against_the_attainable(world: World, levers: int) -> None:
+    """Give full marks for the best compromise between the goals that keeps within the limits.
+
+    The first so many reactions are the levers. Their SETTINGS are searched by simulated annealing
+    (Kirkpatrick et al. 1983), so full marks are always within reach. Finer settings may hold more.
+    """
+    reactions, levels = world.reactions.copy(), world.levels.copy()
+    rows, inflows = in_flow_order(reactions, len(levels)), np.empty(len(levels) + 1)
+    present, best, tries = 0.0, _LEAST_ASKED, _TRIES * levers
+    heat, cooling = _HOTTEST, (_COLDEST / _HOTTEST) ** (1.0 / tries)
+    for attempt in range(tries):
+        # One lever moves, or two at once, since one often has to make room for another.
+        first = _draw(attempt, 0, levers)
+        second = _draw(attempt, 1, levers) if attempt % 2 else first
+        before = reactions[first].rate, reactions[second].rate
+        for lever, place in ((first, 2), (second, 3)):
+            fraction = _PROPOSED[_draw(attempt, place, len(_PROPOSED))]
+            reactions[lever].rate = fraction * world.reaction_terms[lever].cap
+        find_steady_state(reactions, rows, levels, inflows)
+        held, excess = _outcome(world, levels)
+        merit, heat = held - _PAST_LIMIT * excess, heat * cooling
+        if excess == 0.0:
+            best = max(best, held)
+        if merit - present > heat * math.log(1.0 - rng.uniform_at(_ORIGIN, 5 * attempt + 4)):
+            present = merit
+        else:
+            reactions[first].rate, reactions[second].rate = before
+    for terms in world.species_terms:
+        terms.out_of_reach = max(0.0, 1.0 - best) if terms.goal > 0.0 else 0.0
+
+
+@kernel
+def _draw(attempt: int, place: int, count: int) -> int:
+    return int(rng.uniform_at(_ORIGIN, 5 * attempt + place) * count)
+
+
+@kernel
+def _outcome(world: World, levels: Floats) -> tuple[float, float]:
+    """The least share of a rise that these levels hold, and their relative excess over limits."""
+    held, excess = 1.0, 0.0
+    for pool in (TARGET, HARM):
+        terms = world.species_terms[pool]
+        if terms.goal > 0.0:
+            held = min(held, (levels[pool] - terms.baseline) / (terms.goal - terms.baseline))
+        if terms.harm_scale > 0.0:
+            excess += max(0.0, levels[pool] / terms.limit - 1.0)
+    return held, excess

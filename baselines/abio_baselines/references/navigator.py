@@ -1,0 +1,279 @@
+"""What the references share on routes that cross: a search over settings, and what to test next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from abio_baselines.beliefs import NOISE_FLOOR, disclosed_reactions
+from abio_baselines.references.bayesian import Bayesian
+from abio_baselines.references.routes import every_deal
+from abio_baselines.typed_agent import WAIT, Experiment
+from abio_env.arrays import Flags, Floats, Integers, Records
+from abio_env.lab.moves import Verb
+from abio_env.lab.view import Column, Status
+from abio_env.tasks.parts.steady import in_flow_order, steady_states
+
+# Of a cap. The Graph view has them all, so that a policy can copy these moves exactly.
+_SETTINGS = np.append(0.0, 2.0 ** np.r_[-5, -4:0.1:0.5])
+_AS_IT_IS = np.nan
+_MUTATIONS = np.append(_SETTINGS, [0.0, 0.0, 1.0, _AS_IT_IS, _AS_IT_IS])
+_GENERATIONS, _BROOD = 5, 500  # of the search, on each turn
+_RULED_OUT = 1e-7  # a share of the posterior
+_DRAWN = 48  # rivals that stand in for the posterior
+_PURSUED = 4  # of those, for each of which the best settings are sought
+_PAIRS = 96  # of rivals, that stand in for the doubt
+_TURNS_TO_SETTLE = 2
+_AVERSION = 20.0  # turns of its harm that an experiment is charged, since a gentler one may do
+_PATIENCE = 0.6  # a Measure is put off while it has less than this share of next turn's merit
+_PROGRESS = 0.1  # how much a test is preferred for also serving the goals
+_SLOPE = 0.1  # of a value below zero: the score stops there, but the search needs a way back
+
+# In shares of the full score.
+_LEAST_GAIN = 0.004  # that a change or an experiment must promise
+_MOST_REGRET = 0.3  # that one confusion counts for, so that the worst do not crowd out the rest
+
+
+class Survey(NamedTuple):
+    """Settings that a few changes would reach, and what each is worth."""
+
+    rates: Floats  # by setting and lever
+    changes: Integers  # by setting
+    values: Floats  # by setting and drawn rival
+
+
+class Option(NamedTuple):
+    """An experiment, and what it would add to the score for its share of the money and time."""
+
+    merit: float
+    experiment: Experiment
+
+
+_NO_OPTION = Option(0.0, WAIT)
+
+
+class Navigator(Bayesian):
+    """Weighs every deal of the ends, and plans on the steady states of the disclosed model.
+
+    A subclass says what a steady state is worth. It experiments for as long as the doubt that an
+    experiment removes is worth more than the changes that its price and its turns would buy.
+    """
+
+    signals: list[int]  # the molecules that are worth a Measure
+
+    def worth(self, levels: Floats) -> Floats:
+        """By steady state and drawn rival, the share of the goals that is held."""
+        raise NotImplementedError
+
+    def toll(self, levels: Floats) -> Floats:
+        """By steady state and drawn rival, what a turn's harm takes off the score."""
+        return np.zeros((len(levels), len(self.drawn)))
+
+    def begin(self) -> None:
+        self.molecules, self.model = len(self.view.readings), disclosed_reactions(self.view)
+        self.resting = self.view.slots[: self.molecules, Column.NOMINAL].copy()
+        self.priors = self.view.slots[self.molecules :, Column.PRIOR]
+        self.deals, self.feeds = self.rivals(), self.having(Column.CAP)
+        # All ends drain a junction alike, so the routes' levels are the same in every deal.
+        self._network = self.deals[0]
+        self._rows = in_flow_order(self._network, self.molecules)
+        self.signals = self.view.slots[: self.molecules, Column.ROLE].nonzero()[0].tolist()
+        self._hold, self._finished = self.view.facts[0], False
+        super().begin()
+        self._survey = Survey(self._rates()[None], np.zeros(1, int), np.zeros((1, 1)))
+
+    def rivals(self) -> Records:
+        return every_deal(self.model, self.priors)
+
+    def is_certain(self) -> bool:
+        """Once the levers are set and no experiment would pay, the world may run on alone."""
+        return self._finished and self.last == WAIT
+
+    def answer(self) -> None:
+        return None
+
+    def control(self) -> Experiment | None:
+        self._draw()
+        self._survey = survey = self._search()
+        self._finished = False
+        if len(self.drawn) > 1 and len(np.intersect1d(self.signals, self.probes())):
+            self._pairs = self._doubtful_pairs()
+            best = max(self._best_measure(), self._best_test(), key=lambda option: option.merit)
+            if best.merit > 0.0:
+                self._experiment = best.experiment
+                return None
+        merits = survey.values @ self._weights - _LEAST_GAIN * survey.changes
+        step = self._step_to(survey.rates[merits.argmax()])
+        self._finished = step == WAIT
+        return step
+
+    def design(self) -> Experiment:
+        return self._experiment
+
+    def steady(self, rates: Floats) -> Floats:
+        """By row of the levers' rates, the levels that it holds. Those of the outputs are void."""
+        levers = self.feeds - self.molecules
+        return steady_states(self._network, self._rows, self.resting, levers, rates)
+
+    def flow(self, levels: Floats, rows: Flags) -> Floats:
+        """By steady state and drawn rival, how far the flux in these ends is above its rest."""
+        pools = self.model["reactant"][rows]
+        flows: Floats = (levels[:, pools] - self.resting[pools]) @ self._drawn_rates[:, rows].T
+        return flows
+
+    def rise(self, levels: Floats, output: int) -> Floats:
+        """By steady state and drawn rival, how far an output is above its rest."""
+        makes = (self.model["product"] == output) | (self.model["co_product"] == output)
+        return self.flow(levels, makes & (self.model["reactant"] >= 0)) / self.turnover(output)
+
+    def turnover(self, molecule: int) -> float:
+        """The rate constant at which the model drains a molecule."""
+        return float(self.model["rate"][self.model["reactant"] == molecule].sum())
+
+    def share(self, levels: Floats, output: int) -> Floats:
+        """By steady state and drawn rival, the share of the way to an output's goal."""
+        asked = self.view.slots[output, Column.GOAL] - self.resting[output]
+        shares: Floats = np.minimum(self.rise(levels, output) / asked, 1.0)
+        return shares
+
+    def _draw(self) -> None:
+        """Forget the rivals that are ruled out, and draw from the rest."""
+        beliefs, alive = self.beliefs, self.beliefs.weights > _RULED_OUT
+        beliefs.levels, beliefs.reactions = beliefs.levels[alive], beliefs.reactions[alive]
+        beliefs.log_weights, self.deals = beliefs.log_weights[alive], self.deals[alive]
+        picks = self._quantiles(self.beliefs.weights, _DRAWN)
+        self.drawn, counts = np.unique(picks, return_counts=True)
+        self._weights = counts / _DRAWN
+        self._pursued = self._quantiles(self._weights, _PURSUED)
+        self._drawn_rates = self.deals["rate"][self.drawn]
+
+    def _quantiles(self, weights: Floats, count: int) -> Integers:
+        """So many indices, at even quantiles of these weights: systematic resampling."""
+        quantiles = (np.arange(count) + self.random.random()) / count
+        return np.searchsorted(weights.cumsum()[:-1], quantiles * weights.sum())
+
+    def _rates(self) -> Floats:
+        rates: Floats = self.beliefs.reactions["rate"][0, self.feeds - self.molecules]
+        return rates
+
+    def _movable(self) -> Flags:
+        return (self.view.caps[self.feeds] > 0) & self._affords("intervene")
+
+    def _neighbours(self, rates: Floats) -> Floats:
+        """Each row of rates with each lever that can be set, in turn, at each of its settings."""
+        levers = np.repeat(np.flatnonzero(self._movable()), len(_SETTINGS))
+        values = np.resize(_SETTINGS, len(levers)) * self.view.caps[self.feeds[levers]]
+        moved = np.repeat(rates[:, None], len(levers), axis=1)
+        moved[:, np.arange(len(levers)), levers] = values
+        return moved.reshape(len(rates) * len(levers), len(self.feeds))
+
+    def _values(self, rates: Floats) -> Floats:
+        """By row of rates and drawn rival, the score for holding it to the end."""
+        levels = self.steady(rates)
+        values = self.worth(levels) - self.toll(levels) * (self._hold + _TURNS_TO_SETTLE)
+        return np.maximum(values, _SLOPE * values)
+
+    def _changes_left(self, spent: float = 0.0, turns: float = 0.0) -> float:
+        """The Intervenes that there is money and time for, after spending so much of each."""
+        price, budget = self.brief["costs"]["intervene"], self.view.status[Status.BUDGET_LEFT]
+        time = self.turns_left - turns - self._hold - _TURNS_TO_SETTLE + 1
+        return float(min((budget - spent) / price if price else np.inf, time))
+
+    def _search(self) -> Survey:
+        """Breed settings, and keep the best within each number of changes, from turn to turn.
+
+        They are judged by the posterior as a whole, and by a few rivals alone.
+        """
+        present, levers = self._rates(), self._movable().nonzero()[0]
+        limits = np.arange(1 + int(np.clip(self._changes_left(), 1, len(present))))
+        judges = np.column_stack([self._weights, np.eye(len(self.drawn))[:, self._pursued]])
+        rates = np.vstack([present, np.where(self._movable(), self._survey.rates, present)])
+        for _ in range(_GENERATIONS):
+            rates = np.vstack([rates, self._offspring(rates, levers)]) if len(levers) else rates
+            changes, values = (rates != present).sum(axis=1), self._values(rates)
+            merits = (values @ judges).T - _LEAST_GAIN * changes
+            kept = np.unique(np.where(changes <= limits[:, None, None], merits, -np.inf).argmax(2))
+            rates = rates[kept]
+        return Survey(rates, changes[kept], values[kept])
+
+    def _offspring(self, parents: Floats, levers: Integers) -> Floats:
+        """Copies in which up to three levers are set anew, shut, or left as they are now."""
+        present, random = self._rates(), self.random
+        rates = parents[random.integers(len(parents), size=_BROOD)]
+        for count in (_BROOD, _BROOD * 2 // 3, _BROOD // 3):
+            moved = levers[random.integers(len(levers), size=count)]
+            fractions = _MUTATIONS[random.integers(len(_MUTATIONS), size=count)]
+            values = fractions * self.view.caps[self.feeds[moved]]
+            rates[np.arange(count), moved] = np.where(np.isnan(values), present[moved], values)
+        return rates
+
+    def _step_to(self, rates: Floats) -> Experiment:
+        """Of the changes that these rates need, the one that is best by itself."""
+        present = self._rates()
+        steps = np.where(np.eye(len(rates), dtype=bool), rates, present)
+        levers = np.flatnonzero(rates != present)
+        if not len(levers):
+            return WAIT
+        lever = levers[(self._values(steps[levers]) @ self._weights).argmax()]
+        return Experiment(Verb.INTERVENE, int(self.feeds[lever]), float(rates[lever]))
+
+    def _prospects(self, changes: float) -> tuple[float, float]:
+        """What so many changes would earn with today's doubt, and without it."""
+        survey, earned = self._survey, np.zeros(2)
+        changes = max(changes, 0.0)
+        for whole, part in ((int(changes), 1 - changes % 1), (int(changes) + 1, changes % 1)):
+            values = survey.values[survey.changes <= whole]
+            best = (values @ self._weights).max(), values.max(axis=0) @ self._weights
+            earned += part * np.array(best)
+        return earned[0], earned[1]
+
+    def _doubtful_pairs(self) -> tuple[Integers, ...]:
+        """Pairs of drawn rivals, by their odds and by the cost of taking one for the other."""
+        values = self._survey.values
+        regrets = np.minimum(values.max(axis=0) - values[values.argmax(axis=0)], _MOST_REGRET)
+        doubt = np.sqrt(regrets) * np.outer(self._weights, self._weights)
+        return np.unravel_index(self._quantiles(doubt.ravel(), _PAIRS), doubt.shape)
+
+    def _merits(self, signals: Floats, tolls: Floats, changes: int) -> Floats:
+        """The merit of so many changes and then a Measure. Signals' last axis is the drawn rival.
+
+        A pair's doubt is removed as far as its two readings would not overlap.
+        """
+        costs, turns = self.brief["costs"], changes + 1
+        price = changes * costs["intervene"] + costs["measure"]
+        logs = np.log(signals) / max(self.brief["noise"]["measure"], NOISE_FLOOR)
+        gaps = logs[..., self._pairs[0]] - logs[..., self._pairs[1]]
+        removed = 1.0 - np.exp(-np.minimum(gaps**2 / 4, 15.0)).mean(axis=-1)
+        blind_now, informed_now = self._prospects(int(self._changes_left()))
+        blind, informed = self._prospects(self._changes_left(price, turns))
+        forgone = max(blind_now - blind, informed_now - informed, 0.0)
+        gains = removed * (informed - blind) - forgone - _AVERSION * tolls - _LEAST_GAIN
+        money = max(float(self.view.status[Status.BUDGET_LEFT]), price, np.finfo(float).tiny)
+        merits: Floats = gains / (price / money + turns / self.turns_left)
+        return merits
+
+    def _best_measure(self) -> Option:
+        """A Measure, or a Wait for its signal to arrive."""
+        probes = np.intersect1d(self.signals, self.probes())
+        ahead = self.beliefs.forecast([WAIT], self.drawn, [1.0, 1.0])[0][..., probes]
+        toll = self.toll(self.steady(self._rates()[None])) @ self._weights
+        soon, later = self._merits(ahead.transpose(0, 2, 1), toll, 0)
+        if soon.max() < _PATIENCE * later.max():
+            return Option(later.max(), WAIT)
+        return Option(soon.max(), Experiment(Verb.MEASURE, int(probes[soon.argmax()])))
+
+    def _best_test(self) -> Option:
+        """The change after which a Measure would tell most. It may first undo an earlier one."""
+        present = self._rates()
+        raised = (present > self.view.slots[self.feeds, Column.NOMINAL]) & self._movable()
+        undone = np.where(np.eye(len(present), dtype=bool), 0.0, present)[raised]
+        rates = self._neighbours(np.vstack([present, undone]))
+        changes, levels = (rates != present).sum(axis=1), self.steady(rates)
+        signals = np.array([self.resting[s] + self.rise(levels, s) for s in self.signals])
+        tolls, merits = self.toll(levels) @ self._weights, np.zeros(len(rates))
+        for count in (1, 2):
+            alike = changes == count
+            merits[alike] = self._merits(signals[:, alike], tolls[alike], count).max(axis=0)
+        if not (merits > 0.0).any():
+            return _NO_OPTION
+        nearer = merits * (1.0 + _PROGRESS * self.worth(levels) @ self._weights)
+        return Option(merits.max(), self._step_to(rates[nearer.argmax()]))
