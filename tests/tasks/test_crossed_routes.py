@@ -79,14 +79,20 @@ def test_the_default_dilemma_is_real(task):
     assert np.mean([Drafted(env, seed).attainable < 1 for seed in range(60)]) > 0.9
 
 
-def test_gentle_pulls_on_single_feeds_mislead_even_without_noise():
-    env, kept = make("pressure-v1"), []
-    for seed in range(30):
-        world = Drafted(env, seed)
-        shut, true = world.steady(np.zeros((1, 7))), world.held(world.steady(PLANS))
-        scaled_up = shut + PLANS @ (world.steady(np.eye(7) / 16) - shut) * 16
-        kept.append(true[world.held(scaled_up).argmax()] / true.max())
-    assert np.mean(kept) < 0.7
+def overshoots_after_gentle_pulls(env, seed):
+    """Whether the best plan, scaled up from a noiseless pull on each feed, passes the limit."""
+    world = Drafted(env, seed)
+    shut = world.steady(np.zeros((1, 7)))
+    scaled_up = shut + PLANS @ (world.steady(np.eye(7) / 16) - shut) * 16
+    plan = PLANS[[world.held(scaled_up).argmax()]]
+    return world.steady(plan)[0, HARM] > world.terms["limit"][HARM]
+
+
+def test_gentle_pulls_mislead_only_because_the_crossings_are_nonlinear():
+    bent, linear = make("pressure-v1"), make("pressure-v1", nonlinear=0, background=0)
+    assert not any(overshoots_after_gentle_pulls(linear, seed) for seed in range(20))
+    # It is 30% of the first 200 worlds.
+    assert np.mean([overshoots_after_gentle_pulls(bent, seed) for seed in range(40)]) > 0.15
 
 
 @pytest.mark.parametrize("task", ["pressure-v1", "conflict-v1"])

@@ -99,12 +99,14 @@ def entangle(world: World, layout: Layout, tangle: Tangle, swing: float) -> None
 @compiled
 def _grow_background(world: World, tangle: Tangle) -> None:
     """Weave a web of slow pools, each supplied in proportion to a pool high up in the routes."""
-    pools = np.arange(tangle.first_pool, tangle.first_pool + tangle.background)
-    for pool in pools:
+    first, past = tangle.first_pool, tangle.first_pool + tangle.background
+    for pool in range(first, past):
         world.levels[pool] = world.levels[JUNCTIONS] * rng.log_uniform(world.stream, 0.8, 1.25)
     first_row = tangle.first_row + tangle.crossings
-    row = weave(world, world.stream, tangle.web, pools, first_row, _BACKGROUND_TURNOVER)
-    for pool in pools:
+    row = weave(
+        world, world.stream, tangle.web, np.arange(first, past), first_row, _BACKGROUND_TURNOVER
+    )
+    for pool in range(first, past):
         balance(world, pool, row, _BACKGROUND_TURNOVER)
         followed = _between(world, _half_way(tangle), tangle.first_pool)
         control(world, row, followed, LINEAR, 1.0, 1)

@@ -1,6 +1,6 @@
 """What the references share on routes that cross: a search over settings, and what to test next."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,7 +88,7 @@ class Navigator(Bayesian):
         """Once the levers are set and no experiment would pay, the world may run on alone."""
         return self._finished and self.last == WAIT
 
-    def answer(self) -> None:
+    def answer(self) -> Any:
         return None
 
     def control(self) -> Experiment | None:
@@ -149,7 +149,8 @@ class Navigator(Bayesian):
     def _quantiles(self, weights: Floats, count: int) -> Integers:
         """So many indices, at even quantiles of these weights: systematic resampling."""
         quantiles = (np.arange(count) + self.random.random()) / count
-        return np.searchsorted(weights.cumsum()[:-1], quantiles * weights.sum())
+        indices: Integers = np.searchsorted(weights.cumsum()[:-1], quantiles * weights.sum())
+        return indices
 
     def _rates(self) -> Floats:
         rates: Floats = self.beliefs.reactions["rate"][0, self.feeds - self.molecules]
@@ -169,8 +170,9 @@ class Navigator(Bayesian):
     def _values(self, rates: Floats) -> Floats:
         """By row of rates and drawn rival, the score for holding it to the end."""
         levels = self.steady(rates)
-        values = self.worth(levels) - self.toll(levels) * (self._hold + _TURNS_TO_SETTLE)
-        return np.maximum(values, _SLOPE * values)
+        values: Floats = self.worth(levels) - self.toll(levels) * (self._hold + _TURNS_TO_SETTLE)
+        values[values < 0.0] *= _SLOPE
+        return values
 
     def _changes_left(self, spent: float = 0.0, turns: float = 0.0) -> float:
         """The Intervenes that there is money and time for, after spending so much of each."""

@@ -116,7 +116,8 @@ class CarefulNavigator(Navigator):
 
     def toll(self, levels: Floats) -> Floats:
         certainty = self.view.facts[CERTAINTY_FACT]
-        return _TOLL * np.maximum(self.flow(levels, self.spills) / self.room - certainty, 0.0)
+        excess: Floats = np.maximum(self.flow(levels, self.spills) / self.room - certainty, 0.0)
+        return _TOLL * excess
 
 
 def _with_bursts(view: View, beliefs: Beliefs, signal: int) -> View:
