@@ -74,7 +74,8 @@ class SlotNetwork(nn.Module):
     @torch.no_grad()
     def choose(self, vectors: Any, masks: Any) -> Any:
         """The likeliest legal action for each row, from and to NumPy."""
-        return masked(self(torch.as_tensor(vectors))[0], masks).argmax(1).numpy()
+        logits, _ = self(torch.as_tensor(vectors, device=self.embed.weight.device))
+        return masked(logits, masks).argmax(1).cpu().numpy()
 
 
 def masked(logits: Tensor, masks: Any) -> Tensor:

@@ -1,8 +1,6 @@
 """Train the slot policy on a task, and score it on worlds that it has never met."""
 
-import time
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +8,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
+from abio_baselines.learning import Learner
+from abio_baselines.ppo.checkpoint import Header
 from abio_baselines.ppo.policy import SlotNetwork, SlotPolicy
 from abio_env.arrays import Floats
 from abio_env.lab.vector import FlatVectorEnv
@@ -28,60 +28,63 @@ SETTINGS: dict[str, Any] = {
     "vf_coef": 1.0,
     "policy_kwargs": {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
 }
+_LOGGED = {
+    "loss/policy": "policy_gradient_loss",
+    "loss/value": "value_loss",
+    "policy/entropy": "entropy_loss",
+    "policy/kl": "approx_kl",
+    "policy/clipped": "clip_fraction",
+}
+_SEEDS = 2**32
 _TEST_BATCH = 500
-
-
-class Update(NamedTuple):
-    """One point of a learning curve."""
-
-    steps: int
-    seconds: float
-    cpu_seconds: float
-    episodes: int  # that ended since the last update
-    score: float  # their mean, while exploring; NaN if there were none
-    progress: float  # from 0 to 1
 
 
 class _Scores(BaseCallback):
     def _on_training_start(self) -> None:
-        self.total, self.episodes = 0.0, 0
+        self.scores: list[float] = []
 
     def _on_step(self) -> bool:
-        self.total += sum(info.get("score", 0.0) for info in self.locals["infos"])
-        self.episodes += int(self.locals["dones"].sum())
+        self.scores += [info["score"] for info in self.locals["infos"] if "score" in info]
         return True
 
 
-class Trainer:
+class Trainer(Learner):
     """MaskablePPO on one thread, which suits so small a network and repeats exactly."""
 
-    def __init__(self, task: str, dials: dict[str, Any], seed: int) -> None:
+    network: SlotNetwork
+
+    def __init__(
+        self, task: str, dials: dict[str, Any], seed: int, device: torch.device | str = "cpu"
+    ) -> None:
         torch.set_num_threads(1)
-        env = LabVecEnv(task, ENVS, threads=1, **dials)
-        env.reset()
-        env.step(np.zeros(ENVS, np.int64))  # so that no run's clock counts the compiler
-        self.model = MaskablePPO(SlotPolicy, env, seed=seed, device="cpu", **SETTINGS)
+        self.task, self.dials, self.seed, self.task_scores = task, dials, seed, {}
+        self.env = LabVecEnv(task, ENVS, threads=1, **dials)
+        self.env.reset()
+        self.env.step(np.zeros(ENVS, np.int64))  # so that no run's clock counts the compiler
+        self.model = MaskablePPO(SlotPolicy, self.env, seed=seed, device=device, **SETTINGS)
         self.model.set_logger(Logger(None, []))
-        env.seed(seed * ENVS)  # each env adds its index, so neighbouring seeds would share worlds
-
-    @property
-    def network(self) -> SlotNetwork:
         assert isinstance(self.model.policy, SlotPolicy)
-        return self.model.policy.network
+        self.network, self.optimizer = self.model.policy.network, self.model.policy.optimizer
 
-    def run(self, steps: float, seconds: float) -> Iterator[Update]:
-        """Learn until either limit is reached. One of them may be infinite."""
-        model, scores, progress = self.model, _Scores(), 0.0
-        started, cpu_started = time.monotonic(), time.process_time()
-        while progress < 1.0:
-            left = 1.0 - progress
-            model.lr_schedule = lambda _, left=left: LEARNING_RATE * left  # type: ignore[misc]
-            model.ent_coef = ENTROPY_BONUS * left
-            model.learn(STEPS_PER_UPDATE, scores, reset_num_timesteps=False)
-            elapsed, cpu = time.monotonic() - started, time.process_time() - cpu_started
-            progress = min(1.0, max(model.num_timesteps / steps, elapsed / seconds))
-            mean = scores.total / scores.episodes if scores.episodes else np.nan
-            yield Update(model.num_timesteps, elapsed, cpu, scores.episodes, mean, progress)
+    def header(self) -> Header:
+        return Header(task=self.task, dials=self.dials, seed=self.seed, steps=self.last.steps)
+
+    def evaluate(self, task: str, worlds: int) -> Floats:
+        return evaluate(self.network, task, self.dials, worlds)
+
+    def begin(self) -> None:
+        # Each env adds its index, so neighbouring seeds would share worlds. So would a resumed run.
+        self.env.seed((self.last.steps * _SEEDS + self.seed) * ENVS)
+
+    def learn(self) -> tuple[int, Floats]:
+        model, scores, left = self.model, _Scores(), 1.0 - self.last.progress
+        model.lr_schedule = lambda _: LEARNING_RATE * left
+        model.ent_coef = ENTROPY_BONUS * left
+        model.learn(STEPS_PER_UPDATE, scores, reset_num_timesteps=False)
+        logged = model.logger.name_to_value
+        self.figures = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _LOGGED.items()}
+        self.figures["policy/entropy"] *= -1  # SB3 logs it as a loss
+        return STEPS_PER_UPDATE, np.array(scores.scores)
 
 
 def evaluate(network: SlotNetwork, task: str, dials: dict[str, Any], worlds: int) -> Floats:

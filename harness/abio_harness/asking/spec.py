@@ -83,7 +83,9 @@ class AgentSpec(Part):
     def _one_source(self) -> Self:
         if len(self._sources) > 1:
             raise ValueError(f"give {' or '.join(self._sources)}, not both")
-        if self.view not in (None, self._own_view) and not self.factory:
+        # Whether a checkpoint plays the graph view is checked against its file.
+        free = self.factory or (self.checkpoint and self.view == "graph")
+        if self.view not in (None, self._own_view) and not free:
             raise ValueError(f"this agent plays in the {self._own_view} view only")
         return self
 

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -12,9 +12,14 @@ DEFAULT_MINUTES = 5.0
 
 
 def command(
-    task: Annotated[str, typer.Argument(help="A task from `abio list`.")],
+    tasks: Annotated[
+        list[str], typer.Argument(help="Tasks from `abio list`, or a suite.", metavar="TASK...")
+    ],
     out: Annotated[
-        Path | None, typer.Option(help="The folder to write.  [default: checkpoints/TASK]")
+        Path | None,
+        typer.Option(
+            help="The folder to write.  [default: checkpoints/TASK, or checkpoints/generalist]"
+        ),
     ] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, help="Stop after this many steps. The run then repeats.")
@@ -31,20 +36,51 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a checkpoint that is already there.")
     ] = False,
+    view: Annotated[
+        Literal["flat", "graph"] | None,
+        typer.Option(
+            case_sensitive=False,
+            help="PPO plays the flat view, and the generalist the graph view."
+            "  [default: flat for one task, graph for more]",
+        ),
+    ] = None,
+    device: Annotated[
+        str, typer.Option(help="As PyTorch names it. auto is a GPU if there is one.")
+    ] = "auto",
 ) -> None:
-    """Train the PPO baseline, and score it on the test split."""
+    """Train a baseline, and score it on the test split. The same command resumes a stopped run."""
+    from abio_baselines.checkpoints import GENERALIST
     from abio_env.tasks.registry import get_task
 
-    chosen, dials = get_task(task), parse_dials(dial)
-    if chosen.configure(**dials).dials.split == "test":
-        raise ValueError("split: training never uses the test split, on which it is scored")
+    labels, dials = _tasks_and_dials(tasks, parse_dials(dial))
+    view = view or ("flat" if len(labels) == 1 else "graph")
+    if view == "flat" and len(labels) > 1:
+        raise ValueError("the flat view has another shape for each task: give one, or --view graph")
+    for task in map(get_task, labels):
+        task.env_id(view)
+        if task.configure(**dials).dials.split == "test":
+            raise ValueError("split: training never uses the test split, on which it is scored")
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError("--minutes must be a number above zero")
-    path = (out or Path("checkpoints", chosen.label)) / f"{chosen.label}.zip"
-    if path.exists() and not overwrite:
-        raise ValueError(f"{path} exists: choose another --out, or add --overwrite")
+    name = labels[0] if view == "flat" else GENERALIST
+    path = (out or Path("checkpoints", name)) / f"{name}.zip"
 
-    from abio_harness.training import train
+    from abio_harness.training import Request, train
 
-    seconds = 60 * (minutes or (math.inf if steps else DEFAULT_MINUTES))
-    train(chosen.label, dials, seed, steps or math.inf, seconds, test_worlds, path)
+    minutes = minutes or (None if steps else DEFAULT_MINUTES)
+    request = Request(view=view, tasks=labels, dials=dials, seed=seed, steps=steps, minutes=minutes)
+    train(request, path, device, test_worlds, overwrite)
+
+
+def _tasks_and_dials(names: list[str], dials: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
+    """A suite stands for its tasks, at its dials but on the training split."""
+    from abio_env.tasks.registry import get_task
+    from abio_harness.asking.suites import bundled_suites, load_suite
+
+    if any(name.lower() in bundled_suites() for name in names):
+        if len(names) > 1:
+            raise ValueError("give one suite, or a list of tasks")
+        suite = load_suite(names[0])
+        names = list(suite.tasks)
+        dials = {name: value for name, value in suite.dials.items() if name != "split"} | dials
+    return list(dict.fromkeys(get_task(name).label for name in names)), dials

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from abio_baselines.checkpoints import view_of
 from abio_env.names import did_you_mean
 from abio_env.yaml_file import Key, YamlFile
 from abio_harness.asking.sources import COMMAND_LINE
@@ -51,7 +52,7 @@ def make_plan(
     # A run that began with names alike may finish with them.
     if not (begun and begun.spec.levels("agent") == spec.levels("agent")):
         _check_agent_names(spec, file)
-    spec = _with_proper_names(spec, file)
+    spec = _with_checkpoints_views(_with_proper_names(spec, file), file, home)
     places = Places(home.resolve(), files=_named_files(spec, file, home))
     spec = _with_proper_levels(spec, file, places)
     _check_contrast(spec, file)
@@ -150,6 +151,18 @@ def _with_proper_names(spec: Spec, file: YamlFile) -> Spec:
     defaults = kind_of(tasks[0]).default_dials(tasks[0])
     dials = {dial: value for dial, value in defaults.items() if dial not in spec.axes} | spec.dials
     return spec.model_copy(update={"task": tasks, "dials": dials, "readout": list(readouts)})
+
+
+def _with_checkpoints_views(spec: Spec, file: YamlFile, home: Path) -> Spec:
+    """Write down that a checkpoint plays the graph view, so that readers need not open it."""
+    agents = list(spec.agents)
+    for number, agent in enumerate(agents):
+        with _blamed_on(file, ("agents", number)):
+            if agent.checkpoint and not agent.view:
+                view = view_of(checkpoint_path(agent, spec.task[0], home))
+                if view != agent.plays_in:
+                    agents[number] = agent.model_copy(update={"view": view})
+    return spec.model_copy(update={"agents": agents})
 
 
 def _named_files(spec: Spec, file: YamlFile, home: Path) -> dict[tuple[str, str], Path]:

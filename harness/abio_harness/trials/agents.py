@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from abio_baselines.checkpoints import GENERALIST
 from abio_baselines.context import Agent, AgentContext, Factory
 from abio_harness.asking.spec import AgentSpec
 from abio_harness.common.names import proper_name, typed_path
@@ -20,6 +21,10 @@ from abio_harness.trials.grid import Trial
 
 # Where each module that changed the working folder on import left it. Its trials start there.
 _MOVED_TO: dict[str, Path] = {}
+_LOADERS = {
+    "flat": "abio_baselines.ppo:load_agent",
+    "graph": "abio_baselines.generalist:load_agent",
+}
 
 
 class Imported(NamedTuple):
@@ -45,7 +50,7 @@ def find_factory(trial: Trial, builtins: Mapping[str, Factory]) -> Factory:
         if module in _MOVED_TO:
             os.chdir(_MOVED_TO[module])
     elif agent.checkpoint:
-        load = import_factory("abio_baselines.ppo:load_agent", home).factory
+        load = import_factory(_LOADERS[agent.plays_in], home).factory
         factory = partial(load, checkpoint=checkpoint_path(agent, trial.task, home))
     else:
         factory = builtins[proper_name(agent.builtin or agent.name, builtins, "built-in agent")]
@@ -65,9 +70,10 @@ def _build_from_copies(factory: Factory, kwargs: dict[str, Any], context: AgentC
 
 
 def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
-    """The agent's checkpoint file; a folder holds one for each task."""
+    """The agent's checkpoint file; a folder holds one for each task, or else a generalist."""
     path = typed_path(home, agent.checkpoint or "")
-    choices = [path / f"{task}.zip", path / task / f"{task}.zip"] if path.is_dir() else [path]
+    inside = [path / f"{task}.zip", path / task / f"{task}.zip", path / f"{GENERALIST}.zip"]
+    choices = inside if path.is_dir() else [path]
     for choice in choices:
         if choice.is_file():
             return choice

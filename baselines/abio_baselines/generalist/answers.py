@@ -1,0 +1,107 @@
+"""The answer that the network holds: how far it is from a key, and the picks that spell it.
+
+An edge here has at most one reactant and one product. A path is a round of edges that sets out from
+nothing and returns to it.
+"""
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
+
+from abio_baselines.generalist.network import ILLEGAL, Verdict
+from abio_baselines.generalist.packing import Pack
+from abio_env.arrays import Integers
+from abio_env.chemistry.network import NOTHING
+from abio_env.lab.evidence import Vector
+from abio_env.lab.graph.layout import (
+    COMMIT,
+    FIRST_SLOT,
+    NEXT_EDGE,
+    PICK,
+    PICK_PRODUCT,
+    SLOT_ACTIONS,
+    Global,
+)
+from abio_env.tasks.answers.picks import EDGE, EDGES_PER_MOLECULE
+
+_PRODUCT = 2  # its place in a key's edge
+_ITEM_WEIGHT = 0.3  # of each member, step or edge, beside a single choice
+
+
+def answer_loss(pack: Pack, verdict: Verdict, keys: Tensor) -> Tensor:
+    """Minus the log likelihood of the worlds' keys, summed."""
+    keys = pad(keys, (0, EDGE - keys.shape[1] % EDGE), value=NOTHING)
+    choosing, listing = (pack.globals[:, kind] > 0 for kind in (Global.CHOICE, Global.SET))
+    choices = verdict.picks[choosing].log_softmax(1).gather(1, keys[choosing, :1])
+    members = _yes_or_no(verdict.picks[listing], keys[listing])
+
+    width, keys = verdict.edges.shape[1], keys[pack.linking]
+    is_path = pack.globals[pack.linking, Global.PATH] > 0
+    onward = verdict.edges[is_path].log_softmax(2).flatten(1)
+    steps = _cells(pad(keys[is_path], (1, -1), value=NOTHING), keys[is_path], width)
+    paths = onward.gather(1, steps.clamp(min=0)).where(steps != NOTHING, 0.0)
+    cells = _cells(keys[~is_path, ::EDGE], keys[~is_path, _PRODUCT::EDGE], width)
+    edges = _yes_or_no(verdict.edges[~is_path].flatten(1), cells)
+    return _ITEM_WEIGHT * (members + edges - paths.sum()) - choices.sum()
+
+
+def _cells(sources: Tensor, targets: Tensor, width: int) -> Tensor:
+    """Each edge's place in a flattened table, whose last row and column stand for nothing."""
+    cells = sources % width * width + targets % width
+    return cells.where((sources != NOTHING) | (targets != NOTHING), NOTHING)
+
+
+def _yes_or_no(logits: Tensor, right: Tensor) -> Tensor:
+    wanted = torch.zeros_like(pad(logits, (1, 0))).scatter_(1, right + 1, 1.0)[:, 1:]
+    possible = (logits > ILLEGAL).float()
+    return binary_cross_entropy_with_logits(logits, wanted, possible, reduction="sum")
+
+
+def spell(pack: Pack, verdict: Verdict, worlds: Integers) -> list[list[int]]:
+    """For each of these worlds, the actions that give its answer and end the episode."""
+    kinds, picks = pack.globals.cpu().numpy(), verdict.picks.cpu().numpy()
+    tables = dict(zip(pack.linking.tolist(), verdict.edges.cpu().numpy(), strict=True))
+    spellings = []
+    for world in worlds.tolist():
+        if kinds[world, Global.CHOICE]:
+            actions = [_pick(int(picks[world].argmax()))]
+        elif kinds[world, Global.SET]:
+            actions = [*map(_pick, _likeliest(picks[world])), COMMIT]
+        elif kinds[world, Global.PATH]:
+            actions = [*map(_pick, _walk(tables[world])), COMMIT]
+        else:
+            actions = _spell_edges(tables[world])
+        spellings.append(actions)
+    return spellings
+
+
+def _pick(slot: int, choice: int = PICK) -> int:
+    return FIRST_SLOT + slot * SLOT_ACTIONS + choice
+
+
+def _likeliest(logits: Vector) -> list[int]:
+    """As many items as make the expected F1 greatest."""
+    order = np.argsort(-logits, kind="stable")[: np.count_nonzero(logits > ILLEGAL)]
+    hits = expit(logits[order]).cumsum()
+    scores = hits / (np.arange(1, len(hits) + 1) + hits[-1:])
+    return list(order[: scores.argmax() + 1 if len(order) else 0].tolist())
+
+
+def _walk(table: Vector) -> list[int]:
+    table, nothing = table.copy(), len(table) - 1
+    path = [nothing]
+    while (step := int(table[path[-1]].argmax())) != nothing and table[path[-1], step] > ILLEGAL:
+        table[:, step] = ILLEGAL
+        path.append(step)
+    return path[1:]
+
+
+def _spell_edges(table: Vector) -> list[int]:
+    nothing, actions = len(table) - 1, []
+    molecules = np.count_nonzero(table[nothing] > ILLEGAL)
+    for cell in _likeliest(table.ravel())[: EDGES_PER_MOLECULE * molecules]:
+        ends = zip(divmod(cell, len(table)), (PICK, PICK_PRODUCT), strict=True)
+        actions += [*(_pick(slot, side) for slot, side in ends if slot != nothing), NEXT_EDGE]
+    return [*actions[:-1], COMMIT]

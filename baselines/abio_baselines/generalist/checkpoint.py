@@ -1,0 +1,54 @@
+"""The generalist's checkpoint, and the agent in it."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from abio_baselines import checkpoints
+from abio_baselines.context import AgentContext
+from abio_baselines.generalist.network import GraphNetwork, Size
+from abio_baselines.generalist.packing import Observations
+from abio_baselines.generalist.player import Player
+from abio_baselines.learning import set_weights
+
+
+class Header(BaseModel):
+    """What a checkpoint was trained on, and the size of its network."""
+
+    format: int = checkpoints.FORMATS["graph"]
+    view: str = "graph"
+    tasks: list[str]
+    env_ids: list[str]
+    dials: dict[str, Any]
+    seed: int
+    steps: int
+    # Bounded, since the network is built before the file's weights can be checked against it.
+    width: int = Field(default=Size().width, ge=2, le=256)
+    layers: int = Field(default=Size().layers, ge=1, le=16)
+
+
+def load(path: Path) -> tuple[Header, GraphNetwork]:
+    checkpoints.check_view(path, "graph")
+    with checkpoints.contents(path) as (text, arrays):
+        header = Header.model_validate_json(text)
+        network = GraphNetwork(Size(header.width, header.layers))
+        set_weights(network, arrays)
+    return header, network
+
+
+class GeneralistAgent:
+    """Takes the likeliest experiment on each turn, and answers on the last."""
+
+    def __init__(self, network: GraphNetwork) -> None:
+        self._player = Player(network, 1)
+
+    def act(self, observation: Observations, info: dict[str, Any]) -> int:
+        batch = {name: array[None] for name, array in observation.items()}
+        return int(self._player.act(batch, info["action_mask"][None] > 0)[0][0])
+
+
+def load_agent(context: AgentContext, checkpoint: str | Path) -> GeneralistAgent:
+    """The agent in a Graph checkpoint. It plays any task with a Graph id, at any size."""
+    checkpoints.check_view(Path(checkpoint), context.view)
+    return GeneralistAgent(load(Path(checkpoint))[1])

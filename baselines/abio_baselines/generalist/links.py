@@ -1,0 +1,71 @@
+"""Sums along the edges of many small graphs at once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy import sparse
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+
+class _Rows(NamedTuple):
+    """A sparse matrix, row by row."""
+
+    columns: Tensor
+    starts: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, matrix: Any, device: torch.device) -> Self:
+        rows = matrix.tocsr()
+        arrays = rows.indices, rows.indptr[:-1], rows.data
+        return cls(*(torch.as_tensor(array, device=device) for array in arrays))
+
+    def times(self, values: Tensor) -> Tensor:
+        # On a CPU this is several times as fast as index_add, or a sparse tensor's product.
+        return embedding_bag(
+            self.columns, values, self.starts, mode="sum", per_sample_weights=self.weights
+        )
+
+
+class _Product(torch.autograd.Function):
+    """The gradient is a product with the transpose, which is at hand and need not be sorted."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, matrix: _Rows, transpose: _Rows) -> Tensor:
+        ctx.transpose = transpose
+        return matrix.times(values.detach())
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.transpose.times(gradient.contiguous()), None, None
+
+
+_product: Callable[[Tensor, _Rows, _Rows], Tensor] = _Product.apply
+
+
+class Links:
+    """Weighted edges from sources to targets, of which `shape` gives the numbers."""
+
+    def __init__(
+        self,
+        sources: ArrayLike,
+        targets: ArrayLike,
+        shape: tuple[int, int],
+        device: torch.device,
+        weights: ArrayLike = 1.0,
+    ) -> None:
+        weights = np.full(np.shape(sources), weights, np.float32)
+        matrix = sparse.coo_array((weights, (sources, targets)), shape=shape)
+        self._by_source, self._by_target = _Rows.of(matrix, device), _Rows.of(matrix.T, device)
+
+    def forth(self, values: Tensor) -> Tensor:
+        """For each target, the sum of its sources' rows."""
+        return _product(values, self._by_target, self._by_source)
+
+    def back(self, values: Tensor) -> Tensor:
+        """For each source, the sum of its targets' rows."""
+        return _product(values, self._by_source, self._by_target)

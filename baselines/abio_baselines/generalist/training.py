@@ -1,0 +1,198 @@
+"""Train the generalist on a mixed batch: first by imitation of the references, and then by PPO."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from torch import Tensor
+
+from abio_baselines.generalist import losses
+from abio_baselines.generalist.checkpoint import Header
+from abio_baselines.generalist.losses import Experience, Figures, Lesson
+from abio_baselines.generalist.muon import Muon
+from abio_baselines.generalist.network import GraphNetwork, Size
+from abio_baselines.generalist.player import Decision, Experiments, Player
+from abio_baselines.graph_teacher import GraphTeacher
+from abio_baselines.learning import Learner
+from abio_env.arrays import Flags, Floats, Integers
+from abio_env.lab.evidence import Vector
+from abio_env.tasks.registry import get_task
+
+ENVS = 256
+LEARNING_RATE = 3e-3
+WEIGHT_DECAY = 0.02
+LARGEST_GRADIENT = 1.0
+
+IMITATION_STEPS = 75_000
+IMITATION_SHARE = 0.25  # of a run that is too short for that many
+LESSON_TURNS = 4  # in an update
+REHEARSALS = 6  # earlier lessons for each new one
+REMEMBERED = 400  # lessons
+
+ROLLOUT = 24  # turns in an update
+PPO_RATE = 1e-3  # these two fall in a line to zero
+ENTROPY_BONUS = 0.01
+TRACE = 0.8  # GAE's lambda. There is no discount.
+
+_MASTERED = 1.2  # a task is drawn in proportion to how far its score is below this
+_SMOOTHING = 0.005  # the weight of one episode in its task's running score
+_TEST_BATCH = 500
+
+
+def mixed_batch(tasks: Sequence[str], count: int, dials: dict[str, Any]) -> Any:
+    options: dict[str, Any] = {"autoreset_mode": "SameStep", "threads": 1}
+    return gym.make_vec("abio/Mixed-Graph-v0", count, tasks=list(tasks), **options, **dials)
+
+
+class Trainer(Learner):
+    """It computes on one thread, which suits so small a network and repeats exactly."""
+
+    network: GraphNetwork
+
+    def __init__(
+        self, tasks: Sequence[str], dials: dict[str, Any], seed: int, device: torch.device
+    ) -> None:
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        self.tasks, self.dials, self.seed = list(tasks), dials, seed
+        self.envs = mixed_batch(tasks, ENVS, {"reward": "dense"} | dials)
+        self.network = GraphNetwork(Size()).to(device)
+        self.optimizer = Muon(self.network.parameters(), LEARNING_RATE, WEIGHT_DECAY)
+        self._lessons: list[Lesson] = []
+        self._standing = np.zeros(len(tasks))
+        self._logged: dict[str, list[float]] = defaultdict(list)
+        self._ended: list[tuple[int, float]] = []  # the task and score of each episode
+
+    def header(self) -> Header:
+        return Header(
+            tasks=self.tasks,
+            env_ids=[get_task(task).env_id("graph") for task in self.tasks],
+            dials=self.dials,
+            seed=self.seed,
+            steps=self.last.steps,
+            **self.network.size._asdict(),
+        )
+
+    def evaluate(self, task: str, worlds: int) -> Floats:
+        return evaluate(self.network, task, self.dials, worlds)
+
+    def begin(self) -> None:
+        # A resumed run meets other worlds than those it began with.
+        self._random = np.random.default_rng([self.seed, self.last.steps])
+        worlds, choices = self._random.integers(2**62, size=2).tolist()
+        generator = torch.Generator(self.network.device).manual_seed(choices)
+        self._player = Player(self.network, ENVS, generator)
+        self._observations, _ = self.envs.reset(seed=worlds)
+        self._teacher = GraphTeacher(self.envs, seed=self.seed)
+
+    def learn(self) -> tuple[int, Floats]:
+        self._logged.clear()
+        self._ended.clear()
+        taught = max(self.last.steps / IMITATION_STEPS, self.last.progress / IMITATION_SHARE)
+        turns = self._imitate(taught) if taught < 1 else self._reinforce(1 - self.last.progress)
+        self.envs.set_weights(_MASTERED - self._standing)
+        tasks, scores = np.reshape(self._ended, (-1, 2)).T
+        self.task_scores = {
+            name: float(scores[tasks == task].mean()) if task in tasks else np.nan
+            for task, name in enumerate(self.tasks)
+        }
+        self.figures = {name: float(np.mean(values)) for name, values in self._logged.items()}
+        return turns * ENVS, scores
+
+    def _imitate(self, taught: float) -> int:
+        """DAgger (Ross, Gordon and Bagnell, 2011): the network takes over more and more turns."""
+        rate = LEARNING_RATE + taught * (PPO_RATE - LEARNING_RATE)
+        for _ in range(LESSON_TURNS):
+            advice: Integers = self._teacher.advise()
+            actions, decision = self._player.act(self._observations, self.envs.action_masks())
+            if decision:
+                rows, pack = decision.rows, decision.pack
+                lesson = Lesson(pack, Experiments.of(advice[rows], pack), self._keys(rows))
+                self._lessons = [*self._lessons[-REMEMBERED:], lesson]
+                both = (lesson.advice.made & decision.experiments.made).cpu().numpy()
+                led = rows[both & (self._random.random(len(rows)) > taught)]
+                actions[led] = advice[led]
+                # The first lessons are not rehearsed so often as to be learnt by heart.
+                for place in self._random.permutation(len(self._lessons))[:REHEARSALS]:
+                    self._descend(*losses.imitation(self.network, self._lessons[place]), rate)
+            self._step(actions)
+        return LESSON_TURNS
+
+    def _reinforce(self, left: float) -> int:
+        self._lessons.clear()
+        experiences = self._roll_out()
+        advantages = torch.cat([each.returns - each.decision.values for each in experiences])
+        spread = float(advantages.std()) + 1e-3
+        for place in self._random.permutation(len(experiences)):
+            loss = losses.ppo(self.network, experiences[place], spread, ENTROPY_BONUS * left)
+            self._descend(*loss, PPO_RATE * left)
+        return ROLLOUT
+
+    def _roll_out(self) -> list[Experience]:
+        """Play some turns. Each is a minibatch as it stands, since its rows are unrelated."""
+        values, rewards, going, traces = np.zeros((4, ROLLOUT + 1, ENVS), np.float32)
+        decisions: dict[int, tuple[Decision, Tensor]] = {}
+        for turn in range(ROLLOUT):
+            actions, decision = self._player.act(self._observations, self.envs.action_masks())
+            # The picks that spell an answer pass its reward straight back to the turn that gave it.
+            values[turn], traces[turn] = values[turn - 1], 1.0
+            if decision:
+                values[turn, decision.rows] = decision.values.cpu().numpy()
+                traces[turn, decision.rows] = TRACE
+                decisions[turn] = decision, self._keys(decision.rows)
+            rewards[turn], ended = self._step(actions)
+            going[turn] = ~ended
+        values[-1] = self._player.values(self._observations, self.envs.action_masks(), values[-2])
+        returns = torch.as_tensor(lambda_returns(values, rewards, going, traces))
+        return [
+            Experience(decision, keys, returns[turn, decision.rows].to(self.network.device))
+            for turn, (decision, keys) in decisions.items()
+        ]
+
+    def _keys(self, rows: Integers) -> Tensor:
+        return torch.as_tensor(self.envs.answer_keys()[rows], device=self.network.device)
+
+    def _step(self, actions: Integers) -> tuple[Floats, Flags]:
+        self._observations, rewards, ended, _, info = self.envs.step(actions)
+        for row in ended.nonzero()[0]:
+            task, score = info["final_info"]["task"][row], info["final_info"]["score"][row]
+            self._standing[task] += _SMOOTHING * (score - self._standing[task])
+            self._ended.append((task, score))
+        return rewards, ended
+
+    def _descend(self, loss: Tensor, figures: Figures, rate: float) -> None:
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), LARGEST_GRADIENT, foreach=True)
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        for name, figure in figures.items():
+            self._logged[name].append(figure.item())
+
+
+def lambda_returns(values: Vector, rewards: Vector, going: Vector, traces: Vector) -> Vector:
+    """By turn and env. Of the last turn, only its values are read."""
+    returns = values.copy()
+    for turn in reversed(range(len(values) - 1)):
+        ahead = values[turn + 1] + traces[turn + 1] * (returns[turn + 1] - values[turn + 1])
+        returns[turn] = rewards[turn] + going[turn] * ahead
+    return returns
+
+
+def evaluate(network: GraphNetwork, task: str, dials: dict[str, Any], worlds: int) -> Floats:
+    """The score in each of so many test-split worlds, taking the likeliest experiments."""
+    dials = dials | {"split": "test", "num_worlds": None}
+    scores = np.full(worlds, np.nan)
+    for first in range(0, worlds, _TEST_BATCH):
+        batch = scores[first : first + _TEST_BATCH]
+        envs, player = mixed_batch([task], len(batch), dials), Player(network, len(batch))
+        observations, _ = envs.reset(seed=first)
+        while np.isnan(batch).any():
+            actions, _ = player.act(observations, envs.action_masks())
+            observations, _, ended, _, info = envs.step(actions)
+            if ended.any():
+                np.copyto(batch, info["final_info"]["score"], where=ended & np.isnan(batch))
+    return scores

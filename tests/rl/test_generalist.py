@@ -1,0 +1,221 @@
+"""The generalist: its parts against plainer forms of them, and `abio train` on several tasks."""
+
+import csv
+import json
+import runpy
+
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from abio_baselines import AgentContext, checkpoints
+from abio_baselines.generalist import checkpoint, load_agent, training
+from abio_baselines.generalist.answers import answer_loss, spell
+from abio_baselines.generalist.links import Links
+from abio_baselines.generalist.muon import orthogonalised
+from abio_baselines.generalist.network import ILLEGAL, GraphNetwork, Size
+from abio_baselines.generalist.packing import Pack
+from abio_baselines.generalist.player import Experiments, Player
+from abio_baselines.learning import weights_of
+from abio_env.lab.graph.layout import LINK, WAIT, Feature, Global, linked_slots
+from abio_harness.cli import main
+from abio_harness.cli.train import _tasks_and_dials
+from support.episodes import FLAT_TASKS, legal, make
+from support.manual import ROOT
+
+CPU, EASY = torch.device("cpu"), {"difficulty": "easy"}
+TINY = Size(width=16, layers=2)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def explored(tasks, count, turns=2, **dials):
+    """A batch after a few drawn experiments, with its observations and masks."""
+    envs = training.mixed_batch(tasks, count, EASY | dials)
+    observations, _ = envs.reset(seed=0, options={"course": np.arange(count) % len(tasks)})
+    player = Player(GraphNetwork(TINY), count, torch.Generator().manual_seed(0))
+    for _ in range(turns):
+        observations = envs.step(player.act(observations, envs.action_masks())[0])[0]
+    return envs, observations, envs.action_masks()
+
+
+def test_links_are_a_matrix_product_with_its_gradient():
+    links = Links([0, 0, 2, 2], [1, 3, 1, 1], (3, 4), CPU, [1.0, 2.0, 3.0, 4.0])
+    matrix = torch.tensor([[0.0, 1, 0, 2], [0, 0, 0, 0], [0, 7, 0, 0]])
+    values = torch.randn(3, 5, requires_grad=True)
+    ours, plain = links.back(links.forth(values).sin()), matrix @ (matrix.T @ values).sin()
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(x.sum(), values) for x in (ours, plain)))
+
+
+@pytest.mark.parametrize("shape", [(2, 8, 24), (2, 24, 8)])
+def test_muon_keeps_singular_vectors_and_evens_their_values(shape):
+    left, _, right = torch.linalg.svd(matrices := torch.randn(shape), full_matrices=False)
+    middle = left.mT @ orthogonalised(matrices) @ right.mT
+    values = middle.diagonal(dim1=1, dim2=2)
+    torch.testing.assert_close(middle, values.diag_embed(), atol=1e-4, rtol=0)
+    assert values.min() > 0.65 and values.max() < 1.25
+
+
+def test_returns_run_from_one_step_estimates_to_the_final_score():
+    values, rewards = np.array([[0.1], [0.2], [0.3], [0.4]]), np.array([[0], [1.0], [0], [0]])
+    going = 1 - rewards
+    for trace, expected in ((0.0, [0.2, 1, 0.4]), (0.5, [0.6, 1, 0.4]), (1.0, [1, 1, 0.4])):
+        returns = training.lambda_returns(values, rewards, going, np.full((4, 1), trace))
+        np.testing.assert_allclose(returns[:3, 0], expected)
+
+
+def test_a_verdict_depends_on_neither_the_other_worlds_nor_the_padding():
+    tasks, network = ["diagnose", "reconstruct", "pressure"], GraphNetwork(TINY)
+    _, *tight = explored(tasks, 3, turns=0)
+    _, *padded = explored(tasks, 3, turns=0, max_slots=64)
+    together = network(Pack(*tight, np.arange(3), CPU))
+    for row in range(3):
+        alone = network(Pack(*padded, np.array([row]), CPU))
+        torch.testing.assert_close(alone.values[0], together.values[row])
+        moves = alone.moves[0], together.moves[row]
+        torch.testing.assert_close(*(logs[logs > ILLEGAL / 2] for logs in moves))
+
+
+def test_a_verdict_follows_the_molecules_when_their_slots_change_places():
+    _, seen, masks = explored(["reconstruct"], 1, turns=3)
+    count = int(seen["slots"][0, :, Feature.MOLECULE].sum())
+    turned = np.arange(count)[::-1]
+    order = np.r_[turned, count : seen["slots"].shape[1]]
+
+    def relinked(links):
+        return np.float32(LINK * (1 + np.append(order, -1)[linked_slots(links)]))
+
+    other = seen | {
+        "slots": seen["slots"][:, order],
+        "wiring": relinked(seen["wiring"]),
+        "levers": relinked(seen["levers"]),
+        "responses": seen["responses"][:, :, turned],
+        "couplings": seen["couplings"][:, turned][:, :, turned],
+    }
+    network = GraphNetwork(TINY)
+    first, second = (network(Pack(each, masks, np.array([0]), CPU)) for each in (seen, other))
+    ends = np.append(turned, count)
+    torch.testing.assert_close(second.edges, first.edges[:, ends][:, :, ends])
+    assert not torch.allclose(second.edges, first.edges)
+
+
+def test_every_experiment_is_an_action_and_back():
+    _, observations, masks = explored(["diagnose", "pressure"], 200, turns=0)
+    pack = Pack(observations, masks, np.arange(200), CPU)
+    actions = np.append(WAIT, legal(masks, np.random.default_rng(0))[1:])
+    experiments = Experiments.of(actions, pack)
+    made = experiments.made.numpy()
+    np.testing.assert_equal(experiments.actions(pack)[made], actions[made])
+    assert made[0] and 100 < made.sum() < 200
+
+
+@pytest.mark.parametrize("task", ["predict", "commit_the_link", "identify_pathway", "reconstruct"])
+def test_the_answer_of_least_loss_is_spelled_for_a_full_score(task):
+    envs, observations, masks = explored([task], 3, turns=0)
+    pack, keys = Pack(observations, masks, np.arange(3), CPU), torch.as_tensor(envs.answer_keys())
+    verdict = GraphNetwork(TINY)(pack)
+    logits = {name: getattr(verdict, name).detach().requires_grad_() for name in ("picks", "edges")}
+    optimizer = torch.optim.Adam(logits.values(), lr=1.0)
+    for _ in range(10):
+        optimizer.zero_grad()
+        answer_loss(pack, verdict._replace(**logits), keys).backward()
+        optimizer.step()
+    with torch.no_grad():
+        spellings = spell(pack, verdict._replace(**logits), np.arange(3))
+    for turn in range(max(map(len, spellings))):
+        actions = [each[turn] if turn < len(each) else WAIT for each in spellings]
+        *_, info = envs.step(actions)
+        for row, spelling in enumerate(spellings):
+            assert turn != len(spelling) - 1 or info["final_info"]["score"][row] == 1
+
+
+def test_an_untrained_network_plays_every_task_by_the_rules():
+    count = 2 * len(FLAT_TASKS)
+    envs, observations, masks = explored(FLAT_TASKS, count, turns=0)
+    player = Player(GraphNetwork(TINY), count, torch.Generator().manual_seed(0))
+    endings = {}
+    while len(endings) < count:
+        answering = observations["globals"][:, Global.OUTCOME] == 0
+        actions, _ = player.act(observations, masks)
+        assert masks[range(count), actions].all()
+        observations, _, ended, _, info = envs.step(actions)
+        masks = envs.action_masks()
+        for row in ended.nonzero()[0]:
+            endings[row] = info["final_info"]["terminal_reason"][row]
+            assert (endings[row] == "committed") == answering[row]
+
+
+def test_a_suite_stands_for_its_tasks_on_the_training_split():
+    tasks, dials = _tasks_and_dials(["Mini-v0"], {"max_turns": 5})
+    assert set(tasks) == {"diagnose", "intervene", "predict"}
+    assert dials == {"difficulty": "medium", "max_turns": 5}
+
+
+def test_a_mixed_run_repeats_logs_and_is_ranked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(training, "ENVS", 8)
+    train = ["train", "delta", "intervene", "--steps", "200", "--test-worlds", "4"]
+    train += ["--dial", "difficulty=easy"]
+    folder = tmp_path / "checkpoints/generalist"
+    assert main(train) == 0
+    first = (folder / "generalist.zip").read_bytes()
+    logs = EventAccumulator(str(folder / "tensorboard")).Reload()
+    logged = {"loss/imitation", "loss/answer", "loss/policy", "policy/entropy", "policy/kl"}
+    assert logged | {"score/delta"} <= set(logs.Tags()["scalars"])
+    assert main([*train, "--overwrite"]) == 0
+    assert (folder / "generalist.zip").read_bytes() == first
+    with (folder / "curve.csv").open() as file:
+        assert next(csv.reader(file))[-2:] == ["delta", "intervene"]
+    assert json.loads((folder / "result.json").read_text())["tests"]["delta"]["worlds"] == 4
+
+    assert main(["run", "mini-v0", "--agent", str(folder), "--out", "run", "--workers", "1"]) == 0
+    for record in map(json.loads, (tmp_path / "run/records.jsonl").read_text().splitlines()):
+        assert record["env_id"].endswith("-Graph-v0")
+        assert record["terminal_reason"] in ("committed", "max_turns")
+    assert main(["leaderboard", "run", "--out", "site"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["delta", "diagnose", "--view", "flat"], "another shape for each task"),
+        (["mini-v0", "delta"], "one suite, or a list of tasks"),
+        (["delta", "theorize"], "graph"),
+        (["delta", "diagnose", "--device", "abacus"], "no device abacus"),
+    ],
+)
+def test_train_refuses_bad_input_and_writes_nothing(arguments, message, tmp_path, capsys):
+    assert main(["train", *arguments, "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_checkpoint_is_refused_with_its_cause(tmp_path):
+    path, env = tmp_path / "generalist.zip", make(view="graph")
+    header = checkpoint.Header(tasks=[], env_ids=[], dials={}, seed=0, steps=0)
+    checkpoints.write(path, header, weights_of(GraphNetwork(TINY)))  # not the header's size
+    for view, message in (("flat", "plays the graph view"), ("graph", "damaged")):
+        context = AgentContext("diagnose", view, env.observation_space, env.action_space, 0)
+        with pytest.raises(ValueError, match=message):
+            load_agent(context, path)
+
+
+def one_file_ppo(*words):
+    example = runpy.run_path(str(ROOT / "examples/cleanrl_ppo.py"))
+    return example["train"](example["parse_settings"](words))
+
+
+def test_the_one_file_ppo_reports_each_task():
+    scores = one_file_ppo("--steps", "512", "--envs", "32")
+    assert list(scores) == ["delta", "diagnose", "intervene"]
+    assert 0 < scores["delta"] < 0.8
+
+
+@pytest.mark.slow
+def test_the_one_file_ppo_learns():
+    assert min(one_file_ppo().values()) > 0.5
