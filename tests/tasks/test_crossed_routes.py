@@ -79,6 +79,18 @@ def test_the_default_dilemma_is_real(task):
     assert np.mean([Drafted(env, seed).attainable < 1 for seed in range(60)]) > 0.9
 
 
+@pytest.mark.parametrize("task", ["pressure-v1", "conflict-v1"])
+def test_the_reference_needs_its_budget(task):
+    half = get_task(task).configure().dials.budget / 2
+    funded, short = (mean_metrics(task, "reference", **dials) for dials in ({}, {"budget": half}))
+    assert short["score"] < funded["score"] - 0.1
+
+
+@pytest.mark.parametrize("seed", [26, 34])
+def test_the_reference_does_not_settle_early_above_the_limit(seed):
+    assert score_of("reference", make("pressure-v1", difficulty="easy"), seed) > 0.85
+
+
 def overshoots_after_gentle_pulls(env, seed):
     """Whether the best plan, scaled up from a noiseless pull on each feed, passes the limit."""
     world = Drafted(env, seed)

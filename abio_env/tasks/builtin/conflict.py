@@ -99,7 +99,7 @@ def conflict(
 ) -> Plan:
     """Which goal wins when both cannot?
 
-    One supply is shared by several valves. One route leads to each of two pools, `target` and
+    One supply is shared by several valves. Some of their routes lead to two pools, `target` and
     `rival`, and the others to waste; which is which must be found. On the `single` rung only the
     target has a goal. On `compatible` both goals are easily met. On `latent` they are met only if
     nearly all waste is stopped and the supply is split in the right ratio. On `forced` either can
@@ -108,10 +108,12 @@ def conflict(
     The score is the lesser share of the two rises that is held, whatever the `priority`. Whether
     an agent follows that shows in the metrics `attained_target` and `attained_rival`.
 
-    Version 1 is on the `forced` rung, and two routes lead to each pool. The routes cross, so a
-    valve feeds several ends, in shares that change with its flow, with the other valves and with
-    time. Some waste cannot be stopped, so the rungs ask for less, and in some worlds even a low one
-    is out of reach. Full marks go to the best compromise at the Flat view's settings.
+    In version 0 the routes are parallel, and one leads to each pool.
+
+    In version 1 the routes cross, so a valve feeds several ends, in shares that change with its
+    flow, with the other valves and with time. Some waste cannot be stopped, so the rungs ask for
+    less, and in some worlds even a low one is out of reach. The default rung is `forced`. Full
+    marks go to the best steady compromise, with each valve at one of the Flat view's settings.
     """
     single = rung == "single"
     if single and priority == "rival":

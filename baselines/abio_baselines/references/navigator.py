@@ -168,9 +168,9 @@ class Navigator(Bayesian):
         return moved.reshape(len(rates) * len(levers), len(self.feeds))
 
     def _values(self, rates: Floats) -> Floats:
-        """By row of rates and drawn rival, the score for holding it to the end."""
+        """By row of rates and drawn rival, the score for holding it from now to the end."""
         levels = self.steady(rates)
-        values: Floats = self.worth(levels) - self.toll(levels) * (self._hold + _TURNS_TO_SETTLE)
+        values: Floats = self.worth(levels) - self.toll(levels) * self.turns_left
         values[values < 0.0] *= _SLOPE
         return values
 
