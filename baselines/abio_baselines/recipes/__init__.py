@@ -14,12 +14,14 @@ from abio_baselines.recipes.correlation import (
 from abio_baselines.recipes.pulses import FollowToEdges, FollowToPath
 from abio_baselines.recipes.recipe import Recipe
 from abio_baselines.recipes.steering import Climb, ScreenAndSteer
+from abio_baselines.recipes.trimming import Trim
 
 __all__ = ["RECIPES", "Recipe"]
 
 RECIPES: tuple[type[Recipe], ...] = (
     ScreenAndSteer,
     Climb,
+    Trim,
     NameTheCause,
     NameTheRoutes,
     Foretell,

@@ -35,7 +35,12 @@ class SurveyAndBlame(Recipe):
         "healing": (2, 0, 1, 3, 4),  # turns that it is given
         "healed": (0.5, 0.3, 0.7, 0.9),  # the most that may then be left of the straying
     }
-    STARTS: ClassVar[Starts] = ({}, {"lag": 2}, {"lag": 2, "repairs": 1, "survey": 6})
+    STARTS: ClassVar[Starts] = (
+        {},
+        {"lag": 2},
+        {"lag": 2, "repairs": 1, "survey": 6},
+        {"lag": 2, "repairs": 1, "survey": 6, "products": 1.0, "rivals": 0.15, "spread": 0.25},
+    )
 
     @classmethod
     def suits(cls, brief: Mapping[str, Any]) -> bool:

@@ -30,7 +30,7 @@ class Correlation(Screen):
         "slack": (0.2, 0.05, 0.1, 0.4),  # how loosely the pool may follow, beside the noise
         "reach": (1.0, 0.3, 0.6, 1.4),  # how much of a push each arrow passes on
     }
-    STARTS: ClassVar[Starts] = ({}, {"dose": -1.0}, {"by_level": True, "lag": 1})
+    STARTS: ClassVar[Starts] = ({"by_level": True, "lag": 1}, {}, {"dose": -1.0})
 
     def screen(self, levers: list[int], watched: list[int]) -> Steps[None]:
         self.watched, self.effects = watched, {}

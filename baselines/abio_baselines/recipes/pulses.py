@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from abio_baselines.recipes.recipe import Knobs, Recipe, Steps
+from abio_baselines.recipes.recipe import Knobs, Recipe, Starts, Steps
 from abio_env.arrays import Floats
 from abio_env.lab.view import Column
 from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
@@ -21,7 +21,15 @@ class Follow(Recipe):
         "echo": (0.5, 0.0, 0.25, 1.0, 2.0),  # how much of a jump two steps on is discounted
         "threshold": (0.08, 0.02, 0.035, 0.05, 0.065, 0.1, 0.13, 0.17, 0.22),  # of the pulse
         "share": (0.0, 0.2, 0.35, 0.5, 0.7),  # of the pulse's largest jump, which a step needs too
+        "trend": (0.0, 0.2, 0.35, 0.5, 0.7),  # how much of the last turn's change goes on
+        "cancels": (0.0, 0.7, 1.0, 1.4, 2.0),  # of a dip, off the jump that is nearest in size
     }
+    STARTS: ClassVar[Starts] = (
+        {},
+        {"carry": 1.0, "share": 0.5},
+        {"rest": 1, "cancels": 1.4, "trend": 0.5, "echo": 2.0},
+        {"rest": 1, "cancels": 1.0, "trend": 0.35, "carry": 0.85, "relay": 0.0, "share": 0.2},
+    )
 
     def interest(self) -> Floats:
         """By molecule, how much it is worth pulsing."""
@@ -30,7 +38,7 @@ class Follow(Recipe):
     def script(self) -> Steps[None]:
         count, knobs = self.molecules, self.knobs
         self.pulses, self._jumps = np.zeros(count), np.zeros((count, count))
-        self.levels, before = self.usual[:count], np.zeros(count)
+        self.levels, (before, change) = self.usual[:count], np.zeros((2, count))
         safe = self.view.slots[:count, Column.IRREVERSIBLE] == 0
         while len(levers := [lever for lever in self.levers() if lever < count and safe[lever]]):
             lever = int(max(levers, key=(self.interest() * 1e-3**self.pulses).__getitem__))
@@ -40,10 +48,22 @@ class Follow(Recipe):
             yield from self.dose(lever, knobs.dose)
             after = self.shifts(from_model=True) * self.levels
             jumps = after - knobs.carry * before - knobs.relay * before @ self.steps()
+            jumps = self._cancel((jumps - knobs.trend * change) / (size or 1.0), lever)
             self.pulses[lever] += 1
-            self._jumps[lever] += (jumps / (size or 1.0) - self._jumps[lever]) / self.pulses[lever]
-            yield from self.wait(knobs.rest)
-            before = self.shifts(from_model=True) * self.levels
+            self._jumps[lever] += (jumps - self._jumps[lever]) / self.pulses[lever]
+            before = after
+            for step in self.wait(knobs.rest):
+                yield step
+                earlier, before = before, self.shifts(from_model=True) * self.levels
+                change = before - earlier
+
+    def _cancel(self, jumps: Floats, pulsed: int) -> Floats:
+        """A jump that matches a dip came from there: the pulse only regulated that step."""
+        others = np.delete(jumps, pulsed)
+        for dip in np.sort(others[others < -self.knobs.threshold / 2]):
+            match = np.abs(np.log(np.maximum(others, 1e-9) / -dip)).argmin()
+            others[match] += self.knobs.cancels * dip
+        return np.insert(others, pulsed, jumps[pulsed])
 
     def jumps(self) -> Floats:
         """By pulsed molecule and other molecule, the share of the pulse that came in one step."""

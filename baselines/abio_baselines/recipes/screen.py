@@ -26,7 +26,14 @@ class Screen(Recipe):
         "undo": ("never", "hits", "misses", "always"),
         "enough": (EVERY, 1, 2, 3),  # hits on a pool, after which it is no longer watched
     }
-    STARTS: ClassVar[Starts] = ({}, {"dose": -1.0}, {"group": 2}, {"by_level": True})
+    STARTS: ClassVar[Starts] = (
+        {},
+        {"dose": -1.0},
+        {"group": 2},
+        {"by_level": True},
+        {"lag": 2, "threshold": 0.07},
+        {"lag": 2, "threshold": 0.07, "dose": -1.0},
+    )
 
     watched: list[int]
     effects: dict[int, Floats]  # by lever and watched pool: the shift that raising it caused

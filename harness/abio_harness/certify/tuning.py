@@ -12,11 +12,12 @@ from abio_env.lab.env import LabEnv
 from abio_harness.trials.grid import derive_seed
 from abio_wrappers import ClampLevers, OpaqueNames
 
-_ROUNDS = 8
-_FIRST_WORLDS = 3  # that every entrant of a round plays
-_LAST_WORLDS = 48  # that its finalists play
-_WILD_ROUNDS = 2  # which vary the scripts written by hand; later ones vary the best so far
-_KEPT = 3  # finalists that go on to the next round
+_SHARES = (0.2, 0.65, 0.15)  # of the episodes: for the starts, for their variants, for the final
+_ROUND = 600  # episodes in a round of variants
+_FIRST_WORLDS = 4  # that every variant plays
+_RUNGS = 4  # of a race. Each after the first plays half of the field on as many worlds again.
+_EFFORT = 1 + (_RUNGS - 1) / 2  # a race's episodes, over those of its first rung
+_KEPT = 2  # finalists that go on to the next round
 
 
 class Entrant(NamedTuple):
@@ -47,17 +48,18 @@ class Tuner:
 
     def tune(self, episodes: int) -> Entrant:
         """The best entrant that about so many episodes can find."""
-        best = starts = [_entrant(each, start) for each in self.recipes for start in each.STARTS]
-        rungs = math.log2(_LAST_WORLDS / _FIRST_WORLDS)
-        # Each rung after the first plays half of the entrants on as many worlds again.
-        size = episodes / (_FIRST_WORLDS * (1 + rungs / 2))
-        rounds = max(1, min(_ROUNDS, int(size // 16)))
+        for_starts, for_variants, for_final = (share * episodes for share in _SHARES)
+        starts = [_entrant(each, start) for each in self.recipes for start in each.STARTS]
+        best = self._race(starts, for_starts)
+        winners, rounds = best[:1], math.ceil(for_variants / _ROUND)
         for number in range(rounds):
-            is_wild = number < min(_WILD_ROUNDS, rounds // 2)
-            newcomers = self._variants(starts, 12) if is_wild else self._variants(best, 4)
-            field = [*best, *itertools.islice(newcomers, int(size / rounds))]
-            best = self._race(list(dict.fromkeys(field)), min(_LAST_WORLDS, episodes // 10))
-        return best[0]
+            # The first round ranges widely, and the others stay near the best so far.
+            variants = self._variants(best, 3) if number else self._variants(best + starts, 8)
+            count = int(for_variants / rounds / _EFFORT / _FIRST_WORLDS)
+            field = [*best, *itertools.islice(variants, count)]
+            best = self._race(field, for_variants / rounds, holders=best[:_KEPT])
+            winners.append(best[0])
+        return self._race(winners + best, for_final)[0]
 
     def title(self, entrant: Entrant) -> str:
         return entrant.build(self._context).title
@@ -71,21 +73,25 @@ class Tuner:
                 changed[name] = self._random.choice(recipe.KNOBS[name])
             yield _entrant(recipe, changed)
 
-    def _race(self, field: list[Entrant], most_worlds: int) -> list[Entrant]:
+    def _race(
+        self, field: list[Entrant], episodes: float, holders: Sequence[Entrant] = ()
+    ) -> list[Entrant]:
         """The best few, and the best that follows another recipe, which may yet overtake them.
 
-        All play the same worlds, and an earlier entrant wins a tie.
+        All play the same worlds, and an earlier entrant wins a tie. `holders` play every rung, so
+        that a few unlucky worlds cannot undo what earlier rounds found.
         """
-        totals, played, beaten = dict.fromkeys(field, 0.0), 0, list[Entrant]()
-        while not played or played < most_worlds:
-            seeds = list(itertools.islice(self._seeds, played or _FIRST_WORLDS))
+        totals, beaten = dict.fromkeys(field, 0.0), list[Entrant]()
+        field, first_worlds = list(totals), math.ceil(episodes / _EFFORT / len(totals))
+        for rung in range(_RUNGS):
+            seeds = list(itertools.islice(self._seeds, first_worlds * 2 ** max(rung - 1, 0)))
             for entrant in field:
                 agent = entrant.build(self._context)
                 totals[entrant] += sum(self._score(agent, seed) for seed in seeds)
-            played += len(seeds)
-            field = sorted(field, key=totals.__getitem__, reverse=True)
-            cut = max(_KEPT, len(field) // 2)
-            field, beaten = field[:cut], field[cut:] + beaten
+            ranked = sorted(field, key=totals.__getitem__, reverse=True)
+            leaders = {*ranked[: max(_KEPT, len(ranked) // 2)], *holders}
+            field = [each for each in ranked if each in leaders]
+            beaten = [each for each in ranked if each not in leaders] + beaten
         outsiders = [each for each in field + beaten if each.recipe is not field[0].recipe]
         return field[:_KEPT] + outsiders[:1]
 
