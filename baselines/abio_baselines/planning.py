@@ -102,7 +102,7 @@ class Planner:
         worths = np.concatenate([worths, measured], axis=2)
         experiment, turn, probe = np.unravel_index(worths.argmax(), worths.shape)
         opening = self._measure(telling[probes][probe - 1]) if probe and not turn else WAIT
-        return float(worths.max()), experiments[experiment], opening
+        return float(worths.max()), experiments[int(experiment)], opening
 
     def _foresee(self, experiments: Sequence[Experiment], turns: int) -> Floats:
         """The logarithms of what would be read, by experiment, turn, rival and watched molecule."""

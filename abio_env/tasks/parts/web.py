@@ -85,6 +85,7 @@ def bend(world: World, stream: rng.Stream, row: int, pools: Integers) -> None:
 def responses(world: World, time: float) -> Floats:
     """[i, j] is the relative change in pool i, this long after a small one in pool j, at rest."""
     count = len(world.levels)
+    matrix: Floats
     matrix, square = _jacobian(world) * (time / 2**_DOUBLINGS), np.zeros((count, count))
     for species in range(count):
         matrix[species, species] += 1.0
