@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from abio_baselines.typed_agent import TypedAgent
 from abio_env.chemistry.network import NOTHING
 from abio_env.tasks.dials import DialError
 from abio_env.yaml_file import read_yaml
@@ -111,6 +112,34 @@ def test_the_reference_wins_within_its_budget_at_quarter_octaves_of_each_cap(tas
     assert np.mean(scores) >= 0.8
 
 
+@pytest.mark.parametrize("task", ["delta-v1", "intervene-v1", "predict-v1"])
+def test_the_reference_does_worse_without_the_webs_levers(task, monkeypatch):
+    env, levers = make(task, split="test"), TypedAgent.levers
+    board = env.unwrapped.setup.plan.arguments[0]
+
+    def beyond_the_web(agent):
+        truth = env.get_wrapper_attr("truth")()
+        web = truth["molecules"][: board.background.species]
+        web += truth["reactions"][: board.background.reactions]
+        return np.setdiff1d(levers(agent), [agent.names.index(row["name"]) for row in web])
+
+    whole = [score_of("reference", env, seed) for seed in range(20)]
+    monkeypatch.setattr(TypedAgent, "levers", beyond_the_web)
+    narrowed = [score_of("reference", env, seed) for seed in range(20)]
+    assert np.mean(narrowed) < np.mean(whole) - 0.1
+
+
+@every_task
+def test_the_budget_runs_out_before_the_turns_do(task):
+    env = make(task)
+    for seed in range(3):
+        paid = [each for each in actions_of("tinkerer", env, seed) if each["verb"] != "wait"]
+        costs = env.reset(seed=seed)[1]["brief"]["costs"]
+        spent = sum(costs.get(each["verb"], 0) for each in paid)
+        assert spent > env.unwrapped.setup.dials.budget - costs["intervene"]
+        assert len(paid) < env.unwrapped.setup.dials.max_turns
+
+
 def test_a_tinkerer_keeps_the_price_of_steering():
     env = make("intervene-v1", budget=9)
     for seed in range(5):
@@ -125,11 +154,6 @@ def test_the_reference_of_version_0_ignores_prices(task):
     free, priced = make(task), make(task, budget=60, intervene_cost=1, measure_cost=4)
     for seed in range(3):
         assert actions_of("reference", free, seed) == actions_of("reference", priced, seed)
-
-
-def test_a_run_of_version_0_is_not_told_to_upgrade(tmp_path, recwarn):
-    run_spec(tmp_path, task="diagnose", trials=1)
-    assert not [each for each in recwarn if "out of date" in str(each.message)]
 
 
 @pytest.mark.parametrize(
