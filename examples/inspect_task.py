@@ -12,11 +12,13 @@ from inspect_ai.model import ChatMessageUser
 from inspect_ai.scorer import Score, mean, scorer, stderr
 from inspect_ai.solver import solver
 
+from abio_env.tasks.registry import get_task
+
 
 @solver
 def play(env_id):
     async def solve(state, generate):
-        with gym.make(f"abio_env:{env_id}", split="test") as env:
+        with gym.make(env_id, split="test") as env:
             observation, info = env.reset(seed=state.metadata["seed"])
             state.messages.clear()  # the brief, which the env writes, is the first message
             while "score" not in info:
@@ -44,6 +46,6 @@ def episode_score():
 def abio(name="diagnose", worlds=10):
     return Task(
         dataset=[Sample(f"World {seed}", metadata={"seed": seed}) for seed in range(worlds)],
-        solver=play(f"abio/{''.join(filter(str.isalnum, name.title()))}-Text-v0"),
+        solver=play(get_task(name).env_id("text")),
         scorer=episode_score(),
     )
