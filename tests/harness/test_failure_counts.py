@@ -5,6 +5,7 @@ import pytest
 from abio_harness.readouts import READOUTS
 from abio_harness.report.tables import further_sections, headline_sections
 from abio_harness.storage.run_folder import Run
+from abio_harness.tables.section import filled
 from abio_harness.tables.summary import Summary
 from support.runs import rewrite, run_spec
 from support.studies import SMALL
@@ -22,7 +23,7 @@ def tables_after(run, ending_of):
 
     rewrite(run, fail)
     summary = Summary(Run(run))
-    sections = [*headline_sections(summary), *further_sections(summary)]
+    sections = filled([*headline_sections(summary), *further_sections(summary)])
     return {s.name: [dict(zip(s.columns, row, strict=True)) for row in s.rows] for s in sections}
 
 

@@ -1,9 +1,12 @@
 import csv
 import json
+import re
+import shlex
 import shutil
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from abio_harness.asking.sources import agent_entry
 from abio_harness.asking.suites import bundled_suites, load_suite
@@ -63,6 +66,60 @@ def test_the_board_ranks_by_normalised_score_and_omits_the_seed(runs, tmp_path):
     assert "<b>blind" not in (tmp_path / "index.html").read_text()
 
 
+def test_each_task_has_its_interval(runs, tmp_path):
+    assert abio("leaderboard", *runs, "--out", tmp_path) == 0
+    rows = {(row["task"], row["agent"]): row for row in table(tmp_path / "task_intervals.csv")}
+    anchor = load_suite("mini-v0").tasks["intervene"]
+    own = [r for r in records(runs[0]) if (r["task"], r["agent"]) == ("intervene", "<b>blind</b>")]
+    scores = (np.array([r["score"] for r in own]) - anchor.blind) / (
+        anchor.reference - anchor.blind
+    )
+    shown = [float(rows["intervene", "<b>blind</b>"][end]) for end in ("ci_low", "ci_high")]
+    assert len(rows) == 9
+    assert shown == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
+    page = (tmp_path / "index.html").read_text()
+    lowest = min(float(row["mean"]) for row in rows.values())
+    assert f"Each scale runs from {lowest:.3g} to" in page and lowest < 0
+    assert "It is paired, unlike rliable" in page
+
+
+def test_a_rebuilt_board_links_to_its_tables_and_keeps_no_other(runs, tmp_path):
+    (tmp_path / "mine.csv").touch()
+    assert abio("leaderboard", *runs, "--out", tmp_path) == 0
+    assert (tmp_path / "improvement.csv").exists()
+    assert abio("leaderboard", runs[1], "--out", tmp_path) == 0
+    linked = set(re.findall(r'href="(\w+\.csv)"', (tmp_path / "index.html").read_text()))
+    assert linked == {"leaderboard.csv", "tasks.csv", "task_intervals.csv", "anchors.csv"}
+    assert {path.name for path in tmp_path.glob("*.csv")} == linked | {"mine.csv"}
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        (" board@example.org", '<a href="mailto:board@example.org">'),
+        ("https://example.org/?a&b", '<a href="https://example.org/?a&amp;b">'),
+        ("javascript:alert(1)", "(javascript:alert(1))"),
+    ],
+)
+def test_the_board_names_its_keeper(runs, tmp_path, address, shown):
+    options = ["--keeper", "<i>The lab</i>", "--address", address]
+    assert abio("leaderboard", runs[1], "--out", tmp_path, *options) == 0
+    page = (tmp_path / "index.html").read_text()
+    assert shown in page and "to &lt;i&gt;The lab" in page and 'href="javascript' not in page
+    assert "its keeper runs each entry" in page and "abio verify" not in page
+
+
+def test_a_public_boards_commands_make_an_entry(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert abio("leaderboard", run_suite("first", "idle", seed=0), "--out", "site") == 0
+    page = (tmp_path / "site" / "index.html").read_text()
+    mine = page.replace("my_agents:make", f"{OUTSIDE_AGENTS}:Guesser")
+    for command in re.findall(r"abio (run .*:Guesser [^<]*|verify [^<]*)", mine):
+        assert abio(*shlex.split(command), "--workers", 1) == 0
+    assert abio("leaderboard", "first", "runs/NAME", "--out", "site") == 0
+    assert {row["agent"] for row in table(tmp_path / "site/leaderboard.csv")} == {"idle", "NAME"}
+
+
 def edit_manifest(run, **spec):
     manifest = json.loads((run / "manifest.json").read_text())
     manifest["suite"] = spec.pop("suite", manifest["suite"])
@@ -120,7 +177,10 @@ def test_the_board_says_who_was_retried_served_or_converted(runs, tmp_path):
     retried = shutil.copytree(runs[1], tmp_path / "retried")
     rewrite(retried, fail)
     options = ["--agent", "reference", "--seed", "private", "--workers", 1, "--retry-errors"]
+    assert abio("report", retried, "--max-trials", 0) == 0 and (retried / "failures.csv").exists()
     assert abio("run", "mini-v0", "--out", retried, *options) == 0
+    assert abio("report", retried, "--max-trials", 0) == 0
+    assert not (retried / "failures.csv").exists()
     outsiders = map(as_played_through, ("mcp", "inspect"))
     assert abio("leaderboard", retried, *outsiders, "--out", tmp_path / "site") == 0
     rows = table(tmp_path / "site" / "leaderboard.csv")

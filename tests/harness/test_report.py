@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from abio_harness import load_records
+from support.browser import chromium_page
 from support.runs import abio, outside, records, rewrite, run_spec
 
 MARKUP = "=1+1</script><img src=x onerror=alert(1)>[bold]\x1b[2J$\\x$'"
@@ -121,17 +122,11 @@ def test_text_stays_text_in_the_terminal_and_in_csv(run, capsys):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_page_opens_any_trial_and_runs_nothing_from_a_record(run):
-    from playwright.sync_api import expect, sync_playwright
+    from playwright.sync_api import expect
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        surprises = []
-        page.on("dialog", surprises.append)
-        page.on("pageerror", surprises.append)
-        page.on(
-            "request",
-            lambda r: r.url.startswith(("file:", "data:", "blob:")) or surprises.append(r),
-        )
+    with chromium_page() as page:
+        fetched = []
+        page.on("request", lambda request: fetched.append(request.url))
         page.goto((run / "report.html").as_uri())
         expect(page.locator("#pager")).to_contain_text("1 to 12 of 30")
         expect(page.locator("#trial h2")).to_have_text("biggest on diagnose, trial 0")
@@ -149,7 +144,7 @@ def test_the_page_opens_any_trial_and_runs_nothing_from_a_record(run):
         expect(page.locator("details[open] pre")).to_contain_text(MARKUP)
         expect(page.locator("#trial")).to_contain_text("Why?")
         assert page.locator("img:not(.plot)").count() == 0
-        assert surprises == []
+        assert all(url.startswith(("file:", "data:", "blob:")) for url in fetched)
 
 
 def test_an_unfinished_or_empty_run_has_a_report(run, tmp_path):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from abio_harness.society.sections import sections
 from abio_harness.storage.run_folder import Run
-from support.browser import opened
+from support.browser import SMALLEST_TEXT, opened
 from support.runs import abio, outside, records, run_spec
 from support.studies import SMALL
 
@@ -230,10 +230,6 @@ def test_every_condition_has_a_panel(tmp_path, visit):
     run = reported(tmp_path, agents=["idle"], trials=1, axes={"max_turns": list(range(1, 27))})
     titles = visit(run).locator(".panel figcaption").all_text_contents()
     assert titles == [f"diagnose, max_turns={turns}" for turns in range(1, 27)]
-
-
-SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map(
-    (text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
 
 
 def test_a_telephone_shows_scores_and_readable_text(lab, theories, visit):

@@ -13,13 +13,18 @@ def command(
     folders: Annotated[list[Path], typer.Argument(help="Run folders, all of one suite and seed.")],
     out: Annotated[Path, typer.Option(help="The folder for the site.")],
     suite: Annotated[str | None, typer.Option(help="[default: the first run's]")] = None,
+    keeper: Annotated[
+        str, typer.Option(metavar="NAME", help="Who keeps the board, for its page.")
+    ] = "",
+    address: Annotated[
+        str, typer.Option(help="Where to send entries: an email address, a web address, or words.")
+    ] = "",
     workers: WorkersOption = None,
 ) -> None:
     """Verify, rank and publish runs; exit 1, writing nothing, if any is refused."""
     from abio_harness.asking.suites import load_suite
     from abio_harness.leaderboard.entries import Board
-    from abio_harness.leaderboard.ranking import board_sections
-    from abio_harness.report.html import write_page
+    from abio_harness.leaderboard.site import write_site
 
     board = Board(load_suite(suite) if suite else None)
     refused = 0
@@ -32,21 +37,7 @@ def command(
     if refused or board.suite is None:
         warn(f"{refused} of {len(folders)} runs were refused. Nothing was written.")
         raise typer.Exit(1)
-    out.mkdir(parents=True, exist_ok=True)
-    sections = board_sections(board.suite, board.entries)
-    for section in sections:
-        section.write_csv(out)
-    # The page is told whether the seed is the suite's own, and never the seed.
-    public = board.seed == board.suite.seed
-    write_page(
-        out / "index.html",
-        "leaderboard.html",
-        sections,
-        suite=board.suite,
-        public=public,
-        entries=board.entries,
-    )
-    for section in sections:
+    for section in write_site(out, board, keeper, address):
         if section.name in ("leaderboard", "crossings"):
             section.print()
     say(f"\nEvery record matched its replay. Wrote {out / 'index.html'}")

@@ -21,6 +21,7 @@ def command(
     from abio_harness.report.page import write_report
     from abio_harness.report.tables import further_sections, headline_sections
     from abio_harness.storage.run_folder import Run
+    from abio_harness.tables.section import filled, write_tables
     from abio_harness.tables.summary import Summary
 
     run = Run(folder)
@@ -29,8 +30,10 @@ def command(
     say(f"{run.spec.name}: {summary.records:,} of {len(run.grid):,} trials", "bold")
     out = out or folder
     out.mkdir(parents=True, exist_ok=True)
-    for section in sections:
+    shown = filled(sections)
+    for section in shown:
         section.print()
-    written = [section.write_csv(out) for section in sections]
-    write_report(out / "report.html", summary, sections, max_trials, workers)
-    say(f"\nWrote {out / 'report.html'}, and beside it {', '.join(path.name for path in written)}")
+    write_tables(out, sections)
+    write_report(out / "report.html", summary, shown, max_trials, workers)
+    files = ", ".join(f"{section.name}.csv" for section in shown)
+    say(f"\nWrote {out / 'report.html'}, and beside it {files}")

@@ -124,6 +124,7 @@ def _run(
     from abio_harness.report.tables import headline_sections
     from abio_harness.running.sweep import sweep
     from abio_harness.storage.run_folder import MANIFEST, Run
+    from abio_harness.tables.section import filled
     from abio_harness.tables.summary import Summary
     from abio_harness.trials.failures import TrialError
 
@@ -146,7 +147,7 @@ def _run(
         warn(f"abio: {error.filename or folder}: {error.strerror or error}. {_RESUME}")
         raise typer.Exit(1) from None
     summary = Summary(Run(folder))
-    for section in headline_sections(summary):
+    for section in filled(headline_sections(summary)):
         section.print()
     if any(endings["error"] for endings in summary.endings):
         say("\nTo play again the trials that ended in error, add --retry-errors.")

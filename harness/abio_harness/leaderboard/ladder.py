@@ -15,7 +15,7 @@ from abio_harness.leaderboard.bootstrap import interval, with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.tables.failed import FailureCounts
 from abio_harness.tables.plots import COLOURS, DASHES
-from abio_harness.tables.section import Section, Value
+from abio_harness.tables.section import Section, Value, empty
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,8 +73,10 @@ def in_words(ladder: Ladder, found: Crossing) -> str:
 
 
 def ladder_sections(
-    ladder: Ladder, ranked: Sequence[Entry], failed: FailureCounts
+    ladder: Ladder | None, ranked: Sequence[Entry], failed: FailureCounts
 ) -> list[Section]:
+    if ladder is None:
+        return [empty("levels"), empty("crossings")]
     # An entry has a row for each task and level, and here the tasks of a level are pooled.
     scores = [
         np.hstack(list(entry.scores.reshape(-1, len(ladder.levels), entry.scores.shape[1])))

@@ -8,13 +8,13 @@ import numpy as np
 from scipy import stats
 
 from abio_harness.asking.suites import Suite
-from abio_harness.common.stats import Values
+from abio_harness.common.stats import Estimate, Values, estimate
 from abio_harness.leaderboard.bootstrap import with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.leaderboard.ladder import ladder_sections
 from abio_harness.tables.failed import FailureCounts
 from abio_harness.tables.plots import COLOURS
-from abio_harness.tables.section import Section, Value
+from abio_harness.tables.section import Panel, Section, Value, empty
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,14 +31,13 @@ def wins(first: Entry, second: Entry) -> Values:
 def board_sections(suite: Suite, entries: Sequence[Entry]) -> list[Section]:
     ranked = sorted(entries, key=lambda entry: (-entry.scores.mean(), entry.name))
     failed = FailureCounts([entry.endings for entry in ranked])
-    sections = [
+    return [
         _ranking(suite, ranked, failed),
-        *(ladder_sections(suite.ladder, ranked, failed) if suite.ladder else ()),
-        _by_task(suite, ranked, failed),
+        *ladder_sections(suite.ladder, ranked, failed),
+        *_by_task(suite, ranked, failed),
         _improvement(ranked, failed),
         _anchors(suite),
     ]
-    return [section for section in sections if section.rows]
 
 
 def _ranking(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Section:
@@ -95,15 +94,39 @@ def _score_name(suite: Suite) -> str:
     return "normalised score" if suite.anchor_worlds else "raw score"
 
 
-def _by_task(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Section:
-    tasks = len(suite.tasks)
-    rows = [
-        [entry.name, *entry.scores.reshape(tasks, -1).mean(axis=1).tolist(), *failed.of(place)]
-        for place, entry in enumerate(ranked)
-        if tasks > 1
+def _by_task(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> list[Section]:
+    tasks = list(suite.tasks)
+    if len(tasks) == 1:
+        return [empty("tasks"), empty("task_intervals")]
+    panels = [
+        Panel(task, {entry.name: _on_task(entry, place, len(tasks)) for entry in ranked})
+        for place, task in enumerate(tasks)
     ]
-    columns = ["agent", *suite.tasks, *failed.columns]
-    return Section("tasks", "By task", columns, rows, f"Mean {_score_name(suite)}.")
+    means: list[list[Value]] = [
+        [entry.name, *(panel.estimates[entry.name].mean for panel in panels), *failed.of(place)]
+        for place, entry in enumerate(ranked)
+    ]
+    intervals: list[list[Value]] = [
+        [task, agent, score.n, score.mean, score.low, score.high]
+        for task, estimates in panels
+        for agent, score in estimates.items()
+    ]
+    note = f"Mean {_score_name(suite)}"
+    return [
+        Section("tasks", "By task", ["agent", *tasks, *failed.columns], means, f"{note}."),
+        Section(
+            "task_intervals",
+            "Intervals by task",
+            ["task", "agent", "n", "mean", "ci_low", "ci_high"],
+            intervals,
+            f"{note}, with its 95% t interval over that task's worlds.",
+            panels=panels,
+        ),
+    ]
+
+
+def _on_task(entry: Entry, place: int, tasks: int) -> Estimate:
+    return estimate(entry.scores.reshape(tasks, -1)[place])
 
 
 def _improvement(ranked: Sequence[Entry], failed: FailureCounts) -> Section:
@@ -122,7 +145,9 @@ def _improvement(ranked: Sequence[Entry], failed: FailureCounts) -> Section:
         "Probability of improvement",
         ["agent", "over", "probability", "ci_low", "ci_high", *failed.columns],
         rows,
-        "How often an agent beats each of the next three on the same world; a tie counts as half.",
+        "How often an agent beats each of the next three on the same world; a tie counts as half."
+        " It is paired, unlike rliable's, which compares every run of one agent with every run of"
+        " the other, so the two figures differ.",
     )
 
 

@@ -64,7 +64,7 @@ def _for_page(section: Section, axes: Collection[str]) -> dict[str, Any]:
         "terms": meanings(column for column in section.columns if column not in axes),
         "panels": panels,
         "more_panels": len(section.panels) - len(panels),
-        "scale": max([1.0, *means]),
+        "scale": (min([0.0, *means]), max([1.0, *means])),
         "images": images_of(section.draw) if section.draw else None,
         "columns": section.columns,
         "numeric": [is_numeric(rows, column) for column in range(len(section.columns))],

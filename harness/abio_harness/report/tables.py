@@ -10,7 +10,7 @@ from abio_harness.common import stats
 from abio_harness.common.values import describe, show
 from abio_harness.readouts import READOUTS
 from abio_harness.running.kinds import kind_of
-from abio_harness.tables.section import Panel, Section, Value
+from abio_harness.tables.section import Panel, Section, Value, empty
 from abio_harness.tables.summary import Summary
 from abio_harness.trials.grid import Cell
 
@@ -30,11 +30,11 @@ def headline_sections(summary: Summary) -> list[Section]:
     sections += kind_of(run.spec.task[0]).sections(run)
     for name in run.spec.readout:
         sections += READOUTS[name](run) if name in READOUTS else []
-    return [section for section in [*sections, failures(summary)] if section.rows]
+    return [*sections, failures(summary)]
 
 
 def further_sections(summary: Summary) -> list[Section]:
-    return [section for section in (contrasts(summary), metrics(summary)) if section.rows]
+    return [contrasts(summary), metrics(summary)]
 
 
 def place_name(cell: Cell) -> str:
@@ -124,7 +124,7 @@ def declared_difference(
 def primary_contrast(summary: Summary) -> Section:
     contrast = summary.run.spec.contrast
     if contrast is None:
-        return Section("primary", "", [], [])
+        return empty("primary")
     result, compared = declared_difference(summary, contrast)
     first, second = map(show, contrast.between)
     held = f" at {describe(contrast.where)}" if contrast.where else ""

@@ -12,6 +12,11 @@ _TERMS = {
     "(Holm's correction). Under 0.05, the gap survives. An interval is not corrected, so it may "
     "be clear of zero when this is not under 0.05.",
     "cost_usd": "what the trials cost in all, in US dollars.",
+    "iqm": "the interquartile mean: the mean of the middle half of the trials.",
+    "kind": "how the agent played: built in, a user's own factory, a trained checkpoint, a "
+    "language model, served over MCP, or converted from an Inspect log.",
+    "best_blind_agent": "the best of the agents that do no science, such as random and idle.",
+    "reference": "our own agent for the task, which sees only what any agent sees.",
     # How trials end
     "committed": "trials that the agent ended with a Commit.",
     "max_turns": "trials that ran to the last turn.",

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -47,12 +47,30 @@ class Section:
         if self.note:
             say(self.note, style="dim")
 
-    def write_csv(self, folder: Path) -> Path:
-        path, text = folder / f"{self.name}.csv", io.StringIO()
+    def write_csv(self, path: Path) -> None:
+        text = io.StringIO()
         csv.writer(text).writerows(map(_cell, row) for row in [self.columns, *self.rows])
         with replacing(path) as file:
             file.write(text.getvalue().encode())
-        return path
+
+
+def empty(name: str) -> Section:
+    """A table that this page does not have, though an earlier one in its folder may."""
+    return Section(name, "", [], [])
+
+
+def filled(sections: Iterable[Section]) -> list[Section]:
+    return [section for section in sections if section.rows]
+
+
+def write_tables(folder: Path, sections: Iterable[Section]) -> None:
+    """Write each as CSV. An empty one's file is removed, so that none outlives its page."""
+    for section in sections:
+        path = folder / f"{section.name}.csv"
+        if section.rows:
+            section.write_csv(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _is_missing(value: Value) -> bool:
