@@ -9,7 +9,7 @@ export OPENBLAS_NUM_THREADS ?= 1
 # Without cached bytecode, each of the tests' many processes spends seconds on its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint compile docs pins
+.PHONY: demo test test-slow lint compile docs site pins
 
 demo: .venv/.core
 	$(BIN)/abio run demo --out runs/demo
@@ -28,6 +28,10 @@ lint: .venv/.dev
 
 docs: .venv/.core
 	$(BIN)/python docs/task_pages.py
+
+# The manual as a site, in site/manual. A broken link, anchor or API name fails it.
+site: .venv/.dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs site/manual
 
 # Pins the worlds and episodes of each id that has none yet.
 pins: .venv/.dev

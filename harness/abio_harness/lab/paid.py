@@ -10,14 +10,13 @@ from abio_baselines.llm.chat import Prompt, Reply
 from abio_baselines.llm.meter import Meter, Send
 from abio_harness.asking.spec import ModelSpec
 from abio_harness.lab import trial as lab
-from abio_harness.lab.evidence import asks_the_same, mismatch
-from abio_harness.lab.rehearsal import forecast
+from abio_harness.lab.evidence import asks_the_same as asks_the_same
+from abio_harness.lab.evidence import mismatch as mismatch
+from abio_harness.lab.rehearsal import forecast as forecast
 from abio_harness.lab.sandbox.session import Session
 from abio_harness.paid.gate import Gate
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
-
-__all__ = ["asks_the_same", "forecast", "mismatch", "play"]
 
 _COMPUTED = re.compile(r"([A-Za-z]+)_\d+|\d+\.\d+(?:e[-+]?\d+)?")
 

@@ -25,8 +25,6 @@ from abio_harness.storage.run_folder import (
 from abio_harness.trials.grid import Places, Trial
 from abio_harness.trials.records import Record, read_records
 
-__all__ = ["Store", "check_resumable", "open_store"]
-
 SYNC_SECONDS = 1.0  # a power cut can cost this much; a killed process costs nothing
 _ABSENT = -1
 MAX_CAUSE_CHARACTERS = 200  # of an earlier error, on the record that replaces it

@@ -1,0 +1,21 @@
+"""Sphinx's settings for the manual's site. `make site` builds it."""
+
+from importlib.metadata import version as installed
+
+project = "abio-env"
+release = installed(project)
+html_title = f"{project} {release}"
+html_theme = "furo"
+html_show_copyright = False
+
+extensions = ["myst_parser", "sphinx.ext.autodoc"]
+myst_heading_anchors = 3  # as GitHub makes them, so that one link serves both
+default_role = "code"  # docstrings put names in single backticks
+
+autodoc_default_options = {"undoc-members": True}
+autodoc_member_order = "bysource"
+autodoc_inherit_docstrings = False
+autodoc_use_type_comments = False  # reading them rewrites annotations that pydantic needs
+autodoc_preserve_defaults = True
+autodoc_mock_imports = ["openenv"]  # it cannot be installed beside the MCP SDK
+python_use_unqualified_type_names = True
