@@ -13,6 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: .venv/.core
 	$(BIN)/abio run demo --out runs/demo
+	$(BIN)/abio run demo-theorize --out runs/demo-theorize
 
 test: compile
 	$(BIN)/pytest --numprocesses auto --dist loadfile

@@ -30,9 +30,10 @@ def test_the_demo_runs_from_an_install(source, tmp_path):
     home = tmp_path / "venv"
     venv.create(home, with_pip=True)
     run(home / "bin/pip", "install", source(tmp_path))
-    table = run(home / "bin/abio", "run", "demo", "--out", "demo", cwd=tmp_path)
-    lines = (tmp_path / "demo/records.jsonl").read_text().splitlines()
-    scores = [r["score"] for r in map(json.loads, lines) if r["agent"] == "reference"]
-    assert "reference" in table
-    assert sum(scores) / len(scores) > 0.85
-    run(home / "bin/abio", "verify", "demo", cwd=tmp_path)
+    for demo, least in {"demo": 0.85, "demo-theorize": 0.5}.items():
+        table = run(home / "bin/abio", "run", demo, "--out", demo, cwd=tmp_path)
+        lines = (tmp_path / demo / "records.jsonl").read_text().splitlines()
+        scores = [r["score"] for r in map(json.loads, lines) if r["agent"] == "reference"]
+        assert "reference" in table
+        assert sum(scores) / len(scores) > least
+        run(home / "bin/abio", "verify", demo, cwd=tmp_path)

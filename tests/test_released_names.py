@@ -1,8 +1,19 @@
-"""Every import that 0.1.0 showed in its manual, its examples or an `__all__` still works."""
+"""Every import that 0.1.0 showed still works, and the API reference lists all that we show."""
 
+import ast
 import importlib
+import re
 
 import pytest
+
+from support.manual import PAGES, ROOT, snippets
+
+PACKAGES = (
+    "abio_env",
+    "wrappers/abio_wrappers",
+    "baselines/abio_baselines",
+    "harness/abio_harness",
+)
 
 RELEASED = {
     "abio_env": "Commit DialError Intervene Measure Wait task",
@@ -40,3 +51,29 @@ RELEASED = {
 def test_a_released_import_works(module):
     imported = importlib.import_module(module)
     assert [name for name in RELEASED[module].split() if not hasattr(imported, name)] == []
+
+
+def imported_by_the_manual():
+    sources = [text for page in PAGES for text in snippets(page, "python")]
+    sources += [path.read_text() for path in ROOT.glob("examples/**/*.py")]
+    for node in (node for source in sources for node in ast.walk(ast.parse(source))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("abio_"):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def exported():
+    for package in (ROOT / folder for folder in PACKAGES):
+        for path in package.rglob("*.py"):
+            parts = path.relative_to(package.parent).with_suffix("").parts
+            module = ".".join(parts).removesuffix(".__init__")
+            for names in re.findall(r"^__all__ = (\[.*?\])", path.read_text(), re.M | re.S):
+                yield from (f"{module}.{name}" for name in ast.literal_eval(names))
+
+
+def test_the_api_reference_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text()
+    listed = set()
+    for module, names in re.findall(r"automodule:: (\S+)\n +:members:(.*)", page):
+        listed |= {module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))}
+    released = {f"{module}.{name}" for module, names in RELEASED.items() for name in names.split()}
+    assert {*released, *imported_by_the_manual(), *exported()} - listed == set()

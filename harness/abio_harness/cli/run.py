@@ -90,8 +90,8 @@ def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
     from abio_harness.common.values import show
     from abio_harness.running.paid_lane import check_prompts
     from abio_harness.running.preview import preview_cost
-    from abio_harness.storage.run_folder import place_records
     from abio_harness.storage.resuming import check_resumable
+    from abio_harness.storage.run_folder import place_records
 
     spec = plan.manifest.spec
     resumes = check_resumable(folder, plan.manifest)
