@@ -43,6 +43,8 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     ) -> None:
         if render_mode not in (None, *METADATA["render_modes"]):
             raise ValueError(f"render_mode must be ansi or rgb_array, not {render_mode!r}")
+        if "frameskip" in dials:  # TorchRL offers it to every env, and withdraws it on these words
+            raise TypeError("got an unexpected keyword argument 'frameskip'")
         self.render_mode = render_mode
         self.setup = setup = get_task(task).configure(**dials)
         refuse_empty_groups(setup)

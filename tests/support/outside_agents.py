@@ -32,6 +32,11 @@ class Sampler:
         return self.space.sample()
 
 
+class Masked(Sampler):
+    def act(self, observation, info):
+        return self.space.sample(info["action_mask"])
+
+
 class Crasher(Guesser):
     """Raises on its second turn."""
 

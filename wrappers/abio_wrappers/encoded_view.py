@@ -45,18 +45,19 @@ class EncodedView(LabWrapper[ObservationT, Any]):
             info = self._info_for_a_pick()
             return self._encode(info), 0.0, False, False, info
         answer = self._memory.picks.copy() if verb == Verb.COMMIT else None
-        move = Move(verb, slot, value, value, answer)
-        observation, reward, self._ended, truncated, info = self.env.step(move)
-        if not info["outcome"]["accepted"]:
-            verb = int(Verb.WAIT)
-        if verb != Verb.COMMIT:
-            self._view = View(**observation)
-            self._encoding.kernels.absorb(self._view, self._memory, verb, slot, value)
-        return self._encode(info), float(reward), self._ended, truncated, info
+        return self._play(Move(verb, slot, value, value, answer))
 
     def action_masks(self) -> Flags:
         """Which actions are legal now, as sb3-contrib's MaskablePPO asks."""
         return self._mask.copy()
+
+    def _play(self, move: Move) -> tuple[ObservationT, float, bool, bool, Info]:
+        observation, reward, self._ended, truncated, info = self.env.step(move)
+        verb = move.verb if info["outcome"]["accepted"] else int(Verb.WAIT)
+        if verb != Verb.COMMIT:
+            self._view = View(**observation)
+            self._encoding.kernels.absorb(self._view, self._memory, verb, move.slot, move.value)
+        return self._encode(info), float(reward), self._ended, truncated, info
 
     def _index(self, action: Any) -> int:
         try:

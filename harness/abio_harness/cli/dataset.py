@@ -13,10 +13,15 @@ def command(
     folder: Annotated[Path, typer.Argument(help="A run folder.")],
     format_name: Annotated[
         str,
-        typer.Option("--format", help="`chat`: actions as JSON replies. `tools`: as tool calls."),
+        typer.Option(
+            "--format",
+            help="`chat`: actions as JSON replies. `tools`: as tool calls. "
+            "`minari`: arrays and masks, for offline RL.",
+        ),
     ] = "chat",
     out: Annotated[
-        Path | None, typer.Option(help="The file to write.  [default: FORMAT.jsonl in the folder]")
+        Path | None,
+        typer.Option(help="The file to write, or Minari's folder.  [default: in the run folder]"),
     ] = None,
     min_score: Annotated[
         float, typer.Option(min=0, max=1, help="Leave out episodes that score less.")
@@ -32,7 +37,7 @@ def command(
     ] = False,
     workers: WorkersOption = None,
 ) -> None:
-    """Write a run's verified episodes as data for fine-tuning."""
+    """Write a run's verified episodes as training data."""
     from abio_harness.common.names import proper_name
     from abio_harness.datasets import FORMATS
     from abio_harness.datasets.selection import Selection, check_trainable
@@ -41,20 +46,22 @@ def command(
     chosen = FORMATS[proper_name(format_name, FORMATS, "format")]
     run = Run(folder)
     path = out or folder / chosen.default_name
-    _check_destination(path, {known.default_name for known in FORMATS.values()})
+    _check_destination(path, chosen.is_folder, {known.default_name for known in FORMATS.values()})
     check_trainable(run, allow_test, allow_private, workers)
-    episodes = Selection(run, min_score, agent or ())
+    episodes = Selection(run, min_score, chosen.holds, agent or ())
     if not (count := sum(1 for _ in episodes)):
-        raise ValueError(f"no finished episode scores {min_score:g} or more: nothing was written")
+        raise ValueError(f"no {chosen.episode} scores {min_score:g} or more: nothing was written")
     path.parent.mkdir(parents=True, exist_ok=True)
     chosen.write(episodes, path)
     say(f"Wrote {count:,} of {len(run.grid):,} episodes to {path}.")
 
 
-def _check_destination(path: Path, dataset_names: set[str]) -> None:
+def _check_destination(path: Path, is_folder: bool, dataset_names: set[str]) -> None:
     from abio_harness.storage.run_folder import MANIFEST
 
-    if path.is_dir():
+    if is_folder and path.is_file():
+        raise ValueError(f"{path} is a file: with this format, --out takes a folder")
+    if not is_folder and path.is_dir():
         raise ValueError(f"{path} is a folder: --out takes a file")
     if path.exists() and (path.parent / MANIFEST).exists() and path.name not in dataset_names:
         raise ValueError(f"{path} may be part of the run in that folder: choose another --out")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abio_harness.datasets.chat import write_chat, write_tool_calls
+from abio_harness.datasets.offline import has_discrete_actions, write_minari
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
@@ -12,9 +13,19 @@ from abio_harness.trials.records import Record
 class Format(NamedTuple):
     default_name: str  # inside the run folder
     write: Callable[[Iterable[tuple[Trial, Record]], Path], None]
+    is_folder: bool = False
+    holds: Callable[[Trial, Record], bool] = lambda trial, record: True
+    episode: str = "finished episode"  # what `holds` accepts, in words
 
 
 FORMATS = {
     "chat": Format("chat.jsonl", write_chat),
     "tools": Format("tools.jsonl", write_tool_calls),
+    "minari": Format(
+        "minari",
+        write_minari,
+        is_folder=True,
+        holds=has_discrete_actions,
+        episode="episode of legal actions in the Flat or Graph view",
+    ),
 }

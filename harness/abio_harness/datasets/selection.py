@@ -1,6 +1,6 @@
 """Which of a run's episodes may become training data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from abio_harness.common.names import proper_name
@@ -41,6 +41,7 @@ class Selection:
 
     run: Run
     min_score: float
+    holds: Callable[[Trial, Record], bool]  # whether the format can hold an episode
     agents: Sequence[str] = ()
 
     def __iter__(self) -> Iterator[tuple[Trial, Record]]:
@@ -48,5 +49,6 @@ class Selection:
         agents = [proper_name(name, known, "agent") for name in self.agents] or known
         for trial, record in self.run.trials():
             replayed = record.terminal_reason not in FAILURES
-            if replayed and record.agent in agents and record.score >= self.min_score:
+            wanted = record.agent in agents and record.score >= self.min_score
+            if replayed and wanted and self.holds(trial, record):
                 yield trial, record
