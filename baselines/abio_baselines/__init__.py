@@ -16,7 +16,7 @@ _BLIND_AGENTS: dict[str, Factory] = {
 }
 BLIND = tuple(_BLIND_AGENTS)
 
-# Every built-in agent plays the typed view.
+# Every built-in agent reads the typed view.
 AGENTS: dict[str, Factory] = {
     "reference": scientist.reference,
     "watcher": scientist.watcher,

@@ -68,6 +68,16 @@ class GraphTeacher:
         return agent
 
 
+class GraphPlayer:
+    """A built-in agent that plays one episode of a Graph env, by taking its own advice."""
+
+    def __init__(self, factory: Factory, context: AgentContext, env: Any) -> None:
+        self._teacher = GraphTeacher(env, context.seed, factory)
+
+    def act(self, observation: Any, info: dict[str, Any]) -> int:
+        return int(self._teacher.advise()[0])
+
+
 class _Tutor:
     """One agent that follows one episode."""
 

@@ -82,7 +82,7 @@ def test_a_factory_is_found_beside_its_spec(tmp_path):
         ("max-pull", "{name: a, factroy: 'a:b'}", "factroy: unknown key .did you mean factory"),
         ("max-pull", "{name: a, factory: 'math:sqrt', kwargs: {y: 1}}", "keyword argument 'y'"),
         ("max-pull", "{name: a, checkpoint: absent.zip}", "no checkpoint .*absent.zip"),
-        ("max-pull", "{name: idle, view: text}", "typed view only"),
+        ("max-pull", "{name: idle, view: text}", "typed or graph view only"),
         ("[max-pull]", "[]", "line 3: agents: "),
         ("max_turns", "max_turn", "line 4: dials.max_turn: .*max_turns"),
         ("max_turns: 5", "max_turns: many", "line 4: dials.max_turns: "),

@@ -5,6 +5,7 @@ import minari
 import numpy as np
 import pytest
 import torch
+from tensordict.nn import TensorDictModule
 from torchrl.envs import GymEnv, GymWrapper, check_env_specs
 
 from abio_env import Commit, DialError, Intervene
@@ -22,9 +23,11 @@ def batch(env_id, mode):
     return gym.make_vec(env_id, 3, autoreset_mode=mode, **tasks)
 
 
-def masked_policy(step):
-    mask = step["action_mask"]
-    return step.set("action", (torch.rand(mask.shape) * mask).argmax(-1))
+def any_legal(mask):
+    return (torch.rand(mask.shape) * mask).argmax(-1)
+
+
+masked_policy = TensorDictModule(any_legal, in_keys=["action_mask"], out_keys=["action"])
 
 
 def assert_legal_and_scored(rollout):

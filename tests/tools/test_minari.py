@@ -27,7 +27,10 @@ def assert_holds_its_records(run, agent):
         for episode, record in zip(dataset, played, strict=True):
             steps = [env.reset(seed=int(record["world_seed"])), *map(env.step, episode.actions)]
             attempts = env.get_wrapper_attr("transcript")
-            assert [attempt["action"] for attempt in attempts] == record["actions"]
+            for attempt, action in zip(attempts, record["actions"], strict=True):
+                # Two nudges reach the next fraction, but for rounding.
+                value = {"value": pytest.approx(action["value"])} if "value" in action else {}
+                assert attempt["action"] == action | value
             for row, (seen, *_, info) in enumerate(steps):
                 kept = episode.observations
                 is_graph = isinstance(kept, dict)
@@ -61,9 +64,10 @@ def test_each_cell_that_can_be_spelled_has_a_dataset(tmp_path):
     axes = {"difficulty": ["easy", "hard"]}
     run = run_spec(tmp_path, task="pressure", agents=agents, dials=TRAIN, axes=axes)
     assert abio("dataset", run, "--format", "minari") == 0
-    assert {*minari.list_local_datasets()} == {
-        "pressure-masked-difficulty-easy-v0",
-        "pressure-masked-difficulty-hard-v0",
+    assert {name: len(minari.load_dataset(name)) for name in minari.list_local_datasets()} == {
+        "pressure-masked-difficulty-easy-v0": 3,
+        "pressure-masked-difficulty-hard-v0": 3,
+        "pressure-unmasked-difficulty-easy-v0": 1,  # its one episode without a rejected action
     }
 
 

@@ -84,9 +84,9 @@ class AgentSpec(Part):
         if len(self._sources) > 1:
             raise ValueError(f"give {' or '.join(self._sources)}, not both")
         # Whether a checkpoint plays the graph view is checked against its file.
-        free = self.factory or (self.checkpoint and self.view == "graph")
-        if self.view not in (None, self._own_view) and not free:
-            raise ValueError(f"this agent plays in the {self._own_view} view only")
+        views = [self._own_view] + ["graph"] * (self.source in ("builtin", "checkpoint"))
+        if self.view not in (None, *views) and not self.factory:
+            raise ValueError(f"this agent plays in the {' or '.join(views)} view only")
         return self
 
     @property

@@ -6,12 +6,14 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
 import gymnasium as gym
 
 from abio_baselines import AGENTS, AgentContext
+from abio_baselines.graph_teacher import GraphPlayer
 from abio_env import DialError
 from abio_env.tasks.registry import all_tasks, get_task, task_of
 from abio_harness.lab.episode import Episode, metrics_of, outcome_of, prober_for
@@ -69,14 +71,21 @@ def context_for(trial: Trial, env: Env) -> AgentContext:
     )
 
 
-def rehearse(trial: Trial) -> None:
+def _builder(trial: Trial) -> Build:
     factory = find_factory(trial, AGENTS)
+    if trial.agent.source == "builtin" and trial.agent.plays_in == "graph":
+        return partial(GraphPlayer, factory)
+    return lambda context, _: factory(context)
+
+
+def rehearse(trial: Trial) -> None:
+    build = _builder(trial)
     with make_env(trial, trial.agent.plays_in) as env:
         env.reset(seed=trial.world_seed)
         rehearse_probes(trial, env)
         # A user's factory may be slow or cost money, so only a trial calls it.
         if not trial.agent.factory:
-            factory(context_for(trial, env))
+            build(context_for(trial, env), env)
 
 
 def rehearse_probes(trial: Trial, env: Env) -> Prober:
@@ -91,13 +100,12 @@ def play(trial: Trial, build: Build | None = None) -> Record:
     """Play one episode with the spec's agent, or with one from `build`, which audits itself."""
     started = time.perf_counter()
     # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
-    factory = None if build else find_factory(trial, AGENTS)
-    episode = Episode(make_env(trial, trial.agent.plays_in), audits=build is None)
+    audits, build = build is None, build or _builder(trial)
+    episode = Episode(make_env(trial, trial.agent.plays_in), audits)
     with episode.env as env:
         try:
             observation, info = episode.begin(trial)
-            context = context_for(trial, env)
-            episode.agent = build(context, env) if build else factory and factory(context)
+            episode.agent = build(context_for(trial, env), env)
             result = episode.finish(observation, info)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             result = failure(trial, error) | {"brief": episode.brief}
