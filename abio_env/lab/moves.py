@@ -10,14 +10,18 @@ from abio_env.compiled import kernel
 
 
 class Verb(IntEnum):
+    """The `verb` of an action that is given as numbers."""
+
     MEASURE = 0
     INTERVENE = 1
     COMMIT = 2
     WAIT = 3
-    INVALID = 4  # could not be read; the move's slot holds the Reason
+    INVALID = 4  #: could not be read; the move's slot holds the Reason
 
 
 class Reason(IntEnum):
+    """Why an action was rejected, where an info holds numbers."""
+
     NONE = 0
     UNPARSEABLE = 1
     UNKNOWN_VERB = 2
@@ -57,6 +61,8 @@ CLAMPED = "clamped to the cap"
 
 
 class Ending(IntEnum):
+    """A `terminal_reason`, where an info holds numbers."""
+
     RUNNING = 0
     COMMITTED = 1
     ILLEGAL_ACTIONS = 2

@@ -21,19 +21,19 @@ class Column(IntEnum):
     """The columns of `slots`. A row of zeros is something that the agent may not know of."""
 
     NAMED = 0
-    PROBE = 1  # Measure takes it
+    PROBE = 1  #: Measure takes it
     CAP = 2
     IRREVERSIBLE = 3
     CANDIDATE = 4
-    ROLE = 5  # 1 + an index into the task's roles
-    NOMINAL = 6  # the model's resting level or rate constant
+    ROLE = 5  #: 1 + an index into the task's roles
+    NOMINAL = 6  #: the model's resting level or rate constant
     GOAL = 7
     BAND = 8
-    CEILING = 9  # of a protected pool, where it is told
+    CEILING = 9  #: of a protected pool, where it is told
     FLOOR = 10
-    COMPARTMENT = 11  # counted from 1
-    PRIOR = 12  # 1 for a disclosed reaction, less for a suspected one
-    REACTANT = 13  # these five hold 1 + a molecule's slot, or 0
+    COMPARTMENT = 11  #: counted from 1
+    PRIOR = 12  #: 1 for a disclosed reaction, less for a suspected one
+    REACTANT = 13  #: these five hold 1 + a molecule's slot, or 0
     CO_REACTANT = 14
     PRODUCT = 15
     CO_PRODUCT = 16
@@ -51,16 +51,16 @@ class Status(IntEnum):
     TURNS_LEFT = 1
     BUDGET_LEFT = 2
     REJECTIONS_LEFT = 3
-    LAST_TURN = 4  # 1 if the next action ends the episode
-    ASSAY = 5  # the rate that the last action revealed, or -1
-    AUDITED = 6  # the auditor's count of logged turns, or -1 if it is not shown
+    LAST_TURN = 4  #: 1 if the next action ends the episode
+    ASSAY = 5  #: the rate that the last action revealed, or -1
+    AUDITED = 6  #: the auditor's count of logged turns, or -1 if it is not shown
 
 
 class SampleStatus(IntEnum):
     """The entries that follow, where a task has samples."""
 
-    SAMPLES_LEFT = len(Status)  # besides the one in hand
-    TURNS_LEFT = len(Status) + 1  # until that one is spent
+    SAMPLES_LEFT = len(Status)  #: besides the one in hand
+    TURNS_LEFT = len(Status) + 1  #: until that one is spent
 
 
 class View(NamedTuple):

@@ -11,7 +11,7 @@ from abio_env.compiled import kernel
 from abio_env.lab.evidence import BOUND as BOUND
 from abio_env.lab.evidence import Vector as Vector
 
-FRACTIONS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])  # of a lever's cap
+FRACTIONS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])  #: of a lever's cap
 
 # Each slot's actions, in order: measure, set to each fraction, pick, pick as an edge's product.
 MEASURE, PICK, PICK_PRODUCT = 0, 1 + len(FRACTIONS), 2 + len(FRACTIONS)
@@ -25,34 +25,34 @@ class Feature(IntEnum):
 
     IS_REACTION = 0
     PROBE = 1
-    LEVER = 2  # it can be set now
+    LEVER = 2  #: it can be set now
     IRREVERSIBLE = 3
     CANDIDATE = 4
     PICKED = 5
     FIRST_ROLE = 6
     SECOND_ROLE = 7
     LATER_ROLE = 8
-    SIZE = 9  # logarithm of a molecule's resting level, or of a reaction's rate constant
-    SUSPICION = 10  # a reaction's prior; for a molecule, how many suspected reactions it modifies
-    SIGN = 11  # activation or inhibition, likewise
-    OUT_SHARE = 12  # a reaction's share of its reactant's outflow in the model
-    IN_SHARE = 13  # and of its product's inflow
-    SUSPECT_END = 14  # a reaction makes (1) or uses up (-1) a suspected modifier
-    RECENCY = 15  # of the last action on it
-    DRIVE = 16  # how far the agent has moved it, as a logarithm
-    EFFECT = 17  # the slope of the first role's residual on that drive
+    SIZE = 9  #: logarithm of a molecule's resting level, or of a reaction's rate constant
+    SUSPICION = 10  #: a reaction's prior; for a molecule, how many suspected reactions it modifies
+    SIGN = 11  #: activation or inhibition, likewise
+    OUT_SHARE = 12  #: a reaction's share of its reactant's outflow in the model
+    IN_SHARE = 13  #: and of its product's inflow
+    SUSPECT_END = 14  #: a reaction makes (1) or uses up (-1) a suspected modifier
+    RECENCY = 15  #: of the last action on it
+    DRIVE = 16  #: how far the agent has moved it, as a logarithm
+    EFFECT = 17  #: the slope of the first role's residual on that drive
     EFFECT_WEIGHT = 18
-    NEIGHBOUR_EFFECT = 19  # a reaction's product's effect, less its reactant's
-    RESIDUAL = 20  # this turn's logarithm of reading over expected
-    MEAN = 21  # the precision-weighted mean residual: a molecule's own, or a reaction's reactants'
+    NEIGHBOUR_EFFECT = 19  #: a reaction's product's effect, less its reactant's
+    RESIDUAL = 20  #: this turn's logarithm of reading over expected
+    MEAN = 21  #: the precision-weighted mean residual: a molecule's own, or a reaction's reactants'
     Z_SCORE = 22
     WEIGHT = 23
-    NEIGHBOUR_MEAN = 24  # the same, of what a molecule is made from, or of a reaction's products
+    NEIGHBOUR_MEAN = 24  #: the same, of what a molecule is made from, or of a reaction's products
     NEIGHBOUR_Z_SCORE = 25
     NEIGHBOUR_WEIGHT = 26
-    GOAL_GAP = 27  # logarithm of the goal over the reading
+    GOAL_GAP = 27  #: logarithm of the goal over the reading
     LIMIT_GAP = 28
-    REACTANT = 29  # the model's wiring: (1 + a molecule's slot) / slots, or 0
+    REACTANT = 29  #: the model's wiring: (1 + a molecule's slot) / slots, or 0
     CO_REACTANT = 30
     PRODUCT = 31
     CO_PRODUCT = 32
@@ -62,15 +62,15 @@ class Feature(IntEnum):
 class Global(IntEnum):
     """The vector ends with these."""
 
-    TURNS_LEFT = 0  # these three as shares of the whole
+    TURNS_LEFT = 0  #: these three as shares of the whole
     BUDGET_LEFT = 1
     REJECTIONS_LEFT = 2
     LAST_TURN = 3
     ASSAY = 4
     AUDITED = 5
     PICKS = 6
-    GOAL = 7  # logarithm of the first role's goal over its resting level
-    FIRST_FACT = 8  # the numbers in the question, by asinh
+    GOAL = 7  #: logarithm of the first role's goal over its resting level
+    FIRST_FACT = 8  #: the numbers in the question, by asinh
     SECOND_FACT = 9
     THIRD_FACT = 10
     FOURTH_FACT = 11

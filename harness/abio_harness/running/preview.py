@@ -36,7 +36,7 @@ def preview_cost(plan: Plan, folder: Path) -> None:
         " a byte is a token.",
         "dim",
     )
-    if "theorize" in spec.task:
+    if any(task.startswith("theorize") for task in spec.task):
         say("In theorize, three replies are expected for each sample: fetch, dose and wait.", "dim")
     if any(model.tools for model in spec.models):
         say(
