@@ -10,6 +10,7 @@ model and setting its levers are not timed.
 
 import argparse
 import time
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -26,8 +27,8 @@ ENVS, POOL = 1024, 4096
 PEER_WORLDS, PEER_TURNS = 12, 60  # and so many turns in each
 FLOOR = TOLERANCE  # of the largest level: below it our kernel's error is absolute, and so is theirs
 COLUMNS = (
-    "Task", "Pool, steps/s", "Ratio", "Fresh, steps/s", "Ratio", "libRoadRunner, turns/s",
-    "Its load, ms", "SciPy, turns/s", "Largest difference",
+    "Task", "Flat, steps/s", "Ratio", "One thread", "Fresh worlds", "Graph over Flat",
+    "libRoadRunner, turns/s", "Its load, ms", "SciPy, turns/s", "Largest difference",
 )  # fmt: skip
 
 
@@ -38,8 +39,8 @@ def random_legal(masks, generator):
     return np.flatnonzero(masks)[places] % masks.shape[1]
 
 
-def vector_rate(task, seconds, clock=time.perf_counter, envs=ENVS, **arguments):
-    env = gym.make_vec(get_task(task).env_id("flat"), envs, **arguments)
+def vector_rate(task, seconds, clock=time.perf_counter, envs=ENVS, view="flat", **arguments):
+    env = gym.make_vec(get_task(task).env_id(view), envs, **arguments)
     generator = np.random.default_rng(0)
     # An episode's seed picks its world, so these seeds fill the pool.
     for first in range(0, arguments.get("num_worlds") or 1, envs):
@@ -154,12 +155,13 @@ def main():
     print("|", " | ".join(COLUMNS), "|\n|---" + "|--:" * (len(COLUMNS) - 1) + "|")
     for task in options.tasks:
         runner, loading, scipy, difference = peer_rates(task, clock)
-        cells = [f"`{task}`"]
-        for worlds in (POOL, None):
-            rate = vector_rate(
-                task, options.seconds, clock, threads=options.threads, num_worlds=worlds
-            )
-            cells += [f"{round(rate, -3):,.0f}", f"{rate / runner:.1f}"]
+        rate = partial(
+            vector_rate, task, options.seconds, clock, threads=options.threads, num_worlds=POOL
+        )
+        flat = rate()
+        cells = [f"`{task}`", f"{round(flat, -3):,.0f}"]
+        cells += [f"{each / runner:.1f}" for each in (flat, rate(threads=1), rate(num_worlds=None))]
+        cells += [f"{rate(view='graph') / flat:.2f}"]
         cells += [f"{round(runner, -2):,.0f}", f"{1e3 * loading:.0f}", f"{round(scipy, -2):,.0f}"]
         print("|", " | ".join(cells), f"| {difference:.0e} |", flush=True)
 
