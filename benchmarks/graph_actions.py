@@ -1,6 +1,6 @@
 """How much of its score each reference keeps when it must act through the Graph view.
 
-Both sides meet the same test-split worlds. The table is the one in docs/graph.md.
+Both sides meet the same test-split worlds. docs/graph.md gives the result.
 """
 
 import argparse
