@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 
 from abio_baselines.beliefs import disclosed_reactions
 from abio_baselines.typed_agent import Experiment
-from abio_env.arrays import Floats, Integers, Records
+from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.chemistry.kernel import TOLERANCE, advance
 from abio_env.chemistry.network import NOTHING
 from abio_env.chemistry.program import TIMED
@@ -30,6 +30,7 @@ _PENALTY = 1.0  # in units of log likelihood
 _IMBALANCE = 0.02  # how far the reactions that are found may fail to balance, in a resting world
 _SPREAD = 0.6  # the prior's standard deviation for a rate
 _TYPICAL = 0.5
+_REAL = 0.15  # a slower reaction is taken for noise
 _SMALL = 0.05  # the penalty is linear below this rate, and logarithmic above
 
 
@@ -99,6 +100,15 @@ class Structure:
             )[0]
         self.rates[:] = 0.0
         self.rates[ends] = rates
+
+    def conclude(self) -> None:
+        """Settle on the fewest reactions."""
+        self.fit(4, sparse=False)
+        self.fit(4, sparse=True)
+
+    def found(self) -> Flags:
+        """By source and target, whether there is taken to be such a reaction."""
+        return self.rates > _REAL
 
     def _candidates(self, readings: Floats) -> Candidates:
         """Every possible reaction among the molecules that stray most from the model."""

@@ -8,7 +8,9 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import Share, dial
+from abio_env.tasks.parts.secret_web import BENT, bend_steps, cross, describe_laws
 from abio_env.tasks.parts.sizes import Compartments, Species, ring_style
+from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import (
     FIRST_ORDER,
     TURN_LENGTH,
@@ -26,6 +28,12 @@ _FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
 
 
 @task(
+    version=1,
+    easy={"species": 5, "max_turns": 13, "budget": 32},
+    medium=BENT | {"species": 8, "crossings": 0.25, "max_turns": 17, "budget": 42},
+    hard={"species": 13, "compartments": 3},
+)
+@task(
     easy={"species": 4, "max_turns": 7},
     medium={"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01},
     hard={"species": 10, "compartments": 3, "observation_noise": 0.15, "max_turns": 12},
@@ -34,6 +42,8 @@ def describe_the_world(
     species: Species = 6,
     compartments: Compartments = 1,
     merging: Annotated[Share, dial("The chance that a branch rejoins, and is not drained.")] = 0.5,
+    crossings: Crossings = 0.0,
+    nonlinear: Nonlinear = 0.0,
 ) -> Plan:
     """What are all the reactions?
 
@@ -41,22 +51,29 @@ def describe_the_world(
     from the side, much as in `pressure`. Only the resting levels are given, and they say nothing
     of the wiring. The answer is every reaction, supplies and drains included, and the score is its
     Jaccard index with the true set.
+
+    With `crossings`, more steps join the routes. With `nonlinear`, any molecule may regulate any
+    step, so what rises after a pulse need not be made from it. A regulator is left out of the answer.
     """
+    extra = round(crossings * species)
     return Plan(
         question=f"What are all the reactions of this world? {FIRST_ORDER}"
+        + describe_laws(nonlinear)
         + describe_start(compartments),
         grading=Grading.EDGES,
         draft=draft,
-        arguments=(ring_style(species, compartments).compartments, merging),
+        arguments=(ring_style(species, compartments).compartments, merging, extra, nonlinear),
         molecules=species,
         reactions=0,
-        secret_reactions=2 * species,
+        secret_reactions=2 * species + extra,
         turn_length=TURN_LENGTH,
     )
 
 
 @compiled
-def draft(world: World, compartments: int, merging: float) -> None:
+def draft(
+    world: World, compartments: int, merging: float, crossings: int, nonlinear: float
+) -> None:
     secret, count = world.secret, len(world.levels)
     draw_pools(world, compartments)
     order = np.arange(count)
@@ -74,5 +91,12 @@ def draft(world: World, compartments: int, merging: float) -> None:
             joins = later > 0 and (source == NOTHING or rng.chance(secret, merging))
             target = order[place + 1 + rng.integer(secret, later)] if joins else NOTHING
             connect(world.reactions[count + place], here, target, 1.0)
+    if crossings:
+        # A step into a supplied pool could leave a supply too small to find.
+        allowed = np.zeros((count, count), np.bool_)
+        for place in range(count):
+            allowed[:place, place] = world.reactions[place].reactant != NOTHING
+        cross(world, 2 * count, crossings, order, allowed)
     pour(world, order, 1.3)
+    bend_steps(world, 0, count, nonlinear)
     key_reactions(world, 0)

@@ -1,14 +1,17 @@
 """Recover a route from its two ends."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from abio_env.arrays import Integers
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import dial
+from abio_env.tasks.parts.secret_web import BENT, bend_steps, cross, describe_laws
 from abio_env.tasks.parts.sizes import Compartments, ring_style
+from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import TURN_LENGTH, describe_start, draw_pools, pour
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
@@ -33,13 +36,29 @@ HARD = {
     "observation_noise": 0.13,
     "max_turns": 12,
 }
+EASY_1 = {"pathway_length": 4, "distractor_count": 3, "max_turns": 11, "budget": 27}
+MEDIUM_1 = BENT | {"pathway_length": 6, "crossings": 0.3, "max_turns": 15, "budget": 37}
+HARD_1 = {"pathway_length": 8, "distractor_count": 7, "compartments": 3}
 
 
+class Route(NamedTuple):
+    """The sizes of a route and of what surrounds it."""
+
+    length: int
+    species: int
+    compartments: int
+    crossings: int
+    nonlinear: float
+
+
+@task(version=1, easy=EASY_1, medium=MEDIUM_1, hard=HARD_1)
 @task(easy=EASY, medium=MEDIUM, hard=HARD)
 def identify_pathway(
     pathway_length: PathwayLength = 5,
     distractor_count: Distractors = 6,
     compartments: Compartments = 1,
+    crossings: Crossings = 0.0,
+    nonlinear: Nonlinear = 0.0,
 ) -> Plan:
     """Which route leads from one molecule to another?
 
@@ -48,29 +67,42 @@ def identify_pathway(
     product without lying on the route. Turns are too few to try everything, so each pulse must
     follow from the last. The score is the share of the route that is right before the first
     mistake. The ends earn nothing, and too long an answer is scored against its own length.
+
+    With `crossings`, the tributaries and dead ends form a web around the route. With `nonlinear`,
+    any molecule may regulate any step, so what rises after a pulse need not be made from it. Only
+    following the matter tells the two apart: a step that is sped up also drains its own reactant.
     """
     species = pathway_length + distractor_count
+    compartments = ring_style(species, compartments).compartments
+    route = Route(pathway_length, species, compartments, round(crossings * species), nonlinear)
     return Plan(
         question="Exactly one route of reactions leads from {source} to {product}. Which molecules "
         "lie between them, in order? Each step turns one molecule into another, at a rate "
-        "proportional to its level. Dead ends branch off the route, tributaries flow into it, and "
-        "any molecule may be supplied or drained." + describe_start(compartments),
+        f"proportional to its level.{describe_laws(nonlinear)} Dead ends branch off the route, "
+        "tributaries flow into it, and any molecule may be supplied or drained."
+        + describe_start(compartments),
         grading=Grading.PATH,
         draft=draft,
-        arguments=(pathway_length, species, ring_style(species, compartments).compartments),
+        arguments=(route,),
         molecules=species,
         reactions=0,
-        secret_reactions=_ROWS_PER_SPECIES * species,
+        secret_reactions=_ROWS_PER_SPECIES * species + route.crossings,
         roles=ROLES,
         turn_length=TURN_LENGTH,
     )
 
 
 @compiled
-def draft(world: World, length: int, species: int, compartments: int) -> None:
-    """Wire the first so many species. Row 0 is the step that makes the product."""
-    secret, reactions = world.secret, world.reactions
-    draw_pools(world, compartments)
+def draft(world: World, route: Route) -> None:
+    wire(world, route)
+    bend_steps(world, 0, route.species, route.nonlinear)
+
+
+@compiled
+def wire(world: World, route: Route) -> Integers:
+    """Lay plain steps, and return the route's molecules. Row 0 makes the product."""
+    secret, reactions, length, species = world.secret, world.reactions, route.length, route.species
+    draw_pools(world, route.compartments)
     for end in (SOURCE, PRODUCT):
         terms = world.species_terms[end]
         terms.role, terms.essential, terms.candidate = end + 1, True, False
@@ -99,4 +131,13 @@ def draft(world: World, length: int, species: int, compartments: int) -> None:
             connect(reactions[2 * species + place], NOTHING, here, 1.0)
         if first < place < last:
             world.key[place - first - 1] = here
+    if route.crossings:
+        # Nothing that the source reaches may lead back to the route, or there would be two.
+        allowed = np.zeros((species, species), np.bool_)
+        for source in range(species):
+            for target in range(source + 1, species):
+                leaves = target > last and source != last
+                allowed[source, target] = leaves or (source < first and target != first)
+        cross(world, _ROWS_PER_SPECIES * species, route.crossings, order, allowed)
     pour(world, order, 1.2)
+    return order[first : last + 1]

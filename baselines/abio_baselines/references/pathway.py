@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from abio_baselines.references.reactions import Cartographer
+from abio_baselines.references.reactions import Cartographer, Mechanist
 from abio_baselines.scientist import reference_for
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
@@ -36,7 +36,7 @@ class Tracer(Cartographer):
         return interest
 
     def answer(self) -> list[str]:
-        self.conclude()
+        self.structure.conclude()
         following = dijkstra(self._doubts().T, indices=self.product, return_predecessors=True)[1]
         route = [following[self.source]]
         while route[-1] != self.product:
@@ -51,3 +51,12 @@ class Tracer(Cartographer):
             self.eligible, self.eligible
         )
         return doubts
+
+
+@reference_for("identify_pathway-v1", "discover-v1")
+class WebTracer(Tracer, Mechanist):
+    """Traces a route whose steps may saturate or be regulated."""
+
+    def begin(self) -> None:
+        super().begin()
+        self.structure.penalties[:, NOTHING] = 0.0  # and so are drains

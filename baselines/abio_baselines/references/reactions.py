@@ -5,6 +5,7 @@ import numpy as np
 from abio_baselines.beliefs import disclosed_program
 from abio_baselines.scientist import Scientist, reference_for
 from abio_baselines.structure import Structure
+from abio_baselines.tracing.search import MOST_MOLECULES, BentStructure
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats
 from abio_env.lab.moves import Verb
@@ -13,7 +14,7 @@ from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
 
 _ENOUGH_TURNS = 40
 _REPEAT = 1e-4  # what a second pulse of one molecule is worth, beside the first
-_REAL = 0.15  # pools a turn: a slower reaction is taken for noise
+_STIRRED = 0.3  # the squared departures from rest that halve the worth of pulsing a molecule
 
 
 @reference_for("describe_the_world", "reconstruct")
@@ -55,15 +56,46 @@ class Cartographer(Scientist):
     def is_certain(self) -> bool:
         return bool(self.view.status[Status.TURN] >= _ENOUGH_TURNS)
 
-    def conclude(self) -> None:
-        self.structure.fit(4, sparse=False)
-        self.structure.fit(4, sparse=True)
-
     def answer(self) -> list[str]:
-        self.conclude()
+        self.structure.conclude()
         rates, names = self.structure.rates, [*self.names[: self.molecules], ""]
-        found = sorted(np.argwhere(rates > _REAL), key=lambda ends: -rates[*ends])
+        found = sorted(np.argwhere(self.structure.found()), key=lambda ends: -rates[*ends])
         return [
             f"{names[source]} -> {names[target]}".strip()
             for source, target in found[: EDGES_PER_MOLECULE * self.molecules]
         ]
+
+
+@reference_for("describe_the_world-v1", "reconstruct-v1")
+class Mechanist(Cartographer):
+    """Spreads the pulses that it can afford over its turns, and fits rate laws as well as steps.
+
+    On a published model, or one too large for that, it fits first-order steps alone.
+    """
+
+    def begin(self) -> None:
+        super().begin()
+        if self.molecules <= MOST_MOLECULES and not len(disclosed_program(self.brief, self.view)):
+            turn_length = self.brief["clock"]["turn_length"]
+            self.structure = BentStructure(self.view, turn_length, self.floors, self.random)
+        self._stirred = np.zeros(self.molecules)
+        self._watched = _ENOUGH_TURNS  # the turns since the last pulse
+
+    def learn(self, experiment: Experiment | None) -> None:
+        super().learn(experiment)
+        self._stirred += (self.view.readings / self.structure.scale - 1) ** 2
+        self._watched = 1 if experiment and experiment.verb == Verb.INTERVENE else self._watched + 1
+
+    def interest(self) -> Floats:
+        """A molecule that other pulses have moved has already shown some of what it does."""
+        return np.asarray(1 / (_STIRRED + self._stirred))
+
+    def design(self) -> Experiment:
+        costs, money = self.brief["costs"], self.view.status[Status.BUDGET_LEFT]
+        pulses, spare = divmod(money, costs["intervene"]) if costs["intervene"] else (np.inf, money)
+        if pulses and (self._watched + 1) * pulses >= self.turns_left:
+            return super().design()
+        # The episode ends when nothing is affordable, so the price of one Measure is kept back.
+        if spare >= 2 * costs["measure"] and len(probes := self.probes()):
+            return Experiment(Verb.MEASURE, int(probes[self.pulses[probes].argmin()]))
+        return WAIT
