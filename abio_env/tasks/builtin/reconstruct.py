@@ -34,7 +34,7 @@ _ATTEMPTS = 1000
 @task(
     version=1,
     easy={"species": 5, "chords": 1, "max_turns": 11, "budget": 27},
-    medium=BENT | {"species": 9, "max_turns": 15, "budget": 37},
+    medium=BENT | {"max_turns": 15, "budget": 37},
     hard={"species": 15, "chords": 5, "compartments": 3, "missing": 0.4, "observability": 0.85},
     imported=pose,
 )

@@ -2,9 +2,11 @@
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
+from scipy.special import log_expit
 
 from abio_baselines.references.reactions import Cartographer, Mechanist
 from abio_baselines.scientist import reference_for
+from abio_baselines.tracing.search import BentStructure
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.view import Column
@@ -12,6 +14,10 @@ from abio_env.lab.view import Column
 _EVEN_ODDS = 0.3  # pools a turn: a fitted step of this rate is as likely real as not
 _OVERLOOKED = 0.02  # pools a turn, granted to every step, so that there is always a route
 _CHECKED = 0.3  # how much of that is left by each pulse of the step's reactant
+_UNTESTED = 0.1
+_CAUTION = 1.5
+_UNLIKELY = 0.5
+_STEP = 0.05
 
 
 @reference_for("identify_pathway", "discover")
@@ -55,8 +61,24 @@ class Tracer(Cartographer):
 
 @reference_for("identify_pathway-v1", "discover-v1")
 class WebTracer(Tracer, Mechanist):
-    """Traces a route whose steps may saturate or be regulated."""
+    """Pulses the molecule whose next step is most in doubt, on the likeliest routes."""
+
+    repeat = 0.2
 
     def begin(self) -> None:
         super().begin()
-        self.structure.penalties[:, NOTHING] = 0.0  # and so are drains
+        if isinstance(self.structure, BentStructure):
+            self.structure.balanced = False
+            self.structure.penalties[NOTHING], self.structure.penalties[:, NOTHING] = 1.0, -0.5
+
+    def interest(self) -> Floats:
+        interest, doubts = super().interest(), self._doubts()
+        onward = np.where(doubts > 0, doubts + dijkstra(doubts.T, indices=self.product), np.inf)
+        next_doubts = doubts[np.arange(self.molecules), onward.argmin(axis=1)]
+        return np.asarray(interest * (_UNTESTED - np.expm1(-next_doubts)))
+
+    def _doubts(self) -> Floats:
+        if not isinstance(self.structure, BentStructure):
+            return super()._doubts()
+        odds = self.structure.odds[:NOTHING, :NOTHING] / _CAUTION - _UNLIKELY
+        return np.asarray((_STEP - log_expit(odds)) * np.outer(self.eligible, self.eligible))

@@ -13,13 +13,14 @@ from abio_env.lab.view import Status
 from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
 
 _ENOUGH_TURNS = 40
-_REPEAT = 1e-4  # what a second pulse of one molecule is worth, beside the first
 _STIRRED = 0.3  # the squared departures from rest that halve the worth of pulsing a molecule
 
 
 @reference_for("describe_the_world", "reconstruct")
 class Cartographer(Scientist):
     """Jolts each molecule in turn, and names the fewest reactions that explain the ripples."""
+
+    repeat = 1e-4  # what a second pulse of one molecule is worth, beside the first
 
     def begin(self) -> None:
         self.molecules = len(self.view.readings)
@@ -41,7 +42,7 @@ class Cartographer(Scientist):
         caps, levels = self.view.caps[: self.molecules], self.view.readings
         interest, levers, probes = self.interest(), self.levers(), self.probes()
         jolts = np.maximum(caps - levels, levels) / self.structure.scale
-        worth = interest * jolts * _REPEAT**self.pulses * np.isin(range(len(caps)), levers)
+        worth = interest * jolts * self.repeat**self.pulses * np.isin(range(len(caps)), levers)
         if worth.any():
             lever = int(worth.argmax())
             fill = levels[lever] < caps[lever] / 2

@@ -32,6 +32,7 @@ class Library:
         allowed = possible[sources] & (may_bend | (laws == MASS_ACTION)[:, None])
         self.flux, places = allowed.nonzero()
         self.sources, self.targets = sources[self.flux], targets[places]
+        self.ends = self.sources % (count + 1) * (count + 1) + places  # into `possible`, flattened
         self.is_plain = laws[self.flux] == MASS_ACTION
 
         amounts = np.append(resting, 1.0) * volumes

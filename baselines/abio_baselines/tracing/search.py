@@ -1,7 +1,6 @@
 """Which steps, under which laws, best explain an episode's readings."""
 
 import numpy as np
-from scipy.special import softmax
 
 from abio_baselines.structure import Structure
 from abio_baselines.tracing.course import Course, linearise
@@ -16,7 +15,8 @@ MOST_MOLECULES = 16  # the library grows with the cube of their number
 
 _STEP_COST = 2.0  # minus the log prior odds of a step, at a penalty of 1
 _SHORTLIST = 150  # entries with a modifier
-_ROUNDS, _KICKS = 4, 10
+_ROUNDS, _KICKS = 3, 10
+_HOPELESS = 50.0  # in merit
 _LOOSE, _TIGHT = 0.5, 0.04  # pools a turn, by which the steps that are found may fail to balance
 _FAINT = 0.012  # of a resting level: the fit is no more exact than this,
 _MISFIT = 0.03  # and this share of a departure from rest, since the library has few halves
@@ -37,68 +37,88 @@ class BentStructure(Structure):
         self._floors, self._random = floors / self.scale, random
         self._best = Peak(0.0, np.zeros(0, int), np.zeros(0))
         self._predicted = np.ones((0, len(self.scale)))
-        self.chances = np.zeros_like(self.rates)
+        self.odds = np.zeros_like(self.rates)  # their logarithms, by source and target
+        self.balanced = True  # whether the supplies are to be found too
 
     def fit(self, rounds: int, sparse: bool) -> None:
         """Unless `sparse`, take one climb in each round, and ask for little balance."""
-        for imbalance in np.geomspace(_LOOSE, _TIGHT if sparse else _LOOSE, rounds):
-            if self._views:
-                self._improve(imbalance, _KICKS * sparse)
+        for _ in range(rounds if self._views else 0):
+            self._improve(_TIGHT if sparse else _LOOSE, _KICKS * sparse)
 
     def conclude(self) -> None:
         self.fit(1, sparse=False)
         self.fit(_ROUNDS, sparse=True)
 
     def found(self) -> Flags:
-        return self.chances > 0.5
+        return self.rates > 0
 
     def _improve(self, imbalance: float, kicks: int) -> None:
         library = self._library
         seen, levels, weights = self._evidence()
         course, unexplained = self._course(levels)
         surges = library.surges(course.moments)
-        columns = np.hstack(
-            [self._columns(course, surges, weights), library.effects / imbalance], dtype=np.float32
-        )
-        wanted = np.pad((seen - unexplained) * weights, (0, len(self.scale)))
+        columns, wanted = self._columns(course, surges, weights), (seen - unexplained) * weights
         costs = _STEP_COST * self.penalties[library.sources, library.targets] + library.surprisals
 
-        promise = Regression(columns, wanted, costs).promise(self._best.chosen)
+        promise = Regression(columns, wanted, costs).gains(self._best.chosen)[:, :-1].max(axis=0)
         promise[library.is_plain] = -np.inf
         listed = library.is_plain.copy()
         listed[np.argsort(-promise)[:_SHORTLIST]] = listed[self._best.chosen] = True
         entries = np.flatnonzero(listed)
-        regression = Regression(columns[entries].astype(float), wanted, costs[entries])
-        peaks = self._explore(regression, entries, kicks)
+        loose, tight = (
+            Regression(
+                np.hstack([columns[entries], library.effects[entries] * self.balanced / slack]),
+                np.pad(wanted, (0, len(self.scale))),
+                costs[entries],
+            )
+            for slack in (_LOOSE, imbalance)
+        )
+        peaks = self._explore(loose, tight, entries, kicks)
+        best = max(peaks, key=lambda peak: peak.merit)
+        self._weigh(entries, peaks, best, tight.gains(best.chosen))
 
-        self._best = max(peaks, key=lambda peak: peak.merit)
+        self._best = best._replace(chosen=entries[best.chosen])
         predicted = unexplained + course.rise(self._inflows(surges))
         self._predicted = predicted.reshape(levels.shape)
-        self.rates[:] = self.chances[:] = 0.0
-        for peak, share in zip(peaks, softmax([peak.merit for peak in peaks]), strict=True):
-            ends = library.sources[peak.chosen], library.targets[peak.chosen]
-            np.add.at(self.rates, ends, share * peak.coefficients)
-            self.chances[ends] += share
+        self.rates[:] = 0.0
+        np.add.at(self.rates.ravel(), library.ends[self._best.chosen], best.coefficients)
 
-    def _explore(self, regression: Regression, entries: Integers, kicks: int) -> list[Peak]:
-        """The peaks that are found by barring one step, and dropping some of those around it."""
+    def _explore(
+        self, loose: Regression, tight: Regression, entries: Integers, kicks: int
+    ) -> list[Peak]:
+        """The peaks that are found by barring one step, and dropping some of those around it.
+
+        Each climb starts with little regard for balance, which few single moves would keep.
+        """
+
+        def climb(chosen: Integers, barred: Flags) -> Peak:
+            chosen = loose.climb(chosen, barred).chosen
+            return tight.climb(chosen, np.zeros_like(barred))
+
         sources, targets = self._library.sources[entries], self._library.targets[entries]
-        start = np.searchsorted(entries, self._best.chosen)
-        peaks = [regression.climb(start, np.zeros(len(entries), bool))]
-        for _ in range(kicks if len(peaks[0].chosen) else 0):
+        start, none = np.searchsorted(entries, self._best.chosen), np.zeros(len(entries), bool)
+        peaks = [tight.climb(start, none)]
+        is_step = (sources != NOTHING) & (targets != NOTHING)
+        steps = peaks[0].chosen[is_step[peaks[0].chosen]]
+        for step in self._random.permutation(np.tile(steps, 2))[:kicks]:
             chosen = max(peaks, key=lambda peak: peak.merit).chosen
-            if not len(
-                steps := chosen[(sources[chosen] != NOTHING) & (targets[chosen] != NOTHING)]
-            ):
-                break
-            step = self._random.choice(steps)
             barred = (sources == sources[step]) & (targets == targets[step])
             end = self._random.choice([sources[step], targets[step]])
-            near = np.isin(chosen, steps) & ((sources == end) | (targets == end))[chosen]
-            dropped = barred[chosen] | (near & (self._random.random(len(chosen)) < 0.5))
-            peaks.append(regression.climb(chosen[~dropped], barred))
-        distinct = {frozenset(peak.chosen.tolist()): peak for peak in peaks}
-        return [peak._replace(chosen=entries[peak.chosen]) for peak in distinct.values()]
+            near = ((sources == end) | (targets == end)) & (self._random.random(len(none)) < 0.7)
+            peaks.append(climb(chosen[~(barred | near)[chosen]], barred))
+        return peaks
+
+    def _weigh(self, entries: Integers, peaks: list[Peak], best: Peak, gains: Floats) -> None:
+        """A step's odds are those of the best wiring that has it, to the best that has not."""
+        ends, everything = self._library.ends[entries], np.arange(self.odds.size)
+        having, lacking = np.full((2, self.odds.size), -_HOPELESS)
+        np.maximum.at(having, ends, gains[:, :-1].max(axis=0))
+        for end, moves in zip(ends[best.chosen], gains, strict=False):
+            lacking[end] = max(moves[-1], moves[:-1][ends != end].max(), -_HOPELESS)
+        for peak in peaks:
+            has, merit = np.isin(everything, ends[peak.chosen]), peak.merit - best.merit
+            having[has], lacking[~has] = having[has].clip(merit), lacking[~has].clip(merit)
+        self.odds = (having - lacking).reshape(self.odds.shape)
 
     def _evidence(self) -> tuple[Floats, Floats, Floats]:
         """The readings, a better guess at the levels by turn, and each reading's weight."""

@@ -33,9 +33,9 @@ class Regression:
         self._costs = (costs + np.log(_SPREAD) + (_MEAN / _SPREAD) ** 2 / 2).astype(columns.dtype)
         self._overlaps: dict[int, Floats] = {}
 
-    def promise(self, chosen: Integers) -> Floats:
-        """By column, the most merit that it would add, beside these or in place of one."""
-        return np.asarray(self._survey(chosen)[1][:, :-1].max(axis=0))
+    def gains(self, chosen: Integers) -> Floats:
+        """The merit that each move would add, by what leaves and what enters. Last comes none."""
+        return self._survey(chosen)[1]
 
     def climb(self, chosen: Integers, barred: Flags) -> Peak:
         """Make the best move until none is left. No barred column enters."""
@@ -55,7 +55,6 @@ class Regression:
         return peak
 
     def _survey(self, chosen: Integers) -> tuple[Peak, Floats]:
-        """A subset, and the gain of each move, by what leaves and what enters. Last comes none."""
         overlaps = self._overlaps_of(chosen)
         precision = overlaps[:, chosen] + np.eye(len(chosen)) / _SPREAD**2
         covariance = np.linalg.inv(precision)
