@@ -88,7 +88,7 @@ def identify_pathway(
         reactions=0,
         secret_reactions=_ROWS_PER_SPECIES * species + route.crossings,
         roles=ROLES,
-        turn_length=TURN_LENGTH,
+        turn_length=TURN_LENGTH / (1 + 2 * crossings),  # since more outlets empty a pool sooner
     )
 
 

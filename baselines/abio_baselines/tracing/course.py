@@ -16,6 +16,7 @@ from abio_env.chemistry.network import NO_PROGRAM
 _SIMPSON = (
     np.array([1.0, 4.0, 1.0]) / 6
 )  # the weights of a turn's moments: its start, middle and end
+_CAUGHT_UP = np.array([0.0, 0.6, 1.0])
 _NUDGE = 0.02
 _TOLERANCE = 1e-4
 
@@ -33,9 +34,14 @@ class Course(NamedTuple):
 
 
 def linearise(
-    starts: Floats, pulsed: Flags, reactions: Records, resting: Floats, turn_length: float
+    starts: Floats,
+    ends: Floats,
+    pulsed: Flags,
+    reactions: Records,
+    resting: Floats,
+    turn_length: float,
 ) -> Course:
-    """The first three are by turn. A pulsed molecule's start is exact, and the others' a guess."""
+    """The first four are by turn. A pulsed molecule's start is exact, and the rest are guesses."""
     turns, count = starts.shape
     moments, carried = [starts], np.tile(np.eye(count), (turns, 1, 1, 1))
     rows, stretch = np.repeat(reactions, count + 1, axis=0), turn_length / (len(_SIMPSON) - 1)
@@ -56,8 +62,10 @@ def linearise(
         predicted[turn + 1] = moments[-1][turn] + onward @ (predicted[turn] - starts[turn])
         responses[turn + 1] = np.tensordot(onward, responses[turn], 1)
         responses[turn + 1, :, turn] = carried[turn].swapaxes(0, 1) * _SIMPSON[:, None]
+    # What the model misses builds up through a turn, and most quickly at first.
+    path = np.stack(moments, axis=1) + _CAUGHT_UP[:, None] * (ends - moments[-1])[:, None]
     return Course(
-        np.stack(moments, axis=1).reshape(-1, count),
+        path.clip(0.0).reshape(-1, count),
         predicted[1:].ravel(),
         responses[1:].reshape(turns * count, -1, count),
     )

@@ -33,6 +33,7 @@ class Library:
         self.flux, places = allowed.nonzero()
         self.sources, self.targets = sources[self.flux], targets[places]
         self.ends = self.sources % (count + 1) * (count + 1) + places  # into `possible`, flattened
+        self.is_step = (self.sources != NOTHING) & (self.targets != NOTHING)
         self.is_plain = laws[self.flux] == MASS_ACTION
 
         amounts = np.append(resting, 1.0) * volumes
@@ -45,7 +46,7 @@ class Library:
         kinds = np.where(modifiers == sources, len(LAWS), laws)
         rivals = np.bincount(kinds)[kinds][self.flux] / count
         chances = np.where(self.is_plain, _PLAIN_SHARE, (1 - _PLAIN_SHARE) / 4 / rivals)
-        self.surprisals = -np.log(chances) * (self.sources != NOTHING) * (self.targets != NOTHING)
+        self.surprisals = -np.log(chances) * self.is_step
 
     def surges(self, levels: Floats) -> Floats:
         """By row of levels and by flux, how far it runs above rest, as a share of that."""
@@ -64,7 +65,7 @@ class Library:
         rows["half"] *= np.where(rows["law"] == LINEAR, 1.0, resting[rows["modifier"]])
         rows["rate"] = rates / _factors(rows, resting[rows["modifier"]])
         rows["rate"] *= np.where(sources == NOTHING, resting[targets], 1.0)
-        crosses = (sources != NOTHING) & (targets != NOTHING)
+        crosses = self.is_step[entries]
         rows["gain"] = np.where(crosses, self._volumes[sources] / self._volumes[targets], 1.0)
         return rows
 

@@ -18,6 +18,7 @@ _SHORTLIST = 150  # entries with a modifier
 _ROUNDS, _KICKS = 3, 10
 _HOPELESS = 50.0  # in merit
 _LOOSE, _TIGHT = 0.5, 0.04  # pools a turn, by which the steps that are found may fail to balance
+_LEEWAY = 1.5  # standard deviations, by which a level may be taken to differ from its reading
 _FAINT = 0.012  # of a resting level: the fit is no more exact than this,
 _MISFIT = 0.03  # and this share of a departure from rest, since the library has few halves
 
@@ -33,7 +34,7 @@ class BentStructure(Structure):
     ) -> None:
         super().__init__(view, turn_length, NO_PROGRAM)
         self._library = Library(self._possible, self.scale, self._volumes)
-        self._supplies = np.flatnonzero(self._library.sources == NOTHING)
+        self._edges = np.flatnonzero(~self._library.is_step)  # the supplies and drains
         self._floors, self._random = floors / self.scale, random
         self._best = Peak(0.0, np.zeros(0, int), np.zeros(0))
         self._predicted = np.ones((0, len(self.scale)))
@@ -55,8 +56,7 @@ class BentStructure(Structure):
     def _improve(self, imbalance: float, kicks: int) -> None:
         library = self._library
         seen, levels, weights = self._evidence()
-        course, unexplained = self._course(levels)
-        surges = library.surges(course.moments)
+        course, surges, unexplained = self._course(levels)
         columns, wanted = self._columns(course, surges, weights), (seen - unexplained) * weights
         costs = _STEP_COST * self.penalties[library.sources, library.targets] + library.surprisals
 
@@ -77,8 +77,10 @@ class BentStructure(Structure):
         best = max(peaks, key=lambda peak: peak.merit)
         self._weigh(entries, peaks, best, tight.gains(best.chosen))
 
+        self.dbg = best.merit - wanted @ wanted / 2
         self._best = best._replace(chosen=entries[best.chosen])
-        predicted = unexplained + course.rise(self._inflows(surges))
+        flows = surges[:, library.flux[self._best.chosen]] * best.coefficients
+        predicted = unexplained + course.rise(flows @ library.effects[self._best.chosen])
         self._predicted = predicted.reshape(levels.shape)
         self.rates[:] = 0.0
         np.add.at(self.rates.ravel(), library.ends[self._best.chosen], best.coefficients)
@@ -98,8 +100,9 @@ class BentStructure(Structure):
         sources, targets = self._library.sources[entries], self._library.targets[entries]
         start, none = np.searchsorted(entries, self._best.chosen), np.zeros(len(entries), bool)
         peaks = [tight.climb(start, none)]
-        is_step = (sources != NOTHING) & (targets != NOTHING)
-        steps = peaks[0].chosen[is_step[peaks[0].chosen]]
+        if kicks:
+            peaks.append(climb(start[:0], none))
+        steps = peaks[0].chosen[self._library.is_step[entries[peaks[0].chosen]]]
         for step in self._random.permutation(np.tile(steps, 2))[:kicks]:
             chosen = max(peaks, key=lambda peak: peak.merit).chosen
             barred = (sources == sources[step]) & (targets == targets[step])
@@ -128,20 +131,21 @@ class BentStructure(Structure):
         vagueness = np.where(seen == 0, self._floors / 2, 0.0)
         read = (seen > 0) | ((noise > 0) & (vagueness > 0))
         seen = seen + vagueness
-        levels, known = np.where(read, seen, 1.0), len(self._predicted)
-        predicted = self._predicted.clip(_FAINT, None)
-        levels[:known] = np.where(read[:known], (seen[:known] + predicted) / 2, predicted)
+        # The guess leans on the last fit, or else it would explain each reading by its own noise.
+        levels = np.ones(seen.shape)
+        levels[: len(self._predicted)] = self._predicted.clip(_FAINT)
+        leeway = _LEEWAY * noise * seen + vagueness
+        levels = np.where(read, levels.clip(seen - leeway, seen + leeway), levels)
         variances = (noise * levels) ** 2 + (_MISFIT * (levels - 1)) ** 2 + vagueness**2 + _FAINT**2
         return seen.ravel(), levels, (read / np.sqrt(variances)).ravel()
 
-    def _course(self, levels: Floats) -> tuple[Course, Floats]:
-        """The course under the present wiring, and its readings less that wiring's own flows."""
+    def _course(self, levels: Floats) -> tuple[Course, Floats, Floats]:
+        """The course under the present wiring, the surges along it, and its readings without it."""
         library, (_, chosen, rates) = self._library, self._best
-        # Supplies are whatever would rest the world. A surplus is taken off afterwards.
-        rates = rates.clip(0.0) * (library.sources[chosen] != NOTHING)
-        surplus = rates @ library.effects[chosen]
-        supplied = (-surplus).clip(0.0) @ library.effects[self._supplies].T
-        entries, rates = np.append(chosen, self._supplies), np.append(rates, supplied)
+        # Supplies and drains make up whatever would rest the world.
+        surplus = rates.clip(0.0) @ library.effects[chosen]
+        entries = np.append(chosen, self._edges)
+        rates = np.append(rates, library.effects[self._edges] @ -surplus).clip(0.0)
         found = library.reactions(entries, rates / self._turn_length)
 
         reactions = np.tile(np.append(self._known, found), (len(levels), 1))
@@ -152,15 +156,10 @@ class BentStructure(Structure):
                 starts[turn, slot], pulsed[turn, slot] = value / self.scale[slot], True
             elif verb == Verb.INTERVENE:
                 reactions["rate"][turn:, slot - len(self.scale)] = value
-        course = linearise(starts, pulsed, reactions, self.scale, self._turn_length)
-        inflows = self._inflows(library.surges(course.moments)) + rates @ library.effects[entries]
-        return course, course.predicted - course.rise(inflows)
-
-    def _inflows(self, surges: Floats) -> Floats:
-        """By moment and molecule, what the present wiring brings beyond its resting flows."""
-        _, chosen, rates = self._best
-        flows = surges[:, self._library.flux[chosen]] * rates.clip(0.0)
-        return np.asarray(flows @ self._library.effects[chosen])
+        course = linearise(starts, levels, pulsed, reactions, self.scale, self._turn_length)
+        surges = library.surges(course.moments)
+        inflows = ((1 + surges[:, library.flux[entries]]) * rates) @ library.effects[entries]
+        return course, surges, course.predicted - course.rise(inflows)
 
     def _columns(self, course: Course, surges: Floats, weights: Floats) -> Floats:
         """By entry and reading, the weighted effect of a unit of its rate."""

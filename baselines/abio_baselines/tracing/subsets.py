@@ -14,7 +14,7 @@ from abio_env.arrays import Flags, Floats, Integers
 _MEAN, _SPREAD = 0.6, 0.45  # of a coefficient's prior
 _LEAST = 0.03  # a smaller coefficient may not enter
 _LONGEST_CLIMB = 60
-_WORTHWHILE = 1e-3  # in merit
+_WORTHWHILE, _FORBIDDEN = 0.05, np.float32(1e9)  # in merit
 
 
 class Peak(NamedTuple):
@@ -30,7 +30,7 @@ class Regression:
         self._columns = columns
         self._norms = np.einsum("cr,cr->c", columns, columns) + _SPREAD**-2
         self._pulls = columns @ wanted.astype(columns.dtype) + _MEAN / _SPREAD**2
-        self._costs = (costs + np.log(_SPREAD) + (_MEAN / _SPREAD) ** 2 / 2).astype(columns.dtype)
+        self._costs = (costs + np.log(_SPREAD) + (_MEAN / _SPREAD) ** 2 / 2).astype(np.float32)
         self._overlaps: dict[int, Floats] = {}
 
     def gains(self, chosen: Integers) -> Floats:
@@ -63,17 +63,19 @@ class Regression:
         peak = Peak(float(merit - self._costs[chosen].sum()), chosen, fitted)
 
         # What is left of each column's norm and pull, once the others have explained what they can.
-        shares = np.zeros((len(chosen) + 1, len(self._norms)))
-        shares[:-1] = covariance @ overlaps
-        norms = np.maximum(self._norms - np.einsum("kc,kc->c", shares[:-1], overlaps), _SPREAD**-2)
-        shares[:-1] /= np.sqrt(variances)[:, None]
-        scores = np.append(fitted / np.sqrt(variances), 0.0)
-        norms = norms + shares**2
-        pulls = self._pulls - fitted @ overlaps + shares * scores[:, None]
+        deviations = np.sqrt(variances)
+        shares = (covariance / deviations[:, None]) @ overlaps
+        norms = self._norms - deviations @ (shares * overlaps)
+        pulls, scores = self._pulls - fitted @ overlaps, np.append(fitted / deviations, 0.0)
+        # Each row gives one column's share back. Single precision is now ample, and much quicker.
+        returned = np.zeros((len(scores), len(norms)), np.float32)
+        returned[:-1] = shares
+        norms = norms.clip(_SPREAD**-2).astype(np.float32) + returned**2
+        pulls = pulls.astype(np.float32) + returned * scores[:, None].astype(np.float32)
 
-        gains = np.zeros((len(scores), len(self._norms) + 1))
+        gains = np.zeros((len(scores), len(self._norms) + 1), np.float32)
         entries = (pulls**2 / norms - np.log(norms)) / 2 - self._costs
-        gains[:, :-1] = np.where(pulls > _LEAST * norms, entries, -np.inf)
+        gains[:, :-1] = entries - _FORBIDDEN * (pulls < _LEAST * norms)
         gains[:, chosen] = -np.inf
         gains[:-1] += (self._costs[chosen] - (scores[:-1] ** 2 + np.log(variances)) / 2)[:, None]
         return peak, gains
