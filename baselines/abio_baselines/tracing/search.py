@@ -19,8 +19,8 @@ _ROUNDS, _KICKS = 3, 10
 _HOPELESS = 50.0  # in merit
 _LOOSE, _TIGHT = 0.5, 0.04  # pools a turn, by which the steps that are found may fail to balance
 _LEEWAY = 1.5  # standard deviations, by which a level may be taken to differ from its reading
-_FAINT = 0.012  # of a resting level: the fit is no more exact than this,
-_MISFIT = 0.03  # and this share of a departure from rest, since the library has few halves
+_FAINT = 0.008  # of a resting level: the fit is no more exact than this,
+_MISFIT = 0.02  # and this share of a departure from rest, since the library has few halves
 
 
 class BentStructure(Structure):
