@@ -10,9 +10,7 @@ from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.imported.reconstruct import pose
-from abio_env.tasks.parts.secret_web import BENT, bend_steps, describe_laws
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species, ring_style
-from abio_env.tasks.parts.web import Nonlinear
 from abio_env.tasks.parts.wiring import (
     FIRST_ORDER,
     TURN_LENGTH,
@@ -31,13 +29,6 @@ _LONGEST_LOOP = 5
 _ATTEMPTS = 1000
 
 
-@task(
-    version=1,
-    easy={"species": 5, "chords": 1, "max_turns": 11, "budget": 27},
-    medium=BENT | {"max_turns": 15, "budget": 37},
-    hard={"species": 15, "chords": 5, "compartments": 3, "missing": 0.4, "observability": 0.85},
-    imported=pose,
-)
 @task(
     easy={"species": 5, "chords": 1, "max_turns": 7},
     medium={"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01},
@@ -59,7 +50,6 @@ def reconstruct(
     missing: Annotated[
         float, dial("The share of the reactions that the model leaves out.", gt=0, lt=1)
     ] = 0.3,
-    nonlinear: Nonlinear = 0.0,
 ) -> Plan:
     """Which reactions does the model leave out?
 
@@ -70,9 +60,6 @@ def reconstruct(
     only when they are disturbed. `species` and `chords` size the model, and at least two reactions
     are missing. The score is F1 over the missing reactions, each of which must have exactly the
     right reactants and products.
-
-    With `nonlinear`, a missing step may saturate or be regulated, so a pulse of one molecule can
-    set matter moving between two others. A regulator is left out of the answer.
     """
     known = species + chords
     unknown = max(_SHORTEST_LOOP, round(known * missing / (1 - missing)))
@@ -82,11 +69,10 @@ def reconstruct(
         )
     return Plan(
         question="Every reaction in the model is real, and its rate is exact, but some are "
-        f"missing. Which? List only those. {FIRST_ORDER}{describe_laws(nonlinear)}"
-        + describe_start(compartments),
+        f"missing. Which? List only those. {FIRST_ORDER}{describe_start(compartments)}",
         grading=Grading.EDGES_F1,
         draft=draft,
-        arguments=(ring_style(species, compartments, openness=1.0), nonlinear),
+        arguments=(ring_style(species, compartments, openness=1.0),),
         molecules=species,
         reactions=known,
         secret_reactions=unknown,
@@ -95,7 +81,7 @@ def reconstruct(
 
 
 @compiled
-def draft(world: World, style: Style, nonlinear: float) -> None:
+def draft(world: World, style: Style) -> None:
     species, known = len(world.levels), world.rules.reactions
     model = world.reactions[:known]
     grow(world.stream, style, world.levels, model, world.compartments, world.volumes)
@@ -112,7 +98,6 @@ def draft(world: World, style: Style, nonlinear: float) -> None:
         length = left if left <= _LONGEST_LOOP else 3 + rng.integer(world.secret, 2)
         _add_loop(world, row, length, typical * rng.uniform(world.secret, 0.7, 1.2))
         row += length
-    bend_steps(world, known, species, nonlinear)
     key_reactions(world, known)
 
 
