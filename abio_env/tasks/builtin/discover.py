@@ -56,6 +56,11 @@ def discover(
     falls for good, and each turn that it spends under its floor is harm, which is taken off the
     score. The brief gives the floor and marks the lever, but does not say what the catalyst does.
     The route can be found with no harm at all.
+
+    With `shortcut`, as in version 1, the brief says that the branches off the route need the
+    catalyst. One knockout then sorts out the molecules that the budget would have to test one by
+    one: the route's pile up and the dead ends' run dry. The brief does not say that the last step
+    needs it too.
     """
     route = pathway.identify_pathway(
         pathway_length, distractor_count, compartments, crossings, nonlinear

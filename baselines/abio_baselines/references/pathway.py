@@ -14,10 +14,10 @@ from abio_env.lab.view import Column
 _EVEN_ODDS = 0.3  # pools a turn: a fitted step of this rate is as likely real as not
 _OVERLOOKED = 0.02  # pools a turn, granted to every step, so that there is always a route
 _CHECKED = 0.3  # how much of that is left by each pulse of the step's reactant
-_UNTESTED = 0.1
-_CAUTION = 1.5
-_UNLIKELY = 0.5
-_STEP = 0.05
+_UNTESTED = 0.1  # the worth of pulsing a molecule whose next step is sure, beside one that is not
+_CAUTION = 1.5  # what log odds are divided by, since the search sees only a few wirings
+_UNLIKELY = 0.5  # taken off them, since few steps are on the route
+_STEP = 0.05  # the doubt of even a sure step
 
 
 @reference_for("identify_pathway", "discover")
@@ -68,8 +68,7 @@ class WebTracer(Tracer, Mechanist):
     def begin(self) -> None:
         super().begin()
         if isinstance(self.structure, BentStructure):
-            self.structure.balanced = False
-            self.structure.penalties[NOTHING], self.structure.penalties[:, NOTHING] = 1.0, -0.5
+            self.structure.seek_route(self.source, self.product)
 
     def interest(self) -> Floats:
         interest, doubts = super().interest(), self._doubts()

@@ -67,16 +67,16 @@ class Cartographer(Scientist):
         ]
 
 
-@reference_for("describe_the_world-v1", "reconstruct-v1")
+@reference_for("describe_the_world-v1")
 class Mechanist(Cartographer):
     """Spreads the pulses that it can afford over its turns, and fits rate laws as well as steps.
 
-    On a published model, or one too large for that, it fits first-order steps alone.
+    In a world too large for that, it fits first-order steps alone.
     """
 
     def begin(self) -> None:
         super().begin()
-        if self.molecules <= MOST_MOLECULES and not len(disclosed_program(self.brief, self.view)):
+        if self.molecules <= MOST_MOLECULES:
             turn_length = self.brief["clock"]["turn_length"]
             self.structure = BentStructure(self.view, turn_length, self.floors, self.random)
         self._stirred = np.zeros(self.molecules)

@@ -1,8 +1,8 @@
 """An episode's time course, made linear in whatever flows a model lacks.
 
-Each turn is simulated from an estimate of where it began, and the gaps between the turns are carried
-forward to first order (multiple shooting: Bock and Plitt, 1984). So even a poor model is linearised
-near the levels that were really seen. All levels here are multiples of the resting ones.
+Each turn is simulated from an estimate of where it began, and the gaps between the turns are
+carried forward to first order (multiple shooting: Bock and Plitt, 1984). So even a poor model is
+linearised near the levels that were really seen. All levels here are multiples of the resting ones.
 """
 
 from typing import NamedTuple
@@ -13,11 +13,11 @@ from abio_env.arrays import Flags, Floats, Records
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import NO_PROGRAM
 
-_SIMPSON = (
-    np.array([1.0, 4.0, 1.0]) / 6
-)  # the weights of a turn's moments: its start, middle and end
-_CAUGHT_UP = np.array([0.0, 0.6, 1.0])
-_NUDGE = 0.02
+# By moment of a turn: its start, middle and end.
+_SIMPSON = np.array([1.0, 4.0, 1.0]) / 6
+_CAUGHT_UP = np.array([0.0, 0.6, 1.0])  # the share that has built up of what the model misses
+
+_NUDGE = 0.02  # the step of a finite difference
 _TOLERANCE = 1e-4
 
 
@@ -41,10 +41,10 @@ def linearise(
     resting: Floats,
     turn_length: float,
 ) -> Course:
-    """The first four are by turn. A pulsed molecule's start is exact, and the rest are guesses."""
+    """The first three are by turn. A pulsed molecule's start is exact, and the rest are guesses."""
     turns, count = starts.shape
     moments, carried = [starts], np.tile(np.eye(count), (turns, 1, 1, 1))
-    rows, stretch = np.repeat(reactions, count + 1, axis=0), turn_length / (len(_SIMPSON) - 1)
+    rows, stretch = np.tile(reactions, (turns * (count + 1), 1)), turn_length / 2
     for _ in _SIMPSON[1:]:
         batch = (moments[-1][:, None] + _NUDGE * np.eye(count + 1, count)) * resting
         steps = np.zeros(len(rows))
@@ -62,7 +62,6 @@ def linearise(
         predicted[turn + 1] = moments[-1][turn] + onward @ (predicted[turn] - starts[turn])
         responses[turn + 1] = np.tensordot(onward, responses[turn], 1)
         responses[turn + 1, :, turn] = carried[turn].swapaxes(0, 1) * _SIMPSON[:, None]
-    # What the model misses builds up through a turn, and most quickly at first.
     path = np.stack(moments, axis=1) + _CAUGHT_UP[:, None] * (ends - moments[-1])[:, None]
     return Course(
         path.clip(0.0).reshape(-1, count),

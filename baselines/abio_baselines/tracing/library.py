@@ -17,10 +17,10 @@ class Library:
     Levels are multiples of the resting ones. Entries with one source and one law share a `flux`.
     """
 
-    def __init__(self, possible: Flags, resting: Floats, volumes: Floats) -> None:
-        """`possible` is by source and target. In it and in `volumes`, NOTHING comes last."""
+    def __init__(self, possible: Flags, resting: Floats) -> None:
+        """`possible` is by source and target, with NOTHING last. Volumes are taken to be equal."""
         count = len(resting)
-        self._resting, self._volumes = resting, volumes
+        self._resting = resting
         self._fluxes = np.array(
             [(source, *law) for source in range(count) for law in _laws(source, count)]
             + [(NOTHING, MASS_ACTION, NOTHING, 1, 1.0)],
@@ -32,11 +32,12 @@ class Library:
         allowed = possible[sources] & (may_bend | (laws == MASS_ACTION)[:, None])
         self.flux, places = allowed.nonzero()
         self.sources, self.targets = sources[self.flux], targets[places]
+        self.modifiers = modifiers[self.flux]
         self.ends = self.sources % (count + 1) * (count + 1) + places  # into `possible`, flattened
         self.is_step = (self.sources != NOTHING) & (self.targets != NOTHING)
         self.is_plain = laws[self.flux] == MASS_ACTION
 
-        amounts = np.append(resting, 1.0) * volumes
+        amounts = np.append(resting, 1.0)
         self.gains = amounts[self.sources] / amounts[self.targets] * (self.targets != NOTHING)
         self.gains[self.sources == NOTHING] = 1.0
         pools = np.eye(count + 1, count)
@@ -65,8 +66,7 @@ class Library:
         rows["half"] *= np.where(rows["law"] == LINEAR, 1.0, resting[rows["modifier"]])
         rows["rate"] = rates / _factors(rows, resting[rows["modifier"]])
         rows["rate"] *= np.where(sources == NOTHING, resting[targets], 1.0)
-        crosses = self.is_step[entries]
-        rows["gain"] = np.where(crosses, self._volumes[sources] / self._volumes[targets], 1.0)
+        rows["gain"] = 1.0
         return rows
 
 
