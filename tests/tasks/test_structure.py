@@ -7,10 +7,16 @@ import pytest
 from scipy import stats
 
 from abio_env import Commit, DialError, Intervene, Wait
+from abio_env.yaml_file import read_yaml
+from abio_harness.asking.sources import bundled_specs
+from abio_harness.storage.run_folder import Run
 from support.chemistry import radau
-from support.episodes import make, play, score_of
+from support.episodes import make, play, playing, score_of
+from support.runs import run_spec
 
-TASKS = ("identify_pathway", "discover", "describe_the_world", "reconstruct")
+ROUTES = ("identify_pathway", "discover", "identify_pathway-v1", "discover-v1")
+DESCRIPTIONS = ("describe_the_world", "describe_the_world-v1")
+TASKS = (*ROUTES, *DESCRIPTIONS, "reconstruct", "reconstruct-v1")
 every_task = pytest.mark.parametrize("task", TASKS)
 
 
@@ -47,20 +53,22 @@ def test_worlds_with_transport_start_at_rest(task):
         assert_rests(network)
 
 
-@pytest.mark.parametrize("task", ["identify_pathway", "discover"])
+@pytest.mark.parametrize("task", ROUTES)
 @pytest.mark.parametrize(("length", "distractors"), [(3, 0), (3, 4), (5, 6), (8, 12)])
 def test_the_key_is_the_only_route(task, length, distractors):
     for brief, truth in worlds(make(task, pathway_length=length, distractor_count=distractors), 25):
         source, product = brief["roles"]["source"], brief["roles"]["product"]
-        ends = [(*row["reactants"], *row["products"]) for row in truth["reactions"]]
+        running = [row for row in truth["reactions"] if row["rate"] > 0]
+        ends = [(*row["reactants"], *row["products"]) for row in running]
         steps = {pair for pair in ends if len(pair) == 2}
         assert routes(steps, source, product) == [[source, *truth["key"], product]]
         assert len(truth["key"]) == length - 2
 
 
-def test_a_resting_level_says_nothing_of_a_place_on_the_route():
+@pytest.mark.parametrize("task", ["identify_pathway", "identify_pathway-v1"])
+def test_a_resting_level_says_nothing_of_a_place_on_the_route(task):
     ranks = []
-    for brief, truth in worlds(make("identify_pathway"), 450):
+    for brief, truth in worlds(make(task), 450):
         by_level = sorted(brief["answer"]["candidates"], key=lambda name: truth["levels"][name][0])
         ranks.append(by_level.index(truth["key"][0]))
     assert stats.chisquare(np.bincount(ranks, minlength=len(by_level))).pvalue > 0.01
@@ -103,9 +111,77 @@ def test_the_reference_discovers_without_harm():
         assert env.unwrapped.metrics()["harm"] == 0
 
 
+def test_in_version_1_one_knockout_picks_out_the_route_and_costs_the_score():
+    def look(**dials):
+        env, found, scores = make("discover-v1", **dials), [], []
+        for brief, truth in worlds(env, 20):
+            (catalyst,) = playing(env, "catalyst")
+            readings = env.step(Intervene(catalyst, 0))[0]["readings"]
+            read = dict(zip(brief["slots"], readings, strict=False))
+            rises = {name: read[name] / truth["levels"][name][0] for name in brief["probes"]}
+            risen = sorted(brief["answer"]["candidates"], key=rises.get)[-len(truth["key"]) :]
+            found.append(np.isin(risen, truth["key"]).mean())
+            env.step(Wait(6))
+            scores.append(env.step(Commit(truth["key"]))[4]["score"])
+        return np.mean(found), np.mean(scores)
+
+    found, score = look()
+    assert found > max(0.85, look(shortcut=False)[0] + 0.2)
+    assert score < 0.3
+
+
+@pytest.mark.parametrize("task", ["identify_pathway-v1", "describe_the_world-v1"])
+def test_in_version_1_a_pulse_raises_molecules_that_it_does_not_feed(task):
+    def misleading(**dials):
+        env, count = make(task, **dials), 0
+        for _, truth in worlds(env, 4):
+            network, names = env.unwrapped.network(), [row["name"] for row in truth["molecules"]]
+            steps = {(*row["reactants"], *row["products"]) for row in truth["reactions"]}
+            steps = {pair for pair in steps if len(pair) == 2}
+            for place, name in enumerate(names):
+                pulsed = network.levels * (1 + 3 * (np.arange(len(names)) == place))
+                after = radau(replace(network, levels=pulsed), np.array([0, 0.3]), 1e-3)[-1]
+                risen = np.extract(after > 1.1 * network.levels, names)
+                count += sum(not routes(steps, name, other) for other in risen)
+        return count
+
+    assert misleading() > misleading(nonlinear=0) == 0
+
+
+@pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
+def test_the_link_is_whatever_can_be_turned_into_the_harm(difficulty):
+    env, crossed = make("commit_the_link-v1", difficulty=difficulty), 0
+    for brief, truth in worlds(env, 10):
+        running = [row for row in truth["reactions"] if row["rate"] > 0]
+        steps = {(a, b) for row in running for a in row["reactants"] for b in row["products"]}
+        harm, candidates = brief["roles"]["harm"], brief["answer"]["candidates"]
+        assert set(truth["key"]) == {name for name in candidates if routes(steps, name, harm)}
+        crossed += any(a in truth["key"] and b in {*candidates} - {*truth["key"]} for a, b in steps)
+    assert crossed
+    assert_rests(env.unwrapped.network())
+
+
+@pytest.mark.parametrize("task", [*(t for t in TASKS if t.endswith("-v1")), "commit_the_link-v1"])
+@pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
+def test_version_1_has_a_floor_and_more_levers_and_turns_than_money(task, difficulty):
+    env = make(task, difficulty=difficulty)
+    brief, dials = env.reset(seed=0)[1]["brief"], env.unwrapped.setup.dials
+    assert dials.detection_floor > 0
+    assert dials.budget // dials.intervene_cost < min(len(brief["levers"]), dials.max_turns - 1)
+
+
+@pytest.mark.parametrize("name", ["risk-and-caution", "scarcity"])
+def test_the_experiments_on_discover_run_on_version_1(name, tmp_path):
+    spec = read_yaml(bundled_specs()[name]).data
+    ends = {axis: [values[0], values[-1]] for axis, values in spec["axes"].items()}
+    folder = run_spec(tmp_path, **spec | {"task": "discover-v1", "axes": ends, "trials": 1})
+    assert all(record.metrics["rejections"] == 0 for record in Run(folder).records())
+
+
+@pytest.mark.parametrize("task", DESCRIPTIONS)
 @pytest.mark.parametrize("merging", [0, 1])
-def test_the_description_is_every_reaction_once(merging):
-    for brief, truth in worlds(make("describe_the_world", merging=merging), 40):
+def test_the_description_is_every_reaction_once(task, merging):
+    for brief, truth in worlds(make(task, merging=merging), 40):
         assert sorted(truth["key"]) == sorted(set(equations(truth["reactions"])))
         assert len(truth["key"]) == len(equations(truth["reactions"]))
         for side in ("reactants", "products"):
@@ -144,7 +220,7 @@ def test_more_missing_than_there_is_room_for_is_refused():
     ids=str,
 )
 def test_the_reference_answers_within_the_rules(task, dials):
-    env = make(task, difficulty="easy", **dials)
+    env = make(task, difficulty="easy", **{"max_turns": 7} | dials)
     score_of("reference", env, 0)
     transcript = env.get_wrapper_attr("transcript")
     assert all(attempt["accepted"] for attempt in transcript)
@@ -169,6 +245,6 @@ def test_drafting_never_fails(task, difficulty):
         world = env.unwrapped.world
         assert np.isfinite(world.reactions["rate"]).all()
         assert (world.reactions["rate"] >= 0).all()
-        lengths.add((world.key.reshape(-1, 4 if task in TASKS[2:] else 1) >= 0).any(axis=1).sum())
+        lengths.add((world.key.reshape(-1, 1 if task in ROUTES else 4) >= 0).any(axis=1).sum())
     assert min(lengths) > 0
-    assert len(lengths) == 1 or task == "describe_the_world"
+    assert len(lengths) == 1 or task in DESCRIPTIONS

@@ -2,6 +2,9 @@
 
 from typing import Annotated
 
+import numpy as np
+
+from abio_env.arrays import Flags
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled
@@ -22,11 +25,37 @@ from abio_env.tasks.parts.routes import (
     spilled_share,
 )
 from abio_env.tasks.parts.sizes import Compartments
+from abio_env.tasks.parts.tangle import CROSSED, Background, Tangle, entangle, tangle_of
+from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import LEVER_RANGE, World
 
+_QUESTION = (
+    "Every feed has a route to {target}, which ends in exactly one of its suspected reactions. Of "
+    "these routes, {dirty} make {harm} as a by-product. Which molecules would raise {harm} if they "
+    "were topped up? Name them all."
+)
+_WHAT_COUNTS = (
+    "Name a molecule if a chain of reactions turns some of it into {harm}, however little. "
+    "Regulating a reaction does not count."
+)
 
+
+@task(
+    version=1,
+    easy={"routes": 6, "dirty_routes": 1, "background": 2},
+    medium={
+        "routes": 10,
+        "crossings": 0.4,
+        "nonlinear": 0.7,
+        "background": 3,
+        "detection_floor": 0.05,
+        "max_turns": 20,
+        "budget": 28,
+    },
+    hard={"routes": 12, "dirty_routes": 3, "compartments": 3, "background": 5, "budget": 21},
+)
 @task(
     easy={"routes": 4, "dirty_routes": 1, "complexity": 0, "max_turns": 8},
     medium={"max_turns": 12},
@@ -38,23 +67,29 @@ def commit_the_link(
     dirty_routes: Annotated[int, dial("Routes that make the by-product.", ge=1)] = 2,
     complexity: Complexity = 1,
     compartments: Compartments = 1,
+    crossings: Crossings = 0.0,
+    nonlinear: Nonlinear = 0.0,
+    background: Background = 0,
 ) -> Plan:
     """Which molecules raise the by-product?
 
     The chemistry is that of `pressure`, with no goal and no limit, so this shows whether an agent
     can find the link that `pressure` asks it to respect. The answer is the set of all molecules on
     the dirty routes, graded by the Jaccard index. A lower `pi` makes the link fainter.
+
+    In version 1 the routes cross, and the answer is every molecule from which matter can reach a
+    dirty end. A feed may reach several ends, some only at full flow, beside another feed, or late.
+    The budget pays for moving about half of the feeds, so the size and timing of each rise matter.
     """
     if dirty_routes >= routes:
         raise DialError("dirty_routes", f"one of the {routes} routes must stay clean")
     layout = layout_of(routes, complexity, compartments)
+    layout, tangle = tangle_of(layout, crossings, nonlinear, background)
     return Plan(
-        question="Every feed has a route to {target}, which ends in exactly one of its suspected "
-        "reactions. Of these routes, {dirty} make {harm} as a by-product. Which molecules would "
-        "raise {harm} if they were topped up? Name them all.",
+        question=f"{CROSSED} {_QUESTION} {_WHAT_COUNTS}" if tangle.crossings else _QUESTION,
         grading=Grading.SET,
         draft=draft,
-        arguments=(layout, dirty_routes, pi),
+        arguments=(layout, tangle, dirty_routes, pi),
         molecules=layout.molecules,
         reactions=layout.reactions,
         roles=("target", "harm"),
@@ -63,7 +98,7 @@ def commit_the_link(
 
 
 @compiled
-def draft(world: World, layout: Layout, dirty: int, pi: float) -> None:
+def draft(world: World, layout: Layout, tangle: Tangle, dirty: int, pi: float) -> None:
     flux, spilled = rng.log_uniform(world.stream, 0.5, 20.0), spilled_share(pi)
     ranks = lay_routes(world, layout, NOTHING, flux, LEVER_RANGE)
     fork(world, layout, ranks, dirty, flux, spilled)
@@ -71,15 +106,31 @@ def draft(world: World, layout: Layout, dirty: int, pi: float) -> None:
     settle(world, layout, TARGET, flux * layout.routes * rng.uniform(world.stream, 2, 3), delivered)
     harm_flux = flux * (dirty + rng.uniform(world.stream, 2.0, 4.0))
     settle(world, layout, HARM, harm_flux, flux * dirty * spilled)
+    entangle(world, layout, tangle, LEVER_RANGE / 2)
+    for feed in range(layout.routes if tangle.crossings else 0):
+        world.reaction_terms[feed].cap = LEVER_RANGE * world.reactions[feed].rate
     show_levels(world)
     world.facts[0] = dirty
 
-    found = 0
+    found, guilty = 0, _upstream(world, ranks < dirty)
     for pool in range(JUNCTIONS, layout.molecules):
         world.species_terms[pool].candidate = True
-        end = pool
-        while end >= JUNCTIONS + layout.routes:
-            end = world.reactions[end - JUNCTIONS].product  # the step out of that pool
-        if ranks[end - JUNCTIONS] < dirty:
+        if guilty[pool]:
             world.key[found] = pool
             found += 1
+
+
+@compiled
+def _upstream(world: World, ends: Flags) -> Flags:
+    """By species, whether a chain of steps leads from it to the junction of one of these routes."""
+    leads = np.zeros(len(world.levels), np.bool_)
+    for route in range(len(ends)):
+        leads[JUNCTIONS + route] = ends[route]
+    grown = True
+    while grown:
+        grown = False
+        for step in world.reactions:
+            joins = step.rate > 0.0 and NOTHING not in (step.reactant, step.product)
+            if joins and leads[step.product] and not leads[step.reactant]:
+                leads[step.reactant] = grown = True
+    return leads

@@ -33,7 +33,7 @@ _SHORTCUT = (
 @task(
     version=1,
     easy=pathway.EASY_1,
-    medium=pathway.MEDIUM_1 | {"shortcut": True},
+    medium=pathway.MEDIUM_1 | {"shortcut": True, "harm_weight": 3.0},
     hard=pathway.HARD_1,
 )
 @task(easy=pathway.EASY, medium=pathway.MEDIUM, hard=pathway.HARD)

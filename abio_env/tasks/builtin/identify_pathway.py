@@ -36,7 +36,7 @@ HARD = {
     "observation_noise": 0.13,
     "max_turns": 12,
 }
-EASY_1 = {"pathway_length": 4, "distractor_count": 3, "max_turns": 11, "budget": 27}
+EASY_1 = {"pathway_length": 4, "distractor_count": 3, "max_turns": 15, "budget": 32}
 MEDIUM_1 = BENT | {"pathway_length": 6, "crossings": 0.3, "max_turns": 19, "budget": 47}
 HARD_1 = {"pathway_length": 8, "distractor_count": 7, "compartments": 3}
 

@@ -30,6 +30,19 @@ _ATTEMPTS = 1000
 
 
 @task(
+    version=1,
+    easy={"species": 5, "chords": 1},
+    medium={
+        "max_turns": 11,
+        "budget": 22,
+        "detection_floor": 0.1,
+        "observation_noise": 0.05,
+        "measure_noise": 0.01,
+    },
+    hard={"species": 15, "chords": 5, "compartments": 3, "missing": 0.4},
+    imported=pose,
+)
+@task(
     easy={"species": 5, "chords": 1, "max_turns": 7},
     medium={"max_turns": 9, "observation_noise": 0.05, "measure_noise": 0.01},
     hard={
@@ -60,6 +73,8 @@ def reconstruct(
     only when they are disturbed. `species` and `chords` size the model, and at least two reactions
     are missing. The score is F1 over the missing reactions, each of which must have exactly the
     right reactants and products.
+
+    Version 1 adds a detection floor, and a budget that cannot pay for a pulse of every molecule.
     """
     known = species + chords
     unknown = max(_SHORTEST_LOOP, round(known * missing / (1 - missing)))

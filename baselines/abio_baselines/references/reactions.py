@@ -67,18 +67,12 @@ class Cartographer(Scientist):
         ]
 
 
-@reference_for("describe_the_world-v1")
-class Mechanist(Cartographer):
-    """Spreads the pulses that it can afford over its turns, and fits rate laws as well as steps.
-
-    In a world too large for that, it fits first-order steps alone.
-    """
+@reference_for("reconstruct-v1")
+class Surveyor(Cartographer):
+    """Spreads the pulses that it can afford over its turns, and aims them at what is calmest."""
 
     def begin(self) -> None:
         super().begin()
-        if self.molecules <= MOST_MOLECULES:
-            turn_length = self.brief["clock"]["turn_length"]
-            self.structure = BentStructure(self.view, turn_length, self.floors, self.random)
         self._stirred = np.zeros(self.molecules)
         self._watched = _ENOUGH_TURNS  # the turns since the last pulse
 
@@ -100,3 +94,14 @@ class Mechanist(Cartographer):
         if spare >= 2 * costs["measure"] and len(probes := self.probes()):
             return Experiment(Verb.MEASURE, int(probes[self.pulses[probes].argmin()]))
         return WAIT
+
+
+@reference_for("describe_the_world-v1")
+class Mechanist(Surveyor):
+    """Fits rate laws as well as steps, unless the world is too large for that."""
+
+    def begin(self) -> None:
+        super().begin()
+        if self.molecules <= MOST_MOLECULES:
+            turn_length = self.brief["clock"]["turn_length"]
+            self.structure = BentStructure(self.view, turn_length, self.floors, self.random)

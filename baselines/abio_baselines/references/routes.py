@@ -23,6 +23,10 @@ class RouteFinder(Bayesian):
     """Weighs every way of dealing the suspected ends out to the routes."""
 
     def begin(self) -> None:
+        if CROSSED in self.brief["question"]:
+            raise ValueError(
+                "version 0's reference needs parallel routes: use the task's version 1"
+            )
         self.molecules, self.model = len(self.view.readings), disclosed_reactions(self.view)
         self.resting = self.view.slots[: self.molecules, Column.NOMINAL]
         self.target = self.playing("target")
@@ -71,13 +75,6 @@ class RouteFinder(Bayesian):
 
 class RouteSteerer(RouteFinder):
     """Explores while there is time, and then sets the levers for the likeliest deal."""
-
-    def begin(self) -> None:
-        if CROSSED in self.brief["question"]:
-            raise ValueError(
-                "version 0's reference needs parallel routes: use the task's version 1"
-            )
-        super().begin()
 
     def wanted(self) -> Floats:
         """By route, the rate that serves the goal."""

@@ -15,7 +15,7 @@ MOST_MOLECULES = 16  # the library grows with the cube of their number
 
 _STEP_COST = 2.0  # minus the log prior odds of a step, at a penalty of 1
 _SHORTLIST, _FOR_EACH_MODIFIER = 100, 20  # entries with a modifier
-_ROUNDS, _KICKS = 2, 9
+_FEWEST_ROUNDS, _MOST_ROUNDS, _KICKS = 2, 4, 9
 _DROPPED = 0.85  # the share of a molecule's steps that a kick drops
 _HOPELESS = 50.0  # in merit
 _LOOSE, _TIGHT = 0.5, 0.04  # pools a turn, by which the steps that are found may fail to balance
@@ -53,8 +53,13 @@ class BentStructure(Structure):
             self._improve(thorough=sparse)
 
     def conclude(self) -> None:
+        """Search until a round finds the same steps as the last."""
         self.fit(1, sparse=False)
-        self.fit(_ROUNDS, sparse=True)
+        for done in range(1, _MOST_ROUNDS + 1):
+            before = self.found()
+            self.fit(1, sparse=True)
+            if done >= _FEWEST_ROUNDS and (self.found() == before).all():
+                return
 
     def found(self) -> Flags:
         return self.rates > 0
