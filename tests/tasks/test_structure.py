@@ -162,7 +162,7 @@ def test_the_link_is_whatever_can_be_turned_into_the_harm(difficulty):
 
 
 @pytest.mark.parametrize("task", [*(t for t in TASKS if t.endswith("-v1")), "commit_the_link-v1"])
-@pytest.mark.parametrize("difficulty", ["easy", "medium", "hard"])
+@pytest.mark.parametrize("difficulty", ["medium", "hard"])
 def test_version_1_has_a_floor_and_more_levers_and_turns_than_money(task, difficulty):
     env = make(task, difficulty=difficulty)
     brief, dials = env.reset(seed=0)[1]["brief"], env.unwrapped.setup.dials

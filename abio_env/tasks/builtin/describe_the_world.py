@@ -30,7 +30,7 @@ _FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
 @task(
     version=1,
     easy={"species": 5, "max_turns": 13, "budget": 32},
-    medium=BENT | {"species": 8, "crossings": 0.25, "max_turns": 17, "budget": 42},
+    medium=BENT | {"species": 8, "crossings": 0.25, "max_turns": 17, "budget": 37},
     hard={"species": 13, "compartments": 3},
 )
 @task(
