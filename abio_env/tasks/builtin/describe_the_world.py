@@ -29,9 +29,9 @@ _FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
 
 @task(
     version=1,
-    easy={"species": 5, "max_turns": 13, "budget": 32},
-    medium=BENT | {"species": 8, "crossings": 0.25, "max_turns": 17, "budget": 37},
-    hard={"species": 13, "compartments": 3},
+    easy={"species": 5},
+    medium=BENT | {"species": 8, "crossings": 0.25, "max_turns": 15, "budget": 27},
+    hard={"species": 13, "compartments": 3, "max_turns": 17, "budget": 42},
 )
 @task(
     easy={"species": 4, "max_turns": 7},
@@ -53,7 +53,7 @@ def describe_the_world(
     Jaccard index with the true set.
 
     With `crossings`, more steps join the routes. With `nonlinear`, any molecule may regulate any
-    step, so what rises after a pulse need not be made from it. A regulator is left out of the answer.
+    step, so what rises after a pulse need not be made from it. The answer names no regulator.
     """
     extra = round(crossings * species)
     return Plan(

@@ -38,7 +38,7 @@ class BentStructure(Structure):
         self._edges = np.flatnonzero(~self._library.is_step)  # the supplies and drains
         self._floors, self._random = floors / self.scale, random
         self._best = Peak(0.0, np.zeros(0, int), np.zeros(0))
-        self._predicted = np.ones((0, len(self.scale)))
+        self._predicted: Floats = np.ones((0, len(self.scale)))
         self._route: tuple[int, int] | None = None
         self.odds = np.zeros_like(self.rates)  # their logarithms, by source and target
 

@@ -71,14 +71,14 @@ class Regression:
         returned = np.zeros((len(scores), len(norms)), np.float32)
         returned[:-1] = shares
         norms = norms.clip(_SPREAD**-2).astype(np.float32) + returned**2
-        pulls = pulls.astype(np.float32) + returned * scores[:, None].astype(np.float32)
+        freed = pulls.astype(np.float32) + returned * scores[:, None].astype(np.float32)
 
         gains = np.zeros((len(scores), len(self._norms) + 1), np.float32)
-        entries = (pulls**2 / norms - np.log(norms)) / 2 - self._costs
-        gains[:, :-1] = entries - _FORBIDDEN * (pulls < _LEAST * norms)
+        entries = (freed**2 / norms - np.log(norms)) / 2 - self._costs
+        gains[:, :-1] = entries - _FORBIDDEN * (freed < _LEAST * norms)
         gains[:, chosen] = -np.inf
         gains[:-1] += (self._costs[chosen] - (scores[:-1] ** 2 + np.log(variances)) / 2)[:, None]
-        return peak, gains
+        return peak, np.asarray(gains)
 
     def _overlaps_of(self, chosen: Integers) -> Floats:
         if new := [column for column in chosen.tolist() if column not in self._overlaps]:
