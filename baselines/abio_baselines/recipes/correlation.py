@@ -17,11 +17,13 @@ class Correlation(Screen):
     title = "stir and correlate"
     KNOBS: ClassVar[Knobs] = {
         **dict.fromkeys(("group", "undo", "enough"), (None,)),  # which it has no use for
+        "by_level": (False,),  # so that what it finds can be held by a rate
+        "pulses": (True, False),  # stir by molecules' levels, not by rates
         "stirs": (2, 1, 3, 4),
         "dose": (1.0, -1.0, 0.5),
         "alternates": (False, True),  # whether every other dose is the opposite
         "gap": (0, 1, 2),  # turns after each Measure
-        "lag": (2, 0, 1, 3, 4),
+        "lag": (1, 0, 2, 3, 4),
         "measures": (2, 1, 3, 4),
         "from_model": (True, False),  # follow the suspects' expected levels, not their readings
         "carry": (0.5, 0.0, 0.3, 0.65),  # of what follows a suspect, at each of two stages
@@ -30,7 +32,7 @@ class Correlation(Screen):
         "slack": (0.2, 0.05, 0.1, 0.4),  # how loosely the pool may follow, beside the noise
         "reach": (1.0, 0.3, 0.6, 1.4),  # how much of a push each arrow passes on
     }
-    STARTS: ClassVar[Starts] = ({"by_level": True, "lag": 1}, {}, {"dose": -1.0})
+    STARTS: ClassVar[Starts] = ({}, {"pulses": False, "lag": 2}, {"gap": 1})
 
     def screen(self, levers: list[int], watched: list[int]) -> Steps[None]:
         self.watched, self.effects = watched, {}
@@ -48,7 +50,7 @@ class Correlation(Screen):
         knobs = self.knobs
         pushes = self.arrows.influence(self.molecules, knobs.reach)[:, self._suspects]
         pushes = np.tanh(knobs.steepness * pushes)
-        levers = [each for each in self.levers() if (each < self.molecules) == knobs.by_level]
+        levers = [each for each in self.levers() if (each < self.molecules) == knobs.pulses]
         for number in range(knobs.stirs):
             if not levers or not self.has_time():
                 return
@@ -102,6 +104,7 @@ class CorrelateAndSteer(Correlation, ScreenAndSteer):
         "watch": ("goals",),
         "opened": (1,),
         "others": (None, 0.0),
-        "opening": (0.3, 0.07, 0.15, 0.5, 0.75, 1.0),
+        "opening": (0.15, 0.07, 0.1, 0.22, 0.3, 0.5, 1.0),
         "spare_moves": (1, 0, 2),
     }
+    STARTS: ClassVar[Starts] = (*Correlation.STARTS, {"measures": 1, "lag": 2, "patience": 3})

@@ -63,6 +63,7 @@ class ScreenAndSteer(Steering):
         "harmful": (0.0, -1.0, -0.5, None),  # the same for those that moved a limited pool
         "gain": (0.7, 0.0, 0.4, 1.0, 1.4),
         "tolerance": (0.1, 0.04, 0.2, 0.4),  # of the way to a goal
+        "patience": (0, 2, 3, 4),  # turns before the first correction
         "settling": (1, 0, 2, 3),  # turns after a correction
         "trims": (False, True),  # whether to close levers when past a goal that has no band
     }
@@ -103,6 +104,7 @@ class ScreenAndSteer(Steering):
         for lever in sorted(self._doses, key=lambda lever: -self._doses[lever]):
             if self._doses[lever] or lever >= self.molecules:
                 yield from self.dose(lever, self._doses[lever])
+        yield from self.wait(knobs.patience)
         yield from self._correct(teams, harm)
 
     def _pull(self, lever: int, pools: list[int]) -> list[float]:
