@@ -13,6 +13,7 @@ from abio_baselines.recipes.correlation import (
 )
 from abio_baselines.recipes.pulses import FollowToEdges, FollowToPath
 from abio_baselines.recipes.recipe import Recipe
+from abio_baselines.recipes.sharing import ShareTheBlame
 from abio_baselines.recipes.steering import Climb, ScreenAndSteer
 from abio_baselines.recipes.trimming import Trim
 
@@ -24,6 +25,7 @@ RECIPES: tuple[type[Recipe], ...] = (
     Trim,
     NameTheCause,
     NameTheRoutes,
+    ShareTheBlame,
     Foretell,
     CorrelateAndSteer,
     CorrelateToCause,

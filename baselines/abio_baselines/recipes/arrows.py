@@ -46,6 +46,14 @@ class Arrows:
         """The same for all that drives it."""
         return _walk(self.backward, slot, NOTHING)
 
+    def sources(self, molecule: int) -> set[int]:
+        """This molecule and all whose matter can reach it, which leaves out mere regulators."""
+        links: Links = defaultdict(list)
+        for slot, products in self.products.items():
+            for product in products:
+                links[product] += [(reactant, 1) for reactant in self.reactants[slot]]
+        return {source for source, _ in _walk(links, molecule, NOTHING)}
+
     def suspects(self) -> list[int]:
         """The molecules that drive a suspected reaction."""
         drivers = (driver for slot in self.suspected for driver, _ in self.backward[slot])

@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from abio_baselines.recipes.recipe import Knobs, Recipe, Starts, Steps
 from abio_env.arrays import Floats
+from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
 from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
 
@@ -88,7 +89,27 @@ class FollowToPath(Follow):
         "untried": (0.5, 0.1, 0.25, 1.0),  # thresholds: the jump granted to an unpulsed molecule
         "ahead": (0.5, 0.0, 1.0),  # the weight of the way that is left, in choosing a pulse
         "sharpness": (2, 1, 4),  # of the threshold
+        "gambit": (0, 1, 2, 3, 5),  # turns for which an irreversible knockout is watched; 0: none
+        "trust": (4.0, 2.0, 8.0, 16.0),  # in the molecules that then pile up
     }
+    STARTS: ClassVar[Starts] = (*Follow.STARTS, {**Follow.STARTS[2], "gambit": 1})
+
+    def script(self) -> Steps[None]:
+        self._piled = np.zeros(self.molecules)
+        for lever in self.having(Column.IRREVERSIBLE)[: min(self.knobs.gambit, 1)].tolist():
+            # It comes last, so that its harm is brief.
+            for step in super().script():
+                price = step.verb == Verb.INTERVENE
+                if not self.can_spare(self.knobs.gambit + 1, 1 + price):
+                    break
+                yield step
+            yield from self.wait(self.turns_left - self.knobs.gambit - 1)
+            before = self.shifts()
+            yield from self.dose(lever, -1.0)
+            yield from self.wait(self.knobs.gambit - 1)
+            self._piled = self.shifts() - self.knobs.carry**self.knobs.gambit * before
+            return
+        yield from super().script()
 
     def interest(self) -> Floats:
         doubts, (source, product) = self._doubts(), self._ends()
@@ -113,9 +134,8 @@ class FollowToPath(Follow):
     def _doubts(self) -> Floats:
         threshold = self.knobs.threshold
         granted = threshold * np.where(self.pulses, 0.01, self.knobs.untried / self.molecules**0.5)
-        return np.asarray(
-            1e-3 + np.log1p((threshold / (self.jumps() + granted[:, None])) ** self.knobs.sharpness)
-        )
+        odds = (threshold / (self.jumps() + granted[:, None])) ** self.knobs.sharpness
+        return np.asarray(1e-3 + np.log1p(odds * np.exp(-self.knobs.trust * np.tanh(self._piled))))
 
 
 class FollowToEdges(Follow):
