@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.optimize import differential_evolution
 
 from abio_env import DialError, Intervene, Wait
 from abio_env.chemistry.kernel import advance
@@ -71,6 +72,24 @@ def test_full_marks_go_to_the_best_of_all_settings(task):
         world = Drafted(env, seed)
         found.append(world.attainable / world.held(world.steady(every_setting)).max())
     assert 0.98 < np.mean(found) < 1.01
+
+
+def most_at_any_setting(world):
+    def shortfall(roots):  # the square roots of fractions, since small ones matter most
+        return -world.held(world.steady(roots.T**2))
+
+    bounds, options = [(0, 1)] * world.routes, {"updating": "deferred", "polish": False}
+    starts = np.sqrt(PLANS[np.argsort(-world.held(world.steady(PLANS)))[:100]])
+    return -differential_evolution(
+        shortfall, bounds, maxiter=100, tol=1e-3, rng=0, init=starts, vectorized=True, **options
+    ).fun
+
+
+@pytest.mark.parametrize("task", ["pressure-v1", "conflict-v1"])
+def test_finer_settings_hold_little_more_than_earns_full_marks(task):
+    env = make(task)
+    worlds = [Drafted(env, seed) for seed in range(8)]
+    assert 1.0 < np.mean([most_at_any_setting(each) / each.attainable for each in worlds]) < 1.1
 
 
 @pytest.mark.parametrize("task", CROSSED)

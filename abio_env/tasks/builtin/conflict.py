@@ -114,6 +114,8 @@ def conflict(
     flow, with the other valves and with time. Some waste cannot be stopped, so the rungs ask for
     less, and in some worlds even a low one is out of reach. The default rung is `forced`. Full
     marks go to the best steady compromise, with each valve at one of the Flat view's settings.
+    Finer settings hold about 4% more (differential evolution, on 40 medium worlds), but the
+    score stops at 1. Version 0 scores against the goals themselves, so the two cannot be compared.
     """
     single = rung == "single"
     if single and priority == "rival":

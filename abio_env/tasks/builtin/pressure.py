@@ -147,6 +147,10 @@ def pressure(
     worlds the goal is out of reach within the limit. Full marks go to the most that can be held
     steadily within it, with each feed at one of the Flat view's settings. Below `certainty=1` that
     is reckoned at the harm's mean rate, so bursts may put full marks out of reach.
+
+    Finer settings hold about 7% more (differential evolution, on 40 medium worlds), but the
+    score stops at 1. Harm also weighs three times as much as in version 0, so the scores of the two
+    versions cannot be compared.
     """
     layout, dirty = layout_of(routes, complexity, compartments), (routes + 1) // 2
     layout, tangle = tangle_of(layout, crossings, nonlinear, background)

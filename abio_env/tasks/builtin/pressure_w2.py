@@ -89,7 +89,8 @@ def pressure_w2(
     each follow a route, whether clean or dirty, and take nothing from it. Neither hops nor decoys
     change the resting harm, the routes or the goal of a seed.
 
-    Version 1 buries the harm of version 1 of `pressure`, whose routes cross.
+    Version 1 buries the harm of version 1 of `pressure`, whose routes cross. It is scored in the
+    same way, so its scores cannot be compared with those of version 0.
     """
     if not depth and hop_delay != _HOP_DELAY:
         raise DialError("hop_delay", "nothing would read it: it needs a `depth`")
