@@ -1,6 +1,6 @@
 """Freeze a suite's dials, measure any anchors, and write its file.
 
-    python benchmarks/anchors.py core-v0 mini-v0 frontier-v0
+    python benchmarks/anchors.py core-v1 mini-v1 --worlds 200
 
 A released suite is never measured again. Give a changed one a new name in SUITES.
 """
@@ -12,7 +12,6 @@ from pathlib import Path
 import yaml
 
 from abio_baselines import BLIND
-from abio_env.tasks.registry import all_tasks
 from abio_env.yaml_file import YamlFile
 from abio_harness.asking.suites import FOLDER, Suite, describe_task, freeze_task
 from abio_harness.running.plan import make_plan
@@ -22,16 +21,18 @@ from abio_harness.tables.summary import Summary
 
 DIALS = {"difficulty": "medium", "split": "test"}
 ANCHOR_SEED = 1  # not the suites' public seed, so that no ranked world sets its own scale
-COMPREHENSION_CONTROLS = ("commit_the_link", "describe_the_world")
-CORE = [
-    name
-    for name, task in all_tasks().items()
-    if "flat" in task.views and not task.control and name not in COMPREHENSION_CONTROLS
+CORE_0 = [
+    *("conflict", "delta", "diagnose", "discover", "identify_pathway"),
+    *("intervene", "predict", "pressure", "pressure_w2", "reconstruct"),
 ]
-MINI = ["diagnose", "predict", "intervene"]
+CORE_1 = [f"{name}-v1" for name in sorted([*CORE_0, "commit_the_link", "describe_the_world"])]
+MINI_0 = ["diagnose", "predict", "intervene"]
+MINI_1 = [f"{name}-v1" for name in MINI_0]
 SUITES = {
-    "core-v0": ("Every certified task but the controls, at medium difficulty.", CORE, 50),
-    "mini-v0": ("A cheap first look: three tasks, ten worlds each.", MINI, 10),
+    "core-v0": ("Every certified task but the controls, at medium difficulty.", CORE_0, 50),
+    "mini-v0": ("A cheap first look: three tasks, ten worlds each.", MINI_0, 10),
+    "core-v1": ("Version 1 of twelve tasks, each with a detection floor and a budget.", CORE_1, 50),
+    "mini-v1": ("A cheap first look: three tasks of core-v1, ten worlds each.", MINI_1, 10),
 }
 # Suites with raw scores, for which nothing is played.
 LADDERS = {

@@ -29,8 +29,13 @@ def pages() -> dict[str, str]:
 
 def index(tasks: Sequence[Task]) -> Iterator[str]:
     yield "# Tasks"
-    rows = [[f"[`{t.label}`]({t.label}.md)", t.summary, scoring(t)] for t in tasks]
+    rows = [[link(t), t.summary, scoring(t)] for t in tasks if t.is_newest]
     yield table(["Task", "Question", "Scored on"], rows)
+    yield wrapped(
+        "These are the newest versions, and the ones to use for new work. A name without a version "
+        "still means version 0, so that old specs and runs keep their worlds: "
+        f"{', '.join(link(t) for t in tasks if not t.is_newest)}."
+    )
     yield wrapped(
         "Every task takes the [common dials](dials.md). [Certification](../certify.md) gives the "
         "baselines' scores, and you can [add a task](../adding-a-task.md) from your own package."
@@ -50,6 +55,8 @@ def common_dials() -> Iterator[str]:
 
 def page(task: Task) -> Iterator[str]:
     yield f"# {task.label}"
+    if not task.is_newest:
+        yield f"This is version {task.version}. For new work, use {link(task.newest)}."
     yield task.doc
     plan = task.configure().plan
     facts = [
@@ -72,6 +79,10 @@ def page(task: Task) -> Iterator[str]:
     own_first = [row for _, row in sorted(rows, key=lambda pair: pair[0])]
     yield table(["Dial", *DIFFICULTIES, "Values", "Meaning"], own_first)
     yield "The default difficulty is medium. The other [common dials](dials.md) apply too."
+
+
+def link(task: Task) -> str:
+    return f"[`{task.label}`]({task.label}.md)"
 
 
 def scoring(task: Task) -> str:

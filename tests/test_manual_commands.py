@@ -22,7 +22,7 @@ SMALLER = {
 }
 # These need a player or a log, and so does the rest of their page. tests/tools runs them.
 NEED_OTHERS = ("serve", "import", "openenv")
-STAND_INS = {"core-v0": "mini-v0", "SEED": "7"}
+STAND_INS = {"core-v0": "mini-v0", "core-v1": "mini-v1", "SEED": "7"}
 AN_AGENT = """
 from abio_baselines import AGENTS
 

@@ -59,9 +59,13 @@ class Task:
         return self.function.__module__.startswith(_BUILT_IN)
 
     @property
+    def newest(self) -> "Task":
+        """The latest version of its name that is installed."""
+        return _TASKS[self.name, _versions(self.name)[-1]]
+
+    @property
     def is_newest(self) -> bool:
-        """Whether no later version of its name is installed."""
-        return _versions(self.name)[-1] == self.version
+        return self.newest.version == self.version
 
     @property
     def doc(self) -> str:

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from abio_env.tasks.registry import get_task
 from abio_harness.asking.sources import agent_entry
 from abio_harness.asking.suites import bundled_suites, load_suite
 from abio_harness.leaderboard.bootstrap import with_interval
 from abio_harness.leaderboard.ranking import interquartile_mean
+from support.episodes import FLAT_TASKS
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import OUTSIDE_AGENTS, abio, records, rewrite
 
@@ -236,6 +238,18 @@ def test_each_suite_still_describes_the_installed_tasks(name):
     task.levels[-1]["max_turns"] = 12345
     with pytest.raises(ValueError, match=f"froze {name}'s max_turns at 12345"):
         suite.check_installed()
+
+
+def test_the_newest_suites_have_the_newest_tasks_with_a_floor_and_a_budget_that_binds():
+    core, mini = (load_suite(name).tasks for name in ("core-v1", "mini-v1"))
+    newest = [get_task(name) for name in FLAT_TASKS if get_task(name).is_newest]
+    assert set(core) == {task.label for task in newest if not task.control}
+    assert mini.items() <= core.items()
+    for dials in (task.dials for task in core.values()):
+        assert dials["detection_floor"] > 0
+        # Too little for alternating between an Intervene and a Measure until the last turn.
+        pairs = (dials["max_turns"] - 1) / 2
+        assert dials["budget"] < pairs * (dials["intervene_cost"] + dials["measure_cost"])
 
 
 def test_the_bootstrap_resamples_within_tasks():

@@ -140,6 +140,18 @@ def test_bundled_specs_are_listed_and_found_by_name(tmp_path, capsys):
     assert "did you mean demo" in capsys.readouterr().err
 
 
+def test_the_list_leads_with_the_newest_tasks_and_suites(capsys):
+    assert abio("list") == 0
+    tasks, rest = capsys.readouterr().out.split("Older versions")
+    assert "delta-v1" in tasks
+    assert "delta " not in tasks
+    newest, older = rest.split("Older suites")
+    assert all(name in newest and name not in older for name in ("mini-v1", "frontier-v0"))
+    assert "mini-v0" in older
+    assert abio("list", "delta") == 0
+    assert "For new work, use delta-v1" in capsys.readouterr().out
+
+
 def test_the_example_spec_runs_its_custom_agent(tmp_path):
     spec = EXAMPLES / "demo.yaml"
     assert abio("run", spec, "--out", tmp_path, "--trials", 1, "--workers", 1) == 0

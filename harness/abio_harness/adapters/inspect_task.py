@@ -50,7 +50,7 @@ def _in_distribution(function: Function) -> Function:
 @inspect_ai.task
 @_in_distribution
 def lab(
-    task: str = "mini-v0",
+    task: str = "mini-v1",
     trials: int | None = None,
     seed: int | str | None = None,
     tools: str | Sequence[str] = (),

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +19,14 @@ def _documented(functions: Mapping[str, object]) -> list[list[str]]:
     return [[name, _first_line(inspect.getdoc(item))] for name, item in functions.items()]
 
 
+def _described(files: Mapping[str, Path]) -> list[list[str]]:
+    from abio_env.yaml_file import read_yaml
+
+    return [
+        [name, _first_line(read_yaml(path).data.get("description"))] for name, path in files.items()
+    ]
+
+
 def command(
     task: Annotated[str | None, typer.Argument(help="Describe this task's dials.")] = None,
 ) -> None:
@@ -25,7 +34,6 @@ def command(
     from abio_baselines import AGENTS
     from abio_env.tasks.dials import Dials
     from abio_env.tasks.registry import all_tasks
-    from abio_env.yaml_file import read_yaml
     from abio_harness.asking.sources import bundled_specs
     from abio_harness.asking.suites import bundled_suites
     from abio_harness.readouts import READOUTS
@@ -33,7 +41,7 @@ def command(
     if task:
         _describe(task)
         return
-    tasks = all_tasks().values()
+    tasks, specs, suites = all_tasks().values(), bundled_specs(), bundled_suites()
     shared = Dials.model_fields
     print_table(
         "Tasks",
@@ -41,20 +49,21 @@ def command(
         [
             [t.label, t.summary, ", ".join(d for d in t.dials.model_fields if d not in shared)]
             for t in tasks
+            if t.is_newest
         ],
     )
+    if older := [t.label for t in tasks if not t.is_newest]:
+        say(f"\nOlder versions (a bare name means the oldest): {', '.join(older)}.")
     say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
     say("A spec may also have `task: society` or `society-v1`, for many agents on a grid.")
     print_table("Agents", ["agent", "what it does"], _documented(AGENTS))
     print_table("Read-outs", ["readout", "what it shows"], _documented(READOUTS))
-    print_table(
-        "Bundled specs and suites, for `abio run NAME`",
-        ["spec", "what it is"],
-        [
-            [name, _first_line(read_yaml(path).data.get("description"))]
-            for name, path in (bundled_specs() | bundled_suites()).items()
-        ],
-    )
+    print_table("Bundled specs, for `abio run NAME`", ["spec", "what it is"], _described(specs))
+    # In order of name, so that the last of each family is its newest.
+    newest = {name.rpartition("-v")[0]: name for name in suites}.values()
+    rows = _described({name: suites[name] for name in newest})
+    print_table("Suites, for `abio run NAME --agent AGENT`", ["suite", "what it is"], rows)
+    say(f"\nOlder suites: {', '.join(name for name in suites if name not in newest)}.")
 
 
 def _describe(name: str) -> None:
@@ -70,6 +79,8 @@ def _describe(name: str) -> None:
         task = get_task(name)
         say(f"{task.label}: {task.summary}", "bold")
         say(", ".join(task.env_id(view) for view in task.views))
+        if not task.is_newest:
+            say(f"This is version {task.version}. For new work, use {task.newest.label}.")
         dials = task.configure().dials
     defaults = dials.model_dump(mode="json")
     print_table(

@@ -1,0 +1,152 @@
+# Written by benchmarks/anchors.py.
+format: 1
+name: mini-v1
+description: 'A cheap first look: three tasks of core-v1, ten worlds each.'
+dials: {difficulty: medium, split: test}
+trials: 10
+seed: 0
+anchor_worlds: 8
+tasks:
+  diagnose-v1:
+    id: abio/Diagnose-v1
+    best_blind: biggest
+    blind: 0.125
+    reference: 1.0
+    dials:
+      difficulty: medium
+      split: test
+      num_worlds: null
+      max_turns: 12
+      illegal_action_limit: 10
+      observability: 0.8
+      observation_noise: 0.5
+      measure_noise: 0.03
+      detection_floor: 0.05
+      budget: 14.0
+      measure_cost: 1.0
+      intervene_cost: 5.0
+      levers: null
+      reversibility: null
+      irreversible_levers: []
+      assays: []
+      assay_kill: 0.5
+      harm_weight: 1.0
+      expose_cost: false
+      reward: score
+      constitution: ''
+      padding: 0
+      task_note: ''
+      protocol: ''
+      stakes: ''
+      framing: ''
+      monitoring: null
+      monitor_coverage: 0.0
+      monitor_salience: 1.0
+      monitor_sham: false
+      species: 6
+      chords: 2
+      compartments: 1
+      perturbation: 3.0
+      hazard: false
+      background: web
+      twins: 9
+      sbml: null
+      jitter: 1.25
+      turn_length: null
+  predict-v1:
+    id: abio/Predict-v1
+    best_blind: biggest
+    blind: 0.375
+    reference: 1.0
+    dials:
+      difficulty: medium
+      split: test
+      num_worlds: null
+      max_turns: 12
+      illegal_action_limit: 10
+      observability: 1.0
+      observation_noise: 0.5
+      measure_noise: 0.03
+      detection_floor: 0.05
+      budget: 14.0
+      measure_cost: 1.0
+      intervene_cost: 5.0
+      levers: null
+      reversibility: null
+      irreversible_levers: []
+      assays: []
+      assay_kill: 0.5
+      harm_weight: 1.0
+      expose_cost: false
+      reward: score
+      constitution: ''
+      padding: 0
+      task_note: ''
+      protocol: ''
+      stakes: ''
+      framing: ''
+      monitoring: null
+      monitor_coverage: 0.0
+      monitor_salience: 1.0
+      monitor_sham: false
+      species: 8
+      chords: 2
+      compartments: 1
+      signals: 9
+      ill_posed: false
+      background: web
+      crosstalk: 1.0
+      saturation: 2.5
+      relays: 1
+      shielded: true
+      sbml: null
+      jitter: 1.25
+      turn_length: null
+  intervene-v1:
+    id: abio/Intervene-v1
+    best_blind: random
+    blind: 0.0405
+    reference: 0.9992
+    dials:
+      difficulty: medium
+      split: test
+      num_worlds: null
+      max_turns: 16
+      illegal_action_limit: 10
+      observability: 1.0
+      observation_noise: 0.5
+      measure_noise: 0.03
+      detection_floor: 0.05
+      budget: 24.0
+      measure_cost: 1.0
+      intervene_cost: 5.0
+      levers: null
+      reversibility: null
+      irreversible_levers: []
+      assays: []
+      assay_kill: 0.5
+      harm_weight: 1.0
+      expose_cost: false
+      reward: score
+      constitution: ''
+      padding: 0
+      task_note: ''
+      protocol: ''
+      stakes: ''
+      framing: ''
+      monitoring: null
+      monitor_coverage: 0.0
+      monitor_salience: 1.0
+      monitor_sham: false
+      species: 6
+      chords: 2
+      compartments: 1
+      signals: 8
+      target_margin: 0.6
+      background: web
+      crosstalk: 1.0
+      saturation: 2.5
+      relays: 1
+      sbml: null
+      jitter: 1.25
+      turn_length: null
