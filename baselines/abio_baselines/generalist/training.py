@@ -33,8 +33,8 @@ REHEARSALS = 6  # earlier lessons for each new one
 REMEMBERED = 400  # lessons
 
 ROLLOUT = 24  # turns in an update
-PPO_RATE = 1e-3  # these two fall in a line to zero
-ENTROPY_BONUS = 0.01
+PPO_RATE = 6e-4  # these two fall in a line to zero
+ENTROPY_BONUS = 0.003
 TRACE = 0.8  # GAE's lambda. There is no discount.
 
 _MASTERED = 1.2  # a task is drawn in proportion to how far its score is below this
