@@ -1,6 +1,6 @@
 """PPO on the mixed batch in one file, as CleanRL would lay it out: python examples/cleanrl_ppo.py
 
-It learns from the reward alone, and its network reads only `slots` and `globals`. Copy it, and
+It learns from the reward alone, and its network reads no evidence about pairs. Copy it, and
 change what you like. `--help` lists the settings.
 """
 
@@ -13,9 +13,22 @@ import numpy as np
 import torch
 from torch import nn
 
-from abio_env.lab.graph.layout import FEATURES, FIRST_SLOT, GLOBALS, REST, SLOT_ACTIONS, Feature
+from abio_env.lab.graph.layout import (
+    FEATURES,
+    FIRST_SLOT,
+    GLOBALS,
+    PICK,
+    PICK_PRODUCT,
+    REST,
+    SLOT_ACTIONS,
+    WAIT,
+    End,
+    Feature,
+    Global,
+    linked_slots,
+)
 
-WIDTH = 48
+WIDTH, MESSAGE = 48, 8
 ILLEGAL = -1e8
 
 
@@ -29,11 +42,11 @@ def parse_settings(words=None):
     add("--envs", type=int, default=256, help="that step together")
     add("--rollout", type=int, default=16, help="steps of each env in an update")
     add("--epochs", type=int, default=2, help="passes over a rollout")
-    add("--minibatch", type=int, default=512, help="steps in a gradient")
-    add("--learning-rate", type=float, default=5e-3, help="at first: it falls to zero")
+    add("--minibatch", type=int, default=256, help="steps in a gradient")
+    add("--learning-rate", type=float, default=0.01, help="at first: it falls to zero")
     add("--gae-lambda", type=float, default=0.8, help="episodes are short, so nothing discounts")
     add("--clip", type=float, default=0.2, help="of the probability ratio")
-    add("--entropy-bonus", type=float, default=0.005, help="at first: it falls to zero")
+    add("--entropy-bonus", type=float, default=0.001, help="at first: it falls to zero")
     add("--device", default="cpu", help="as PyTorch names it")
     return parser.parse_args(words)
 
@@ -43,7 +56,8 @@ class Agent(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.embed = nn.Sequential(nn.Linear(FEATURES, WIDTH), nn.ReLU())
+        self.embed = nn.Linear(FEATURES, WIDTH)
+        self.tell, self.hear = nn.Linear(FEATURES, MESSAGE), nn.Linear(len(End) * MESSAGE, WIDTH)
         self.summarise = nn.Sequential(nn.Linear(2 * WIDTH + GLOBALS, WIDTH), nn.ReLU())
         self.own, self.shared = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.slot_head = nn.Linear(WIDTH, SLOT_ACTIONS)
@@ -52,16 +66,28 @@ class Agent(nn.Module):
             # At first, all of a lever's settings together are as likely as one Measure.
             self.slot_head.bias[REST:] -= math.log(SLOT_ACTIONS - REST)
 
-    def forward(self, slots, overall, masks):
+    def forward(self, slots, wiring, overall, masks):
         """The log probability of every action, and the value."""
         real = slots[..., : Feature.PROBE].sum(2, keepdim=True)  # 0 for padding
-        states = self.embed(slots) * real
+        # Each reaction hears from its molecules. A link of -1 finds the added row of zeros.
+        messages = nn.functional.pad(self.tell(slots), (0, 0, 0, 1))
+        heard = messages[torch.arange(len(slots))[:, None, None], wiring].flatten(2)
+        states = (self.embed(slots) + self.hear(heard)).relu() * real
         pooled = states.sum(1) / real.sum(1), states.max(1).values, overall
         world = self.summarise(torch.cat(pooled, 1))
         by_slot = self.slot_head((self.own(states) + self.shared(world)[:, None]).relu())
         general, values = self.world_head(world).split(FIRST_SLOT, 1)
         logits = torch.cat((general, by_slot.flatten(1)), 1).where(masks, ILLEGAL)
         return logits.log_softmax(1), values[:, 0]
+
+
+def answer_last(masks, overall):
+    """Allow answers on the last turn alone. Else PPO learns to guess at once, and stays there."""
+    actions = np.arange(masks.shape[1])
+    answers = np.isin((actions - FIRST_SLOT) % SLOT_ACTIONS, (PICK, PICK_PRODUCT))
+    answers[:FIRST_SLOT] = actions[:FIRST_SLOT] != WAIT
+    due = (overall[:, Global.LAST_TURN] > 0) & (overall[:, Global.OUTCOME] == 0)
+    return (masks > 0) & (answers == due[:, None])
 
 
 def train(settings):
@@ -76,14 +102,16 @@ def train(settings):
         autoreset_mode="SameStep",  # so that every step is a real one
     )
     agent = Agent().to(settings.device)
-    optimizer = torch.optim.Adam(agent.parameters(), eps=1e-5)
+    optimizer = torch.optim.Adam(agent.parameters())
     scores = [deque(maxlen=200) for _ in settings.tasks]
 
     def tensors(*arrays):
         return [torch.as_tensor(array, device=settings.device) for array in arrays]
 
     def seen(observation, info):
-        return tensors(observation["slots"], observation["globals"], info["action_mask"] > 0)
+        slots, overall = observation["slots"], observation["globals"]
+        wiring = linked_slots(observation["wiring"])
+        return tensors(slots, wiring, overall, answer_last(info["action_mask"], overall))
 
     inputs = seen(*envs.reset(seed=settings.seed * settings.envs))
     updates = math.ceil(settings.steps / (settings.envs * settings.rollout))
