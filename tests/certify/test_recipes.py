@@ -7,6 +7,10 @@ import pytest
 
 from abio_baselines import AgentContext
 from abio_baselines.recipes import RECIPES
+from abio_baselines.recipes.correlation import CorrelateToCause
+from abio_baselines.recipes.pulses import FollowToPath
+from abio_baselines.recipes.sharing import ShareTheBlame
+from abio_baselines.recipes.trimming import Trim
 from abio_env.lab.env import LabEnv
 from abio_harness.certify.tuning import Tuner
 from support.episodes import FLAT_TASKS, make
@@ -37,10 +41,28 @@ def test_every_task_has_a_recipe_and_no_setting_makes_an_illegal_move(task, dial
         ] == []
 
 
-@pytest.mark.parametrize("task", ["delta"])
-def test_a_tuned_recipe_solves_what_a_script_of_ten_lines_does(task):
-    best, env = Tuner(task, {}, seed=0).tune(600), make(task, split="test")
-    assert np.mean([play(best.build, env, seed)[-1]["score"] for seed in range(30)]) >= 0.9
+def mean_score(build, task):
+    env = make(task, split="test")
+    return np.mean([play(build, env, seed)[-1]["score"] for seed in range(30)])
+
+
+def test_a_tuned_recipe_solves_what_a_script_of_ten_lines_does():
+    assert mean_score(Tuner("delta", {}, seed=0).tune(600).build, "delta") >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("task", "recipe", "knobs", "least"),
+    [
+        ("commit_the_link", ShareTheBlame, {"lag": 0}, 0.6),
+        ("conflict-v1", Trim, {"pilot": 1.0, "fairness": 0.3, "spare_moves": 2}, 0.3),
+        ("delta-v1", CorrelateToCause, {}, 0.4),
+        ("identify_pathway", FollowToPath, {}, 0.6),
+        ("pressure", Trim, {"pilot": 0.15, "guesses": 0.3, "least_gain": 0.12}, 0.6),
+    ],
+)
+def test_a_recipe_is_far_above_the_blind_agents_on_its_own_ground(task, recipe, knobs, least):
+    """A recipe that quietly broke would make every task look deeper."""
+    assert mean_score(lambda context: recipe(context, **knobs), task) >= least
 
 
 def test_tuning_repeats_and_meets_no_test_world(monkeypatch):
