@@ -9,7 +9,9 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
+from abio_env.tasks.parts.mechanisms import saturate
 from abio_env.tasks.parts.routes import (
+    DRAIN,
     HARM,
     JUNCTIONS,
     TARGET,
@@ -20,7 +22,9 @@ from abio_env.tasks.parts.routes import (
     fork,
     lay_routes,
     layout_of,
+    output_row,
     settle,
+    show,
     show_levels,
     spilled_share,
 )
@@ -46,15 +50,16 @@ _WHAT_COUNTS = (
     version=1,
     easy={"routes": 6, "dirty_routes": 1, "background": 2},
     medium={
-        "routes": 10,
+        "routes": 12,
+        "dirty_routes": 3,
         "crossings": 0.4,
-        "nonlinear": 0.7,
+        "nonlinear": 1.0,
         "background": 3,
         "detection_floor": 0.05,
         "max_turns": 20,
-        "budget": 28,
+        "budget": 34,
     },
-    hard={"routes": 12, "dirty_routes": 3, "compartments": 3, "background": 5, "budget": 21},
+    hard={"compartments": 3, "background": 5, "budget": 18},
 )
 @task(
     easy={"routes": 4, "dirty_routes": 1, "complexity": 0, "max_turns": 8},
@@ -79,7 +84,8 @@ def commit_the_link(
 
     In version 1 the routes cross, and the answer is every molecule from which matter can reach a
     dirty end. A feed may reach several ends, some only at full flow, beside another feed, or late.
-    The budget pays for moving about half of the feeds, so the size and timing of each rise matter.
+    The harm's drain saturates, so it builds up slowly, and most when several ends feed it at once.
+    The budget pays for moving half of the feeds, so the size and timing of each rise matter.
     """
     if dirty_routes >= routes:
         raise DialError("dirty_routes", f"one of the {routes} routes must stay clean")
@@ -109,6 +115,10 @@ def draft(world: World, layout: Layout, tangle: Tangle, dirty: int, pi: float) -
     entangle(world, layout, tangle, LEVER_RANGE / 2)
     for feed in range(layout.routes if tangle.crossings else 0):
         world.reaction_terms[feed].cap = LEVER_RANGE * world.reactions[feed].rate
+    if tangle.nonlinear:
+        drain = output_row(layout, HARM, DRAIN)
+        saturate(world, drain, 1.0 + rng.log_uniform(world.stream, 0.15, 2.0))
+        show(world, drain, 1.0)
     show_levels(world)
     world.facts[0] = dirty
 
