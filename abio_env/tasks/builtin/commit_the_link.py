@@ -59,7 +59,7 @@ _WHAT_COUNTS = (
         "max_turns": 20,
         "budget": 34,
     },
-    hard={"compartments": 3, "background": 5, "budget": 18},
+    hard={"compartments": 3, "background": 5, "budget": 13},
 )
 @task(
     easy={"routes": 4, "dirty_routes": 1, "complexity": 0, "max_turns": 8},
