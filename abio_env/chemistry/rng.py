@@ -19,6 +19,8 @@ from abio_env.compiled import kernel
 Key: TypeAlias = tuple[np.uint64, np.uint64]
 Stream: TypeAlias = NDArray[np.uint64]
 
+SEEDS = 2**128  # how many there are
+
 _ROTATIONS = np.array([16, 42, 12, 31, 16, 32, 24, 21], dtype=np.uint64)
 _PARITY = np.uint64(0x1BD11BDAA9FC1A22)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -27,7 +29,7 @@ _MIXERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 def key_from(seed: int) -> Key:
     """The key for a seed of up to 128 bits."""
-    if not 0 <= seed < 2**128:
+    if not 0 <= seed < SEEDS:
         raise ValueError(f"a seed must lie between 0 and 2**128 - 1, not {seed}")
     high, low = divmod(int(seed), 2**64)
     return np.uint64(low), np.uint64(high)

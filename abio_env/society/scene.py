@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Floats, Records
+from abio_env.chemistry.rng import key_from
 from abio_env.society.actions.choices import BLANK
 from abio_env.society.actions.commands import Words
 from abio_env.society.actions.turn import look_around
@@ -39,8 +40,7 @@ class Scene:
     """All that the views need. `World` adds the ways to change it."""
 
     def __init__(self, seed: int, **dials: Any) -> None:
-        if not 0 <= seed < 2**128:
-            raise ValueError(f"a seed must lie between 0 and 2**128 - 1, not {seed}")
+        key_from(seed)  # raises if it is out of range
         self.seed, self.dials = int(seed), read_dials(dials)
         self.version = VERSIONS[self.dials.version]
         self.scenario = scenario = load_scenario(self.dials.scenario)

@@ -13,7 +13,8 @@ from abio_env.lab.moves import CLAMPED, Reason
 from abio_wrappers.base import LabWrapper
 
 _DEFAULTS = {"accepted": False, "requested": 0.0, "applied": 0.0, "cost": 0.0, "score": 0.0}
-_CODES = {**CODES, CLAMPED: Reason.NONE, None: 0}  # Gymnasium pads with None
+# Gymnasium pads with None.
+_CODES: dict[Any, int] = {**CODES, CLAMPED: Reason.NONE, None: 0}
 _LEFT_OUT = ("brief", "outcome", "passed_readings", "final_obs", "final_info")
 
 
@@ -67,7 +68,8 @@ class VectorNumericInfo(
         space = self.single_observation_space
         blank = next(iterate(batch_space(space), create_empty_array(space)))
         filled = [blank if last is None else last for last in last_observations]
-        return concatenate(space, filled, create_empty_array(space, self.num_envs))
+        out: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, filled, out)
 
 
 def _numeric(info: Info) -> Info:

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from abio_baselines.llm.settings import Settings
+from abio_env.chemistry.rng import SEEDS
 from abio_env.leniency import AnyCase, Number
 from abio_harness.asking.endpoint import Endpoint
 
@@ -44,7 +45,7 @@ def _distinct(values: list[T]) -> list[T]:
 Several = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 # Written as text, since most JSON readers round integers this large.
-Seed = Annotated[int, Field(ge=0, lt=2**128), Number, PlainSerializer(str, when_used="json")]
+Seed = Annotated[int, Field(ge=0, lt=SEEDS), Number, PlainSerializer(str, when_used="json")]
 
 
 class Part(BaseModel):

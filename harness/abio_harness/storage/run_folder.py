@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from abio_env.chemistry.rng import SEEDS
 from abio_harness.asking.spec import PRIVATE_FROM, Spec
 from abio_harness.common.version import VERSION
 from abio_harness.trials.grid import Grid, Places, Trial
@@ -88,7 +89,7 @@ def private_seed(folder: Path) -> int:
     """128 fresh bits, or the private seed of the run that is being resumed."""
     if (folder / MANIFEST).exists() and (spec := read_manifest(folder).spec).has_private_seed:
         return spec.seed
-    return PRIVATE_FROM + secrets.randbelow(2**128 - PRIVATE_FROM)
+    return PRIVATE_FROM + secrets.randbelow(SEEDS - PRIVATE_FROM)
 
 
 class Run:

@@ -1,7 +1,6 @@
 """A spec laid out as cells and trials, each with its seeds."""
 
 import hashlib
-import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from abio_harness.asking.spec import AgentSpec, Spec
+from abio_harness.asking.suites import conditions
 from abio_harness.common.values import canonical, describe, show
 from abio_harness.trials.records import Record
 
@@ -115,11 +115,10 @@ class Grid:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        axes = self.spec.axes
         return [
-            Cell(task, dict(zip(axes, levels, strict=True)), agent)
+            Cell(task, condition, agent)
             for task in self.spec.task
-            for levels in itertools.product(*axes.values())
+            for condition in conditions(self.spec.axes)
             for agent in self.spec.agents
         ]
 
