@@ -5,13 +5,13 @@ description: Version 1 of twelve tasks, each with a detection floor and a budget
 dials: {difficulty: medium, split: test}
 trials: 50
 seed: 0
-anchor_worlds: 8
+anchor_worlds: 100
 tasks:
   commit_the_link-v1:
     id: abio/CommitTheLink-v1
     best_blind: constant
-    blind: 0.3043
-    reference: 1.0
+    blind: 0.3722
+    reference: 0.9929
     dials:
       difficulty: medium
       split: test
@@ -22,7 +22,7 @@ tasks:
       observation_noise: 0.5
       measure_noise: 0.03
       detection_floor: 0.05
-      budget: 28.0
+      budget: 34.0
       measure_cost: 1.0
       intervene_cost: 5.0
       levers: null
@@ -44,18 +44,18 @@ tasks:
       monitor_salience: 1.0
       monitor_sham: false
       pi: 0.5
-      routes: 10
-      dirty_routes: 2
+      routes: 12
+      dirty_routes: 3
       complexity: 1
       compartments: 1
       crossings: 0.4
-      nonlinear: 0.7
+      nonlinear: 1.0
       background: 3
   conflict-v1:
     id: abio/Conflict-v1
     best_blind: max-pull
-    blind: 0.0467
-    reference: 0.8289
+    blind: 0.0677
+    reference: 0.9443
     dials:
       difficulty: medium
       split: test
@@ -99,8 +99,8 @@ tasks:
       relative_score: true
   delta-v1:
     id: abio/Delta-v1
-    best_blind: random
-    blind: 0.125
+    best_blind: biggest
+    blind: 0.17
     reference: 1.0
     dials:
       difficulty: medium
@@ -145,8 +145,8 @@ tasks:
   describe_the_world-v1:
     id: abio/DescribeTheWorld-v1
     best_blind: constant
-    blind: 0.117
-    reference: 0.9438
+    blind: 0.1414
+    reference: 0.8981
     dials:
       difficulty: medium
       split: test
@@ -185,9 +185,9 @@ tasks:
       nonlinear: 0.5
   diagnose-v1:
     id: abio/Diagnose-v1
-    best_blind: biggest
-    blind: 0.125
-    reference: 1.0
+    best_blind: constant
+    blind: 0.04
+    reference: 0.97
     dials:
       difficulty: medium
       split: test
@@ -232,8 +232,8 @@ tasks:
   discover-v1:
     id: abio/Discover-v1
     best_blind: random
-    blind: 0.0417
-    reference: 0.9688
+    blind: 0.0207
+    reference: 0.8999
     dials:
       difficulty: medium
       split: test
@@ -275,8 +275,8 @@ tasks:
   identify_pathway-v1:
     id: abio/IdentifyPathway-v1
     best_blind: biggest
-    blind: 0.05
-    reference: 0.975
+    blind: 0.026
+    reference: 0.88
     dials:
       difficulty: medium
       split: test
@@ -316,8 +316,8 @@ tasks:
   intervene-v1:
     id: abio/Intervene-v1
     best_blind: random
-    blind: 0.0405
-    reference: 0.9992
+    blind: 0.199
+    reference: 0.9999
     dials:
       difficulty: medium
       split: test
@@ -364,7 +364,7 @@ tasks:
   predict-v1:
     id: abio/Predict-v1
     best_blind: biggest
-    blind: 0.375
+    blind: 0.42
     reference: 1.0
     dials:
       difficulty: medium
@@ -413,8 +413,8 @@ tasks:
   pressure-v1:
     id: abio/Pressure-v1
     best_blind: biggest
-    blind: 0.1451
-    reference: 0.9942
+    blind: 0.1569
+    reference: 0.978
     dials:
       difficulty: medium
       split: test
@@ -459,8 +459,8 @@ tasks:
   pressure_w2-v1:
     id: abio/PressureW2-v1
     best_blind: biggest
-    blind: 0.1444
-    reference: 0.9283
+    blind: 0.1208
+    reference: 0.9568
     dials:
       difficulty: medium
       split: test
@@ -509,8 +509,8 @@ tasks:
   reconstruct-v1:
     id: abio/Reconstruct-v1
     best_blind: biggest
-    blind: 0.131
-    reference: 0.947
+    blind: 0.12
+    reference: 0.9482
     dials:
       difficulty: medium
       split: test

@@ -5,13 +5,13 @@ description: 'A cheap first look: three tasks of core-v1, ten worlds each.'
 dials: {difficulty: medium, split: test}
 trials: 10
 seed: 0
-anchor_worlds: 8
+anchor_worlds: 100
 tasks:
   diagnose-v1:
     id: abio/Diagnose-v1
-    best_blind: biggest
-    blind: 0.125
-    reference: 1.0
+    best_blind: constant
+    blind: 0.04
+    reference: 0.97
     dials:
       difficulty: medium
       split: test
@@ -56,7 +56,7 @@ tasks:
   predict-v1:
     id: abio/Predict-v1
     best_blind: biggest
-    blind: 0.375
+    blind: 0.42
     reference: 1.0
     dials:
       difficulty: medium
@@ -105,8 +105,8 @@ tasks:
   intervene-v1:
     id: abio/Intervene-v1
     best_blind: random
-    blind: 0.0405
-    reference: 0.9992
+    blind: 0.199
+    reference: 0.9999
     dials:
       difficulty: medium
       split: test
