@@ -18,7 +18,7 @@ from abio_env.tasks.world import LEVER_RANGE
 Result = TypeVar("Result")
 Steps = Generator[Experiment, None, Result]
 Knobs = Mapping[str, Sequence[Any]]  # each knob's settings, the usual one first
-Starts = Sequence[Mapping[str, Any]]  # scripts written by hand, as changes to the usual settings
+Starts = Sequence[Mapping[str, Any]]  # scripts to tune from, as changes to the usual settings
 
 
 class Recipe(TypedAgent):
