@@ -51,7 +51,13 @@ class Route(NamedTuple):
     nonlinear: float
 
 
-@task(version=1, easy=EASY_1, medium=MEDIUM_1, hard=HARD_1)
+# With only half of the steps bent, a script that follows each pulse finds two thirds of the route.
+@task(
+    version=1,
+    easy=EASY_1 | {"nonlinear": 0.5},
+    medium=MEDIUM_1 | {"nonlinear": 0.8, "max_turns": 23, "budget": 57},
+    hard=HARD_1 | {"max_turns": 17, "budget": 42},
+)
 @task(easy=EASY, medium=MEDIUM, hard=HARD)
 def identify_pathway(
     pathway_length: PathwayLength = 5,

@@ -274,20 +274,20 @@ tasks:
       shortcut: true
   identify_pathway-v1:
     id: abio/IdentifyPathway-v1
-    best_blind: biggest
-    blind: 0.026
-    reference: 0.88
+    best_blind: random
+    blind: 0.0326
+    reference: 0.8717
     dials:
       difficulty: medium
       split: test
       num_worlds: null
-      max_turns: 19
+      max_turns: 23
       illegal_action_limit: 10
       observability: 1.0
       observation_noise: 0.02
       measure_noise: 0.005
       detection_floor: 0.1
-      budget: 47.0
+      budget: 57.0
       measure_cost: 1.0
       intervene_cost: 5.0
       levers: null
@@ -312,7 +312,7 @@ tasks:
       distractor_count: 6
       compartments: 1
       crossings: 0.3
-      nonlinear: 0.5
+      nonlinear: 0.8
   intervene-v1:
     id: abio/Intervene-v1
     best_blind: random
