@@ -104,6 +104,8 @@ class Lexicon:
             answer = np.full(self.setup.rules[0]["longest_answer"], NOTHING)
             given = _plain(action.get("answer", []))
             picks = [_number(pick) for pick in (given if isinstance(given, list) else [given])]
+            if self.setup.plan.answer.picks(answer) is None:  # slots cannot spell a theory
+                return {"verb": "commit", "answer": given if any(picks) else None}
             if len(picks) > len(answer) or not all(0 <= pick <= len(self.names) for pick in picks):
                 return {"verb": "commit", "answer": "?"}
             answer[: len(picks)] = [int(pick) - 1 for pick in picks]

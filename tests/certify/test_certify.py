@@ -15,12 +15,19 @@ from support.episodes import FLAT_TASKS
 from support.runs import abio
 
 
-def test_a_quick_look_fails_no_task(capsys):
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        pytest.param(["commit_the_link-v1", "pressure", "reconstruct"], id="some"),
+        pytest.param(FLAT_TASKS, id="all", marks=pytest.mark.slow),
+    ],
+)
+def test_a_quick_look_fails_no_task(tasks, capsys):
     options = ["--worlds", 10, "--difficulty", "medium", "--workers", 1, "--markdown"]
-    code = abio("certify", *FLAT_TASKS, *options)
+    code = abio("certify", *tasks, *options)
     output = capsys.readouterr()
     assert code == 0, output.err
-    assert [line.split()[1] for line in output.out.splitlines()[2:]] == FLAT_TASKS
+    assert [line.split()[1] for line in output.out.splitlines()[2:]] == tasks
 
 
 def test_a_task_that_the_loudest_signal_solves_fails(capsys):

@@ -34,6 +34,7 @@ every_view = pytest.mark.parametrize("view", VIEWS)
 
 
 def complaints(check, env):
+    env.action_space.seed(0)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         check(env)
@@ -43,6 +44,19 @@ def complaints(check, env):
 @pytest.mark.parametrize(("task", "view"), [(t, v) for t in TASKS for v in get_task(t).views])
 def test_gymnasium_has_no_complaint(task, view):
     assert complaints(check_env, make(task, view)) == []
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_commit_in_numbers_may_abstain_and_never_raises(task):
+    env = make(task)
+    env.action_space.seed(0)
+    for seed in range(3):
+        action = env.action_space.sample() | {"verb": 2}
+        env.reset(seed=seed)
+        assert env.step(action)[0] in env.observation_space
+    env.reset(seed=0)
+    info = env.step(action | {"answer": 0 * action["answer"]})[-1]
+    assert info["terminal_reason"] == "committed"
 
 
 @every_flat_task
