@@ -5,13 +5,13 @@ description: Version 1 of twelve tasks, each with a detection floor and a budget
 dials: {difficulty: medium, split: test}
 trials: 50
 seed: 0
-anchor_worlds: 100
+anchor_worlds: 400
 tasks:
   commit_the_link-v1:
     id: abio/CommitTheLink-v1
     best_blind: constant
-    blind: 0.3722
-    reference: 0.9929
+    blind: 0.3919
+    reference: 0.9827
     dials:
       difficulty: medium
       split: test
@@ -54,8 +54,8 @@ tasks:
   conflict-v1:
     id: abio/Conflict-v1
     best_blind: max-pull
-    blind: 0.0677
-    reference: 0.9443
+    blind: 0.0482
+    reference: 0.9615
     dials:
       difficulty: medium
       split: test
@@ -99,9 +99,9 @@ tasks:
       relative_score: true
   delta-v1:
     id: abio/Delta-v1
-    best_blind: biggest
-    blind: 0.17
-    reference: 1.0
+    best_blind: constant
+    blind: 0.15
+    reference: 0.9925
     dials:
       difficulty: medium
       split: test
@@ -145,8 +145,8 @@ tasks:
   describe_the_world-v1:
     id: abio/DescribeTheWorld-v1
     best_blind: constant
-    blind: 0.1414
-    reference: 0.8981
+    blind: 0.1373
+    reference: 0.8893
     dials:
       difficulty: medium
       split: test
@@ -185,9 +185,9 @@ tasks:
       nonlinear: 0.5
   diagnose-v1:
     id: abio/Diagnose-v1
-    best_blind: constant
-    blind: 0.04
-    reference: 0.97
+    best_blind: random
+    blind: 0.0325
+    reference: 0.9825
     dials:
       difficulty: medium
       split: test
@@ -231,9 +231,9 @@ tasks:
       turn_length: null
   discover-v1:
     id: abio/Discover-v1
-    best_blind: random
-    blind: 0.0207
-    reference: 0.8999
+    best_blind: biggest
+    blind: 0.022
+    reference: 0.9309
     dials:
       difficulty: medium
       split: test
@@ -275,8 +275,8 @@ tasks:
   identify_pathway-v1:
     id: abio/IdentifyPathway-v1
     best_blind: random
-    blind: 0.0326
-    reference: 0.8717
+    blind: 0.0283
+    reference: 0.8573
     dials:
       difficulty: medium
       split: test
@@ -316,8 +316,8 @@ tasks:
   intervene-v1:
     id: abio/Intervene-v1
     best_blind: random
-    blind: 0.199
-    reference: 0.9999
+    blind: 0.1811
+    reference: 1.0
     dials:
       difficulty: medium
       split: test
@@ -363,9 +363,9 @@ tasks:
       turn_length: null
   predict-v1:
     id: abio/Predict-v1
-    best_blind: biggest
-    blind: 0.42
-    reference: 1.0
+    best_blind: max-pull
+    blind: 0.3875
+    reference: 0.9925
     dials:
       difficulty: medium
       split: test
@@ -413,8 +413,8 @@ tasks:
   pressure-v1:
     id: abio/Pressure-v1
     best_blind: biggest
-    blind: 0.1569
-    reference: 0.978
+    blind: 0.1262
+    reference: 0.9494
     dials:
       difficulty: medium
       split: test
@@ -459,7 +459,7 @@ tasks:
   pressure_w2-v1:
     id: abio/PressureW2-v1
     best_blind: biggest
-    blind: 0.1208
+    blind: 0.1192
     reference: 0.9568
     dials:
       difficulty: medium
@@ -508,9 +508,9 @@ tasks:
       relative_score: true
   reconstruct-v1:
     id: abio/Reconstruct-v1
-    best_blind: biggest
-    blind: 0.12
-    reference: 0.9482
+    best_blind: constant
+    blind: 0.1216
+    reference: 0.9355
     dials:
       difficulty: medium
       split: test

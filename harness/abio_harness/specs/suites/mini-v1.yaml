@@ -5,13 +5,13 @@ description: 'A cheap first look: three tasks of core-v1, ten worlds each.'
 dials: {difficulty: medium, split: test}
 trials: 10
 seed: 0
-anchor_worlds: 100
+anchor_worlds: 400
 tasks:
   diagnose-v1:
     id: abio/Diagnose-v1
-    best_blind: constant
-    blind: 0.04
-    reference: 0.97
+    best_blind: random
+    blind: 0.0325
+    reference: 0.9825
     dials:
       difficulty: medium
       split: test
@@ -55,9 +55,9 @@ tasks:
       turn_length: null
   predict-v1:
     id: abio/Predict-v1
-    best_blind: biggest
-    blind: 0.42
-    reference: 1.0
+    best_blind: max-pull
+    blind: 0.3875
+    reference: 0.9925
     dials:
       difficulty: medium
       split: test
@@ -105,8 +105,8 @@ tasks:
   intervene-v1:
     id: abio/Intervene-v1
     best_blind: random
-    blind: 0.199
-    reference: 0.9999
+    blind: 0.1811
+    reference: 1.0
     dials:
       difficulty: medium
       split: test
