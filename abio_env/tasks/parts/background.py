@@ -29,28 +29,38 @@ class Background(NamedTuple):
     species: int
     reactions: int
     steps: int  # the first of those reactions. In a web, the rest are supplies and drains.
-    woven: bool
     style: Style
-    web: Web
+    web: Web | None  # None for a ring
 
 
 def background_of(shape: str, species: int, chords: int, compartments: int) -> Background:
     style = ring_style(species, compartments)
     if shape == "ring":
-        return Background(species, species + chords, species + chords, False, style, Web())
+        return Background(species, species + chords, species + chords, style, None)
     if chords > species - 2:
         raise DialError("chords", f"a web of {species} species has room for {species - 2}")
     web = Web(crossings=chords / (species - 2))
     steps = web_steps(species, web)
-    return Background(species, steps + 2 * species, steps, True, style, web)
+    return Background(species, steps + 2 * species, steps, style, web)
 
 
 @compiled
 def grow_background(world: World, background: Background) -> None:
     """Fill its species and reactions with a random network at rest."""
-    if not background.woven:
+    _grow(world, background, background.web)
+
+
+@compiled
+def _grow(world: World, background: Background, web: Web | None) -> None:
+    """Numba drops the branch that an argument of None rules out, so a ring compiles no web."""
+    if web is None:
         grow_ring(world, background.style, background.species, background.reactions)
-        return
+    else:
+        _grow_web(world, background, web)
+
+
+@compiled
+def _grow_web(world: World, background: Background, web: Web) -> None:
     stream, homes = world.stream, background.style.compartments
     scale = rng.log_uniform(stream, 0.5, 20.0)
     for home in range(1, homes):
@@ -58,7 +68,7 @@ def grow_background(world: World, background: Background) -> None:
     for pool in range(background.species):
         home = world.compartments[pool] = pool * homes // background.species
         world.levels[pool] = scale * rng.log_uniform(stream, 0.6, 1.7) / world.volumes[home]
-    row = weave(world, stream, background.web, np.arange(background.species), 0, _TURNOVER)
+    row = weave(world, stream, web, np.arange(background.species), 0, _TURNOVER)
     for pool in range(background.species):
         fed = flows(world, pool)[0] / world.levels[pool]
         balance(world, pool, row + 2 * pool, max(_TURNOVER, _TOPPED_UP * fed))
