@@ -1,6 +1,6 @@
 """Freeze a suite's dials, measure any anchors, and write its file.
 
-    python benchmarks/anchors.py core-v1 mini-v1 --worlds 100
+    python benchmarks/anchors.py core-v1 mini-v1
 
 A released suite is never measured again. Give a changed one a new name in SUITES.
 """

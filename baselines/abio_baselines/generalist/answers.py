@@ -17,12 +17,11 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.lab.evidence import Vector
 from abio_env.lab.graph.layout import (
     COMMIT,
-    FIRST_SLOT,
     NEXT_EDGE,
     PICK,
     PICK_PRODUCT,
-    SLOT_ACTIONS,
     Global,
+    slot_action,
 )
 from abio_env.tasks.answers.picks import EDGE, EDGES_PER_MOLECULE
 
@@ -77,8 +76,8 @@ def spell(pack: Pack, verdict: Verdict, worlds: Integers) -> list[list[int]]:
     return spellings
 
 
-def _pick(slot: int, choice: int = PICK) -> int:
-    return FIRST_SLOT + slot * SLOT_ACTIONS + choice
+def _pick(slot: int) -> int:
+    return slot_action(slot, PICK)
 
 
 def _likeliest(logits: Vector) -> list[int]:
@@ -103,5 +102,5 @@ def _spell_edges(table: Vector) -> list[int]:
     molecules = np.count_nonzero(table[nothing] > ILLEGAL)
     for cell in _likeliest(table.ravel())[: EDGES_PER_MOLECULE * molecules]:
         ends = zip(divmod(cell, len(table)), (PICK, PICK_PRODUCT), strict=True)
-        actions += [*(_pick(slot, side) for slot, side in ends if slot != nothing), NEXT_EDGE]
+        actions += [*(slot_action(slot, side) for slot, side in ends if slot != nothing), NEXT_EDGE]
     return [*actions[:-1], COMMIT]
