@@ -1,6 +1,7 @@
 """One scored episode of each id and difficulty. Run as a script to pin the ids that have none."""
 
 import gzip
+import itertools
 import json
 from pathlib import Path
 
@@ -18,9 +19,9 @@ def make(env_id, difficulty):
     return gym.make(env_id, difficulty=difficulty, split="test")
 
 
-def flat_id(env_id):
-    flat = "-Flat-v".join(env_id.rsplit("-v", 1))
-    return flat if flat in gym.registry else None
+def view_id(env_id, view):
+    other = f"-{view}-v".join(env_id.rsplit("-v", 1))
+    return other if other in gym.registry else None
 
 
 def typed_episode(env_id, difficulty, actions=None):
@@ -46,7 +47,7 @@ def typed_episode(env_id, difficulty, actions=None):
 
 def flat_episode(env_id, difficulty, actions=None):
     """Random legal actions to the episode's end, with the first vectors and masks, and the last."""
-    env, random = make(flat_id(env_id), difficulty), np.random.default_rng(0)
+    env, random = make(view_id(env_id, "Flat"), difficulty), np.random.default_rng(0)
     (vector, info), done = env.reset(seed=SEEDS[difficulty]), False
     played, vectors, masks = [], [], []
     while not done:
@@ -60,6 +61,32 @@ def flat_episode(env_id, difficulty, actions=None):
     return {"actions": played, "vectors": vectors, "masks": masks, "score": info["score"]}
 
 
+def graph_episode(env_id, difficulty, actions=None):
+    """A few random legal actions, with the masks, and each array's sum for every feature."""
+    env, random = make(view_id(env_id, "Graph"), difficulty), np.random.default_rng(0)
+    (observation, info), done = env.reset(seed=SEEDS[difficulty]), False
+    played, sums, masks = [], [], []
+    while not done and len(played) < _FLAT_STEPS:
+        legal = np.flatnonzero(info["action_mask"])
+        played.append(int(random.choice(legal)) if actions is None else actions[len(played)])
+        observation, _, done, _, info = env.step(played[-1])
+        masks.append(np.packbits(info["action_mask"]).tobytes().hex())
+        sums.append([x for name in sorted(observation) for x in _sums(observation[name])])
+    return {"actions": played, "sums": sums, "masks": masks}
+
+
+def _sums(array):
+    """Rows are weighted, so that two of them cannot trade places unnoticed."""
+    rows = array.reshape(-1, array.shape[-1]).astype(float)
+    return np.round(np.linspace(1, 2, len(rows)) @ rows, 4).tolist()
+
+
+def text_opening(env_id, difficulty):
+    """The brief, and what a first Wait shows."""
+    env = make(view_id(env_id, "Text"), difficulty)
+    return [env.reset(seed=SEEDS[difficulty])[0], env.step('{"verb": "wait"}')[0]]
+
+
 def read_pins():
     return json.loads(gzip.decompress(PINNED.read_bytes())) if PINNED.exists() else {}
 
@@ -68,10 +95,10 @@ if __name__ == "__main__":
     from abio_env.tasks.registry import all_tasks
 
     pinned = read_pins()
-    for env_id in {task.env_id() for task in all_tasks().values()} - pinned.keys():
-        pinned[env_id] = {
-            difficulty: {"typed": typed_episode(env_id, difficulty)}
-            | ({"flat": flat_episode(env_id, difficulty)} if flat_id(env_id) else {})
-            for difficulty in SEEDS
-        }
+    players = {"typed": typed_episode, "flat": flat_episode, "graph": graph_episode}
+    players["text"] = text_opening
+    for task, difficulty in itertools.product(all_tasks().values(), SEEDS):
+        views = pinned.setdefault(task.env_id(), {}).setdefault(difficulty, {})
+        for view in set(task.views) - views.keys():
+            views[view] = players[view](task.env_id(), difficulty)
     PINNED.write_bytes(gzip.compress(json.dumps(pinned, sort_keys=True).encode(), mtime=0))

@@ -8,7 +8,7 @@ import pytest
 from abio_env.tasks.registry import get_task
 from support.episodes import TASKS
 from support.golden import SEEDS
-from support.pins import flat_episode, read_pins, typed_episode
+from support.pins import flat_episode, graph_episode, read_pins, text_opening, typed_episode
 from support.runs import abio, records
 
 PINS = read_pins()
@@ -37,6 +37,21 @@ def test_the_same_actions_give_the_same_flat_vectors(env_id, difficulty):
     assert played["masks"] == pinned["masks"]
     assert played["score"] == pytest.approx(pinned["score"], abs=1e-4)
     np.testing.assert_allclose(played["vectors"], pinned["vectors"], atol=1e-3)
+
+
+@pytest.mark.parametrize("env_id", [env_id for env_id in PINS if "graph" in PINS[env_id]["easy"]])
+@pytest.mark.parametrize("difficulty", SEEDS)
+def test_the_same_actions_give_the_same_graph_observations(env_id, difficulty):
+    pinned = PINS[env_id][difficulty]["graph"]
+    played = graph_episode(env_id, difficulty, pinned["actions"])
+    assert played["masks"] == pinned["masks"]
+    np.testing.assert_allclose(played["sums"], pinned["sums"], rtol=1e-3, atol=1e-2)
+
+
+@pytest.mark.parametrize("env_id", PINS)
+@pytest.mark.parametrize("difficulty", SEEDS)
+def test_a_seed_gives_the_same_text(env_id, difficulty):
+    assert text_opening(env_id, difficulty) == PINS[env_id][difficulty]["text"]
 
 
 def test_a_stored_run_of_every_released_task_verifies():
