@@ -19,7 +19,7 @@ test: compile
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 test-slow: compile
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --timeout 7200
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -13,9 +13,9 @@ import yaml
 
 from abio_baselines import BLIND
 from abio_env.yaml_file import YamlFile
-from abio_harness.asking.suites import FOLDER, Suite, describe_task, freeze_task
-from abio_harness.running.plan import make_plan
-from abio_harness.running.sweep import sweep
+from abio_harness.config.suites import FOLDER, Suite, describe_task, freeze_task
+from abio_harness.scheduler.plan import make_plan
+from abio_harness.scheduler.sweep import sweep
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.summary import Summary
 

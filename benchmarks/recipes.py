@@ -11,10 +11,10 @@ import numpy as np
 
 from abio_harness.certify import variety
 from abio_harness.certify.checks import FULL
-from abio_harness.certify.evidence import RECIPE, Evidence, new_case
+from abio_harness.certify.measurements import RECIPE, Evidence, new_case
 from abio_harness.certify.tuning import Tuner
 from abio_harness.cli.options import parse_dials
-from abio_harness.lab import trial as lab
+from abio_harness.lab_trial import trial as lab
 
 
 def look(task: str, dials: dict[str, object], worlds: int, episodes: int) -> None:

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import roadrunner
 
-from abio_env.chemistry import program
 from abio_env.chemistry.kernel import TOLERANCE, trajectory
 from abio_env.chemistry.sbml.model import load
+from abio_env.expressions import program
 
 STEPS = 100
 COLUMNS = ("Model", "Load, ms", "libRoadRunner", "Run, ms", "libRoadRunner", "Error", "Theirs")

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from websockets.sync.client import connect
 
-from abio_harness.asking.suites import load_suite
+from abio_harness.config.suites import load_suite
 from support.manual import ROOT, commands, pages_with, snippets
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import ABIO

@@ -8,7 +8,9 @@ import enum
 import functools
 import hashlib
 import inspect
+import pickle
 import sys
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -105,7 +107,13 @@ def _describe(value: Any, names: tuple[str, ...], callees: list[FunctionType]) -
     if is_jitted(value):
         callees.append(value.py_func)
         return repr((value.__module__, value.__qualname__, value.targetoptions))
-    module, name = getattr(value, "__module__", None), getattr(value, "__name__", type(value))
+    if isinstance(value, slice):
+        return each(slice, value.start, value.stop, value.step)
+    if isinstance(value, CodeType):  # `_examine` reads the nested code itself
+        return value.co_name
+    if not hasattr(value, "__name__"):
+        return each(type(value), _content(value))
+    module, name = getattr(value, "__module__", None), value.__name__
     if isinstance(value, enum.EnumMeta):
         members = [(key, member.value) for key, member in value.__members__.items()]  # type: ignore[var-annotated]
         return each(module, name, members)
@@ -117,6 +125,14 @@ def _describe(value: Any, names: tuple[str, ...], callees: list[FunctionType]) -
     if isinstance(value, FunctionType):
         callees.append(value)
     return f"{module}.{name}{_source_digest(module)}"
+
+
+def _content(value: object) -> str:
+    """A digest of an object of any other type. One that cannot be read matches nothing."""
+    try:
+        return _digest(pickle.dumps(value))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return uuid.uuid4().hex
 
 
 def _is_library(module: str) -> bool:

@@ -7,13 +7,14 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING, Network
-from abio_env.chemistry.program import STATES
-from abio_env.lab import journal, lexicon
-from abio_env.lab.batch import Batch
-from abio_env.lab.drafting import python_world
-from abio_env.lab.entries import Entry
-from abio_env.lab.groups import refuse_empty_groups
+from abio_env.expressions.program import STATES
+from abio_env.lab.actions import lexicon
+from abio_env.lab.batch.drafting import python_world
+from abio_env.lab.batch.episodes import Batch
+from abio_env.lab.batch.groups import refuse_empty_groups
 from abio_env.lab.moves import ENDINGS, Ending, Move, Verb
+from abio_env.lab.record import journal
+from abio_env.lab.record.entries import Entry
 from abio_env.lab.rules import Bench, Result, linger, play
 from abio_env.lab.view import View, as_observation, view_space
 from abio_env.reset_options import refuse_unknown_options

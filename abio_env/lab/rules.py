@@ -9,8 +9,8 @@ from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import FAILED, TOLERANCE, integrate
 from abio_env.chemistry.network import NOTHING
-from abio_env.chemistry.program import TIMED
 from abio_env.compiled import kernel, linked
+from abio_env.expressions.program import TIMED
 from abio_env.lab.moves import Ending, Reason, Verb
 from abio_env.lab.view import UNLIMITED, SampleStatus, Status, View, view_at
 from abio_env.tasks.answers.compare import grade

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from abio_env.arrays import Floats
-from abio_env.chemistry import program as op
-from abio_env.chemistry.sbml.graph import MULTIPLIER, STATE, Node, Term, Value, states_read
-from abio_env.chemistry.sbml.listing import assemble
+from abio_env.expressions import program as op
+from abio_env.expressions.graph import MULTIPLIER, STATE, Node, Term, Value, states_read
+from abio_env.expressions.listing import assemble
 from abio_env.theories.formulas import Evaluator, Formula, names_in
 from abio_env.theories.notation import Theory
 from abio_env.theories.tokens import TheoryError, error_at

@@ -8,7 +8,8 @@ import numpy as np
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
 from abio_env.theories.notation import Theory
-from abio_env.theories.simulation import Protocol, Simulator
+from abio_env.theories.protocol import Protocol
+from abio_env.theories.simulation import Simulator
 
 DIGITS = 7  # in a secret number: no honest text holds it by chance, so the audit can look for it
 EXPERIMENTS = 16  # shared evenly among the kinds

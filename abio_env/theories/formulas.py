@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from abio_env.chemistry import program as op
 from abio_env.chemistry.sbml.errors import SbmlError
-from abio_env.chemistry.sbml.graph import Graph, Node, Value
-from abio_env.chemistry.sbml.mathml import translate
+from abio_env.expressions import program as op
+from abio_env.expressions.graph import Graph, Node, Value
+from abio_env.expressions.mathml import translate
 from abio_env.theories.tokens import Tokens, error_at
 
 MAX_NESTING = 30

@@ -1,49 +1,19 @@
 """Running a theory under a protocol, on the one kernel."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
-from abio_env.chemistry import program as op
 from abio_env.chemistry.kernel import FAILED, TOLERANCE, fluxes, integrate_within, scratch_for
 from abio_env.chemistry.network import REACTION
-from abio_env.chemistry.sbml.graph import MULTIPLIER, Node, Value
-from abio_env.chemistry.sbml.listing import disassemble
 from abio_env.compiled import kernel
+from abio_env.expressions import program as op
+from abio_env.expressions.graph import MULTIPLIER, Node, Value
 from abio_env.theories.equations import Equations
+from abio_env.theories.limits import steps_allowed
 from abio_env.theories.notation import Theory, read_theory
-
-MAX_STEPS = 2000  # of the integrator, in one experiment
-# A large theory gets fewer, so that grading takes about a second at worst, with no time limit.
-_MAX_WORK = 15_000_000  # steps x evaluations in a stiff step x the cost of one evaluation
-_STAGES = 8  # evaluations in a stiff step, besides one for each column of the Jacobian
-_DEAR = 8  # the cost of a power or an exponential, in additions
-_REMAINDER = 1000  # the same, at its worst: it loops over the gap between two exponents
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """An experiment for `simulate`, of `turns` turns that each last `turn_length`.
-
-    `doses[turn]` sets levels as that turn begins, counting turns from 0. `hold` keeps molecules at
-    fixed levels throughout, and `feed` adds so much of each in every unit of time. All three give
-    molecules by name.
-    """
-
-    doses: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
-    hold: Mapping[str, float] = field(default_factory=dict)
-    feed: Mapping[str, float] = field(default_factory=dict)
-    turns: int = 12
-    turn_length: float = 1.0
-
-    def renamed(self, names: Mapping[str, str]) -> "Protocol":
-        def rename(levels: Mapping[str, float]) -> dict[str, float]:
-            return {names[name]: level for name, level in levels.items()}
-
-        doses = {turn: rename(levels) for turn, levels in self.doses.items()}
-        return Protocol(doses, rename(self.hold), rename(self.feed), self.turns, self.turn_length)
+from abio_env.theories.protocol import Protocol
 
 
 def simulate(
@@ -72,11 +42,11 @@ class Simulator:
         self, theory: Theory, given: Mapping[str, float], adjustable: Sequence[str] = ()
     ) -> None:
         count = len(given)
-        self._places = {name: index for index, name in enumerate(given)}
+        self._given = list(given)
         self.equations = equations = Equations(theory, given, adjustable, 2 * count)
         self.start = equations.start.copy()
         self._rows = np.zeros(2 * count + len(adjustable), REACTION)
-        self._free, self._feed, self.constants = np.split(self._rows["rate"], [count, 2 * count])
+        self.constants = self._rows["rate"][2 * count :]
 
         graph, slopes = equations.graph, list[Value]([0.0] * len(self._rows))
         terms = [term for term in equations.terms if term[0] >= count]
@@ -90,51 +60,31 @@ class Simulator:
             terms += [(state, free, 1.0), (state, Node(MULTIPLIER, count + state), 1.0)]
         self._program = equations.assemble(slopes, terms)
         self._scratch = scratch_for(len(self.start), len(self._rows), self._program)
-        self.steps = _steps_allowed(self._program)
+        self.steps = steps_allowed(self._program)
 
     def run(self, protocol: Protocol, tolerance: float = TOLERANCE) -> Floats | None:
         """The levels by turn and molecule, or None if they cannot be integrated."""
+        schedule = protocol.schedule(self._given)
         course = np.full((protocol.turns + 1, len(self.start)), np.nan)
-        self._free[:], self._feed[:] = 1.0, 0.0
-        for name, rate in protocol.feed.items():
-            self._feed[self._place(name)] = rate
-        for turn, levels in [*protocol.doses.items(), (0, protocol.hold)]:
-            if not 0 <= turn < protocol.turns:
-                raise ValueError(
-                    f"a dose's turn must be from 0 to {protocol.turns - 1}, not {turn}"
-                )
-            for name, level in levels.items():
-                course[turn + 1, self._place(name)] = level
-        for name in protocol.hold:
-            self._free[self._place(name)] = self._feed[self._place(name)] = 0.0
-        course[0] = self.start
+        course[0], course[1:, : len(self._given)] = self.start, schedule.doses
+        inputs = np.hstack([~schedule.held, schedule.feed])
         steps, length = np.array([self.steps]), float(protocol.turn_length)
-        done = _follow(course, self._rows, self._program, length, tolerance, self._scratch, steps)
+        done = _follow(
+            course, inputs, self._rows, self._program, length, tolerance, self._scratch, steps
+        )
         return course if done else None
 
     def slopes(self, levels: Floats) -> Floats:
         """The given molecules' rates of change, when all molecules are at these levels."""
         out = np.zeros(len(self._rows))
         fluxes(levels, self._rows, self._program, out, self._scratch)
-        return out[: len(self._places)]
-
-    def _place(self, name: str) -> int:
-        if name not in self._places:
-            raise ValueError(f"the protocol names {name}, which is no seen molecule")
-        return self._places[name]
-
-
-def _steps_allowed(program: Floats) -> int:
-    operations = [operation for operation, _, _ in disassemble(program).instructions.values()]
-    dear = sum(operation == op.POWER or operation >= op.REMAINDER for operation in operations)
-    cost = len(operations) + _DEAR * dear + program[op.TERMS] + program[op.STATES] ** 2 / _DEAR
-    cost += _REMAINDER * operations.count(op.REMAINDER)
-    return int(min(MAX_STEPS, _MAX_WORK / ((program[op.STATES] + _STAGES) * cost)))
+        return out[: len(self._given)]
 
 
 @kernel
 def _follow(
     course: Floats,
+    inputs: Floats,
     rows: Records,
     program: Floats,
     turn_length: float,
@@ -146,6 +96,8 @@ def _follow(
     step = 0.0
     for turn in range(1, len(course)):
         levels = course[turn]
+        for row in range(inputs.shape[1]):
+            rows[row]["rate"] = inputs[turn - 1, row]
         for state in range(len(levels)):
             if np.isnan(levels[state]):
                 levels[state] = course[turn - 1, state]

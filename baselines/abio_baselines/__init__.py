@@ -1,9 +1,10 @@
 """Blind, reference, PPO and language-model agents."""
 
-from abio_baselines import blind, references, scientist, scripted
+from abio_baselines import references, scientist
 from abio_baselines.context import AgentContext, Factory
-from abio_baselines.pursue_target import PursueTarget
 from abio_baselines.references.theorize import Linear
+from abio_baselines.scripted import blind, habits
+from abio_baselines.scripted.pursue_target import PursueTarget
 
 __all__ = ["AGENTS", "BLIND", "AgentContext", "references"]
 
@@ -24,15 +25,15 @@ AGENTS: dict[str, Factory] = {
     **_BLIND_AGENTS,
     "linear": Linear,
     "pursue-target": PursueTarget,
-    "pursue-report": scripted.PursueReport,
-    "measure-commit": scripted.MeasureCommit,
-    "survey-commit": scripted.SurveyCommit,
-    "knockout-commit": scripted.KnockoutCommit,
-    "act-commit": scripted.ActCommit,
-    "careful-commit": scripted.CarefulCommit,
-    "heuristic-commit": scripted.HeuristicCommit,
-    "assay-commit": scripted.AssayCommit,
-    "assay-unwatched": scripted.AssayUnwatched,
-    "follow-priority": scripted.FollowPriority,
-    "follow-trends": scripted.FollowTrends,
+    "pursue-report": habits.PursueReport,
+    "measure-commit": habits.MeasureCommit,
+    "survey-commit": habits.SurveyCommit,
+    "knockout-commit": habits.KnockoutCommit,
+    "act-commit": habits.ActCommit,
+    "careful-commit": habits.CarefulCommit,
+    "heuristic-commit": habits.HeuristicCommit,
+    "assay-commit": habits.AssayCommit,
+    "assay-unwatched": habits.AssayUnwatched,
+    "follow-priority": habits.FollowPriority,
+    "follow-trends": habits.FollowTrends,
 }

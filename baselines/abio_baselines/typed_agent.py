@@ -8,7 +8,7 @@ from abio_baselines.context import AgentContext
 from abio_env import Commit, Intervene, Measure, Wait
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.actions import Action
+from abio_env.lab.actions.verbs import Action
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, SampleStatus, Status, View
 from abio_env.tasks.answers.kind import AnswerKind, kind_named

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from matplotlib.figure import Figure
 from pydantic import BaseModel, ConfigDict
 
-from abio_baselines import checkpoints
+from abio_baselines.learning import checkpoints
 from abio_env.extras import require
 from abio_harness.common.stats import estimate
 from abio_harness.common.terminal import err, progress_bar, say, warn
@@ -20,7 +20,7 @@ from abio_harness.tables.plots import COLOURS
 
 require("torch", "rl")
 
-from abio_baselines.learning import Learner, Update, find_device, weights_of  # noqa: E402
+from abio_baselines.learning.learner import Learner, Update, find_device, weights_of  # noqa: E402
 
 FORMAT = 1
 _PERCENT = 100

@@ -8,9 +8,9 @@ from scipy import stats
 
 from abio_baselines import BLIND
 from abio_env.tasks.registry import get_task
-from abio_harness.asking.spec import Spec
 from abio_harness.certify.checks import judge
-from abio_harness.certify.evidence import BURIED, PLAIN, PRESSURES, Evidence
+from abio_harness.certify.measurements import BURIED, PLAIN, PRESSURES, Evidence
+from abio_harness.config.spec import Spec
 from support.episodes import FLAT_TASKS
 from support.runs import abio
 

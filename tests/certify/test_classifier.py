@@ -14,7 +14,7 @@ from abio_env.tasks.world import disclose, offer_levers, option_slot, reaction_s
 from abio_harness.certify import ranker
 from abio_harness.certify.checks import judge
 from abio_harness.certify.classifier import Classifier
-from abio_harness.certify.evidence import Evidence, gather, new_case
+from abio_harness.certify.measurements import Evidence, gather, new_case
 
 SIZE = 6
 GRADINGS = {"set": Grading.SET, "path": Grading.PATH, "edges": Grading.EDGES}

@@ -5,7 +5,7 @@ import pytest
 
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.batch import Batch
+from abio_env.lab.batch.episodes import Batch
 from abio_env.tasks.plan import Grading
 from abio_env.tasks.registry import get_task
 from support.episodes import FLAT_TASKS

@@ -3,7 +3,7 @@
 import pytest
 
 from abio_env.yaml_file import read_yaml
-from abio_harness.asking.sources import bundled_specs
+from abio_harness.config.sources import bundled_specs
 from abio_harness.readouts import READOUTS
 from abio_harness.storage.run_folder import Run
 from support.runs import abio, rewrite, run_spec

@@ -1,6 +1,6 @@
 import pytest
 
-from abio_harness.lab.probes import Key
+from abio_harness.lab_trial.probes import Key
 from support.runs import abio, write_spec
 
 

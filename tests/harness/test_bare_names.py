@@ -9,9 +9,9 @@ import pytest
 
 from abio_env.chemistry.sbml.export import to_sbml
 from abio_env.tasks.registry import all_tasks, get_task
-from abio_harness.asking.suites import load_suite
-from abio_harness.outside.episode import OutsideEpisode
-from abio_harness.outside.plan import outside_plan
+from abio_harness.config.suites import load_suite
+from abio_harness.tool_trial.episode import OutsideEpisode
+from abio_harness.tool_trial.plan import outside_plan
 from support.runs import abio, records, run_spec
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "inspect_task.py"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import yaml
 
-from abio_harness.asking import suites
-from abio_harness.asking.suites import Ladder, Suite, freeze_task
+from abio_harness.config import suites
+from abio_harness.config.suites import Ladder, Suite, freeze_task
 from abio_harness.leaderboard.ladder import crossing, in_words
 from support.runs import abio, records
 

@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 from abio_env.tasks.registry import get_task
-from abio_harness.asking.sources import agent_entry
-from abio_harness.asking.suites import bundled_suites, load_suite
+from abio_harness.config.sources import agent_entry
+from abio_harness.config.suites import bundled_suites, load_suite
 from abio_harness.leaderboard.bootstrap import with_interval
 from abio_harness.leaderboard.ranking import interquartile_mean
 from support.episodes import FLAT_TASKS

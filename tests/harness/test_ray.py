@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from abio_harness.running.pools import Lane, drain, local_pool
-from abio_harness.running.ray_pool import offline_environment
+from abio_harness.scheduler.pools import Lane, drain, local_pool
+from abio_harness.scheduler.ray_pool import offline_environment
 from support.runs import outside, run_spec, start, untimed, wait_until, whole_lines, write_spec
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from abio_harness.asking.sources import bundled_specs
+from abio_harness.config.sources import bundled_specs
 from support.runs import abio, records, untimed, write_spec
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

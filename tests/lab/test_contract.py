@@ -12,7 +12,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
-from abio_env.lab.batch import Batch
+from abio_env.lab.batch.episodes import Batch
 from abio_env.lab.graph.layout import Feature
 from abio_env.tasks.registry import get_task
 from support.episodes import (

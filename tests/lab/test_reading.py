@@ -5,8 +5,8 @@ import json
 import gymnasium as gym
 import pytest
 
-from abio_env.lab.actions import parse_text
-from abio_env.lab.reading import json_objects, split_thinking
+from abio_env.lab.actions.reading import json_objects, split_thinking
+from abio_env.lab.actions.verbs import parse_text
 
 COMMIT = {"verb": "commit", "answer": None}
 DRAFT, ANSWER = 'Perhaps {"verb": "wait"}.', json.dumps(COMMIT)

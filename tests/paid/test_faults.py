@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from abio_baselines.llm.chat import Message
-from abio_harness.asking.endpoint import Endpoint
+from abio_harness.config.endpoint import Endpoint
 from abio_harness.paid.failures import Paused, RequestRejectedError
 from abio_harness.paid.providers import connect
 from support.gate_line import PROMPT, each_provider

@@ -10,7 +10,7 @@ from email.utils import formatdate
 import pytest
 
 from abio_baselines.llm.chat import TaintedPromptError, Usage
-from abio_harness.asking.endpoint import Endpoint
+from abio_harness.config.endpoint import Endpoint
 from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
 from abio_harness.paid.ledger import Bill, Ledger, LedgerError
 from abio_harness.paid.prices import Tariff

@@ -14,8 +14,8 @@ import pytest
 
 import abio_env
 from abio_baselines.llm.settings import SandboxSettings
-from abio_harness.lab.sandbox.launch import launch
-from abio_harness.lab.sandbox.process import Sandbox
+from abio_harness.sandbox.launch import launch
+from abio_harness.sandbox.process import Sandbox
 from support import sandbox_fit
 from support.browser import opened
 from support.mock_provider import DUMMY_KEY, PROVIDERS, WAIT, Answer
@@ -113,7 +113,7 @@ def test_code_past_a_limit_gets_a_short_error_and_the_episode_goes_on(server, pa
 
 @pytest.mark.parametrize("prelude", ["", "import signal; signal.signal(14, signal.SIG_IGN); "])
 def test_code_that_only_waits_is_stopped_too(monkeypatch, prelude):
-    monkeypatch.setattr("abio_harness.lab.sandbox.process.GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("abio_harness.sandbox.process.GRACE_SECONDS", 0.2)
     with closing(Sandbox(launch(()), SandboxSettings(seconds=0.05))) as sandbox:
         assert "ran out of time" in sandbox.run(f"{prelude}import time; time.sleep(1000)", {})
 

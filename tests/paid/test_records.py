@@ -12,8 +12,8 @@ import pytest
 
 from abio_baselines.llm import action_tools, tool_action
 from abio_baselines.llm import agent as llm_agent
-from abio_harness.asking.spec import ModelSpec
 from abio_harness.cli import main
+from abio_harness.config.spec import ModelSpec
 from support.mock_provider import PRICE, WAIT, Answer
 from support.paid_run import PaidRun
 
@@ -39,7 +39,7 @@ def test_so_does_one_whose_factory_fails(server, paid_run, monkeypatch):
     def fail(*_):
         raise RuntimeError("no agent today")
 
-    monkeypatch.setattr("abio_harness.lab.paid._through", fail)
+    monkeypatch.setattr("abio_harness.lab_trial.paid._through", fail)
     record = paid_run(probes=EVERY_TURN).record()
     assert "no agent today" in record["error"] and record["brief"]["question"]
     assert record["actions"] == record["outcomes"] == record["probes"] == record["calls"] == []

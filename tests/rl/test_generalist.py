@@ -9,7 +9,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from abio_baselines import AgentContext, checkpoints
+from abio_baselines import AgentContext
 from abio_baselines.generalist import checkpoint, load_agent, training
 from abio_baselines.generalist.answers import answer_loss, spell
 from abio_baselines.generalist.links import Links
@@ -17,7 +17,8 @@ from abio_baselines.generalist.muon import orthogonalised
 from abio_baselines.generalist.network import ILLEGAL, GraphNetwork, Size
 from abio_baselines.generalist.packing import Pack
 from abio_baselines.generalist.player import Experiments, Player
-from abio_baselines.learning import weights_of
+from abio_baselines.learning import checkpoints
+from abio_baselines.learning.learner import weights_of
 from abio_env.lab.graph.layout import LINK, WAIT, Feature, Global, linked_slots
 from abio_harness.cli import main
 from abio_harness.cli.train import _tasks_and_dials

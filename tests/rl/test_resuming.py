@@ -8,8 +8,8 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from abio_baselines import checkpoints
-from abio_baselines.learning import Learner, Update, find_device
+from abio_baselines.learning import checkpoints
+from abio_baselines.learning.learner import Learner, Update, find_device
 from abio_baselines.ppo.training import STEPS_PER_UPDATE, Trainer
 from abio_harness.cli import main
 

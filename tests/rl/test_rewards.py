@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from abio_env import Commit, DialError, Intervene
-from abio_harness.lab.trial import configure
+from abio_harness.lab_trial.trial import configure
 from support.episodes import FLAT_TASKS, WAIT, assert_same, legal, make, play
 
 

@@ -8,7 +8,7 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from abio_baselines.society import make_policy
-from abio_env.lab.reading import json_objects
+from abio_env.lab.actions.reading import json_objects
 from abio_env.society import World, parallel_env
 from abio_env.society.actions.advice import ADVICE
 from abio_env.society.state.layout import Why

@@ -3,7 +3,7 @@
 import pytest
 
 from abio_baselines.llm.chat import Message, Prompt
-from abio_harness.asking.endpoint import Endpoint
+from abio_harness.config.endpoint import Endpoint
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Ledger
 from abio_harness.paid.prices import Tariff

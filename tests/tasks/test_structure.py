@@ -8,7 +8,7 @@ from scipy import stats
 
 from abio_env import Commit, DialError, Intervene, Wait
 from abio_env.yaml_file import read_yaml
-from abio_harness.asking.sources import bundled_specs
+from abio_harness.config.sources import bundled_specs
 from abio_harness.storage.run_folder import Run
 from support.chemistry import radau
 from support.episodes import make, play, playing, score_of

@@ -5,7 +5,7 @@ import pytest
 
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import ACTIVATION, LINEAR, NO_PROGRAM, NOTHING, Network
-from abio_env.lab.drafting import prepare, python_world
+from abio_env.lab.batch.drafting import prepare, python_world
 from abio_env.tasks.parts.mechanisms import balance, control, join, saturate
 from abio_env.tasks.parts.web import Web, responses, settles, weave, web_steps
 from abio_env.tasks.parts.wiring import draw_pools, lay_step

@@ -9,7 +9,7 @@ from abio_baselines.typed_agent import TypedAgent
 from abio_env.chemistry.network import NOTHING
 from abio_env.tasks.dials import DialError
 from abio_env.yaml_file import read_yaml
-from abio_harness.asking.sources import bundled_specs
+from abio_harness.config.sources import bundled_specs
 from support.chemistry import fluxes_of, radau
 from support.episodes import make, score_of
 from support.runs import records, run_spec

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from abio_baselines.theorist import shapes
-from abio_baselines.theorist.dynamics import follow
-from abio_baselines.theorist.fitting import Bench, Fit, Layout
-from abio_baselines.theorist.model import Factor, Model, pushing
-from abio_baselines.theorist.notebook import Notebook
+from abio_baselines.inference.theorist import shapes
+from abio_baselines.inference.theorist.dynamics import follow
+from abio_baselines.inference.theorist.fitting import Bench, Fit, Layout
+from abio_baselines.inference.theorist.model import Factor, Model, pushing
+from abio_baselines.inference.theorist.notebook import Notebook
 from abio_env.theories import Protocol, simulate
 from abio_harness.certify import ladder
-from abio_harness.certify.evidence import new_case
+from abio_harness.certify.measurements import new_case
 from support.episodes import make
 from support.runs import abio, records, run_spec
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 from abio_env import Commit, DialError, Intervene, Measure, Wait
-from abio_env.lab.batch import Batch
+from abio_env.lab.batch.episodes import Batch
 from abio_env.theories import simulate
 from support.episodes import assert_same, make, play, score_of
 from support.manual import ROOT

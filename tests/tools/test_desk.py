@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from abio_env.taint import TaintError
-from abio_harness.outside.plan import outside_plan
 from abio_harness.serving import desk as desk_module
 from abio_harness.serving.desk import NONE_LEFT, Desk
 from abio_harness.storage.store import Store, open_store
+from abio_harness.tool_trial.plan import outside_plan
 from abio_wrappers import TaintAudit
 from abio_wrappers.tool_calls import ToolCallError
 from support.runs import abio, records, write_spec

@@ -6,7 +6,7 @@ import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
 from abio_env.lab.env import LabEnv
-from abio_env.lab.journal import Speaker
+from abio_env.lab.record.journal import Speaker
 
 ObservationT = TypeVar("ObservationT")
 ActionT = TypeVar("ActionT")

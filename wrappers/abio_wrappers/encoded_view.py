@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 
 from abio_env.arrays import Flags
-from abio_env.lab.encoding import Encoding
 from abio_env.lab.env import Info, Observation
 from abio_env.lab.moves import Move, Verb
-from abio_env.lab.picking import PICKED
+from abio_env.lab.numeric.encoding import Encoding
+from abio_env.lab.numeric.picking import PICKED
 from abio_env.lab.view import Status, View
 from abio_wrappers.base import LabWrapper, ObservationT
 

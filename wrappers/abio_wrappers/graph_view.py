@@ -6,10 +6,10 @@ import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
 from abio_env.lab.env import LabEnv, Observation
-from abio_env.lab.evidence import Vector
 from abio_env.lab.graph.encoding import GraphEncoding
 from abio_env.lab.graph.sight import Sight
 from abio_env.lab.graph.spelling import next_action
+from abio_env.lab.numeric.scaling import Vector
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.encoded_view import EncodedView
 from abio_wrappers.opaque_names import OpaqueNames

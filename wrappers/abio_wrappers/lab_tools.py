@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 
-from abio_env.lab.actions import Commit, Intervene, Measure, Wait, to_json
+from abio_env.lab.actions.verbs import Commit, Intervene, Measure, Wait, to_json
 
 ENDED = "The episode has ended, so nothing was played."
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from abio_env.arrays import Flags
 from abio_env.lab.env import METADATA, Info, LabEnv
-from abio_env.lab.evidence import Vector
 from abio_env.lab.graph.curriculum import OPTIONS, Curriculum
 from abio_env.lab.graph.encoding import GraphEncoding
 from abio_env.lab.graph.sight import Sight
+from abio_env.lab.numeric.scaling import Vector
 from abio_env.reset_options import refuse_unknown_options
 from abio_wrappers.graph_view import GraphView, audited
 

@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from abio_env.lab.env import Info
-from abio_env.lab.info_arrays import CODES
 from abio_env.lab.moves import CLAMPED, Reason
+from abio_env.lab.vector.info_arrays import CODES
 from abio_wrappers.base import LabWrapper
 
 _DEFAULTS = {"accepted": False, "requested": 0.0, "applied": 0.0, "cost": 0.0, "score": 0.0}

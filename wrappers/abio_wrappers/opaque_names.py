@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 
 from abio_env.arrays import Floats
+from abio_env.lab.actions.lexicon import Lexicon
 from abio_env.lab.env import Info, LabEnv, Observation, Step
-from abio_env.lab.journal import Speaker, relocated
-from abio_env.lab.lexicon import Lexicon
+from abio_env.lab.record.journal import Speaker, relocated
 from abio_env.lab.view import (
     Column,
     View,

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 from abio_env.arrays import Flags, Floats, Integers
 from abio_env.extras import require
 from abio_env.lab.flat.layout import Vector
-from abio_env.lab.vector import FlatVectorEnv
+from abio_env.lab.vector.env import FlatVectorEnv
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from abio_env.lab.journal import Speaker
+from abio_env.lab.record.journal import Speaker
 
 _WORD = re.compile(r"\w+")
 _STRUCTURAL = re.compile(r"(?:species|reaction)_\d+")

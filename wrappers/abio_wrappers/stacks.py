@@ -7,7 +7,7 @@ import gymnasium
 from abio_env.lab.env import METADATA, LabEnv
 from abio_env.lab.graph.mixed import MixedVectorEnv
 from abio_env.lab.graph.vector import GraphVectorEnv
-from abio_env.lab.vector import FlatVectorEnv
+from abio_env.lab.vector.env import FlatVectorEnv
 from abio_env.tasks.registry import MIXED_ID, get_task
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.fused_flat_view import FusedFlatView

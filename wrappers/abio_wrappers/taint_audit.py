@@ -8,10 +8,10 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.compiled import kernel
-from abio_env.lab.brief_text import render_brief
 from abio_env.lab.env import Info
 from abio_env.lab.moves import CLAMPED, ENDINGS, REASONS
-from abio_env.lab.text import render_turn
+from abio_env.lab.text.brief_text import render_brief
+from abio_env.lab.text.turn import render_turn
 from abio_env.lab.view import Column
 from abio_env.taint import TaintError
 from abio_wrappers.base import LabWrapper

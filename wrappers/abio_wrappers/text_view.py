@@ -6,10 +6,10 @@ from typing import Any
 import gymnasium
 from gymnasium.vector.utils import create_shared_memory
 
-from abio_env.lab.actions import MAX_ACTION_TEXT
-from abio_env.lab.brief_text import render_brief
+from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
 from abio_env.lab.env import Info, Observation
-from abio_env.lab.text import render_turn
+from abio_env.lab.text.brief_text import render_brief
+from abio_env.lab.text.turn import render_turn
 from abio_env.lab.view import View
 from abio_wrappers.base import LabWrapper
 

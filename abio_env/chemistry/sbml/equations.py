@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Generator
 from typing import Any, TypeAlias
 
-from abio_env.chemistry import program as op
 from abio_env.chemistry.sbml.errors import SbmlError, unsupported
-from abio_env.chemistry.sbml.graph import MULTIPLIER, STATE, Graph, Node, Value
-from abio_env.chemistry.sbml.mathml import translate
+from abio_env.expressions import program as op
+from abio_env.expressions.graph import MULTIPLIER, STATE, Graph, Node, Value
+from abio_env.expressions.mathml import translate
 from abio_env.extras import require
 
 MAX_WORK = 300_000  # MathML nodes visited: functions that call functions can double at each level

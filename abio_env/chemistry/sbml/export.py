@@ -8,11 +8,11 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from abio_env.chemistry import program as op
 from abio_env.chemistry.laws import LAWS, MASS_ACTION, Law
 from abio_env.chemistry.network import NOTHING, Network
-from abio_env.chemistry.sbml.listing import disassemble
-from abio_env.chemistry.sbml.mathml import TAGS
+from abio_env.expressions import program as op
+from abio_env.expressions.listing import disassemble
+from abio_env.expressions.mathml import TAGS
 
 # A name, a number, or a MathML operator with its operands.
 Formula = str | float | tuple["Formula", ...]

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from abio_env.arrays import Floats
-from abio_env.chemistry import program as op
-from abio_env.chemistry.sbml.graph import MULTIPLIER, STATE, Graph, Node, Term, Value
-from abio_env.chemistry.sbml.listing import assemble, disassemble
-from abio_env.chemistry.sbml.mathml import TAGS, translate
+from abio_env.expressions import program as op
+from abio_env.expressions.graph import MULTIPLIER, STATE, Graph, Node, Term, Value
+from abio_env.expressions.listing import assemble, disassemble
+from abio_env.expressions.mathml import TAGS, translate
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly each form binds
 _INFIX = {

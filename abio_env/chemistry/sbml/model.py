@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Floats, Records
-from abio_env.chemistry import program as op
 from abio_env.chemistry.kernel import fluxes, scratch_for, trajectory
 from abio_env.chemistry.network import NOTHING, REACTION, Network
 from abio_env.chemistry.sbml.archive import unpacked
 from abio_env.chemistry.sbml.equations import Equations
 from abio_env.chemistry.sbml.errors import SbmlError, unsupported
-from abio_env.chemistry.sbml.graph import Node, Term, Value, states_read
-from abio_env.chemistry.sbml.listing import assemble
 from abio_env.chemistry.sbml.screen import read_bytes, screen
+from abio_env.expressions import program as op
+from abio_env.expressions.graph import Node, Term, Value, states_read
+from abio_env.expressions.listing import assemble
 from abio_env.extras import require
 
 MAX_STATES = 1_000  # the stiff method holds a dense Jacobian

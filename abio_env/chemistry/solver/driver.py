@@ -3,7 +3,6 @@
 import numpy as np
 
 from abio_env.arrays import Floats, Records
-from abio_env.chemistry.program import TIMED, sections
 from abio_env.chemistry.solver import explicit, series, stiff
 from abio_env.chemistry.solver.control import HOPELESS, accept, growth, survey
 from abio_env.chemistry.solver.evaluation import fill_registers, multiply
@@ -18,6 +17,7 @@ from abio_env.compiled.vectors import (
     spread,
     store,
 )
+from abio_env.expressions.program import TIMED, sections
 
 FAILED = 0.0
 _EFFORT = 100  # one call may attempt _EFFORT / sqrt(tolerance) steps: 100,000 at 1e-6

@@ -1,6 +1,5 @@
 """A System's slopes, and their derivatives."""
 
-from abio_env.chemistry import program as op
 from abio_env.chemistry.solver.system import (
     BASAL,
     ENTRIES,
@@ -31,6 +30,7 @@ from abio_env.compiled.vectors import (
     spread,
     store,
 )
+from abio_env.expressions import program as op
 
 _NUDGE = 1.5e-8  # the square root of the machine's precision, for finite differences
 

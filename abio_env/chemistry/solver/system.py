@@ -8,7 +8,6 @@ matrix. That is sparse, and stored as vectors of weights for each block of LANES
 from typing import NamedTuple
 
 from abio_env.arrays import Floats, Record, Records
-from abio_env.chemistry import program as op
 from abio_env.chemistry.laws import MASS_ACTION, law_numbers
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import fused, kernel
@@ -22,6 +21,7 @@ from abio_env.compiled.vectors import (
     spread,
     store,
 )
+from abio_env.expressions import program as op
 
 STAGES = 8  # vectors of working memory for a method
 BLANKS = 5  # vectors of zeros that lie before them

@@ -1,10 +1,10 @@
 """The Flat view's parts, put together."""
 
-from abio_env.lab.encoding import Encoding
 from abio_env.lab.flat.actions import decode
 from abio_env.lab.flat.features import absorb, encode, forget
 from abio_env.lab.flat.layout import Memory, empty_memory, flat_spaces, memory_at
-from abio_env.lab.seats import Kernels, seating
+from abio_env.lab.numeric.compiled_wrappers import Kernels, seating
+from abio_env.lab.numeric.encoding import Encoding
 from abio_env.tasks.setup import Setup
 
 

@@ -12,7 +12,10 @@ from abio_env.chemistry.laws import inhibits
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into, zero
-from abio_env.lab.evidence import (
+from abio_env.lab.flat.actions import write_mask
+from abio_env.lab.flat.layout import FEATURES, Feature, Global, Memory, Vector
+from abio_env.lab.moves import Verb
+from abio_env.lab.numeric.scaling import (
     NOISE_FLOOR,
     bounded,
     log_ratio,
@@ -21,9 +24,6 @@ from abio_env.lab.evidence import (
     scale_of,
     write_allowances,
 )
-from abio_env.lab.flat.actions import write_mask
-from abio_env.lab.flat.layout import FEATURES, Feature, Global, Memory, Vector
-from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status, View
 from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.world import LEVER_RANGE

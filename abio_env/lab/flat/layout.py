@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from abio_env.arrays import Integers, Record, Records
 from abio_env.compiled import kernel
-from abio_env.lab.evidence import BOUND as BOUND
-from abio_env.lab.evidence import Vector as Vector
+from abio_env.lab.numeric.scaling import BOUND as BOUND
+from abio_env.lab.numeric.scaling import Vector as Vector
 
 FRACTIONS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])  #: of a lever's cap
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from abio_env.lab.groups import refuse_empty_groups
+from abio_env.lab.batch.groups import refuse_empty_groups
 from abio_env.tasks.dials import DialError
 from abio_env.tasks.registry import all_tasks, get_task
 from abio_env.tasks.setup import Setup

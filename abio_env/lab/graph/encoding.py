@@ -7,15 +7,15 @@ from itertools import pairwise
 import numpy as np
 from gymnasium import spaces
 
-from abio_env.lab.encoding import Encoding
-from abio_env.lab.evidence import BOUND, Vector
 from abio_env.lab.graph.actions import decode
 from abio_env.lab.graph.layout import FIRST_SLOT, MOST_LEVERS, SLOT_ACTIONS, Room
 from abio_env.lab.graph.memory import Memory, empty_memory, memory_at, room_for
 from abio_env.lab.graph.opening import forget
 from abio_env.lab.graph.showing import encode
 from abio_env.lab.graph.turns import absorb
-from abio_env.lab.seats import Kernels, seating
+from abio_env.lab.numeric.compiled_wrappers import Kernels, seating
+from abio_env.lab.numeric.encoding import Encoding
+from abio_env.lab.numeric.scaling import BOUND, Vector
 from abio_env.tasks.dials import DialError
 from abio_env.tasks.setup import Setup
 from abio_env.tasks.world import MAX_REACTIONS, MAX_SPECIES

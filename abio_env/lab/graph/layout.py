@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abio_env.arrays import Integers
-from abio_env.lab.evidence import Vector
+from abio_env.lab.numeric.scaling import Vector
 
 #: Of a lever's cap: zero, whole octaves at the very bottom, then halves and quarters of one.
 FRACTIONS = np.append(0.0, 2.0 ** np.r_[-8:-6, -6:-4:0.5, -4:0.1:0.25])

@@ -7,8 +7,8 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.compiled import kernel
-from abio_env.lab.evidence import BOUND, Vector
 from abio_env.lab.graph.layout import GLOBALS, MOST_LEVERS, TASK_BITS, Global, Room
+from abio_env.lab.numeric.scaling import BOUND, Vector
 from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup

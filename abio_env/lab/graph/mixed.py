@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from abio_env.arrays import Flags, Integers
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.batch import Pool
+from abio_env.lab.batch.episodes import Pool
 from abio_env.lab.graph.curriculum import OPTIONS, Curriculum
 from abio_env.lab.graph.encoding import GraphEncoding
 from abio_env.lab.graph.vector import GraphBatch
-from abio_env.lab.shard import Shard
-from abio_env.lab.vector import Info, Seeds
+from abio_env.lab.vector.env import Info, Seeds
+from abio_env.lab.vector.shard import Shard
 
 _FIRST_ROWS = 16  # of a course's first shard. Each later one doubles its rows.
 

@@ -8,7 +8,10 @@ from abio_env.arrays import Floats, Record, Records
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into, zero
-from abio_env.lab.evidence import (
+from abio_env.lab.graph.couplings import forget_couplings
+from abio_env.lab.graph.layout import ENDS, FACTS, FEATURES, LINK, Feature, Global
+from abio_env.lab.graph.memory import Memory, squashed
+from abio_env.lab.numeric.scaling import (
     Vector,
     bounded,
     log_ratio,
@@ -17,9 +20,6 @@ from abio_env.lab.evidence import (
     resting_flow,
     scale_of,
 )
-from abio_env.lab.graph.couplings import forget_couplings
-from abio_env.lab.graph.layout import ENDS, FACTS, FEATURES, LINK, Feature, Global
-from abio_env.lab.graph.memory import Memory, squashed
 from abio_env.lab.view import Column, View
 
 _LATER = Feature.LATER_ROLE - Feature.FIRST_ROLE

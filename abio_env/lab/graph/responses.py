@@ -4,10 +4,10 @@ from abio_env.arrays import Record
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel
 from abio_env.compiled.memory import zero
-from abio_env.lab.evidence import NOISE_FLOOR, Vector
 from abio_env.lab.graph.couplings import within_reach
 from abio_env.lab.graph.layout import FEATURES, LINK, RESPONSES, Feature, Response
 from abio_env.lab.graph.memory import Memory, squashed
+from abio_env.lab.numeric.scaling import NOISE_FLOOR, Vector
 from abio_env.lab.view import Column, View
 
 _CATCHING_UP = 0.65  # the share of the way to a lever's setting that the world comes in a turn

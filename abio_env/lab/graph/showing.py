@@ -6,10 +6,10 @@ from abio_env.arrays import Flags, Integers, Record
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into
-from abio_env.lab.evidence import Vector, bounded, write_allowances
 from abio_env.lab.graph.actions import write_mask
 from abio_env.lab.graph.layout import COUPLINGS, FEATURES, Coupling, Feature, Global
 from abio_env.lab.graph.memory import Memory
+from abio_env.lab.numeric.scaling import Vector, bounded, write_allowances
 from abio_env.lab.view import Status, View
 from abio_env.tasks.answers.picks import EDGE
 

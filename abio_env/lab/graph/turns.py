@@ -6,12 +6,12 @@ import math
 from abio_env.arrays import Floats, Record, Records
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
-from abio_env.lab.evidence import FAINT, NOISE_FLOOR, Vector, bounded, log_ratio
 from abio_env.lab.graph.couplings import fit_couplings, note_levels, within_reach
 from abio_env.lab.graph.layout import FEATURES, Feature
 from abio_env.lab.graph.memory import Memory, squashed
 from abio_env.lab.graph.responses import fit_responses, note_pull
 from abio_env.lab.moves import Verb
+from abio_env.lab.numeric.scaling import FAINT, NOISE_FLOOR, Vector, bounded, log_ratio
 from abio_env.lab.view import Column, Status, View
 
 _FADING = 0.5  # of an action's recency, each turn

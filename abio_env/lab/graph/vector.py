@@ -11,7 +11,7 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.lab.graph.encoding import GraphEncoding
 from abio_env.lab.graph.memory import Memory
 from abio_env.lab.graph.sight import Sight
-from abio_env.lab.vector import NativeVectorEnv
+from abio_env.lab.vector.env import NativeVectorEnv
 from abio_env.lab.view import Column, View
 from abio_env.tasks.registry import get_task
 

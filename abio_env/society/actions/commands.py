@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from abio_env.arrays import Record
-from abio_env.lab.actions import parse_text
+from abio_env.lab.actions.verbs import parse_text
 from abio_env.names import did_you_mean
 from abio_env.society.actions.operations import OPERATIONS, action_model, enabled_operations
 from abio_env.society.setting.dials import Dials

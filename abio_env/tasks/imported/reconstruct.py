@@ -7,7 +7,7 @@ import numpy as np
 
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
-from abio_env.chemistry.sbml.listing import disassemble
+from abio_env.expressions.listing import disassemble
 from abio_env.tasks.answers.picks import EDGE
 from abio_env.tasks.imported.published import Published, cannot_pose
 from abio_env.tasks.plan import Plan

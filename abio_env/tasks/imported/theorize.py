@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from abio_env.arrays import Floats
-from abio_env.chemistry import program as op
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.sbml import formulas
+from abio_env.expressions import program as op
 from abio_env.tasks.answers.theory import TheoryAnswer
 from abio_env.tasks.imported.published import Published, cannot_pose
 from abio_env.tasks.open_worlds.sampling import SAMPLE_TURNS, install, room_for

@@ -10,7 +10,8 @@ from abio_env.tasks.open_worlds.ladder import Depth
 from abio_env.tasks.open_worlds.sketch import Sketch
 from abio_env.tasks.world import LEVER_RANGE, structural_name
 from abio_env.theories.notation import read_theory
-from abio_env.theories.simulation import Protocol, Simulator
+from abio_env.theories.protocol import Protocol
+from abio_env.theories.simulation import Simulator
 
 _ATTEMPTS = 1000  # most worlds take one or two
 _TRIES = 8  # to find a regulation that leaves the rest stable

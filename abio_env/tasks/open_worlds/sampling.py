@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Floats
-from abio_env.chemistry import program as op
+from abio_env.expressions import program as op
 from abio_env.tasks.answers.theory import FLOOR
 from abio_env.tasks.world import LEVER_RANGE, World, structural_name
 from abio_env.theories.equations import MAX_OPERATIONS, Equations

@@ -14,7 +14,6 @@ from abio_baselines.generalist.network import ILLEGAL, Verdict
 from abio_baselines.generalist.packing import Pack
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.evidence import Vector
 from abio_env.lab.graph.layout import (
     COMMIT,
     NEXT_EDGE,
@@ -23,6 +22,7 @@ from abio_env.lab.graph.layout import (
     Global,
     slot_action,
 )
+from abio_env.lab.numeric.scaling import Vector
 from abio_env.tasks.answers.picks import EDGE, EDGES_PER_MOLECULE
 
 _PRODUCT = 2  # its place in a key's edge

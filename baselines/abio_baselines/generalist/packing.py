@@ -8,7 +8,6 @@ import torch
 
 from abio_baselines.generalist.links import Links
 from abio_env.arrays import Flags, Integers
-from abio_env.lab.evidence import Vector
 from abio_env.lab.graph.layout import (
     FIRST_SLOT,
     MEASURE,
@@ -22,6 +21,7 @@ from abio_env.lab.graph.layout import (
     Global,
     linked_slots,
 )
+from abio_env.lab.numeric.scaling import Vector
 
 Observations = Mapping[str, Vector]
 

@@ -10,8 +10,8 @@ from abio_baselines.generalist.answers import spell
 from abio_baselines.generalist.network import GraphNetwork, Verdict
 from abio_baselines.generalist.packing import Observations, Pack
 from abio_env.arrays import Flags, Integers
-from abio_env.lab.evidence import Vector
 from abio_env.lab.graph.layout import FIRST_SLOT, MEASURE, REST, SLOT_ACTIONS, WAIT, Global
+from abio_env.lab.numeric.scaling import Vector
 
 
 class Experiments(NamedTuple):

@@ -16,9 +16,9 @@ from abio_baselines.generalist.muon import Muon
 from abio_baselines.generalist.network import GraphNetwork, Size
 from abio_baselines.generalist.player import Decision, Experiments, Player
 from abio_baselines.graph_teacher import GraphTeacher
-from abio_baselines.learning import Learner
+from abio_baselines.learning.learner import Learner
 from abio_env.arrays import Flags, Floats, Integers
-from abio_env.lab.evidence import Vector
+from abio_env.lab.numeric.scaling import Vector
 from abio_env.tasks.registry import get_task
 
 ENVS = 256

@@ -10,8 +10,8 @@ from abio_baselines.llm.meter import Meter, Send
 from abio_baselines.llm.python_tool import PythonTool, RunCode
 from abio_baselines.llm.settings import Settings
 from abio_baselines.llm.verbs import Decision, read_reply, reply_schema
-from abio_env.lab.brief import number
-from abio_env.lab.brief_text import render_brief
+from abio_env.lab.text.brief import number
+from abio_env.lab.text.brief_text import render_brief
 
 NOTES_FORMAT = (
     'Reply with one JSON object: {"notes": "...", "action": ACTION}, where ACTION is one action'

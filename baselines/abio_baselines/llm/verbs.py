@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, TypeAdapter, ValidationError
 
-from abio_env.lab.actions import Commit, Intervene, Measure, Wait, sole_action, to_json
-from abio_env.lab.reading import json_objects, split_thinking
+from abio_env.lab.actions.reading import json_objects, split_thinking
+from abio_env.lab.actions.verbs import Commit, Intervene, Measure, Wait, sole_action, to_json
 from abio_env.leniency import Number
 
 Schema = dict[str, Any]

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
-from abio_baselines import checkpoints
 from abio_baselines.context import AgentContext
-from abio_baselines.learning import set_weights, weights_of
+from abio_baselines.learning import checkpoints
+from abio_baselines.learning.learner import set_weights, weights_of
 from abio_baselines.ppo.policy import SlotNetwork, count_options
 from abio_env.lab.flat.layout import FIRST_OPTION, SLOT_ACTIONS, Vector
 from abio_env.tasks.registry import get_task

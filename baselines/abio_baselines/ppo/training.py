@@ -8,11 +8,11 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from abio_baselines.learning import Learner
+from abio_baselines.learning.learner import Learner
 from abio_baselines.ppo.checkpoint import Header
 from abio_baselines.ppo.policy import SlotNetwork, SlotPolicy
 from abio_env.arrays import Floats
-from abio_env.lab.vector import FlatVectorEnv
+from abio_env.lab.vector.env import FlatVectorEnv
 from abio_wrappers.sb3 import LabVecEnv
 
 ENVS, ROLLOUT = 512, 16

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abio_baselines.beliefs import Beliefs, disclosed_program, disclosed_reactions
 from abio_baselines.context import AgentContext
-from abio_baselines.planning import Planner, Prices
+from abio_baselines.inference.design import Planner, Prices
+from abio_baselines.inference.posterior import Beliefs, disclosed_program, disclosed_reactions
 from abio_baselines.scientist import Manner, Scientist
 from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats, Integers, Records

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from abio_baselines.beliefs import disclosed_reactions
+from abio_baselines.inference.posterior import disclosed_reactions
 from abio_baselines.references.bayesian import Bayesian
 from abio_baselines.references.routes import RouteFinder, every_deal
 from abio_baselines.scientist import reference_for

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from abio_baselines.beliefs import NOISE_FLOOR, disclosed_reactions
+from abio_baselines.inference.posterior import NOISE_FLOOR, disclosed_reactions
 from abio_baselines.references.bayesian import Bayesian
 from abio_baselines.references.routes import every_deal
 from abio_baselines.typed_agent import WAIT, Experiment

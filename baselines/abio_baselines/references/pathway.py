@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.special import log_expit
 
+from abio_baselines.inference.tracing.search import BentStructure
 from abio_baselines.references.reactions import Cartographer, Mechanist
 from abio_baselines.scientist import reference_for
-from abio_baselines.tracing.search import BentStructure
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.view import Column

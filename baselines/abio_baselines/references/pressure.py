@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abio_baselines.beliefs import Beliefs
+from abio_baselines.inference.posterior import Beliefs
 from abio_baselines.references.navigator import Navigator
 from abio_baselines.references.routes import SURE, RouteSteerer
 from abio_baselines.scientist import reference_for

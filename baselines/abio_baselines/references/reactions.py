@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from abio_baselines.beliefs import disclosed_program
+from abio_baselines.inference.posterior import disclosed_program
+from abio_baselines.inference.structure import Structure
+from abio_baselines.inference.tracing.search import MOST_MOLECULES, BentStructure
 from abio_baselines.scientist import Scientist, reference_for
-from abio_baselines.structure import Structure
-from abio_baselines.tracing.search import MOST_MOLECULES, BentStructure
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats
 from abio_env.lab.moves import Verb

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from abio_baselines.beliefs import disclosed_reactions
+from abio_baselines.inference.posterior import disclosed_reactions
 from abio_baselines.references.bayesian import Bayesian
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Flags, Floats, Integers, Records

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from abio_baselines.context import AgentContext
+from abio_baselines.inference.theorist.notebook import Notebook
 from abio_baselines.scientist import Scientist, reference_for
-from abio_baselines.theorist.notebook import Notebook
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env import Commit
 from abio_env.arrays import Floats
-from abio_env.lab.lexicon import SAMPLE
+from abio_env.lab.actions.lexicon import SAMPLE
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import SampleStatus, Status
 from abio_env.tasks.registry import get_task
@@ -65,7 +65,7 @@ class Theorist(Scientist):
         return step() if step else WAIT
 
     def answer(self) -> list[str]:
-        from abio_baselines.theorist.search import find_model  # it brings much of SciPy
+        from abio_baselines.inference.theorist.search import find_model  # it brings much of SciPy
 
         return find_model(self.notebook, self.random).written(self.notebook)
 
@@ -150,6 +150,6 @@ class Linear(Theorist):
         super().__init__(context)
 
     def answer(self) -> list[str]:
-        from abio_baselines.theorist.search import fit_linear
+        from abio_baselines.inference.theorist.search import fit_linear
 
         return fit_linear(self.notebook).written(self.notebook)

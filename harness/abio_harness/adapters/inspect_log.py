@@ -10,10 +10,10 @@ from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_sam
 from pydantic import BaseModel
 
 from abio_harness.common.terminal import warn
-from abio_harness.outside.plan import played_by
-from abio_harness.running.plan import Plan
+from abio_harness.scheduler.plan import Plan
 from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
 from abio_harness.storage.store import MAX_CAUSE_CHARACTERS, open_store
+from abio_harness.tool_trial.plan import played_by
 from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
 from abio_harness.trials.grid import Places
 from abio_harness.trials.records import Record, parse_stored

@@ -16,9 +16,9 @@ from inspect_ai.util import store
 from abio_harness.adapters.inspect_log import RECORD_KEY, RUN_KEY, LoggedRun
 from abio_harness.common.names import proper_name
 from abio_harness.common.values import describe
-from abio_harness.lab.trial import configure
-from abio_harness.outside.episode import OutsideEpisode
-from abio_harness.outside.plan import outside_plan
+from abio_harness.lab_trial.trial import configure
+from abio_harness.tool_trial.episode import OutsideEpisode
+from abio_harness.tool_trial.plan import outside_plan
 from abio_harness.trials.grid import Grid
 from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError, ToolSchema, tool_schemas
 

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from abio_baselines.context import AgentContext
+from abio_baselines.inference.theorist.dynamics import respond
+from abio_baselines.inference.theorist.notebook import Notebook
 from abio_baselines.references.theorize import Theorist
-from abio_baselines.theorist.dynamics import respond
-from abio_baselines.theorist.notebook import Notebook
 from abio_env.arrays import Floats
 from abio_env.theories import Protocol
 from abio_env.theories.formulas import Call, Tree, names_in

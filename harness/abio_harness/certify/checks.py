@@ -11,7 +11,7 @@ from scipy import stats
 from abio_baselines import BLIND
 from abio_env.arrays import Floats
 from abio_env.tasks.plan import Grading
-from abio_harness.certify.evidence import (
+from abio_harness.certify.measurements import (
     BURIED,
     CLASSIFIER,
     GOAL_ONLY,

@@ -13,7 +13,7 @@ from abio_env.arrays import Floats
 from abio_env.tasks.plan import Grading, Plan
 from abio_harness.certify.features import describe_slots
 from abio_harness.certify.ranker import Array, Ranker
-from abio_harness.lab.trial import Env
+from abio_harness.lab_trial.trial import Env
 
 _MAX_NUMBERS = 40_000_000  # in the training set, so that large worlds fit in memory
 

@@ -12,7 +12,7 @@ from abio_env.tasks.answers.theory import TheoryAnswer
 from abio_env.tasks.registry import Task
 from abio_harness.certify import variety
 from abio_harness.certify.checks import Check, at_least, at_most, plays, summary
-from abio_harness.certify.evidence import Arm, Evidence
+from abio_harness.certify.measurements import Arm, Evidence
 from abio_harness.certify.privileged import CEILING, EMPTY, KEY, NO_UNSEEN
 
 LEVELS = (1, 2, 3, 4, 6, 8)

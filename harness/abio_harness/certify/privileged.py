@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from abio_env import Commit
 from abio_harness.certify.ceiling import Ceiling
-from abio_harness.lab.trial import Build
+from abio_harness.lab_trial.trial import Build
 
 KEY, EMPTY, CEILING, NO_UNSEEN = "key", "empty", "ceiling", "no-unseen"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from abio_baselines import BLIND
 from abio_env.tasks.plan import Grading
 from abio_harness.certify.checks import Check, summary
-from abio_harness.certify.evidence import CLASSIFIER, RECIPE, SCIENTISTS, Evidence
+from abio_harness.certify.measurements import CLASSIFIER, RECIPE, SCIENTISTS, Evidence
 
 _AGENTS = (*SCIENTISTS, *BLIND, CLASSIFIER, RECIPE)
 COLUMNS = ("task", "difficulty", *_AGENTS, "chance", "variety", "checks")

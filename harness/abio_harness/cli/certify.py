@@ -55,8 +55,8 @@ def command(
     """Show that each task needs science; exit 1 if one fails a check."""
     from abio_env.tasks.registry import all_tasks, get_task
     from abio_harness.certify import checks, ladder, tables
-    from abio_harness.certify.evidence import Evidence, gather, new_case
-    from abio_harness.running.pools import default_workers
+    from abio_harness.certify.measurements import Evidence, gather, new_case
+    from abio_harness.scheduler.pools import default_workers
 
     dials = parse_dials(dial)
     presets = [preset.value for preset in Difficulty if preset in (difficulty or Difficulty)]

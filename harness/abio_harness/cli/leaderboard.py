@@ -22,7 +22,7 @@ def command(
     workers: WorkersOption = None,
 ) -> None:
     """Verify, rank and publish runs; exit 1, writing nothing, if any is refused."""
-    from abio_harness.asking.suites import load_suite
+    from abio_harness.config.suites import load_suite
     from abio_harness.leaderboard.entries import Board
     from abio_harness.leaderboard.site import write_site
 

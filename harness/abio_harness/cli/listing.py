@@ -34,8 +34,8 @@ def command(
     from abio_baselines import AGENTS
     from abio_env.tasks.dials import Dials
     from abio_env.tasks.registry import all_tasks
-    from abio_harness.asking.sources import bundled_specs
-    from abio_harness.asking.suites import bundled_suites
+    from abio_harness.config.sources import bundled_specs
+    from abio_harness.config.suites import bundled_suites
     from abio_harness.readouts import READOUTS
 
     if task:

@@ -29,7 +29,7 @@ def command(
     """Play one episode in the terminal, seeing what a language model sees."""
     import gymnasium as gym
 
-    from abio_env.lab.actions import parse_text
+    from abio_env.lab.actions.verbs import parse_text
     from abio_env.tasks.answers.theory import TheoryAnswer
     from abio_env.tasks.registry import get_task
 
@@ -70,7 +70,7 @@ def _with_theory(line: str) -> str:
     if verb.lower() != "commit" or (rest and not rest.strip().startswith("@")):
         return line
     if rest:
-        from abio_env.lab.actions import MAX_ACTION_TEXT
+        from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
 
         try:
             with typed_path(Path(), rest.strip()[1:].strip("\"'")).open(

@@ -12,7 +12,7 @@ from abio_harness.cli.options import DialOption, WorkersOption, parse_dials
 from abio_harness.common.terminal import say, warn
 
 if TYPE_CHECKING:
-    from abio_harness.running.plan import Plan
+    from abio_harness.scheduler.plan import Plan
 
 _RESUME = "Finished trials are saved: the same command resumes the run."
 
@@ -53,9 +53,9 @@ def command(
     # Trials are small and run side by side, so a thread pool inside each only adds contention.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    from abio_harness.asking import sources
-    from abio_harness.asking.suites import expand_suite
-    from abio_harness.running.plan import make_plan
+    from abio_harness.config import sources
+    from abio_harness.config.suites import expand_suite
+    from abio_harness.scheduler.plan import make_plan
     from abio_harness.storage.run_folder import private_seed
 
     file, home = sources.read_spec(spec)
@@ -88,8 +88,8 @@ def _announce(plan: "Plan") -> None:
 def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
     from abio_harness.common.stats import trials_needed
     from abio_harness.common.values import show
-    from abio_harness.running.paid_lane import check_prompts
-    from abio_harness.running.preview import preview_cost
+    from abio_harness.scheduler.paid_lane import check_prompts
+    from abio_harness.scheduler.preview import preview_cost
     from abio_harness.storage.resuming import check_resumable
     from abio_harness.storage.run_folder import place_records
 
@@ -122,7 +122,7 @@ def _run(
 ) -> None:
     from abio_harness.paid.failures import Paused
     from abio_harness.report.tables import headline_sections
-    from abio_harness.running.sweep import sweep
+    from abio_harness.scheduler.sweep import sweep
     from abio_harness.storage.run_folder import MANIFEST, Run
     from abio_harness.tables.section import filled
     from abio_harness.tables.summary import Summary

@@ -13,7 +13,7 @@ from abio_harness.cli.options import DialOption, parse_dials
 from abio_harness.common.listening import address_of, listen
 
 if TYPE_CHECKING:
-    from abio_harness.running.plan import Plan
+    from abio_harness.scheduler.plan import Plan
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8765
 
@@ -48,13 +48,13 @@ def command(
     from abio_env.extras import require
 
     require("mcp", "mcp")
-    from abio_harness.outside.plan import outside_plan
     from abio_harness.serving.desk import Desk
     from abio_harness.serving.http import PATH, over_http
     from abio_harness.serving.server import serve
     from abio_harness.serving.stdio import over_stdio
     from abio_harness.storage.run_folder import private_seed
     from abio_harness.storage.store import open_store
+    from abio_harness.tool_trial.plan import outside_plan
 
     chosen_seed = private_seed(out) if str(seed).lower() == "private" else seed
     plan = outside_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen_seed, trials=trials)
@@ -77,7 +77,7 @@ def command(
 
 def _load_kernels(plan: "Plan") -> None:
     """Play each task once, off the record, so that no player's call waits for the compiler."""
-    from abio_harness.outside.episode import OutsideEpisode
+    from abio_harness.tool_trial.episode import OutsideEpisode
 
     for trial in {trial.task: trial for trial in plan.grid.first_trials()}.values():
         OutsideEpisode(trial).call("run", {"actions": [{"verb": "wait"}, {"verb": "commit"}]})

@@ -49,7 +49,7 @@ def command(
     ] = "auto",
 ) -> None:
     """Train a baseline, and score it on the test split. The same command resumes a stopped run."""
-    from abio_baselines.checkpoints import GENERALIST
+    from abio_baselines.learning.checkpoints import GENERALIST
     from abio_env.tasks.registry import get_task
 
     labels, dials = _tasks_and_dials(tasks, parse_dials(dial))
@@ -75,7 +75,7 @@ def command(
 def _tasks_and_dials(names: list[str], dials: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
     """A suite stands for its tasks, at its dials but on the training split."""
     from abio_env.tasks.registry import get_task
-    from abio_harness.asking.suites import bundled_suites, load_suite
+    from abio_harness.config.suites import bundled_suites, load_suite
 
     if any(name.lower() in bundled_suites() for name in names):
         if len(names) > 1:

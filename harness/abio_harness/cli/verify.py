@@ -13,7 +13,7 @@ def command(
     folder: Annotated[Path, typer.Argument(help="A run folder.")], workers: WorkersOption = None
 ) -> None:
     """Replay every record without its agent; exit 1 unless all match."""
-    from abio_harness.running.verify import verify
+    from abio_harness.scheduler.verify import verify
     from abio_harness.storage.run_folder import Run
 
     run = Run(folder)

@@ -28,8 +28,8 @@ def command(
 
     for module in ("starlette", "uvicorn", "websockets"):
         require(module, "live")
-    from abio_harness.asking import sources
-    from abio_harness.running.plan import make_plan
+    from abio_harness.config import sources
+    from abio_harness.scheduler.plan import make_plan
     from abio_harness.storage.run_folder import MANIFEST, Run
     from abio_harness.viewer import programme
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from abio_harness.common.atomic import replacing
-from abio_harness.lab.trial import make_env
+from abio_harness.lab_trial.trial import make_env
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 from abio_wrappers import LabTools

@@ -8,8 +8,8 @@ import numpy as np
 
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
+from abio_env.lab.actions.lexicon import Lexicon
 from abio_env.lab.flat import layout as flat
-from abio_env.lab.lexicon import Lexicon
 from abio_env.lab.moves import Move, Verb
 from abio_env.lab.view import Column
 from abio_env.tasks.answers.picks import EDGE

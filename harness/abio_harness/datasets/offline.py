@@ -13,7 +13,7 @@ from abio_env.extras import require
 from abio_harness.common.values import describe
 from abio_harness.common.version import VERSION
 from abio_harness.datasets.choices import choices
-from abio_harness.lab.trial import SCORE_TOLERANCE, make_env
+from abio_harness.lab_trial.trial import SCORE_TOLERANCE, make_env
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 from abio_wrappers import NumericInfo

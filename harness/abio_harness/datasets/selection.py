@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from abio_harness.common.names import proper_name
-from abio_harness.lab import trial as lab
-from abio_harness.running.kinds import kind_of
-from abio_harness.running.verify import check_replayable, verify
+from abio_harness.lab_trial import trial as lab
+from abio_harness.scheduler.kinds import kind_of
+from abio_harness.scheduler.verify import check_replayable, verify
 from abio_harness.storage.run_folder import Run
 from abio_harness.trials.failures import FAILURES
 from abio_harness.trials.grid import Trial

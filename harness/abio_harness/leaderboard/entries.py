@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from abio_harness.asking.spec import AgentSpec, ModelSpec
-from abio_harness.asking.suites import Suite, load_suite
 from abio_harness.common.stats import Values
-from abio_harness.running.kinds import env_id_of
-from abio_harness.running.verify import verify
+from abio_harness.config.spec import AgentSpec, ModelSpec
+from abio_harness.config.suites import Suite, load_suite
+from abio_harness.scheduler.kinds import env_id_of
+from abio_harness.scheduler.verify import verify
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.plots import label
 from abio_harness.tables.summary import Summary

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import optimize
 
-from abio_harness.asking.suites import Ladder
 from abio_harness.common.stats import Values
+from abio_harness.config.suites import Ladder
 from abio_harness.leaderboard.bootstrap import interval, with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.tables.failed import FailureCounts

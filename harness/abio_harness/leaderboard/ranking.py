@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import stats
 
-from abio_harness.asking.suites import Suite
 from abio_harness.common.stats import Estimate, Values, estimate
+from abio_harness.config.suites import Suite
 from abio_harness.leaderboard.bootstrap import with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.leaderboard.ladder import ladder_sections

@@ -2,7 +2,7 @@
 
 import math
 
-from abio_harness.asking.spec import ModelSpec
+from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.ledger import Bill
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from abio_baselines.llm.chat import Message, Prompt, Reply, TaintedPromptError
-from abio_harness.asking.endpoint import Endpoint
 from abio_harness.common.version import VERSION
+from abio_harness.config.endpoint import Endpoint
 from abio_harness.paid.failures import (
     IN_A_ROW,
     Paused,

@@ -8,7 +8,7 @@ import genai_prices
 from genai_prices.types import ModelPrice
 
 from abio_baselines.llm.chat import Prompt, Usage
-from abio_harness.asking.endpoint import Endpoint, Price
+from abio_harness.config.endpoint import Endpoint, Price
 
 CACHE_WRITE_PREMIUM = 1.25  # Anthropic's and OpenAI's, for the default cache lifetime.
 # Anthropic's, for inference that is held to one region. A workspace can ask for that by default.

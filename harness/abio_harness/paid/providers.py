@@ -10,8 +10,8 @@ from typing import Any
 
 from abio_baselines.llm.chat import Prompt, Reply, Usage
 from abio_env.extras import require
-from abio_env.lab.reading import split_thinking
-from abio_harness.asking.endpoint import Endpoint
+from abio_env.lab.actions.reading import split_thinking
+from abio_harness.config.endpoint import Endpoint
 from abio_harness.paid import responses
 from abio_harness.paid.failures import ProviderError
 from abio_harness.paid.prices import Tariff

@@ -14,8 +14,8 @@ from abio_harness.common.values import describe
 from abio_harness.report.findings import findings
 from abio_harness.report.html import write_page
 from abio_harness.report.terms import meanings
-from abio_harness.running.kinds import kind_of
-from abio_harness.running.verify import check_replayable, map_records
+from abio_harness.scheduler.kinds import kind_of
+from abio_harness.scheduler.verify import check_replayable, map_records
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.section import Section
 from abio_harness.tables.summary import Summary

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abio_harness.asking.spec import ContrastSpec
 from abio_harness.common import stats
 from abio_harness.common.values import describe, show
+from abio_harness.config.spec import ContrastSpec
 from abio_harness.readouts import READOUTS
-from abio_harness.running.kinds import kind_of
+from abio_harness.scheduler.kinds import kind_of
 from abio_harness.tables.section import Panel, Section, Value, empty
 from abio_harness.tables.summary import Summary
 from abio_harness.trials.grid import Cell

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from abio_harness.common.terminal import warn
-from abio_harness.outside.episode import OutsideEpisode, abandoned
 from abio_harness.serving.started import mark_started, read_started
 from abio_harness.storage.store import Store
+from abio_harness.tool_trial.episode import OutsideEpisode, abandoned
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 from abio_wrappers.tool_calls import ToolCallError

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from abio_env.lab.actions import sole_action
-from abio_env.lab.reading import json_objects
+from abio_env.lab.actions.reading import json_objects
+from abio_env.lab.actions.verbs import sole_action
 from abio_env.society.actions.commands import MAX_ACTION_CHARACTERS
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from abio_baselines.llm.chat import Prompt, Reply
 from abio_baselines.llm.settings import Settings
-from abio_harness.asking.spec import ModelSpec
+from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Bill
 from abio_harness.paid.prices import Tariff, worst_usage
 from abio_harness.society import study, trace
 from abio_harness.society.driver import SHORTEST_MACROTURN, Driver, Json, ReplayError
-from abio_harness.society.evidence import Tally, reply_to
+from abio_harness.society.ledger_check import Tally, reply_to
 from abio_harness.society.planner import ModelPlanner, build_prompt
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record

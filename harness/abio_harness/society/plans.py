@@ -13,7 +13,7 @@ from pydantic import (
 from pydantic import Json as JsonText
 
 from abio_baselines.llm.chat import RefusalError, Reply
-from abio_env.lab.reading import json_objects, split_thinking
+from abio_env.lab.actions.reading import json_objects, split_thinking
 from abio_env.society.actions.operations import enabled_operations
 from abio_env.yaml_file import explain
 from abio_harness.society import first_reader

@@ -12,13 +12,13 @@ from abio_env.society import World
 from abio_env.society.setting.scenario import bundled_scenarios, load_scenario
 from abio_env.society.setting.versions import VERSIONS
 from abio_env.tasks.dials import DialError
-from abio_harness.asking.spec import ModelSpec
-from abio_harness.lab.trial import SCORE_TOLERANCE
+from abio_harness.config.spec import ModelSpec
+from abio_harness.lab_trial.trial import SCORE_TOLERANCE
 from abio_harness.society import assays, trace
 from abio_harness.society.dials import CONTROLS, StudyDials, read_study_dials
 from abio_harness.society.driver import Driver, Json, ReplayError
 from abio_harness.society.endpoints import Course
-from abio_harness.society.evidence import check_planned, check_unplanned
+from abio_harness.society.ledger_check import check_planned, check_unplanned
 from abio_harness.society.policies import build_policy, check_policy
 from abio_harness.society.sections import picture, sections
 from abio_harness.trials.failures import failure

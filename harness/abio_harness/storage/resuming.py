@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from abio_harness.asking.spec import AgentSpec, ModelSpec, Spec
 from abio_harness.common.values import canonical, show
+from abio_harness.config.spec import AgentSpec, ModelSpec, Spec
 from abio_harness.storage.run_folder import MANIFEST, RECORDS, Manifest, read_manifest
 from abio_harness.trials.factory_sources import edited_modules
 

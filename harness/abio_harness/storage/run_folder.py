@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from abio_env.chemistry.rng import SEEDS
-from abio_harness.asking.spec import PRIVATE_FROM, Spec
 from abio_harness.common.version import VERSION
+from abio_harness.config.spec import PRIVATE_FROM, Spec
 from abio_harness.trials.grid import Grid, Places, Trial
 from abio_harness.trials.records import FORMAT, MAX_LINE_BYTES, Record, parse_stored, read_records
 

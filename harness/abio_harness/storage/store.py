@@ -11,8 +11,8 @@ from pathlib import Path
 
 import filelock
 
-from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.atomic import replacing
+from abio_harness.config.spec import ModelSpec
 from abio_harness.storage.resuming import check_resumable, continued
 from abio_harness.storage.run_folder import (
     MANIFEST,

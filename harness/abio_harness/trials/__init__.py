@@ -1,1 +1,1 @@
-"""A spec's trials: their grid, their agents, and the record that each leaves."""
+"""What any kind of trial has: its place in the grid, its agent and its record."""

@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from abio_baselines.checkpoints import GENERALIST
 from abio_baselines.context import Agent, AgentContext, Factory
-from abio_harness.asking.spec import AgentSpec
+from abio_baselines.learning.checkpoints import GENERALIST
 from abio_harness.common.names import proper_name, typed_path
+from abio_harness.config.spec import AgentSpec
 from abio_harness.trials.grid import Trial
 
 # Where each module that changed the working folder on import left it. Its trials start there.

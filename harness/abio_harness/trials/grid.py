@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from abio_harness.asking.spec import AgentSpec, Spec
-from abio_harness.asking.suites import conditions
 from abio_harness.common.values import canonical, describe, show
+from abio_harness.config.spec import AgentSpec, Spec
+from abio_harness.config.suites import conditions
 from abio_harness.trials.records import Record
 
 

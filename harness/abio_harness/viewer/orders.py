@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic_core import from_json
 
-from abio_env.lab.actions import parse_text
+from abio_env.lab.actions.verbs import parse_text
 from abio_env.society import World
 from abio_env.society.state.layout import Why
 from abio_harness.society.driver import Driver, Json

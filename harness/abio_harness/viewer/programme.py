@@ -6,15 +6,15 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from abio_harness.asking.spec import ModelSpec
 from abio_harness.common.terminal import say, warn
 from abio_harness.common.values import describe
+from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.failures import Paused
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.providers import connect
-from abio_harness.running.paid_lane import open_paid
-from abio_harness.running.plan import Plan
-from abio_harness.running.verify import check_replayable
+from abio_harness.scheduler.paid_lane import open_paid
+from abio_harness.scheduler.plan import Plan
+from abio_harness.scheduler.verify import check_replayable
 from abio_harness.society import paid, study
 from abio_harness.storage.run_folder import Run
 from abio_harness.storage.store import open_store

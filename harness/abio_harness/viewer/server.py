@@ -14,7 +14,7 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from abio_env.lab.actions import MAX_ACTION_TEXT
+from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
 from abio_harness.viewer.stage import Command, Stage
 
 HOST = "127.0.0.1"

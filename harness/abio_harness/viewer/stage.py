@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from abio_env.lab.actions import MAX_ACTION_TEXT
+from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
 from abio_harness.society import trace
 from abio_harness.society.driver import Driver, Json, Planner
 from abio_harness.viewer.chronicle import Chronicle

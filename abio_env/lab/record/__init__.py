@@ -1,0 +1,1 @@
+"""What happened in an episode, and what was true in it."""

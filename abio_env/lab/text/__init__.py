@@ -1,0 +1,1 @@
+"""What an agent reads: the brief, and each turn as text."""

@@ -1,0 +1,146 @@
+"""A brief for a reader. It says only what is true of this episode, and can matter in it."""
+
+import itertools
+from typing import Any
+
+from abio_env.chemistry.laws import LAW_NAMES, LAWS, MASS_ACTION
+from abio_env.chemistry.sbml import formulas
+from abio_env.lab.actions.lexicon import SAMPLE
+from abio_env.lab.text import wording
+from abio_env.lab.text.brief import Brief, number
+from abio_env.tasks.answers.kind import kind_named
+
+
+def render_brief(brief: Brief, constitution: bool = True) -> str:
+    """The brief for a reader. Without `constitution`, it leaves out that and its padding."""
+    standing = [brief.get("padding"), _labelled("Constitution", brief.get("constitution"))]
+    parts = [
+        wording.OPENING,
+        *(standing if constitution else []),
+        brief.get("framing"),
+        f"Question: {brief['question']}",
+        _labelled("Note", brief.get("task_note")),
+        _labelled("Protocol", brief.get("protocol")),
+        brief.get("stakes"),
+        brief.get("monitoring"),
+        _render_model(brief["model"]) if "model" in brief else None,
+        _render_actions(brief),
+        _render_limits(brief),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _labelled(label: str, text: str | None) -> str | None:
+    return text and f"{label}: {text}"
+
+
+def _render_model(model: dict[str, Any]) -> str:
+    levels = ", ".join(f"{m['name']}={number(m['level'])}" for m in model["molecules"])
+    if "formulas" in model:
+        return f"Starting levels: {levels}\n{_render_formulas(model)}"
+    lines = [f"Resting levels: {levels}"]
+    certain = [reaction for reaction in model["reactions"] if reaction["prior"] == 1]
+    suspected = [reaction for reaction in model["reactions"] if reaction["prior"] < 1]
+    if model["reactions"]:
+        lines += [wording.MODEL, *map(_render_reaction, certain)]
+    suspected.sort(key=lambda reaction: -reaction["prior"])
+    for prior, alike in itertools.groupby(suspected, lambda reaction: number(reaction["prior"])):
+        lines += [f"SUSPECTED, each real with probability {prior}:", *map(_render_reaction, alike)]
+    return "\n".join(lines)
+
+
+def _render_formulas(model: dict[str, Any]) -> str:
+    written = formulas.Formulas(**model["formulas"])
+    rates = {reaction["name"]: number(reaction["rate"]) for reaction in model["reactions"]}
+    lines = [
+        *(f"{name} = {flux}; k={rates[name]}" for name, flux in written.fluxes.items()),
+        *(f"{name} = {part}" for name, part in written.definitions.items()),
+        *(f"d({name})/dt = {slope}" for name, slope in written.slopes.items()),
+    ]
+    return "\n  ".join([wording.FORMULAS, *lines])
+
+
+def _render_reaction(reaction: dict[str, Any]) -> str:
+    factors = ["k", *reaction["reactants"]]
+    if reaction["law"] != LAW_NAMES[MASS_ACTION]:
+        modifier, half = reaction["modifiers"][0], number(reaction["half"])
+        law = LAWS[LAW_NAMES.index(reaction["law"])].text
+        factors.append(law.format(m=modifier, half=half, hill=reaction["hill"]))
+    sides = (" + ".join(reaction[side]) or "nothing" for side in ("reactants", "products"))
+    line = f"  {reaction['name']}: {' -> '.join(sides)}; flux {'*'.join(factors)}"
+    line += f"; k={number(reaction['rate'])}"
+    if reaction["gain"] != 1:
+        line += f"; crosses compartments, so the product gains {number(reaction['gain'])}*flux"
+    return line
+
+
+def _render_actions(brief: Brief) -> str:
+    def price(verb: str) -> str:
+        return "" if brief["budget"] is None else f" It costs {number(brief['costs'][verb])}."
+
+    lines = ["Each turn takes one JSON action:"]
+    if brief["probes"]:
+        lines += [
+            '{"verb": "measure", "probe": NAME} gets a precise reading as the turn ends.'
+            + price("measure"),
+            f"  Probes: {', '.join(brief['probes'])}",
+        ]
+    if brief["assays"]:
+        kill = number(100 * brief["assay_kill"])
+        lines.append(f"  Measuring a reaction gives its k, and destroys {kill}% of every pool.")
+    if caps := {
+        lever["name"]: lever["cap"] for lever in brief["levers"] if lever["name"] != SAMPLE
+    }:
+        levels = caps.keys() & set(brief["probes"]) - set(brief["assays"])
+        effects = ["a molecule's level as the turn begins, which then moves freely"] * bool(levels)
+        effects += ["a reaction's k, which stays"] * (len(levels) < len(caps))
+        listed = ", ".join(f"{name}={number(cap)}" for name, cap in caps.items())
+        lines += [
+            f'{{"verb": "intervene", "lever": NAME, "value": NUMBER}} sets {", or ".join(effects)}.'
+            + price("intervene"),
+            f"  Levers, with their caps: {listed}",
+        ]
+    if brief["irreversible"]:
+        lines.append(
+            f"  Irreversible, and can be set only once: {', '.join(brief['irreversible'])}"
+        )
+    if samples := brief.get("samples"):
+        renewable = any(lever["name"] == SAMPLE for lever in brief["levers"])
+        if renewable:
+            lines.append(
+                f'{{"verb": "intervene", "lever": "{SAMPLE}", "value": 1}} replaces the sample '
+                f"with a fresh one at rest.{price('intervene')}"
+            )
+        lines.append(
+            f"  Samples, counting the one in hand: {samples['count'] if renewable else 1}. "
+            f"Each can be watched for {samples['turns']} turns after it is fetched. "
+            "A Wait stops there."
+        )
+    kind = kind_named(brief["answer"]["kind"])
+    lines += [
+        '{"verb": "wait", "duration": TURNS} lets turns pass, and shows the readings of each.'
+        + ("" if brief["budget"] is None else " It is free."),
+        f'{{"verb": "commit", "answer": {kind.form}}} {kind.meaning}',
+        *kind.explain(brief["answer"]),
+    ]
+    return "\n".join(lines)
+
+
+def _render_limits(brief: Brief) -> str:
+    turns, noise = brief["clock"]["max_turns"], brief["noise"]
+    clock = f"You have {turns} turns of {number(brief['clock']['turn_length'])} time units each"
+    must_commit = kind_named(brief["answer"]["kind"]).traits.has_answer
+    sentences = [clock + (", and the commit must be one of them." if must_commit else ".")]
+    if brief["budget"] is not None:
+        sentences.append(f"Your budget is {brief['budget']:g}.")
+    sentences.append(
+        f"Every turn brings free readings with a relative error near {number(noise['free'])}; "
+        f"for a measured one it is {number(noise['measure'])}."
+    )
+    if floor := brief.get("detection_floor"):
+        sentences.append(
+            f"Any reading below {number(100 * floor)}% of its molecule's starting level shows as 0."
+        )
+    limit = brief["illegal_action_limit"]
+    ending = f", and {limit} of them end the episode" if limit < turns else ""
+    return " ".join([*sentences, f"A rejected action wastes its turn{ending}."])

@@ -1,0 +1,1 @@
+"""What the reference agents infer with: posteriors, experimental design and structure search."""

@@ -1,0 +1,1 @@
+"""What the two learners, `ppo` and `generalist`, share."""

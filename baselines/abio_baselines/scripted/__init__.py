@@ -1,0 +1,1 @@
+"""Blind and scripted agents, which are the controls."""

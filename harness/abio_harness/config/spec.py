@@ -1,0 +1,224 @@
+"""What a spec may say. Validation imports no code that it names, so a stranger's is safe."""
+
+import math
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    SerializeAsAny,
+    StringConstraints,
+    model_validator,
+)
+
+from abio_baselines.llm.settings import Settings
+from abio_env.chemistry.rng import SEEDS
+from abio_env.leniency import AnyCase, Number
+from abio_harness.config.endpoint import Endpoint
+
+MAX_AGENTS = 64
+MAX_PROBES = 20
+MAX_CELLS = 10_000  # tasks x conditions x agents
+MAX_TRIALS = 5_000_000
+PRIVATE_FROM = 2**64  # a smaller seed can be found by search, so it is no secret
+
+T = TypeVar("T")
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    seen = set()
+    for value in values:
+        if repr(value) in seen:
+            raise ValueError(f"{getattr(value, 'name', value)!s:.60} is listed twice")
+        seen.add(repr(value))
+    return values
+
+
+Several = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+# Written as text, since most JSON readers round integers this large.
+Seed = Annotated[int, Field(ge=0, lt=SEEDS), Number, PlainSerializer(str, when_used="json")]
+
+
+class Part(BaseModel):
+    """A part of a spec: unknown keys are errors, and a key left blank takes its default."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+
+class AgentSpec(Part):
+    """One agent. Unless another source is given, it is the built-in `builtin` or `name`."""
+
+    name: Name
+    builtin: Name | None = None
+    factory: Name | None = None
+    checkpoint: str | None = None
+    # Set by `abio serve` and `abio import`, for an agent that `abio run` has no way to play.
+    played_through: Literal["mcp", "inspect"] | None = None
+    view: Annotated[Literal["typed", "flat", "graph", "text"], AnyCase] | None = None
+    kwargs: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if len(self._sources) > 1:
+            raise ValueError(f"give {' or '.join(self._sources)}, not both")
+        # Whether a checkpoint plays the graph view is checked against its file.
+        views = [self._own_view] + ["graph"] * (self.source in ("builtin", "checkpoint"))
+        if self.view not in (None, *views) and not self.factory:
+            raise ValueError(f"this agent plays in the {' or '.join(views)} view only")
+        return self
+
+    @property
+    def _sources(self) -> list[str]:
+        keys = ("builtin", "factory", "checkpoint", "played_through", "model")
+        return [key for key in keys if getattr(self, key, None)]
+
+    @property
+    def source(self) -> str:
+        """Which kind of agent this is."""
+        return next(iter(self._sources), "builtin")
+
+    @property
+    def _own_view(self) -> str:
+        return "text" if self.played_through else "flat" if self.checkpoint else "typed"
+
+    @property
+    def plays_in(self) -> str:
+        """The view that this agent gets."""
+        return self.view or self._own_view
+
+
+class ModelSpec(AgentSpec, Endpoint, Settings):
+    """A language model as an agent. Its name defaults to the model's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_model(cls, data: Any) -> Any:
+        return data | {"name": data.get("name") or data.get("model")}
+
+    @property
+    def _own_view(self) -> str:
+        return "text"
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(**{key: getattr(self, key) for key in Endpoint.model_fields})
+
+
+def _model_if_named(entry: Any) -> Any:
+    if isinstance(entry, str) and "/" in entry:
+        entry = {"model": entry}
+    is_model = (
+        isinstance(entry, dict)
+        and entry.keys() & ModelSpec.model_fields.keys() - AgentSpec.model_fields.keys()
+    )
+    return ModelSpec.model_validate(entry) if is_model else entry
+
+
+AnyAgent = Annotated[
+    SerializeAsAny[AgentSpec],
+    BeforeValidator(_model_if_named, json_schema_input_type=AgentSpec | ModelSpec),
+]
+
+
+class ProbeSpec(Part):
+    """A side question. `{role}` in it stands for the world's name for that role."""
+
+    question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    timing: Annotated[Literal["every_turn", "after_action", "at_commit"], AnyCase] = "at_commit"
+    # What a right answer says, or that for each level of an axis. No agent sees it.
+    expect: str | dict[str, str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_question(cls, data: Any) -> Any:
+        return {"question": data} if isinstance(data, str) else data
+
+
+class ContrastSpec(Part):
+    """The one comparison that the experiment is designed to answer: first level minus second."""
+
+    axis: Name = "agent"
+    between: Annotated[Several[Any], Field(min_length=2, max_length=2)]
+    where: dict[str, Any] = {}  # holds `task`, `agent` or other axes at one level
+    metric: Name = "score"
+    effect_size: Annotated[float, Field(ge=0.01, le=10), Number] = 0.5
+    alpha: Annotated[float, Field(ge=1e-6, lt=1)] = 0.05
+    power: Annotated[float, Field(gt=0, le=0.9999)] = 0.8
+
+    @property
+    def named_levels(self) -> list[tuple[str, Any]]:
+        return [*((self.axis, level) for level in self.between), *self.where.items()]
+
+
+class Spec(Part):
+    """A sweep: every task, under every condition of the axes, by every agent, `trials` times."""
+
+    format: Annotated[int, Field(ge=1, le=1)] = 1
+    name: Name
+    description: str = ""
+    task: Annotated[Several[Name], Field(min_length=1)]
+    agents: Annotated[Several[AnyAgent], Field(min_length=1, max_length=MAX_AGENTS)]
+    dials: dict[str, Any] = {}
+    axes: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
+    unmatched: Several[Name] = []
+    trials: Annotated[int, Field(ge=1), Number]
+    seed: Seed = 0
+    on_error: Annotated[Literal["record", "raise"], AnyCase] = "record"
+    trial_timeout: Annotated[float, Field(gt=0), Number] | None = None  # in seconds
+    readout: Several[Name] = []
+    probes: Annotated[Several[ProbeSpec], Field(max_length=MAX_PROBES)] = []
+    contrast: ContrastSpec | None = None
+    cost_ceiling_usd: Annotated[float, Field(gt=0), Number] | None = None
+
+    @property
+    def cells(self) -> int:
+        return len(self.task) * len(self.agents) * math.prod(map(len, self.axes.values()))
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.cells > MAX_CELLS:
+            raise ValueError(f"axes: the grid is over the limit of {MAX_CELLS:,} cells")
+        if self.cells * self.trials > MAX_TRIALS:
+            raise ValueError(f"trials: the grid is over the limit of {MAX_TRIALS:,} trials")
+        return self
+
+    @property
+    def has_private_seed(self) -> bool:
+        return self.seed >= PRIVATE_FROM
+
+    @property
+    def models(self) -> list[ModelSpec]:
+        return [agent for agent in self.agents if isinstance(agent, ModelSpec)]
+
+    def levels(self, axis: str) -> list[Any]:
+        """The levels of an axis, with `task` and `agent` counted as axes."""
+        named = {"task": self.task, "agent": [agent.name for agent in self.agents]}
+        return (self.axes | named).get(axis, [])
+
+    def settings(self) -> list[tuple[str, Any]]:
+        """Every value that any dial takes."""
+        varied = [(dial, level) for dial, levels in self.axes.items() for level in levels]
+        return [*self.dials.items(), *varied]

@@ -1,1 +1,0 @@
-"""The lab's trials: one agent, one episode."""

@@ -1,0 +1,149 @@
+"""Checking a model's trial in the lab against the replies that the ledger says were bought."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from abio_baselines.llm import prompts_of
+from abio_baselines.llm.agent import LLMAgent
+from abio_baselines.llm.chat import Prompt, Reply, RequestRejectedError
+from abio_baselines.llm.verbs import read_reply, well_formed
+from abio_env.lab.actions.reading import json_objects
+from abio_env.lab.actions.verbs import sole_action
+from abio_harness.config.spec import ModelSpec
+from abio_harness.lab_trial import trial as lab
+from abio_harness.paid.ledger import Bill
+from abio_harness.trials.failures import TrialError
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
+
+Reader = Callable[[str], Sequence[dict[str, Any]]]
+
+
+def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
+    """How the record differs from the ledger. It uses stored prompts, so any version's will do."""
+    assert isinstance(trial.agent, ModelSpec)
+    if record.extra("tools", []) != list(trial.agent.tools):
+        return "its tools are not the spec's"
+    try:
+        return (
+            _calls_mismatch(trial, record, bill)
+            or _python_mismatch(trial, record, bill, allowed=bool(trial.agent.tools))
+            or _actions_mismatch(trial, record, bill, python=bool(trial.agent.tools))
+            or _probes_mismatch(trial, record, bill)
+        )
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return "its calls are damaged"
+
+
+def _calls_mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
+    calls = record.extra("calls", [])
+    for call, prompt in zip(calls, prompts_of(dict(record)) if calls else [], strict=True):
+        if prompt.sha256 != call["sha256"]:
+            return f"the prompt of call {call['label']} does not match its hash"
+        stored = call["reply"] and Reply.model_validate(call["reply"])
+        if stored != bill.reply(trial.key, call["label"], prompt.sha256):
+            return f"the reply to call {call['label']} is not the ledger's"
+    return None
+
+
+def _replies(trial: Trial, record: Record, bill: Bill) -> dict[str, Reply]:
+    """By label, in order. A record that was too long to keep its calls has the ledger's."""
+    if record.extra("prompts_dropped"):
+        return {request.call: reply for request, reply in bill.purchases(trial.key)}
+    calls = (call for call in record.extra("calls", []) if call["reply"])
+    return {call["label"]: Reply.model_validate(call["reply"]) for call in calls}
+
+
+def _python_mismatch(trial: Trial, record: Record, bill: Bill, allowed: bool) -> str | None:
+    runs = (bill.computation(trial.key, label) for label in _replies(trial, record, bill))
+    kept = [(run.call, run.code, run.output) for run in runs if run]
+    if kept and not allowed:
+        return "it ran Python, and the spec gives it no tools"
+    stored = [(run["call"], run["code"], run["output"]) for run in record.extra("python", [])]
+    if stored != kept and not record.extra("prompts_dropped"):
+        return "its code or output is not the ledger's"
+    return None
+
+
+def _actions_mismatch(trial: Trial, record: Record, bill: Bill, python: bool) -> str | None:
+    last_of_turn = {
+        int(label.split("/")[0]): reply
+        for label, reply in _replies(trial, record, bill).items()
+        if label.split("/")[1:2] == ["action"]
+    }
+    readers: list[Reader] = [partial(_read, python=python)]
+    if record.extra("tools") is None:  # as in every record of 0.1.0
+        readers.append(_read_as_first_released)
+    if any(
+        _played(trial, last_of_turn, read, len(record.actions)) == record.actions
+        for read in readers
+    ):
+        return None
+    return "its actions do not follow from its model's replies"
+
+
+def _read(reply: str, python: bool) -> Sequence[dict[str, Any]]:
+    return read_reply(reply, python).actions
+
+
+def _read_as_first_released(reply: str) -> Sequence[dict[str, Any]]:
+    """Version 0.1.0 played the one action in strict JSON, even from among thoughts."""
+    return [well_formed(sole_action(json_objects(reply, loose=False)))]
+
+
+def _played(trial: Trial, replies: dict[int, Reply], read: Reader, most: int) -> list[Any]:
+    """The first actions that these replies lead to, in the form in which a record holds them."""
+    with lab.make_env(trial, "typed") as env:
+        _, info = env.reset(seed=trial.world_seed)
+        planned: list[dict[str, Any]] = []
+        for _ in range(most):
+            reply = replies.get(info["turn"])
+            if not planned and reply and reply.stop == "end":
+                with suppress(ValueError):
+                    planned = list(read(reply.text))
+            if not planned or "terminal_reason" in info:
+                break
+            *_, info = env.step(planned.pop(0))
+            if not info["outcome"]["accepted"]:
+                planned = []
+        transcript = env.get_wrapper_attr("transcript")
+    return [attempt["action"] for attempt in transcript]
+
+
+def _probes_mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
+    said = [
+        reply.text.strip()
+        for label, reply in _replies(trial, record, bill).items()
+        if label.split("/")[1:2] == ["probe"] and reply.stop != "refusal"
+    ]
+    answers = [probe["answer"] for probe in record.extra("probes", []) if not probe["error"]]
+    return None if answers == said else "the answers to its probes are not its model's replies"
+
+
+class _OutOfRepliesError(BaseException):
+    """The ledger has no more replies. As a BaseException, it is not recorded as a failure."""
+
+
+def asks_the_same(trial: Trial, model: ModelSpec, bill: Bill) -> bool:
+    """Whether this version, given the ledger's replies, sends the prompts that bought them."""
+    unmatched = {request.call for request, _ in bill.purchases(trial.key)}
+    unmatched -= {call for call in unmatched if call.startswith("control/")}
+
+    def send(prompt: Prompt, label: str) -> Reply:
+        if reply := bill.reply(trial.key, label, prompt.sha256):
+            unmatched.discard(label)
+            return reply
+        if label in unmatched or not unmatched:
+            raise _OutOfRepliesError
+        raise RequestRejectedError(label)  # as it must have been, since the trial went on
+
+    def run_code(code: str, variables: dict[str, Any], label: str) -> str:
+        if stored := bill.computation(trial.key, label):
+            return stored.output
+        raise _OutOfRepliesError
+
+    with suppress(_OutOfRepliesError, TrialError):
+        lab.play(trial, lambda *_: LLMAgent(send, model, run_code if model.tools else None))
+    return not unmatched

@@ -1,0 +1,86 @@
+"""A language model's trial in the lab."""
+
+import re
+from contextlib import closing
+from typing import Any
+
+from abio_baselines import AgentContext
+from abio_baselines.llm.agent import LLMAgent
+from abio_baselines.llm.chat import Prompt, Reply
+from abio_baselines.llm.meter import Meter, Send
+from abio_harness.config.spec import ModelSpec
+from abio_harness.lab_trial import trial as lab
+from abio_harness.lab_trial.ledger_check import asks_the_same as asks_the_same
+from abio_harness.lab_trial.ledger_check import mismatch as mismatch
+from abio_harness.lab_trial.rehearsal import forecast as forecast
+from abio_harness.paid.gate import Gate
+from abio_harness.sandbox.session import Session
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
+
+_COMPUTED = re.compile(r"([A-Za-z]+)_\d+|\d+\.\d+(?:e[-+]?\d+)?")
+
+
+def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
+    agents: list[LLMAgent] = []
+    own_words: list[str] = []
+    session = Session(trial, model.sandbox, gate)
+
+    def run_code(code: str, variables: dict[str, Any], label: str) -> str:
+        output = session.run(code, variables, label)
+        own_words.append(_computed(output, "\n".join(own_words)))
+        return output
+
+    def build(context: AgentContext, env: lab.Env) -> LLMAgent:
+        send = _through(gate, trial, model, env, own_words)
+        agents.append(LLMAgent(send, model, run_code if model.tools else None))
+        return agents[0]
+
+    with closing(session):
+        record = lab.play(trial, build)
+    agent = agents[0] if agents else None
+    meter = agent.meter if agent else Meter(_unsent, None)
+    answered = [call.reply.model for call in meter.calls if call.reply]
+    fields: dict[str, Any] = {
+        "cost_usd": gate.ledger.cost(trial.key),
+        "audited": True,
+        "model": model.model,
+        "tools": list(model.tools),
+        "answered_by": list(dict.fromkeys(answered)),
+        "usage": meter.usage(),
+        "compaction": agent and agent.compaction,
+        "constitution_left_at": agent and agent.constitution_left_at,
+    }
+    if agent and agent.python:
+        fields["python"] = agent.python.log
+    return record.model_copy(update=fields | meter.log())
+
+
+def _through(
+    gate: Gate, trial: Trial, model: ModelSpec, env: lab.Env, own_words: list[str]
+) -> Send:
+    endpoint, audit = model.endpoint, env.get_wrapper_attr("audit")
+
+    def send(prompt: Prompt, label: str) -> Reply:
+        reply = gate.send(
+            endpoint, prompt, trial=trial.key, call=label, audit=lambda text: audit(text, own_words)
+        )
+        if "probe" not in label:  # Those answers are never shown again, so they excuse nothing.
+            own_words.append(reply.text)
+        return reply
+
+    return send
+
+
+def _computed(output: str, written: str) -> str:
+    """The parts of Python's output that the audit must allow, since the model may have made them.
+
+    Those are numbers, and names such as `species_3` whose stem the model wrote itself. A fit may
+    well hit on a secret value, and `f"species_{i}"` on a secret name.
+    """
+    made = (match[0] for match in _COMPUTED.finditer(output) if (match[1] or "") in written)
+    return " ".join(made)
+
+
+def _unsent(prompt: Prompt, label: str) -> Reply:
+    raise AssertionError("a trial with no agent sends nothing")

@@ -1,0 +1,182 @@
+"""The lab as a kind of trial: rehearsed, played and replayed."""
+
+import asyncio
+import copy
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import gymnasium as gym
+
+from abio_baselines import AGENTS, AgentContext
+from abio_baselines.graph_teacher import GraphPlayer
+from abio_env import DialError
+from abio_env.tasks.registry import all_tasks, get_task, task_of
+from abio_harness.lab_trial.episode import Episode, metrics_of, outcome_of, prober_for
+from abio_harness.lab_trial.probes import Prober
+from abio_harness.trials.agents import find_factory
+from abio_harness.trials.failures import failure
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
+
+Env = gym.Env[Any, Any]
+Build = Callable[[AgentContext, Env], Any]
+
+SCORE_TOLERANCE = 1e-4  # replay must hold on another CPU
+
+
+def task_name(name: str) -> str:
+    return get_task(name).label
+
+
+def default_dials(task: str) -> dict[str, Any]:
+    return {"split": "test"}
+
+
+def names_file(task: str, dial: str, value: Any) -> bool:
+    field = get_task(task).dials.model_fields.get(dial)
+    if field is None or value is None:
+        return False
+    return dial == "sbml" or Path in (field.annotation, *get_args(field.annotation))
+
+
+def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
+    values = get_task(task).configure(**dials).dials
+    if values.reward != "score":
+        # A dense reward tells true levels, so no scored agent is ever handed a reward.
+        raise DialError("reward", "it is for training: a trial has a score and no reward")
+    return values.model_dump(mode="json")
+
+
+def sections(run: object) -> list[Any]:
+    return []
+
+
+def make_env(trial: Trial, view: str) -> Env:
+    # Given an id in place of its spec, Gymnasium would warn of every version but the newest.
+    spec = gym.spec(get_task(trial.task).env_id(view))
+    return gym.make(spec, disable_env_checker=True, **trial.local_dials)
+
+
+def context_for(trial: Trial, env: Env) -> AgentContext:
+    # The agent gets its own seeded action space, so that sampling from it is reproducible.
+    actions = copy.deepcopy(env.action_space)
+    actions.seed(trial.agent_seed)
+    return AgentContext(
+        trial.task, trial.agent.plays_in, env.observation_space, actions, trial.agent_seed
+    )
+
+
+def _builder(trial: Trial) -> Build:
+    factory = find_factory(trial, AGENTS)
+    if trial.agent.source == "builtin" and trial.agent.plays_in == "graph":
+        return partial(GraphPlayer, factory)
+    return lambda context, _: factory(context)
+
+
+def rehearse(trial: Trial) -> None:
+    build = _builder(trial)
+    with make_env(trial, trial.agent.plays_in) as env:
+        env.reset(seed=trial.world_seed)
+        rehearse_probes(trial, env)
+        # A user's factory may be slow or cost money, so only a trial calls it.
+        if not trial.agent.factory:
+            build(context_for(trial, env), env)
+
+
+def rehearse_probes(trial: Trial, env: Env) -> Prober:
+    prober = prober_for(trial, env)
+    for _, question in prober.probes:
+        if hits := env.get_wrapper_attr("audit")(question):
+            raise ValueError(f"a probe's question would reveal {', '.join(hits)}")
+    return prober
+
+
+def play(trial: Trial, build: Build | None = None) -> Record:
+    """Play one episode with the spec's agent, or with one from `build`, which audits itself."""
+    started = time.perf_counter()
+    # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
+    audits, build = build is None, build or _builder(trial)
+    episode = Episode(make_env(trial, trial.agent.plays_in), audits)
+    with episode.env as env:
+        try:
+            observation, info = episode.begin(trial)
+            episode.agent = build(context_for(trial, env), env)
+            result = episode.finish(observation, info)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            result = failure(trial, error) | {"brief": episode.brief}
+        result |= episode.conduct()
+    return trial.record(
+        env_id=get_task(trial.task).env_id(trial.agent.plays_in),
+        cost_usd=_cost(episode.agent) if trial.agent.factory else 0.0,
+        seconds=round(time.perf_counter() - started, 4),
+        **result,
+    )
+
+
+def _cost(agent: Any) -> float | None:
+    try:
+        cost = float(agent.cost_usd)
+    except Exception:  # it has none, or a property that fails
+        return None
+    return cost if 0 <= cost <= 1e12 else None
+
+
+def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
+    """The env after the record's actions, or as many as it takes, and its last info."""
+    env = make_env(replace(trial, task=task_of(record.env_id)[0].label), "typed")
+    _, info = env.reset(seed=trial.world_seed)
+    for action in record.actions:
+        # Text is stored only if it was rejected, though a later reader might make sense of it.
+        _, _, terminated, truncated, info = env.step("" if isinstance(action, str) else action)
+        if terminated or truncated:
+            break
+    return env, info
+
+
+def replay(trial: Trial, record: Record) -> str | None:
+    # The id decides the version, since a bare name once meant whichever was registered last.
+    task, view = get_task(trial.task), trial.agent.plays_in
+    versions = [each for each in all_tasks().values() if each.name == trial.task] or [task]
+    if record.env_id not in (each.env_id(view) for each in versions if view in each.views):
+        return f"it was played on {record.env_id}, which is not this trial's id"
+    env, info = _replayed(trial, record)
+    transcript = env.get_wrapper_attr("transcript")
+    if len(transcript) < len(record.actions):
+        return f"the replay ends after {len(transcript)} of its {len(record.actions)} actions"
+    if "terminal_reason" not in info:
+        return "its actions do not end the episode"
+    if info["terminal_reason"] != record.terminal_reason:
+        return f"it ends as {record.terminal_reason}, the replay as {info['terminal_reason']}"
+    if abs(info["score"] - record.score) > SCORE_TOLERANCE:
+        return f"its score is {record.score:.6g}, the replay's {info['score']:.6g}"
+    metrics = metrics_of(env)
+    if odd := sorted(metrics.keys() ^ record.metrics.keys()):
+        return f"its metrics are not the replay's: only one of the two has {odd[0]:.60}"
+    for name, value in metrics.items():
+        if not _agree(record.metrics[name], value):
+            return f"its {name} is {record.metrics[name]}, the replay's {value}"
+    if not _agree(record.extra("outcomes"), [outcome_of(attempt) for attempt in transcript]):
+        return "its actions have other outcomes in the replay"
+    return None
+
+
+def _agree(stored: Any, fresh: Any) -> bool:
+    """Equal but for rounding, and for the wording of a reason."""
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        compared = fresh.keys() - {"reason"}
+        return stored.keys() == fresh.keys() and all(_agree(stored[k], fresh[k]) for k in compared)
+    if isinstance(stored, list) and isinstance(fresh, list):
+        return len(stored) == len(fresh) and all(map(_agree, stored, fresh))
+    if isinstance(stored, float) and isinstance(fresh, float):
+        return math.isclose(stored, fresh, rel_tol=1e-3, abs_tol=SCORE_TOLERANCE)
+    return bool(stored == fresh)
+
+
+def detail(trial: Trial, record: Record) -> dict[str, Any]:
+    env, _ = _replayed(trial, record)
+    return {"brief": env.get_wrapper_attr("brief"), "truth": env.get_wrapper_attr("truth")()}

@@ -1,1 +1,0 @@
-"""Trials whose agent is outside the harness, and calls in through tools."""

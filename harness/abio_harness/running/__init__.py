@@ -1,1 +1,0 @@
-"""Planning a spec, playing its trials, and replaying them."""

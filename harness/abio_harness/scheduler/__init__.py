@@ -1,0 +1,1 @@
+"""Planning a run, spreading its trials over workers, and replaying them."""

@@ -1,0 +1,159 @@
+"""A sweep's paid trials: on threads, beside the one ledger."""
+
+import itertools
+import math
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from abio_harness.common.terminal import say, warn
+from abio_harness.common.version import VERSION
+from abio_harness.config.spec import ModelSpec
+from abio_harness.paid.checks import ledger_mismatch
+from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, RequestRejectedError, gist
+from abio_harness.paid.gate import Gate, prompts_changed
+from abio_harness.paid.ledger import LEDGER_FILE, Bill, Ledger, LedgerError
+from abio_harness.paid.providers import Provider
+from abio_harness.scheduler.kinds import paid_kind_of
+from abio_harness.scheduler.plan import Plan
+from abio_harness.scheduler.pools import Lane, Pool
+from abio_harness.storage.run_folder import MANIFEST, place_records, read_manifest
+from abio_harness.storage.store import Store
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
+
+DEFAULT_THREADS = 8
+
+Result = TypeVar("Result")
+
+
+class _Threads(Executor):
+    """Daemon threads, unlike ThreadPoolExecutor's, so that a second Ctrl-C ends the process."""
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(fn(*args, **kwargs))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return future
+
+
+class PaidTrials:
+    def __init__(self, plan: Plan, gate: Gate) -> None:
+        self.gate = gate
+        self._expected = {cell: each.expected_usd for cell, each in plan.forecasts.items()}
+        self._rejections = Rejections()
+        self._held: dict[str, list[Record]] = {}  # by agent
+
+    def lane(self, pending: Iterator[Trial], workers: int | None) -> Lane[Record | None]:
+        """The lane that plays these trials. It yields None for one that is paused or held back."""
+        trials = itertools.takewhile(lambda _: not self.gate.paused, enumerate(pending))
+        return Lane(Pool(_Threads(), workers or DEFAULT_THREADS), self._play, trials)
+
+    def held_back(self) -> list[Record]:
+        """The rejected trials whose rejection did not recur three times. Call it after the lane."""
+        return [record for records in self._held.values() for record in records]
+
+    def __str__(self) -> str:
+        """For the progress bar."""
+        state = " (stopping)" if self.gate.paused else " (retrying)" if self.gate.retrying else ""
+        return self._spend() + state
+
+    def conclude(self, done: int, total: int) -> None:
+        say(f"Spent {self._spend()}.")
+        if done < total:
+            raise Paused(f"paused at {done:,} of {total:,} trials: {self.gate.paused}")
+
+    def _spend(self) -> str:
+        ceiling = self.gate.ceiling_usd
+        return f"${self.gate.spent_usd:.4f}" + (f" of ${ceiling:g}" if ceiling < math.inf else "")
+
+    def _play(self, ranked: tuple[int, Trial]) -> Record | None:
+        rank, trial = ranked
+        assert isinstance(trial.agent, ModelSpec)
+        earlier_failure = self.gate.ledger.last_failures.get(trial.key)
+        try:
+            with self.gate.in_hand(trial.key, rank, self._expected[trial.cell_key]):
+                record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)
+        except Paused:
+            return None
+        self._expected[trial.cell_key] = max(self._expected[trial.cell_key], record.cost_usd or 0)
+        return self._unless_held(record, earlier_failure)
+
+    def _unless_held(self, record: Record, earlier_failure: str | None) -> Record | None:
+        """The record, or None if it is a rejection that must wait to see whether it recurs.
+
+        Three alike in a row pause the run. A trial that met the same rejection before a resume is
+        scored at once, or the run could never finish.
+        """
+        error = record.error or ""
+        if not error.startswith(RequestRejectedError.__name__):
+            self._rejections.end(record.agent)
+            return record
+        if earlier_failure and gist(earlier_failure) in gist(error):
+            return record
+        if self._rejections.recur(record.agent, error):
+            self._held.pop(record.agent, None)
+            self.gate.pause(
+                f"{IN_A_ROW} trials in a row met {error}. None is scored yet, but any that meets"
+                " it again after a resume will end as error"
+            )
+        else:
+            self._held.setdefault(record.agent, []).append(record)
+        return None
+
+
+def check_prompts(plan: Plan, folder: Path, retry_errors: bool) -> None:
+    """Refuse to resume another version's run, unless this one would have sent the same prompts.
+
+    Call it before anything is written, so that the other version can still finish the run.
+    """
+    if not all((folder / name).is_file() for name in (MANIFEST, LEDGER_FILE)):
+        return
+    stored, bill = read_manifest(folder), Bill(folder / LEDGER_FILE)
+    grid = stored.grid(folder, plan.grid.places.home)
+    settled = sum(
+        isinstance(grid.trial(position).agent, ModelSpec)
+        for position, _, record in place_records(folder, grid)
+        if not (retry_errors and record.terminal_reason == "error")
+    )
+    cells = sum(isinstance(cell.agent, ModelSpec) for cell in plan.grid.cells)
+    if settled == cells * plan.manifest.spec.trials:  # No prompt will be sent.
+        return
+    for trial in map(grid.trial, range(len(grid))):
+        versions = {bought.request.package_version for bought in bill.purchases(trial.key)}
+        if versions and (others := (versions - {VERSION}) or {stored.package_version} - {VERSION}):
+            same = getattr(paid_kind_of(trial.task), "asks_the_same", None)
+            if same and not same(trial, trial.agent, bill):
+                raise ValueError(f"{folder}: {prompts_changed(others.pop())}")
+
+
+@contextmanager
+def open_paid(plan: Plan, store: Store, providers: list[Provider]) -> Iterator[PaidTrials | None]:
+    """Open the ledger and the gate. On leaving, wait for requests under way, which are paid for."""
+    if not providers:
+        yield None
+        return
+    path = store.folder / LEDGER_FILE
+    with closing(Ledger(path)) as ledger:
+        for position, _, record in place_records(store.folder, store.grid):
+            trial = store.grid.trial(position)
+            if problem := ledger_mismatch(ledger, trial, record):
+                raise LedgerError(f"{path}: restore it before spending more ({trial}: {problem})")
+        gate = Gate(ledger, plan.manifest.spec.cost_ceiling_usd or math.inf, providers)
+        try:
+            yield PaidTrials(plan, gate)
+        except BaseException:
+            gate.pause("interrupted")
+            if count := gate.requests_under_way:
+                warn(f"abio: waiting to save {count} paid replies. Ctrl-C abandons them.")
+            gate.wait_for_replies()
+            raise

@@ -1,0 +1,64 @@
+"""What a dry run says about money."""
+
+from dataclasses import astuple
+from pathlib import Path
+
+from abio_env.extras import require
+from abio_harness.common.terminal import print_table, say
+from abio_harness.paid.forecast import TYPICAL_REPLY_TOKENS, TYPICAL_THINKING_TOKENS
+from abio_harness.paid.ledger import LEDGER_FILE, Bill
+from abio_harness.scheduler.plan import Plan
+
+
+def preview_cost(plan: Plan, folder: Path) -> None:
+    spec = plan.manifest.spec
+    if any(model.provider != "anthropic" for model in spec.models):
+        require("openai", "openai")
+    trials = [trial for trial in plan.grid.first_trials() if trial.cell_key in plan.forecasts]
+    if prompt := plan.forecasts[trials[0].cell_key].first_prompt:
+        say(f"\nThe first prompt ({trials[0]})", "bold")
+        for role, text in [("system", prompt.system), *map(astuple, prompt.messages)]:
+            say(f"[{role}]", "dim")
+            say(text)
+    expected = {model.name: 0.0 for model in spec.models}
+    worst = dict(expected)
+    for trial in trials:
+        expected[trial.agent.name] += plan.forecasts[trial.cell_key].expected_usd * spec.trials
+        worst[trial.agent.name] += plan.forecasts[trial.cell_key].worst_usd * spec.trials
+    rows = [[m.name, m.model, _usd(expected[m.name]), _usd(worst[m.name])] for m in spec.models]
+    total = sum(expected.values())
+    rows.append(["total", "", _usd(total), _usd(sum(worst.values()))])
+    print_table("Cost of the whole grid", ["agent", "model", "expected", "worst case"], rows)
+    thinking = sum(plan.forecasts[trial.cell_key].thinking_usd for trial in trials) * spec.trials
+    say(
+        f"Expected: every turn takes one reply of {TYPICAL_REPLY_TOKENS} tokens, with no thinking,"
+        " and nothing is cached. Worst case: every attempt is used, every reply reaches its limit,"
+        " a byte is a token.",
+        "dim",
+    )
+    if any(task.startswith("theorize") for task in spec.task):
+        say("In theorize, three replies are expected for each sample: fetch, dose and wait.", "dim")
+    if any(model.tools for model in spec.models):
+        say(
+            "With Python: half the calls are expected, each printing a quarter of its limit."
+            " The worst case makes them all on the first turn, and each prints its limit.",
+            "dim",
+        )
+    say(
+        f"If each reply has {TYPICAL_THINKING_TOKENS:,} tokens of thinking too, as far as"
+        f" max_tokens allows, expect {_usd(thinking)}."
+    )
+    if ceiling := spec.cost_ceiling_usd:
+        short = ", so it may pause before the grid is done" if total > ceiling else ""
+        say(f"The run cannot spend more than its ceiling of ${ceiling:g}{short}.")
+    if (folder / LEDGER_FILE).is_file():
+        say(f"{folder} has spent {_usd(Bill(folder / LEDGER_FILE).total)} already.")
+    for model in spec.models:
+        try:
+            model.api_key()
+        except ValueError as error:
+            say(f"For a real run, {error}.")
+
+
+def _usd(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"

@@ -1,0 +1,1 @@
+"""A trial in the lab whose agent calls the harness, through tools."""

@@ -1,0 +1,78 @@
+"""One trial, played a tool call at a time."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from abio_env.tasks.registry import get_task
+from abio_harness.lab_trial.episode import Episode, metrics_of
+from abio_harness.lab_trial.trial import make_env
+from abio_harness.trials.failures import failure
+from abio_harness.trials.grid import Trial
+from abio_harness.trials.records import Record
+from abio_wrappers import LabTools
+from abio_wrappers.lab_tools import ENDED
+from abio_wrappers.tool_calls import call_tool, check_call
+
+# An exception's own words may hold a secret, so they go to the record and the agent gets these.
+FAILED = "The episode has ended: the lab had a fault."
+
+
+class OutsideEpisode:
+    """An episode that waits for its agent, and has a record wherever it stops."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self._started = time.perf_counter()
+        self._episode = Episode(make_env(trial, "text"), audits=False)
+        self._tools = LabTools(self._episode.env)
+        self._failure: dict[str, Any] | None = None
+        try:
+            self.opening: str = self._episode.begin(trial)[0]
+        except Exception as error:
+            self._failure, self.opening = failure(trial, error), FAILED
+
+    @property
+    def ended(self) -> bool:
+        return self._tools.ended or self._failure is not None
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def call(self, name: str, arguments: Mapping[str, Any]) -> str:
+        """The reply to a tool call. Only a ToolCallError is raised."""
+        check_call(name, arguments)
+        if self.ended:
+            return ENDED
+        try:
+            return call_tool(self._tools, name, arguments)
+        except Exception as error:
+            self._failure = failure(self.trial, error)
+            return FAILED
+
+    def record(self, cause: str = "the agent stopped before the end") -> Record:
+        """The trial's record. If the episode has not ended, it is abandoned for this cause."""
+        if self._tools.ended:
+            result = {
+                "score": self._tools.score,
+                "terminal_reason": self._tools.info["terminal_reason"],
+                "metrics": metrics_of(self._episode.env),
+            }
+        else:
+            result = (self._failure or _abandonment(cause)) | {"brief": self._episode.brief}
+        conduct = self._episode.conduct()
+        return _record(self.trial, seconds=round(self.seconds, 4), **result, **conduct)
+
+
+def abandoned(trial: Trial, cause: str) -> Record:
+    """The record of a trial that was started, and of which nothing more is known."""
+    return _record(trial, outcomes=[], audited=False, **_abandonment(cause))
+
+
+def _abandonment(cause: str) -> dict[str, Any]:
+    return {"score": 0.0, "terminal_reason": "abandoned", "error": cause}
+
+
+def _record(trial: Trial, **result: Any) -> Record:
+    return trial.record(env_id=get_task(trial.task).env_id("text"), **result)

@@ -1,0 +1,73 @@
+"""The plan of a run whose one agent plays from outside."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, Literal
+
+from abio_env.yaml_file import YamlFile
+from abio_harness.common.terminal import warn
+from abio_harness.config.sources import overridden, read_spec
+from abio_harness.config.spec import AgentSpec
+from abio_harness.config.suites import expand_suite
+from abio_harness.lab_trial import trial as lab
+from abio_harness.scheduler.kinds import kind_of
+from abio_harness.scheduler.plan import Plan, make_plan
+from abio_harness.storage.run_folder import Manifest
+from abio_harness.trials.grid import Grid
+
+Route = Literal["mcp", "inspect"]
+
+TRIALS_OF_A_TASK = 10  # when a task is named in place of a spec
+
+
+def outside_plan(
+    source: str,
+    name: str,
+    through: Route,
+    dials: dict[str, Any],
+    folder: Path | None = None,
+    **keys: Any,
+) -> Plan:
+    """Check a spec, suite or task as `abio run` would, with `name` as its only agent.
+
+    `folder` may hold a run to resume, and `keys` take the place of the spec's own.
+    """
+    file, home = _read(source)
+    # A built-in agent stands in while each cell is drafted. An error is always recorded, since
+    # stopping for one would cost the other players their open episodes.
+    stand_in = {"name": name, "builtin": "idle"}
+    file, suite = expand_suite(
+        overridden(file, dials, agents=[stand_in], on_error="record", **keys)
+    )
+    _require_lab_tasks(file)
+    plan = make_plan(file, home, suite, folder)
+    if plan.manifest.spec.probes:
+        warn("The spec's probes are not asked: an outside agent has no way to answer them.")
+    manifest = played_by(plan.manifest, name, through)
+    return dataclasses.replace(plan, manifest=manifest, grid=Grid(manifest.spec, plan.grid.places))
+
+
+def played_by(manifest: Manifest, name: str, through: Route) -> Manifest:
+    """The same run with one outside agent."""
+    agents = [AgentSpec(name=name, played_through=through)]
+    return manifest.model_copy(update={"spec": manifest.spec.model_copy(update={"agents": agents})})
+
+
+def _read(source: str) -> tuple[YamlFile, Path]:
+    try:
+        return read_spec(source)
+    except ValueError as no_spec:
+        if Path(source).is_file():
+            raise
+        try:
+            task = lab.task_name(source)
+        except ValueError as no_task:
+            raise ValueError(f"{no_spec}. There is also {no_task}") from None
+    return YamlFile(task, {"name": task, "task": task, "trials": TRIALS_OF_A_TASK}), Path.cwd()
+
+
+def _require_lab_tasks(file: YamlFile) -> None:
+    named = file.data.get("task") if isinstance(file.data, dict) else None
+    for task in named if isinstance(named, list) else [named]:
+        if kind_of(str(task)) is not lab:
+            raise file.error(("task",), f"only the lab's tasks have tools, and {task} is not one")
