@@ -1,4 +1,4 @@
-"""Between a graph of expressions and the flat array that `chemistry.program` describes."""
+"""Between a graph of expressions and the flat array that `program` describes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from abio_env.arrays import Floats
-from abio_env.chemistry.solver.system import padded
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import MULTIPLIER, STATE, Node, Term, Value, states_read
 
@@ -23,7 +22,7 @@ class Listing(NamedTuple):
 
 def disassemble(program: Floats) -> Listing:
     instructions, fluxes, terms, breaks = op.sections(program)
-    first = padded(int(program[op.STATES])) + 1
+    first = op.padded(int(program[op.STATES])) + 1
     multipliers = range(first, first + terms - fluxes)
     constants = dict(enumerate(program[op.HEADER : instructions].tolist(), multipliers.stop))
     code = program[instructions:fluxes].reshape(-1, op.INSTRUCTION_SIZE).astype(int).tolist()
@@ -66,7 +65,7 @@ def assemble(
     # Sorted so that neighbouring instructions are alike and independent, which runs faster.
     code = [node for node in nodes if node.operands]
     code.sort(key=lambda node: (node.depth, node.operation))
-    multipliers = padded(states) + 1
+    multipliers = op.padded(states) + 1
     starts = {STATE: 0, MULTIPLIER: multipliers}
     register: dict[Value, int] = {
         node: starts[node.operation] + node.index for node in nodes if not node.operands

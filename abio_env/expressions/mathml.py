@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 
-from abio_env.chemistry.sbml.errors import SbmlError, unsupported
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import Graph, Value
 
@@ -31,6 +30,10 @@ _RECIPROCALS = {
 }
 _BINARY = {"minus": op.SUBTRACT, "divide": op.DIVIDE, "power": op.POWER, "rem": op.REMAINDER}
 _RELATIONS = {"lt": op.LESS, "leq": op.AT_MOST, "gt": op.LESS, "geq": op.AT_MOST, "eq": op.EQUAL}
+
+
+class UnknownOperatorError(ValueError):
+    """No MathML element has this name and takes this many operands."""
 
 
 def translate(graph: Graph, name: str, operands: Sequence[Value]) -> Value:
@@ -98,6 +101,4 @@ def translate(graph: Graph, name: str, operands: Sequence[Value]) -> Value:
                 otherwise = apply(op.KEEP, result, negation(holds))
                 result = apply(op.ADD, apply(op.KEEP, value, holds), otherwise)
             return result
-        case "delay", _:
-            raise unsupported("delays")
-    raise SbmlError(f"cannot evaluate <{name}> with {len(operands)} operands")
+    raise UnknownOperatorError(f"cannot evaluate <{name}> with {len(operands)} operands")

@@ -19,6 +19,7 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.compiled import always_compiled, kernel
+from abio_env.compiled.vectors import LANES
 
 STATES, CONSTANTS, INSTRUCTIONS, REACTIONS, TERMS, TIMED, FLOOR, HEADER = range(8)
 OPERATION, LEFT, RIGHT, INSTRUCTION_SIZE = range(4)
@@ -91,6 +92,12 @@ def operate(operation: int, x: float, y: float) -> float:
     if operation == ACOSH:
         return math.acosh(x)
     return math.atanh(x)
+
+
+@kernel
+def padded(count: int) -> int:
+    """Rounded up to whole vectors."""
+    return (count + LANES - 1) & -LANES
 
 
 class Sections(NamedTuple):

@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from abio_env.chemistry.sbml.errors import SbmlError
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import Graph, Node, Value
-from abio_env.expressions.mathml import translate
+from abio_env.expressions.mathml import UnknownOperatorError, translate
 from abio_env.theories.tokens import Tokens, error_at
 
 MAX_NESTING = 30
@@ -152,7 +151,7 @@ class Evaluator:
                 return self.graph.apply(op.POWER, self.graph.apply(op.MAXIMUM, base, 0.0), exponent)
         try:
             return translate(self.graph, _ALIASES.get(name, name), operands)
-        except SbmlError:
+        except UnknownOperatorError:
             cause = f"no function {name[:40]} takes {len(operands)} argument(s)"
             raise error_at(line, f"{cause}; a product needs '*'") from None
 

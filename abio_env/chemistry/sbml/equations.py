@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from abio_env.chemistry.sbml.errors import SbmlError, unsupported
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import MULTIPLIER, STATE, Graph, Node, Value
-from abio_env.expressions.mathml import translate
+from abio_env.expressions.mathml import UnknownOperatorError, translate
 from abio_env.extras import require
 
 MAX_WORK = 300_000  # MathML nodes visited: functions that call functions can double at each level
@@ -227,8 +227,13 @@ class Equations:
             operands.append((yield self._math(child, scope, start)))
         if kind == sbml.AST_FUNCTION:
             return (yield self._call(node.getName(), operands, start))
-        name = "delay" if kind == sbml.AST_FUNCTION_DELAY else node.getOperatorName()
-        return translate(self.graph, name or node.getName() or "lambda", operands)
+        if kind == sbml.AST_FUNCTION_DELAY:
+            raise unsupported("delays")
+        name = node.getOperatorName() or node.getName() or "lambda"
+        try:
+            return translate(self.graph, name, operands)
+        except UnknownOperatorError as error:
+            raise SbmlError(str(error)) from None
 
     def _rate_of_operand(self, name: str, scope: dict[str, Value], start: bool) -> Job:
         if "" in scope:
