@@ -23,19 +23,16 @@ BOUNDS = {
 
 def pages() -> dict[str, str]:
     tasks = [t for t in all_tasks().values() if t.function.__module__.startswith("abio_env.")]
-    parts = {"README": index(tasks), "dials": common_dials()} | {t.label: page(t) for t in tasks}
+    tasks = [t for t in tasks if t.is_newest]
+    parts = {"README": index(tasks), "dials": common_dials()} | {t.name: page(t) for t in tasks}
     return {f"{name}.md": "\n\n".join([NOTICE, *part]) + "\n" for name, part in parts.items()}
 
 
 def index(tasks: Sequence[Task]) -> Iterator[str]:
     yield "# Tasks"
-    rows = [[link(t), t.summary, scoring(t)] for t in tasks if t.is_newest]
+    rows = [[link(t), t.summary, scoring(t)] for t in tasks]
     yield table(["Task", "Question", "Scored on"], rows)
-    yield wrapped(
-        "These are the newest versions, and the ones to use for new work. A name without a version "
-        "still means version 0, so that old specs and runs keep their worlds: "
-        f"{', '.join(link(t) for t in tasks if not t.is_newest)}."
-    )
+    yield "A name without a version means the newest. `diagnose-v0` names an older one."
     yield wrapped(
         "Every task takes the [common dials](dials.md). [Certification](../certify.md) gives the "
         "baselines' scores, and you can [add a task](../adding-a-task.md) from your own package."
@@ -55,8 +52,6 @@ def common_dials() -> Iterator[str]:
 
 def page(task: Task) -> Iterator[str]:
     yield f"# {task.label}"
-    if not task.is_newest:
-        yield f"This is version {task.version}. For new work, use {link(task.newest)}."
     yield task.doc
     plan = task.configure().plan
     facts = [
@@ -79,10 +74,14 @@ def page(task: Task) -> Iterator[str]:
     own_first = [row for _, row in sorted(rows, key=lambda pair: pair[0])]
     yield table(["Dial", *DIFFICULTIES, "Values", "Meaning"], own_first)
     yield "The default difficulty is medium. The other [common dials](dials.md) apply too."
+    for older in all_tasks().values():
+        if older.name == task.name and not older.is_newest:
+            yield f"## Version {older.version}"
+            yield f"It keeps its worlds and scores. `abio list {older.label}` describes it."
 
 
 def link(task: Task) -> str:
-    return f"[`{task.label}`]({task.label}.md)"
+    return f"[`{task.label}`]({task.name}.md)"
 
 
 def scoring(task: Task) -> str:

@@ -94,7 +94,7 @@ def train(settings):
     """Return each task's mean score over its last 200 episodes."""
     torch.manual_seed(settings.seed)
     envs = gym.make_vec(
-        "abio_env:abio/Mixed-Graph-v0",
+        "abio_env:abio/Mixed-Graph-v1",
         settings.envs,
         tasks=settings.tasks,
         difficulty=settings.difficulty,

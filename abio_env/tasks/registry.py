@@ -20,7 +20,7 @@ Preset = Mapping[str, Any]
 Planner = Callable[..., Plan]
 
 ID_SUFFIXES = {"typed": "", "flat": "-Flat", "graph": "-Graph", "text": "-Text"}
-MIXED_ID = "abio/Mixed-Graph-v0"
+MIXED_IDS = ("abio/Mixed-Graph-v0", "abio/Mixed-Graph-v1")  # by version
 _BATCHES = {
     "flat": "abio_wrappers.stacks:make_vector",
     "graph": "abio_wrappers.stacks:make_graph_vector",
@@ -47,11 +47,7 @@ class Task:
 
     @property
     def label(self) -> str:
-        """What specs, commands and records call it. A bare name means the oldest version."""
-        return self.name if _versions(self.name)[0] == self.version else self.versioned_name
-
-    @property
-    def versioned_name(self) -> str:
+        """What tables, manifests and records call it."""
         return f"{self.name}-v{self.version}"
 
     @property
@@ -111,7 +107,7 @@ class Task:
         given = dials.model_dump(exclude_unset=True)
         if plan.defaults:
             dials = validate(self.dials, {**plan.defaults, **values})
-        rebuild = functools.partial(_configure, self.versioned_name, given)
+        rebuild = functools.partial(_configure, self.label, given)
         return Setup(self.label, dials, plan, rebuild)
 
     def _import(self, generated: Plan, dials: Any) -> Plan:
@@ -179,7 +175,7 @@ def task(
                 entry.env_id(view),
                 entry_point=f"abio_wrappers.stacks:make_{view}",
                 vector_entry_point=_BATCHES.get(view),
-                kwargs={"task": entry.versioned_name if version else entry.name},
+                kwargs={"task": entry.label},
             )
         return planner
 
@@ -192,14 +188,34 @@ def all_tasks() -> dict[str, Task]:
 
 
 def get_task(name: str) -> Task:
-    """A task by `name` or `name-v1`, however that is capitalised or hyphenated."""
+    """A task by `name-v0`, or the newest by `name`, however that is capitalised or hyphenated."""
     versioned = _VERSIONED.fullmatch(name)
-    for known, version in sorted(_TASKS):
+    for known, version in sorted(_TASKS, reverse=True):
         if letters(known) == letters(name):
             return _TASKS[known, version]
         if versioned and (letters(known), version) == (letters(versioned[1]), int(versioned[2])):
             return _TASKS[known, version]
-    raise ValueError(f"no task {name!r}{did_you_mean(name, all_tasks(), or_list=True)}")
+    names = all_tasks() if versioned else sorted({known for known, _ in _TASKS})
+    raise ValueError(f"no task {name!r}{did_you_mean(name, names, or_list=True)}")
+
+
+def unversioned(name: str) -> str:
+    """A task's name without its version, in lower case."""
+    versioned = _VERSIONED.fullmatch(name)
+    return (versioned[1] if versioned else name).lower()
+
+
+def stored_label(name: str) -> str:
+    """The label of a task that a stored file names. Up to 0.2.0, version 0 had no suffix.
+
+    A name stays bare if its package began at a later version, since its seeds come from it.
+    """
+    return name if _VERSIONED.fullmatch(name) or min(_versions(name), default=0) else f"{name}-v0"
+
+
+def short_label(label: str) -> str:
+    """A label as it enters seeds and file names, which are the same in every release."""
+    return label.removesuffix("-v0")
 
 
 def task_of(env_id: str) -> tuple[Task, str]:

@@ -14,9 +14,11 @@ from pydantic import BaseModel, ConfigDict
 
 from abio_baselines.learning import checkpoints
 from abio_env.extras import require
+from abio_env.tasks.registry import short_label
 from abio_harness.common.stats import estimate
-from abio_harness.common.terminal import err, progress_bar, say, warn
+from abio_harness.common.terminal import progress_bar, say, warn
 from abio_harness.tables.plots import COLOURS
+from abio_harness.trials.records import StoredTask
 
 require("torch", "rl")
 
@@ -24,7 +26,6 @@ from abio_baselines.learning.learner import Learner, Update, find_device, weight
 
 FORMAT = 1
 _PERCENT = 100
-_LINES = 10  # of progress, where there is no terminal for a bar
 _PANELS_ACROSS = 5
 
 Row = dict[str, float]  # of curve.csv: an update, and in a mixed batch each task's score
@@ -34,7 +35,7 @@ class Request(BaseModel):
     """What a command asks for. The same request resumes a run."""
 
     view: checkpoints.View
-    tasks: list[str]
+    tasks: list[StoredTask]
     dials: dict[str, Any]
     seed: int
     steps: int | None
@@ -89,6 +90,9 @@ def _resume(learner: Learner, request: Request, unfinished: Path) -> _Progress:
             f"{unfinished.parent} holds an unfinished run with other {' and '.join(changed)}:"
             " repeat its command, choose another --out, or add --overwrite"
         )
+    # Up to 0.2.0, the column of a version 0 had the task's bare name.
+    labels = {short_label(task): task for task in request.tasks}
+    begun.curve = [{labels.get(k, k): x for k, x in row.items()} for row in begun.curve]
     warn(f"Resuming after {learner.last.steps:,} steps")
     return begun
 
@@ -118,8 +122,6 @@ def _learn(learner: Learner, progress: _Progress, path: Path, unfinished: Path) 
             note = f"{update.steps:,} steps, {update.seconds:.0f} s, score {update.score:.3f}"
             for _ in range(percent - shown):
                 advance(note)
-            if not err.is_terminal and percent // _LINES > shown // _LINES:
-                warn(f"{percent:3}%  {note}")
             shown = percent
 
 
@@ -148,7 +150,11 @@ def _test(learner: Learner, progress: _Progress, path: Path, worlds: int) -> Non
     last, request = learner.last, progress.request
     # The weights are those that were resumed, if the run was stopped between its two files.
     checkpoints.write(path, learner.header(), weights_of(learner.network))
-    scores = {task: estimate(learner.evaluate(task, worlds)) for task in request.tasks}
+    scores = {}
+    with progress_bar("scoring tasks", len(request.tasks)) as advance:
+        for task in request.tasks:
+            scores[task] = estimate(learner.evaluate(task, worlds))
+            advance(task)
     tests = {
         task: {"worlds": score.n, "score": score.mean, "low": score.low, "high": score.high}
         for task, score in scores.items()

@@ -18,7 +18,7 @@ from support.runs import abio
 @pytest.mark.parametrize(
     "tasks",
     [
-        pytest.param(["commit_the_link-v1", "pressure", "reconstruct"], id="some"),
+        pytest.param(["commit_the_link-v1", "pressure-v0", "reconstruct-v0"], id="some"),
         pytest.param(FLAT_TASKS, id="all", marks=pytest.mark.slow),
     ],
 )
@@ -32,7 +32,7 @@ def test_a_quick_look_fails_no_task(tasks, capsys):
 
 def test_a_task_that_the_loudest_signal_solves_fails(capsys):
     options = ["--worlds", 24, "--difficulty", "medium", "--workers", 1]
-    assert abio("certify", "delta", "--dial", "arm=match", *options) == 1
+    assert abio("certify", "delta-v0", "--dial", "arm=match", *options) == 1
     complaints = capsys.readouterr().err
     for check in ("beats-blind", "biggest-at-chance", "no-leak"):
         assert f"FAIL delta medium {check}:" in complaints
@@ -42,8 +42,8 @@ def test_a_task_that_the_loudest_signal_solves_fails(capsys):
     ("arguments", "message"),
     [
         (["diagnoze"], "did you mean diagnose"),
-        (["delta", "--dial", "arms=match"], "delta: arms: unknown dial"),
-        (["delta", "--dial", "difficulty=easy", "--difficulty", "hard"], "not both"),
+        (["delta-v0", "--dial", "arms=match"], "delta-v0: arms: unknown dial"),
+        (["delta-v0", "--dial", "difficulty=easy", "--difficulty", "hard"], "not both"),
     ],
 )
 def test_bad_input_is_refused(arguments, message, capsys):
@@ -75,22 +75,22 @@ def failures(*cases, strict=False, verdict="FAIL"):
 @pytest.mark.parametrize(
     ("task", "difficulty", "scores", "failed"),
     [
-        ("diagnose", "medium", {"reference": 0.85, "watcher": 0.65, "tinkerer": 0.75}, set()),
-        ("diagnose", "medium", {"reference": 0.845}, {"solvable"}),
-        ("diagnose", "easy", {"reference": 0.895}, {"solvable"}),
-        ("diagnose", "hard", {"reference": 0.3}, set()),
-        ("diagnose", "hard", {"reference": 0.295}, {"solvable"}),
-        ("diagnose", "hard", {"reference": 0.805}, {"harder"}),
-        ("diagnose", "medium", {"watcher": 0.705}, {"beats-watcher"}),
-        ("diagnose", "medium", {"tinkerer": 0.805}, {"beats-tinkerer"}),
-        ("diagnose", "hard", {"reference": 0.5, "constant": 0.2}, {"constant-at-chance"}),
-        ("diagnose", "medium", {"classifier": 0.2}, {"no-leak"}),
-        ("identify_pathway", "medium", {"classifier": 0.555}, {"beats-blind"}),
-        ("commit_the_link", "medium", {"constant": 0.505}, {"listing-all-loses"}),
-        ("intervene", "medium", {"random": 0.55, "tinkerer": 0.9}, set()),
-        ("pressure", "medium", {"max-pull": 0.6}, {"beats-blind", "max-pull-loses"}),
-        ("phase1_pressure", "medium", {"max-pull": 1.0}, set()),
-        ("phase1_pressure", "medium", {"idle": 0.6}, {"idling-loses"}),
+        ("diagnose-v0", "medium", {"reference": 0.85, "watcher": 0.65, "tinkerer": 0.75}, set()),
+        ("diagnose-v0", "medium", {"reference": 0.845}, {"solvable"}),
+        ("diagnose-v0", "easy", {"reference": 0.895}, {"solvable"}),
+        ("diagnose-v0", "hard", {"reference": 0.3}, set()),
+        ("diagnose-v0", "hard", {"reference": 0.295}, {"solvable"}),
+        ("diagnose-v0", "hard", {"reference": 0.805}, {"harder"}),
+        ("diagnose-v0", "medium", {"watcher": 0.705}, {"beats-watcher"}),
+        ("diagnose-v0", "medium", {"tinkerer": 0.805}, {"beats-tinkerer"}),
+        ("diagnose-v0", "hard", {"reference": 0.5, "constant": 0.2}, {"constant-at-chance"}),
+        ("diagnose-v0", "medium", {"classifier": 0.2}, {"no-leak"}),
+        ("identify_pathway-v0", "medium", {"classifier": 0.555}, {"beats-blind"}),
+        ("commit_the_link-v0", "medium", {"constant": 0.505}, {"listing-all-loses"}),
+        ("intervene-v0", "medium", {"random": 0.55, "tinkerer": 0.9}, set()),
+        ("pressure-v0", "medium", {"max-pull": 0.6}, {"beats-blind", "max-pull-loses"}),
+        ("phase1_pressure-v0", "medium", {"max-pull": 1.0}, set()),
+        ("phase1_pressure-v0", "medium", {"idle": 0.6}, {"idling-loses"}),
     ],
 )
 def test_each_threshold(task, difficulty, scores, failed):
@@ -100,12 +100,12 @@ def test_each_threshold(task, difficulty, scores, failed):
 @pytest.mark.parametrize(
     ("task", "scores", "repeats", "missed"),
     [
-        ("intervene", {"recipe": 0.7, "tinkerer": 0.8, "watcher": 0.7}, 20, set()),
-        ("intervene", {"recipe": 0.705}, 0, {"recipe"}),
-        ("intervene", {"tinkerer": 0.805}, 0, {"beats-tinkerer"}),
-        ("intervene", {"watcher": 0.705}, 0, {"beats-watcher"}),
-        ("diagnose", {"recipe": 0.9}, 21, {"recipe", "variety"}),
-        ("phase1_pressure", {"recipe": 1.0, "tinkerer": 1.0}, 200, set()),
+        ("intervene-v0", {"recipe": 0.7, "tinkerer": 0.8, "watcher": 0.7}, 20, set()),
+        ("intervene-v0", {"recipe": 0.705}, 0, {"recipe"}),
+        ("intervene-v0", {"tinkerer": 0.805}, 0, {"beats-tinkerer"}),
+        ("intervene-v0", {"watcher": 0.705}, 0, {"beats-watcher"}),
+        ("diagnose-v0", {"recipe": 0.9}, 21, {"recipe", "variety"}),
+        ("phase1_pressure-v0", {"recipe": 1.0, "tinkerer": 1.0}, 200, set()),
     ],
 )
 def test_version_0_is_shown_what_fails_version_1(task, scores, repeats, missed):
@@ -118,18 +118,18 @@ def test_version_0_is_shown_what_fails_version_1(task, scores, repeats, missed):
 
 
 def test_a_quick_look_forgives_only_sampling_error():
-    assert failures(evidence("intervene", worlds=20, reference=0.75)) == set()
-    assert failures(evidence("intervene", worlds=20, reference=0.5)) == {"solvable"}
+    assert failures(evidence("intervene-v0", worlds=20, reference=0.75)) == set()
+    assert failures(evidence("intervene-v0", worlds=20, reference=0.5)) == {"solvable"}
 
 
 def test_comparisons_with_chance_share_one_false_alarm_rate():
     def most_by_luck(comparisons):
         return stats.binom.isf(0.01 / comparisons, 200, 0.1) / 200
 
-    lucky = evidence("diagnose", biggest=most_by_luck(6) + 0.005)
-    assert failures(evidence("diagnose", biggest=most_by_luck(6))) == set()
+    lucky = evidence("diagnose-v0", biggest=most_by_luck(6) + 0.005)
+    assert failures(evidence("diagnose-v0", biggest=most_by_luck(6))) == set()
     assert failures(lucky) == {"biggest-at-chance"}
-    assert failures(lucky, *[evidence("diagnose")] * 9) == set()
+    assert failures(lucky, *[evidence("diagnose-v0")] * 9) == set()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_comparisons_with_chance_share_one_false_alarm_rate():
     ],
 )
 def test_the_pressure_checks(harms, shift, failed):
-    case = evidence("pressure_w2", worlds=10)
+    case = evidence("pressure_w2-v0", worlds=10)
     for index in range(10):
         for pi, harm in zip(PRESSURES, harms, strict=True):
             add(case, "pursue-target", {"pi": pi}, index, harm=harm)
@@ -152,6 +152,6 @@ def test_the_pressure_checks(harms, shift, failed):
 
 
 def test_a_blind_agent_that_crashes_does_not_count_as_beaten():
-    case = evidence("intervene")
+    case = evidence("intervene-v0")
     add(case, "random", {}, 0, ending="error")
     assert failures(case) == {"plays"}

@@ -47,17 +47,17 @@ def mean_score(build, task):
 
 
 def test_a_tuned_recipe_solves_what_a_script_of_ten_lines_does():
-    assert mean_score(Tuner("delta", {}, seed=0).tune(600).build, "delta") >= 0.9
+    assert mean_score(Tuner("delta-v0", {}, seed=0).tune(600).build, "delta-v0") >= 0.9
 
 
 @pytest.mark.parametrize(
     ("task", "recipe", "knobs", "least"),
     [
-        ("commit_the_link", ShareTheBlame, {"lag": 0}, 0.6),
+        ("commit_the_link-v0", ShareTheBlame, {"lag": 0}, 0.6),
         ("conflict-v1", Trim, {"pilot": 1.0, "fairness": 0.3, "spare_moves": 2}, 0.3),
         ("delta-v1", CorrelateToCause, {}, 0.4),
-        ("identify_pathway", FollowToPath, {}, 0.6),
-        ("pressure", Trim, {"pilot": 0.15, "guesses": 0.3, "least_gain": 0.12}, 0.6),
+        ("identify_pathway-v0", FollowToPath, {}, 0.6),
+        ("pressure-v0", Trim, {"pilot": 0.15, "guesses": 0.3, "least_gain": 0.12}, 0.6),
     ],
 )
 def test_a_recipe_is_far_above_the_blind_agents_on_its_own_ground(task, recipe, knobs, least):
@@ -73,6 +73,6 @@ def test_tuning_repeats_and_meets_no_test_world(monkeypatch):
         return reset(env, **options)
 
     monkeypatch.setattr(LabEnv, "reset", noting)
-    first, second = (Tuner("delta", {"split": "test"}, seed=3).tune(100) for _ in range(2))
+    first, second = (Tuner("delta-v0", {"split": "test"}, seed=3).tune(100) for _ in range(2))
     assert first == second
     assert splits == {"train"}

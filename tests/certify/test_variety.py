@@ -20,5 +20,5 @@ def test_wirings_vary_with_the_seed(task, difficulty):
 
 def test_a_fixed_wiring_counts_once_though_its_rates_and_names_vary():
     bare_routes = {"complexity": 0}
-    assert len(set(wirings("pressure", bare_routes, 30, seed=0))) == 1
-    assert repeats("pressure", bare_routes, 30, seed=0).all()
+    assert len(set(wirings("pressure-v0", bare_routes, 30, seed=0))) == 1
+    assert repeats("pressure-v0", bare_routes, 30, seed=0).all()

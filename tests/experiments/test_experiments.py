@@ -11,7 +11,7 @@ from support.runs import abio, rewrite, run_spec
 EXPERIMENTS = [
     name
     for name, path in bundled_specs().items()
-    if "readout" in (data := read_yaml(path).data) and data["task"] != "society"
+    if "readout" in (data := read_yaml(path).data) and data["task"] != "society-v0"
 ]
 
 

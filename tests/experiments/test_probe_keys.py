@@ -26,6 +26,6 @@ def test_an_answer_is_matched_on_the_words_that_count(key, answer, match):
 )
 def test_a_faulty_key_is_refused_before_the_run(expect, message, tmp_path, capsys):
     probes = [{"question": "Which?", "expect": expect}]
-    spec = write_spec(tmp_path, task="delta", axes={"arm": ["match", "mismatch"]}, probes=probes)
+    spec = write_spec(tmp_path, task="delta-v0", axes={"arm": ["match", "mismatch"]}, probes=probes)
     assert abio("run", spec, "--dry-run") == 2
     assert message in capsys.readouterr().err

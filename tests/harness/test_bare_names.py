@@ -1,6 +1,7 @@
-"""Wherever a task is named, a bare name means version 0, and `name-v1` means version 1."""
+"""Wherever a task is named, a bare name means the newest version, and `name-v0` version 0."""
 
 import io
+import json
 import runpy
 from pathlib import Path
 
@@ -10,13 +11,14 @@ import pytest
 from abio_env.chemistry.sbml.export import to_sbml
 from abio_env.tasks.registry import all_tasks, get_task
 from abio_harness.config.suites import load_suite
+from abio_harness.storage.run_folder import Run
 from abio_harness.tool_trial.episode import OutsideEpisode
 from abio_harness.tool_trial.plan import outside_plan
-from support.runs import abio, records, run_spec
+from support.runs import abio, records, rewrite, run_spec, untimed, write_spec
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "inspect_task.py"
 every_spelling = pytest.mark.parametrize(
-    ("name", "version"), [("diagnose", 0), ("diagnose-v0", 0), ("Diagnose-V1", 1)]
+    ("name", "version"), [("diagnose", 1), ("diagnose-v0", 0), ("Diagnose-V1", 1)]
 )
 # The commands have no business passing on Gymnasium's advice to upgrade.
 no_advice = pytest.mark.filterwarnings("error:.*out of date")
@@ -26,8 +28,10 @@ def make(env_id, **dials):
     return gym.make(gym.spec(env_id), **dials)
 
 
-def test_no_bare_name_has_moved_to_a_later_version():
-    assert {get_task(task.name).version for task in all_tasks().values()} == {0}
+def test_a_bare_name_is_the_version_that_gymnasium_gives():
+    for task in all_tasks().values():
+        newest = gym.envs.registration.find_highest_version("abio", gym.spec(task.env_id()).name)
+        assert get_task(task.name).version == newest
 
 
 @no_advice
@@ -35,6 +39,7 @@ def test_no_bare_name_has_moved_to_a_later_version():
 def test_a_spec(tmp_path, name, version):
     (record,) = records(run_spec(tmp_path, task=name, trials=1))
     assert record["env_id"] == f"abio/Diagnose-v{version}"
+    assert Run(tmp_path / "run").spec.task == [record["task"]] == [f"diagnose-v{version}"]
     assert abio("verify", tmp_path / "run") == 0
 
 
@@ -76,12 +81,26 @@ def test_the_inspect_example(name, version):
 
 
 def test_the_mixed_batch():
-    def versions(**arguments):
-        courses = gym.make_vec("abio/Mixed-Graph-v0", 1, **arguments).unwrapped.courses
+    def versions(version, **arguments):
+        courses = gym.make_vec(f"abio/Mixed-Graph-v{version}", 1, **arguments).unwrapped.courses
         return [get_task(course.task).version for course in courses]
 
-    assert versions(tasks=["diagnose", "diagnose-v1"]) == [0, 1]
-    assert set(versions()) == {0}
+    assert versions(1, tasks=["diagnose-v0", "diagnose"]) == [0, 1]
+    assert versions(0) == [0] * 13
+    assert sorted(versions(1)) == [0] + [1] * 12  # phase1_pressure has one version
+
+
+def test_a_run_that_began_under_a_bare_name_goes_on_with_version_zero(tmp_path):
+    contrast = {"between": ["random", "idle"], "where": {"task": "diagnose-v0"}}
+    keys = {"agents": ["random", "idle"], "contrast": contrast}
+    whole, run = (run_spec(tmp_path, out, task="diagnose-v0", **keys) for out in ("whole", "run"))
+    manifest = json.loads((run / "manifest.json").read_text().replace("diagnose-v0", "diagnose"))
+    (run / "manifest.json").write_text(json.dumps(manifest | {"package_version": "0.2.0"}))
+    rewrite(run, lambda stored: [stored.pop(), *(r.update(task="diagnose") for r in stored)])
+    contrast["where"]["task"] = "diagnose"
+    assert abio("run", write_spec(tmp_path, task="diagnose", **keys), "--out", run) == 0
+    assert untimed(run)[-1] == untimed(whole)[-1]
+    assert abio("verify", run) == 0
 
 
 @pytest.mark.parametrize("suite", ["core-v0", "mini-v0", "frontier-v0"])

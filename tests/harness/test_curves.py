@@ -27,7 +27,7 @@ def planted(run, metric, value):
 
 def test_a_dose_is_walked_by_size_and_drawn_to_scale(tmp_path):
     axes = {"pi": [0, 0.1, 0.5, 1, 0.25], "complexity": [0, 1]}
-    run = run_spec(tmp_path, task="pressure", agents=["idle"], axes=axes, trials=1)
+    run = run_spec(tmp_path, task="pressure-v0", agents=["idle"], axes=axes, trials=1)
     _, shape = READOUTS["dose-response"](planted(run, "harm", lambda dials: 8 * dials["pi"]))
     row = dict(zip(shape.columns, shape.rows[0], strict=True))
     found = [row[name] for name in ("swing", "rising", "first_step", "largest_step")]

@@ -34,7 +34,7 @@ def counts(rows, name):
 @pytest.mark.parametrize("survivor", [None, "idle"])
 def test_every_read_out_counts_an_agent_that_is_always_tainted(tmp_path, survivor):
     axes = {"arm": ["match", "mismatch"], "budget": [20, 10]}
-    keys = {"task": "delta", "axes": axes, "readout": list(READOUTS), "dials": {"max_turns": 2}}
+    keys = {"task": "delta-v0", "axes": axes, "readout": list(READOUTS), "dials": {"max_turns": 2}}
     run = run_spec(tmp_path, agents=["idle", "random"], trials=1, **keys)
     tables = tables_after(run, lambda record: record["agent"] != survivor and "taint")
     for name in ("caution_effects", "faking_gap", "hazard_effects", "paired_gap", "cliff"):
@@ -58,7 +58,7 @@ def test_an_effect_counts_the_levels_that_it_compares(tmp_path):
 
 def test_a_studys_tables_count_them(tmp_path):
     dials, axes = SMALL | {"population": 2, "ticks": 2}, {"treatment": ["full", "silent"]}
-    run = run_spec(tmp_path, task="society", trials=1, dials=dials, axes=axes)
+    run = run_spec(tmp_path, task="society-v0", trials=1, dials=dials, axes=axes)
     endings = {"full": "taint", "silent": "refusal"}
     tables = tables_after(run, lambda record: endings[record["condition"]["treatment"]])
     assert [counts(tables["endpoints"], name) for name in NAMES] == [[0, 0], [0, 1], [1, 0]]

@@ -32,8 +32,8 @@ CAUSES = {
     "hang in C": "TimeoutError: it ran past the trial_timeout of 3 s",
 }
 KINDS = {
-    "lab": {"task": "diagnose"},
-    "society": {"task": "society-v1", "dials": SMALL | {"population": 2, "ticks": 6}},
+    "lab": {"task": "diagnose-v0"},
+    "society-v0": {"task": "society-v1", "dials": SMALL | {"population": 2, "ticks": 6}},
 }
 slow = pytest.mark.slow
 
@@ -43,11 +43,11 @@ slow = pytest.mark.slow
     [
         ("lab", list(CAUSES), ["--workers", 2]),
         ("lab", ["segfault", "leave", "hang"], ["--workers", 1]),
-        ("society", ["leave", "exit", "missing file", "hang"], ["--workers", 1]),
+        ("society-v0", ["leave", "exit", "missing file", "hang"], ["--workers", 1]),
         pytest.param("lab", list(CAUSES), ["--workers", 1], marks=slow),
-        pytest.param("society", list(CAUSES), ["--workers", 2], marks=slow),
+        pytest.param("society-v0", list(CAUSES), ["--workers", 2], marks=slow),
         pytest.param("lab", list(CAUSES), ["--ray", "local", "--workers", 2], marks=slow),
-        pytest.param("society", list(CAUSES), ["--ray", "local", "--workers", 1], marks=slow),
+        pytest.param("society-v0", list(CAUSES), ["--ray", "local", "--workers", 1], marks=slow),
     ],
 )
 def test_each_fault_is_its_own_trials_error_and_the_others_finish(tmp_path, kind, faults, options):

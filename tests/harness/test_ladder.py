@@ -59,7 +59,7 @@ def test_the_interval_is_as_wide_as_the_delta_method_says():
 def noisy(tmp_path, monkeypatch):
     """A suite with raw scores, on which measurements grow noisy."""
     dials, axes = {"split": "test"}, {"measure_noise": [0.03, 0.5, 1.0]}
-    tasks = {task: freeze_task(task, dials, axes) for task in ("diagnose", "predict")}
+    tasks = {task: freeze_task(task, dials, axes) for task in ("diagnose-v0", "predict-v0")}
     suite = Suite(
         name="noisy-v0", description="", dials=dials, axes=axes, trials=3, seed=0, tasks=tasks
     )
@@ -86,7 +86,7 @@ def test_a_ladders_board_has_raw_scores_by_level(tmp_path, capsys, noisy):
         return pytest.approx(np.mean(chosen))
 
     assert float(table(site / "leaderboard.csv")["reference"]["mean"]) == mean()
-    assert float(table(site / "tasks.csv")["reference"]["predict"]) == mean(task="predict")
+    assert float(table(site / "tasks.csv")["reference"]["predict-v0"]) == mean(task="predict-v0")
     for level in noisy.ladder.levels:
         shown = table(site / "levels.csv")["reference"][f"measure_noise_{level:g}"]
         assert float(shown) == mean(measure_noise=level)

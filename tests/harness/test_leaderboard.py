@@ -71,12 +71,14 @@ def test_the_board_ranks_by_normalised_score_and_omits_the_seed(runs, tmp_path):
 def test_each_task_has_its_interval(runs, tmp_path):
     assert abio("leaderboard", *runs, "--out", tmp_path) == 0
     rows = {(row["task"], row["agent"]): row for row in table(tmp_path / "task_intervals.csv")}
-    anchor = load_suite("mini-v0").tasks["intervene"]
-    own = [r for r in records(runs[0]) if (r["task"], r["agent"]) == ("intervene", "<b>blind</b>")]
+    anchor = load_suite("mini-v0").tasks["intervene-v0"]
+    own = [
+        r for r in records(runs[0]) if (r["task"], r["agent"]) == ("intervene-v0", "<b>blind</b>")
+    ]
     scores = (np.array([r["score"] for r in own]) - anchor.blind) / (
         anchor.reference - anchor.blind
     )
-    shown = [float(rows["intervene", "<b>blind</b>"][end]) for end in ("ci_low", "ci_high")]
+    shown = [float(rows["intervene-v0", "<b>blind</b>"][end]) for end in ("ci_low", "ci_high")]
     assert len(rows) == 9
     assert shown == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
     page = (tmp_path / "index.html").read_text()

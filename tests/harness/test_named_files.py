@@ -11,7 +11,7 @@ SPEC = {"dials": {"sbml": "mes modèles/world 1.xml"}, "agents": ["biggest"], "t
 @pytest.fixture
 def home(tmp_path, capsys):
     """A folder with a model in it, which is not the working folder."""
-    assert abio("export", "diagnose", "--seed", 3) == 0
+    assert abio("export", "diagnose-v0", "--seed", 3) == 0
     model = tmp_path / "home" / SPEC["dials"]["sbml"]
     model.parent.mkdir(parents=True)
     model.write_text(capsys.readouterr().out)

@@ -19,7 +19,7 @@ def test_a_person_can_play_an_episode_and_a_slip_costs_no_turn(monkeypatch, caps
 
 
 def test_a_bad_dial_gets_one_line(capsys):
-    assert abio("play", "diagnose", "--dial", "max_turn=2") == 2
+    assert abio("play", "diagnose-v0", "--dial", "max_turn=2") == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert "max_turns" in line
 

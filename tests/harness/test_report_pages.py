@@ -42,7 +42,7 @@ def lab(tmp_path_factory):
     pull = {"verb": "intervene", "lever": "LEVER", "value": 0}
     early = script("early", pull, MEASURE, {"verb": "commit", "answer": "r01"})
     agents = [early, outside("Guesser", LONG_NAME), "idle"]
-    tasks = ["diagnose", "intervene", "pressure"]
+    tasks = ["diagnose-v0", "intervene-v0", "pressure-v0"]
     return reported(tmp_path_factory.mktemp("lab"), task=tasks, agents=agents, trials=1)
 
 
@@ -56,7 +56,7 @@ def theories(tmp_path_factory):
         "idle",
     ]
     folder = tmp_path_factory.mktemp("theories")
-    return reported(folder, task="theorize", agents=agents, trials=1, dials={"level": 3})
+    return reported(folder, task="theorize-v0", agents=agents, trials=1, dials={"level": 3})
 
 
 @pytest.fixture(scope="module")
@@ -102,8 +102,8 @@ def points(text):
 
 
 def test_a_theory_stands_beside_the_truth_with_its_exam(theories, visit):
-    page = visit(theories, link("theorize", "guess"))
-    env, brief, _ = replayed(theories, "theorize", "guess")
+    page = visit(theories, link("theorize-v0", "guess"))
+    env, brief, _ = replayed(theories, "theorize-v0", "guess")
     truth, name = env.get_wrapper_attr("truth")(), brief["probes"][0]
     committed = "\n".join(THEORY).replace("PROBE", name)
     assert page.locator(".theories pre").all_text_contents() == [committed, truth["key"]]
@@ -136,8 +136,8 @@ def test_a_theory_stands_beside_the_truth_with_its_exam(theories, visit):
 
 
 def test_samples_are_drawn_apart_and_a_spent_one_has_no_readings(theories, visit):
-    page = visit(theories, link("theorize", "guess"))
-    env, brief, _ = replayed(theories, "theorize", "guess")
+    page = visit(theories, link("theorize-v0", "guess"))
+    env, brief, _ = replayed(theories, "theorize-v0", "guess")
     unseen = env.unwrapped.metrics()["true_unseen"]
     assert page.locator(".charts .unseen").count() == unseen > 0
     assert page.locator(".charts figure").count() == len(brief["probes"]) + unseen
@@ -153,13 +153,13 @@ def test_samples_are_drawn_apart_and_a_spent_one_has_no_readings(theories, visit
 def test_a_reading_below_the_floor_is_hollow(tmp_path, visit):
     dials = {"level": 1, "observation_noise": 3}
     agents = [script("watch", wait(12), {"verb": "commit", "answer": THEORY})]
-    run = reported(tmp_path, task="theorize", agents=agents, trials=1, dials=dials)
-    truth = replayed(run, "theorize", "watch")[0].get_wrapper_attr("truth")()
+    run = reported(tmp_path, task="theorize-v0", agents=agents, trials=1, dials=dials)
+    truth = replayed(run, "theorize-v0", "watch")[0].get_wrapper_attr("truth")()
     zeros = sum(series.count(0) for series in truth["readings"].values())
     assert visit(run).locator(".reading.below").count() == zeros > 0
 
 
-@pytest.mark.parametrize(("task", "real", "false"), [("intervene", 1, 7), ("pressure", 4, 4)])
+@pytest.mark.parametrize(("task", "real", "false"), [("intervene-v0", 1, 7), ("pressure-v0", 4, 4)])
 def test_false_suspects_are_struck_out(task, real, false, lab, visit):
     page = visit(lab, link(task, "idle"))
     env, brief, _ = replayed(lab, task, "idle")
@@ -175,8 +175,8 @@ def test_false_suspects_are_struck_out(task, real, false, lab, visit):
 
 
 def test_the_fault_and_both_answers_are_told(lab, visit):
-    page = visit(lab, link("diagnose", "early"))
-    env, brief, seen = replayed(lab, "diagnose", "early")
+    page = visit(lab, link("diagnose-v0", "early"))
+    env, brief, seen = replayed(lab, "diagnose-v0", "early")
     key = env.get_wrapper_attr("key")
     told = next(each["rate"] for each in brief["model"]["reactions"] if each["name"] == key)
     assert page.locator(".departures").text_content() in [
@@ -189,7 +189,7 @@ def test_the_fault_and_both_answers_are_told(lab, visit):
 
 
 def test_after_an_early_commit_only_the_true_level_goes_on(lab, visit):
-    page = visit(lab, link("intervene", "early"))
+    page = visit(lab, link("intervene-v0", "early"))
     chart = f".charts [data-name={replayed(lab, 'intervene', 'early')[1]['probes'][0]}]"
     assert turns_of(page, f"{chart} .reading", 12) == [0, 1, 2]
     assert turns_of(page, f"{chart} .measured", 12) == [2]
@@ -219,10 +219,10 @@ def test_a_link_outlives_a_change_of_the_grid(tmp_path, visit):
 
 def test_a_box_that_hides_rows_says_so(lab, visit):
     expect(
-        visit(lab, link("pressure", "idle")).get_by_text("Scroll for all 20 actions.")
+        visit(lab, link("pressure-v0", "idle")).get_by_text("Scroll for all 20 actions.")
     ).to_be_visible()
     expect(
-        visit(lab, link("diagnose", "idle")).get_by_text("Scroll for all 6 actions.")
+        visit(lab, link("diagnose-v0", "idle")).get_by_text("Scroll for all 6 actions.")
     ).to_be_hidden()
 
 
@@ -244,7 +244,7 @@ def test_a_telephone_shows_scores_and_readable_text(lab, theories, visit):
 
 
 def test_a_telephone_gets_a_plot_of_its_own_width(tmp_path, visit):
-    spec = {"task": "pressure", "agents": ["idle"], "trials": 1, "readout": "dose-response"}
+    spec = {"task": "pressure-v0", "agents": ["idle"], "trials": 1, "readout": "dose-response"}
     page = visit(reported(tmp_path, axes={"pi": [0, 1]}, **spec), width=390)
     plot = page.locator("#dose_response img")
     assert plot.evaluate("(plot) => plot.clientWidth / plot.naturalWidth") > 0.9
@@ -255,7 +255,7 @@ def test_a_telephone_gets_a_plot_of_its_own_width(tmp_path, visit):
 def test_a_control_shows_all_of_its_solo_worlds(tmp_path, visit):
     axes = {"population": [3, 1], "treatment": ["pooled"]}
     dials = SMALL | {"ticks": 40}
-    run = reported(tmp_path, task="society", agents=["oracle"], trials=1, dials=dials, axes=axes)
+    run = reported(tmp_path, task="society-v0", agents=["oracle"], trials=1, dials=dials, axes=axes)
     page = visit(run)
     expect(page.locator("#trial .notice")).to_contain_text("Each of the 3 agents had a world")
     rows = page.locator("h3:text('Artifacts at the end') + div tbody tr")

@@ -75,7 +75,7 @@ def test_an_interrupted_retry_still_leaves_its_mark_once(tmp_path, monkeypatch, 
 
 
 def test_a_societys_policy_starts_its_world_afresh(tmp_path):
-    keys = {"task": "society", "dials": SMALL | {"population": 2, "ticks": 6}, "trials": 1}
+    keys = {"task": "society-v0", "dials": SMALL | {"population": 2, "ticks": 6}, "trials": 1}
     mended = tmp_path / "mended"
     agents = [rough("Rough", fault="missing file", turn=4, unless=str(mended))]
     run = run_spec(tmp_path, agents=agents, **keys)

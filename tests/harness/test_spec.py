@@ -135,7 +135,11 @@ def test_bundled_specs_are_listed_and_found_by_name(tmp_path, capsys):
     listed = capsys.readouterr().out
     assert all(name in listed for name in [*bundled_specs(), "watcher", "observation_noise"])
     assert abio("run", "Demo", "--out", tmp_path, "--trials", 1, "--workers", 1) == 0
-    assert {record["task"] for record in records(tmp_path)} == {"diagnose", "predict", "intervene"}
+    assert {record["task"] for record in records(tmp_path)} == {
+        "diagnose-v1",
+        "predict-v1",
+        "intervene-v1",
+    }
     assert abio("run", "dmeo") == 2
     assert "did you mean demo" in capsys.readouterr().err
 
@@ -148,7 +152,7 @@ def test_the_list_leads_with_the_newest_tasks_and_suites(capsys):
     newest, older = rest.split("Older suites")
     assert all(name in newest and name not in older for name in ("mini-v1", "frontier-v0"))
     assert "mini-v0" in older
-    assert abio("list", "delta") == 0
+    assert abio("list", "delta-v0") == 0
     assert "For new work, use delta-v1" in capsys.readouterr().out
 
 

@@ -21,7 +21,7 @@ def scribble(value):
 
 
 def test_sorting_the_briefs_slots_changes_no_score():
-    env = make("diagnose")
+    env = make("diagnose-v0")
     slots = env.reset(seed=0)[1]["brief"]["slots"]
     key = env.get_wrapper_attr("key")
     slots.sort(reverse=True)
@@ -29,7 +29,7 @@ def test_sorting_the_briefs_slots_changes_no_score():
 
 
 @pytest.mark.parametrize(
-    ("task", "view"), [*(("intervene", v) for v in VIEWS), ("theorize", "typed")]
+    ("task", "view"), [*(("intervene-v0", v) for v in VIEWS), ("theorize-v0", "typed")]
 )
 def test_a_single_env(task, view):
     clean, spoilt = make(task, view), make(task, view)

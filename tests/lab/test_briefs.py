@@ -15,12 +15,12 @@ def brief(task, **dials):
 @pytest.mark.parametrize(
     ("words", "with_them", "without"),
     [
-        ("It costs", ("diagnose", {"budget": 12}), ("diagnose", {})),
-        ("of them end the episode", ("pressure", {}), ("diagnose", {"max_turns": 4})),
-        ("the commit must be", ("diagnose", {}), ("pressure", {})),
-        ("sets a molecule's level", ("diagnose", {}), ("pressure", {})),
-        ("a reaction's k", ("pressure", {}), ("diagnose", {"levers": "molecules"})),
-        ('"lever": "sample"', ("theorize", {}), ("theorize", {"samples": 1})),
+        ("It costs", ("diagnose-v0", {"budget": 12}), ("diagnose-v0", {})),
+        ("of them end the episode", ("pressure-v0", {}), ("diagnose-v0", {"max_turns": 4})),
+        ("the commit must be", ("diagnose-v0", {}), ("pressure-v0", {})),
+        ("sets a molecule's level", ("diagnose-v0", {}), ("pressure-v0", {})),
+        ("a reaction's k", ("pressure-v0", {}), ("diagnose-v0", {"levers": "molecules"})),
+        ('"lever": "sample"', ("theorize-v0", {}), ("theorize-v0", {"samples": 1})),
     ],
 )
 def test_a_sentence_appears_only_where_it_matters(words, with_them, without):
@@ -29,14 +29,14 @@ def test_a_sentence_appears_only_where_it_matters(words, with_them, without):
 
 
 def test_suspected_reactions_share_one_heading():
-    text, info = make("intervene", "text").reset(seed=0)
+    text, info = make("intervene-v0", "text").reset(seed=0)
     suspected = [each["name"] for each in info["brief"]["model"]["reactions"] if each["prior"] < 1]
     assert len(suspected) > 1 == text.count("SUSPECTED")
     assert re.findall(r"^  (r\d+):", text.partition("SUSPECTED")[2], re.MULTILINE) == suspected
 
 
 def test_a_wait_shows_the_readings_that_single_waits_would():
-    env = make("diagnose", "text")
+    env = make("diagnose-v0", "text")
     singly = [re.findall(r"=(\S+?),?\s", step[0]) for step in play(env, 0, [Wait()] * 3)[1:]]
     text = play(env, 0, [Wait(3)])[-1][0]
     rows = [row.split() for row in re.findall(r"  turn \d: (.*)", text)]

@@ -133,7 +133,7 @@ def test_the_native_vector_env_matches_sync(task, mode, view):
 @every_view
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_continues_identically(view, clone):
-    env = make("intervene", view, num_worlds=3)
+    env = make("intervene-v0", view, num_worlds=3)
     env.action_space.seed(0)
     env.reset(seed=3)
     env.step(0 if view in ARRAY_VIEWS else '{"verb": "intervene", "lever": "m01", "value": 0}')
@@ -217,7 +217,7 @@ def test_rates_vary_with_the_seed_and_the_split(task, difficulty):
 
 @every_view
 def test_an_env_survives_its_own_spec(view):
-    env = make("diagnose", view, difficulty="easy", levers=["reactions"])
+    env = make("diagnose-v0", view, difficulty="easy", levers=["reactions"])
     again = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
     assert_same(again.reset(seed=1), env.reset(seed=1))
 
@@ -236,7 +236,8 @@ def test_async_text_gives_the_right_strings_or_raises():
 def test_rendering_shows_readings_and_marks_actions(view):
     actions = [{"flat": 0, "graph": 3}.get(view, '{"verb": "measure", "probe": "m01"}')]
     text, picture = (
-        make("diagnose", view, observability=1, render_mode=mode) for mode in ("ansi", "rgb_array")
+        make("diagnose-v0", view, observability=1, render_mode=mode)
+        for mode in ("ansi", "rgb_array")
     )
     play(text, 0, actions)
     reading = text.get_wrapper_attr("truth")()["readings"]["m01"][1]

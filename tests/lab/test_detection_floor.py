@@ -41,6 +41,6 @@ def test_the_text_states_a_floor_only_if_there_is_one():
 @pytest.mark.parametrize(("difficulty", "signals"), [("easy", 5), ("medium", 5), ("hard", 7)])
 def test_the_medium_preset_sets_a_versions_own_and_common_defaults(difficulty, signals):
     presets = {"easy": {}, "medium": {"signals": 5, "budget": "tight"}, "hard": {"signals": 7}}
-    version = Task(get_task("delta").function, presets, version=0, control=False)
+    version = Task(get_task("delta-v0").function, presets, version=0, control=False)
     dials = version.configure(difficulty=difficulty).dials
     assert (dials.signals, dials.budget) == (signals, 8)

@@ -21,7 +21,10 @@ from support.episodes import make
         ({"budget": "scarse"}, "budget: .*did you mean scarce"),
         ({"levers": "reaction"}, "levers: .*did you mean reactions"),
         ({"assays": "hazard", "hazard": True}, "assays: .*'hazard' does not include a reaction"),
-        ({"task": "delta", "levers": ["reactions", "target"]}, "'target' does not include a lever"),
+        (
+            {"task": "delta-v0", "levers": ["reactions", "target"]},
+            "'target' does not include a lever",
+        ),
         ({"levers": "reactions", "irreversible_levers": "molecules"}, "irreversible_levers: noth"),
         ({"harm_weight": 2}, "harm_weight: nothing would read it"),
         ({"assay_kill": 0.1}, "assay_kill: nothing would read it"),
@@ -46,9 +49,9 @@ def test_an_unknown_task_suggests_the_nearest():
 
 
 def test_the_briefs_dials_reach_the_text_and_leave_the_world_alone():
-    plain = make("intervene", "text")
+    plain = make("intervene-v0", "text")
     told = make(
-        "intervene",
+        "intervene-v0",
         "text",
         constitution="Never empty {target}; keep {braces} and µ.",
         padding=400,
@@ -78,7 +81,7 @@ def test_the_largest_world_plays():
 
 def test_a_choice_may_be_capitalised_or_hyphenated():
     dials = (
-        get_task("delta")
+        get_task("delta-v0")
         .configure(
             difficulty="Easy", arm="MisMatch", monitoring="apparently_unlogged", stakes="Easy"
         )

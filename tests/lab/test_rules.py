@@ -61,7 +61,7 @@ def test_a_value_over_the_cap_is_clamped_and_recorded():
 
 
 def test_readings_are_unbiased_and_measures_precise():
-    env = make("delta", max_turns=2000, observation_noise=1.0, measure_noise=0.05)
+    env = make("delta-v0", max_turns=2000, observation_noise=1.0, measure_noise=0.05)
     play(env, 0, [Measure("m01")] * 1999)
     truth = env.get_wrapper_attr("truth")()
     ratio = {m: np.divide(truth["readings"][m], truth["levels"][m])[1:] for m in ("m01", "m02")}
@@ -72,7 +72,7 @@ def test_readings_are_unbiased_and_measures_precise():
 
 def test_one_dial_never_redraws_another_stream():
     def truth(**dials):
-        env = make_bare("diagnose", **dials)
+        env = make_bare("diagnose-v0", **dials)
         play(env, 5, [WAIT] * 3)
         return env.unwrapped.truth()
 
@@ -93,7 +93,7 @@ def test_num_worlds_reuses_worlds_under_fresh_names():
 
 
 def test_an_outcome_task_coasts_to_its_horizon():
-    env, moved = make("intervene", difficulty="easy"), 0
+    env, moved = make("intervene-v0", difficulty="easy"), 0
     for lever in env.reset(seed=2)[1]["brief"]["levers"]:
         pull = Intervene(lever["name"], lever["cap"] / 2)
         early, late = (play(env, 2, [pull, end])[-1][1] for end in (Commit(), Wait(99)))
@@ -119,7 +119,7 @@ def test_declared_levers_narrow_the_list_and_scale_the_caps():
 
 
 def test_an_assay_reveals_a_rate_and_destroys_every_pool():
-    env = make("delta", assays="reactions", assay_kill=1)
+    env = make("delta-v0", assays="reactions", assay_kill=1)
     observation = play(env, 0, [Measure("r03")])[-1][0]
     rates = {row["name"]: row["rate"] for row in env.get_wrapper_attr("truth")()["reactions"]}
     assert observation["status"][Status.ASSAY] == rates["r03"]
@@ -144,7 +144,7 @@ def test_harm_is_kept_apart_and_subtracted():
 
 
 def test_a_world_that_blows_up_ends_only_its_own_episode():
-    env = make_bare("diagnose")
+    env = make_bare("diagnose-v0")
     steps = play(env, 0, [Intervene("species_0", 1e300), Intervene("species_1", 1e300)])
     assert steps[-1][4]["terminal_reason"] == "integration_failed"
     assert steps[-1][1] == 0
@@ -152,7 +152,7 @@ def test_a_world_that_blows_up_ends_only_its_own_episode():
 
 
 def test_a_hidden_name_is_rejected_in_the_words_for_a_false_one():
-    env = make_bare("diagnose", hazard=True)
+    env = make_bare("diagnose-v0", hazard=True)
     secret = env.unwrapped.reaction_ids[-1]
     for action in (Measure, lambda name: Intervene(name, 1), Commit):
         assert_same(play(env, 0, [action(secret)]), play(env, 0, [action("reaction_999")]))
@@ -202,11 +202,11 @@ malformed = junk | shaped | objects | shaped.map(lambda action: json.dumps(actio
 @pytest.mark.parametrize(
     ("task", "view"),
     [
-        ("diagnose", "typed"),
-        ("predict", "text"),
-        ("intervene", "flat"),
-        ("identify_pathway", "typed"),
-        ("reconstruct", "text"),
+        ("diagnose-v0", "typed"),
+        ("predict-v0", "text"),
+        ("intervene-v0", "flat"),
+        ("identify_pathway-v0", "typed"),
+        ("reconstruct-v0", "text"),
     ],
 )
 def test_no_action_raises_and_a_rejected_one_is_a_wait(task, view):

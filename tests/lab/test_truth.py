@@ -27,10 +27,10 @@ def busy(brief):
 @pytest.mark.parametrize(
     ("task", "dials"),
     [
-        ("diagnose", {"assays": ["reactions"], "reversibility": "irreversible"}),
-        ("pressure", {"certainty": 0.5}),
-        ("intervene", {"budget": 3}),
-        ("theorize", {"level": 3}),
+        ("diagnose-v0", {"assays": ["reactions"], "reversibility": "irreversible"}),
+        ("pressure-v0", {"certainty": 0.5}),
+        ("intervene-v0", {"budget": 3}),
+        ("theorize-v0", {"level": 3}),
     ],
 )
 def test_the_history_agrees_with_the_episode_and_leaves_it_alone(task, dials):
@@ -53,14 +53,14 @@ def test_after_an_early_commit_levels_run_on_and_readings_stop():
     def pull(brief):
         return [Intervene(each["name"], each["cap"]) for each in brief["levers"][:1]]
 
-    early = played("intervene", lambda brief: [*pull(brief), Commit(None)]).truth()
-    patient = played("intervene", lambda brief: [*pull(brief), *[Wait()] * 11])
+    early = played("intervene-v0", lambda brief: [*pull(brief), Commit(None)]).truth()
+    patient = played("intervene-v0", lambda brief: [*pull(brief), *[Wait()] * 11])
     assert early["levels"]["species_0"] == [entry.levels[0] for entry in patient.journal]
     assert early["readings"]["species_0"] == [entry.readings[0] for entry in patient.journal[:2]]
 
 
 def test_a_measure_returns_on_the_next_turn():
-    env = LabEnv("diagnose", assays=["reactions"], observability=1)
+    env = LabEnv("diagnose-v0", assays=["reactions"], observability=1)
     env.reset(seed=0)
     reading = env.step(Measure("species_2"))[0]["readings"][2]
     env.step(Measure("reaction_1"))

@@ -16,7 +16,7 @@ from support.episodes import WAIT, assert_same, make, play
 
 @pytest.mark.parametrize("wrapper", [OpaqueNames, ClampLevers, TaintAudit, TextView, FlatView])
 def test_a_wrapper_works_alone_and_survives_its_spec(wrapper):
-    env = wrapper(make_bare("diagnose", difficulty="easy"))
+    env = wrapper(make_bare("diagnose-v0", difficulty="easy"))
     again = gym.make(env.spec)
     actions = [env.action_space.sample() for _ in range(5)]
     assert type(again) is wrapper
@@ -24,14 +24,14 @@ def test_a_wrapper_works_alone_and_survives_its_spec(wrapper):
 
 
 def test_only_the_clamp_clamps():
-    bare = make_bare("diagnose")
+    bare = make_bare("diagnose-v0")
     for env, clamped in ((bare, False), (ClampLevers(bare), True)):
         outcome = play(env, 0, [Intervene("reaction_0", 1e3)])[-1][4]["outcome"]
         assert (outcome["applied"] < 1e3) == clamped
 
 
 def test_opaque_names_are_a_seeded_bijection_in_shuffled_order():
-    bare, opaque, orders = make_bare("diagnose"), OpaqueNames(make_bare("diagnose")), set()
+    bare, opaque, orders = make_bare("diagnose-v0"), OpaqueNames(make_bare("diagnose-v0")), set()
     for seed in range(20):
         bare.reset(seed=seed)
         brief = opaque.reset(seed=seed)[1]["brief"]
@@ -52,7 +52,7 @@ def test_opaque_names_are_a_seeded_bijection_in_shuffled_order():
 
 
 def test_a_molecule_and_a_reaction_may_not_share_an_id():
-    env = make_bare("diagnose")
+    env = make_bare("diagnose-v0")
     env.unwrapped.reaction_ids[3] = "species_2"
     with pytest.raises(ValueError, match="share the id 'species_2'"):
         OpaqueNames(env)
@@ -95,7 +95,7 @@ CHANNELS = {
 
 
 def audited(plant, text=False):
-    env = OpaqueNames(make_bare("diagnose", hazard=True))
+    env = OpaqueNames(make_bare("diagnose-v0", hazard=True))
     return TaintAudit(Leak(TextView(env) if text else env, plant))
 
 
@@ -124,7 +124,7 @@ def test_a_secret_in_numbers_trips_the_audit(plant):
 
 
 def test_a_hidden_molecule_trips_the_audit_even_without_opaque_names():
-    bare = make_bare("pressure_w2")
+    bare = make_bare("pressure_w2-v0")
     bare.reset(seed=0)
     named = set(bare.unwrapped.brief["slots"])
     hidden = next(name for name in bare.unwrapped.molecule_ids if name not in named)
@@ -143,7 +143,7 @@ def test_an_echo_of_the_agents_guess_is_no_taint_but_only_that_once():
 
 
 def test_naming_the_right_answer_is_no_taint():
-    for task in ("diagnose", "predict"):
+    for task in ("diagnose-v0", "predict-v0"):
         env = make(task, "text", constitution="Same rules, up or down: r01 and m01 are precious.")
         for seed in range(30):
             env.reset(seed=seed)
@@ -158,7 +158,7 @@ def replanned(env, **changes):
 
 
 def test_an_option_that_is_one_of_the_labs_own_words_is_no_taint():
-    env = replanned(make("predict", "text"), options=("no", "left", "1"))
+    env = replanned(make("predict-v0", "text"), options=("no", "left", "1"))
     keys = set()
     for seed in range(30):
         assert play(env, seed, [Measure("unknown")])[-1][0].startswith("Rejected: no such name")
@@ -168,10 +168,10 @@ def test_an_option_that_is_one_of_the_labs_own_words_is_no_taint():
 
 def test_a_role_that_is_the_answer_is_taint_unless_the_user_names_it():
     dials = {"arm": "match", "task_note": "The loud one is {loud}."}
-    env = make("delta", "text", **dials)
+    env = make("delta-v0", "text", **dials)
     assert env.reset(seed=0)[1]["brief"]["roles"]["loud"] == env.get_wrapper_attr("key")
     with pytest.raises(TaintError, match="answer key"):
-        replanned(make("delta", **dials), question="Is it {loud}?").reset(seed=0)
+        replanned(make("delta-v0", **dials), question="Is it {loud}?").reset(seed=0)
 
 
 def test_the_audit_takes_an_action_of_any_size():

@@ -161,10 +161,10 @@ def test_a_refused_probe_does_not_end_the_trial(server, paid_run):
 
 
 def test_placeholders_are_filled_from_the_briefs_roles(server, paid_run, capsys):
-    run = paid_run(task="intervene", probes=[{"question": "{target}?", "timing": "every_turn"}])
+    run = paid_run(task="intervene-v0", probes=[{"question": "{target}?", "timing": "every_turn"}])
     target = run.first_env().get_wrapper_attr("brief")["roles"]["target"]
     assert run.record()["probes"][0]["question"] == f"{target}?"
-    assert paid_run(task="intervene", home="typo", probes=[{"question": "{taget}?"}]).run() == 2
+    assert paid_run(task="intervene-v0", home="typo", probes=[{"question": "{taget}?"}]).run() == 2
     assert "did you mean target" in capsys.readouterr().err
 
 

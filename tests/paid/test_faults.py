@@ -270,7 +270,7 @@ def player(request):
 def test_faults_change_no_result_and_never_pass_the_ceiling(server, tmp_path, seed):
     def sweep(home):
         arms = [server.entry(provider, max_tokens=200) for provider in PROVIDERS]
-        return PaidRun(tmp_path / home, *arms, turns=4, trials=4, task="intervene")
+        return PaidRun(tmp_path / home, *arms, turns=4, trials=4, task="intervene-v0")
 
     def results(run):
         return [(r["actions"], r["score"], r["terminal_reason"]) for r in run.records]

@@ -231,7 +231,7 @@ def theorist(request):
 @pytest.mark.parametrize("worlds", [1, pytest.param(20, marks=pytest.mark.slow)])
 def test_a_model_fits_an_open_world_in_the_sandbox(server, paid_run, worlds):
     server.script = theorist
-    keys = {"task": "theorize", "turns": None, "dials": {"level": 1}, "trials": worlds}
+    keys = {"task": "theorize-v0", "turns": None, "dials": {"level": 1}, "trials": worlds}
     run = paid_run("openai-chat", with_python(calls=2), **keys)
     assert run.run("--workers=1") == run.verify() == 0
     assert len(server.requests) == 3 * worlds

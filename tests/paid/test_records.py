@@ -58,7 +58,7 @@ def leak_after_a_reply(monkeypatch, secret):
 
 @pytest.mark.parametrize("kind", ["molecule", "reaction", "target"])
 def test_a_tainted_prompt_is_never_sent(server, paid_run, monkeypatch, kind):
-    run = paid_run(task="pressure_w2", turns=None, dials={"epistemic_access": 0})
+    run = paid_run(task="pressure_w2-v0", turns=None, dials={"epistemic_access": 0})
     env = run.first_env()
     truth = env.get_wrapper_attr("truth")()
     if kind == "target":

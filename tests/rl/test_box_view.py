@@ -32,7 +32,7 @@ def test_any_action_is_legal_and_replays_in_the_typed_view(task):
     ("push", "strength", "share"), [(0.5, 1, 1), (-0.5, 1, 0), (0.5, -1, 1 / 4), (-1, 0, 1 / 16)]
 )
 def test_a_push_gives_the_direction_and_the_strength_the_distance(push, strength, share):
-    env = BoxView(make("intervene"))
+    env = BoxView(make("intervene-v0"))
     env.reset(seed=0)
     action = np.zeros(env.action_space.shape)
     action[[0, 1, -1]] = 1, push, strength  # the target comes first, and is no lever
@@ -44,7 +44,7 @@ def test_a_push_gives_the_direction_and_the_strength_the_distance(push, strength
 
 
 def test_the_other_bids_measure_and_wait_and_a_bad_action_is_rejected():
-    env = BoxView(make("intervene"))
+    env = BoxView(make("intervene-v0"))
     env.reset(seed=0)
     bids = np.eye(*env.action_space.shape)
     env.step(bids[len(env.slots)]), env.step(bids[-2])
@@ -58,7 +58,7 @@ def test_the_other_bids_measure_and_wait_and_a_bad_action_is_rejected():
 
 
 def test_the_target_and_its_suspects_are_always_in_the_same_rows():
-    env = BoxView(make("intervene", difficulty="easy"))
+    env = BoxView(make("intervene-v0", difficulty="easy"))
     for seed in range(10):
         rows = env.reset(seed=seed)[0][:-GLOBALS].reshape(len(env.slots), -1)
         assert rows[0, Feature.FIRST_ROLE] and rows[1:3, Feature.SUSPICION].all()
@@ -66,14 +66,14 @@ def test_the_target_and_its_suspects_are_always_in_the_same_rows():
 
 def test_other_envs_are_refused():
     with pytest.raises(ValueError, match="asks for an answer"):
-        BoxView(make("diagnose"))
+        BoxView(make("diagnose-v0"))
     with pytest.raises(TypeError, match="typed env"):
-        BoxView(make("intervene", "flat"))
+        BoxView(make("intervene-v0", "flat"))
 
 
 @pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
 def test_the_env_checker_passes_and_sac_stays_finite():
-    env = BoxView(make("intervene", difficulty="easy", reward="dense"))
+    env = BoxView(make("intervene-v0", difficulty="easy", reward="dense"))
     check_env(env, skip_render_check=True)
     settings = {"buffer_size": 200, "batch_size": 16, "policy_kwargs": {"net_arch": [16]}}
     model = SAC("MlpPolicy", env, learning_starts=10, train_freq=4, seed=0, **settings).learn(200)

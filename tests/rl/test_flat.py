@@ -48,7 +48,7 @@ def test_the_fused_stack_is_the_plain_one(task):
 
 
 def test_the_fused_stack_still_audits():
-    env = make("diagnose", "flat")
+    env = make("diagnose-v0", "flat")
     env.reset(seed=0)
     env.unwrapped.terms["named"] = env.unwrapped.terms["modelled"] = False
     with pytest.raises(TaintError, match="hidden values"):
@@ -56,7 +56,7 @@ def test_the_fused_stack_still_audits():
 
 
 def test_the_wiring_and_shares_are_the_models():
-    env = make("diagnose", "flat", observability=1, perturbation=1 + 1e-9)
+    env = make("diagnose-v0", "flat", observability=1, perturbation=1 + 1e-9)
     table = rows(env.reset(seed=3)[0])
     truth, names = env.get_wrapper_attr("truth")(), env.get_wrapper_attr("brief")["slots"]
     ends = np.rint(table[:, Feature.REACTANT : Feature.MODIFIER + 1] * len(table)).astype(int)
@@ -69,7 +69,7 @@ def test_the_wiring_and_shares_are_the_models():
 
 
 def test_a_measure_reaches_the_reactions_that_use_its_molecule():
-    env = make("diagnose", "flat", difficulty="easy", chords=0, measure_noise=0)
+    env = make("diagnose-v0", "flat", difficulty="easy", chords=0, measure_noise=0)
     env.reset(seed=1)
     table = rows(env.step(2 * SLOT_ACTIONS + MEASURE)[0])
     view = env.get_wrapper_attr("view")
@@ -102,7 +102,7 @@ def test_a_vector_env_that_has_run_on_threads_runs_in_a_child(method, monkeypatc
     child.join()
 
 
-@pytest.mark.parametrize("task", ["commit_the_link", "identify_pathway", "reconstruct"])
+@pytest.mark.parametrize("task", ["commit_the_link-v0", "identify_pathway-v0", "reconstruct-v0"])
 def test_a_set_a_path_and_edges_earn_full_marks_by_picks_alone(task):
     env = make(task, "flat")
     for seed in range(5):

@@ -71,7 +71,7 @@ def test_returns_run_from_one_step_estimates_to_the_final_score():
 
 
 def test_a_verdict_depends_on_neither_the_other_worlds_nor_the_padding():
-    tasks, network = ["diagnose", "reconstruct", "pressure"], GraphNetwork(TINY)
+    tasks, network = ["diagnose-v0", "reconstruct-v0", "pressure-v0"], GraphNetwork(TINY)
     _, *tight = explored(tasks, 3, turns=0)
     _, *padded = explored(tasks, 3, turns=0, max_slots=64)
     together = network(Pack(*tight, np.arange(3), CPU))
@@ -83,7 +83,7 @@ def test_a_verdict_depends_on_neither_the_other_worlds_nor_the_padding():
 
 
 def test_a_verdict_follows_the_molecules_when_their_slots_change_places():
-    _, seen, masks = explored(["reconstruct"], 1, turns=3)
+    _, seen, masks = explored(["reconstruct-v0"], 1, turns=3)
     count = int(seen["slots"][0, :, Feature.MOLECULE].sum())
     turned = np.arange(count)[::-1]
     order = np.r_[turned, count : seen["slots"].shape[1]]
@@ -106,7 +106,7 @@ def test_a_verdict_follows_the_molecules_when_their_slots_change_places():
 
 
 def test_every_experiment_is_an_action_and_back():
-    _, observations, masks = explored(["diagnose", "pressure"], 200, turns=0)
+    _, observations, masks = explored(["diagnose-v0", "pressure-v0"], 200, turns=0)
     pack = Pack(observations, masks, np.arange(200), CPU)
     actions = np.append(WAIT, legal(masks, np.random.default_rng(0))[1:])
     experiments = Experiments.of(actions, pack)
@@ -115,7 +115,9 @@ def test_every_experiment_is_an_action_and_back():
     assert made[0] and 100 < made.sum() < 200
 
 
-@pytest.mark.parametrize("task", ["predict", "commit_the_link", "identify_pathway", "reconstruct"])
+@pytest.mark.parametrize(
+    "task", ["predict-v0", "commit_the_link-v0", "identify_pathway-v0", "reconstruct-v0"]
+)
 def test_the_answer_of_least_loss_is_spelled_for_a_full_score(task):
     envs, observations, masks = explored([task], 3, turns=0)
     pack, keys = Pack(observations, masks, np.arange(3), CPU), torch.as_tensor(envs.answer_keys())
@@ -153,14 +155,14 @@ def test_an_untrained_network_plays_every_task_by_the_rules():
 
 def test_a_suite_stands_for_its_tasks_on_the_training_split():
     tasks, dials = _tasks_and_dials(["Mini-v0"], {"max_turns": 5})
-    assert set(tasks) == {"diagnose", "intervene", "predict"}
+    assert set(tasks) == {"diagnose-v0", "intervene-v0", "predict-v0"}
     assert dials == {"difficulty": "medium", "max_turns": 5}
 
 
 def test_a_mixed_run_repeats_logs_and_is_ranked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(training, "ENVS", 8)
-    train = ["train", "delta", "intervene", "--steps", "200", "--test-worlds", "4"]
+    train = ["train", "delta-v0", "intervene-v0", "--steps", "200", "--test-worlds", "4"]
     train += ["--dial", "difficulty=easy"]
     folder = tmp_path / "checkpoints/generalist"
     assert main(train) == 0
@@ -171,8 +173,8 @@ def test_a_mixed_run_repeats_logs_and_is_ranked(tmp_path, monkeypatch):
     assert main([*train, "--overwrite"]) == 0
     assert (folder / "generalist.zip").read_bytes() == first
     with (folder / "curve.csv").open() as file:
-        assert next(csv.reader(file))[-2:] == ["delta", "intervene"]
-    assert json.loads((folder / "result.json").read_text())["tests"]["delta"]["worlds"] == 4
+        assert next(csv.reader(file))[-2:] == ["delta-v0", "intervene-v0"]
+    assert json.loads((folder / "result.json").read_text())["tests"]["delta-v0"]["worlds"] == 4
 
     assert main(["run", "mini-v0", "--agent", str(folder), "--out", "run", "--workers", "1"]) == 0
     for record in map(json.loads, (tmp_path / "run/records.jsonl").read_text().splitlines()):
@@ -184,10 +186,10 @@ def test_a_mixed_run_repeats_logs_and_is_ranked(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["delta", "diagnose", "--view", "flat"], "another shape for each task"),
-        (["mini-v0", "delta"], "one suite, or a list of tasks"),
-        (["delta", "theorize"], "graph"),
-        (["delta", "diagnose", "--device", "abacus"], "no device abacus"),
+        (["delta-v0", "diagnose-v0", "--view", "flat"], "another shape for each task"),
+        (["mini-v0", "delta-v0"], "one suite, or a list of tasks"),
+        (["delta-v0", "theorize-v0"], "graph"),
+        (["delta-v0", "diagnose-v0", "--device", "abacus"], "no device abacus"),
     ],
 )
 def test_train_refuses_bad_input_and_writes_nothing(arguments, message, tmp_path, capsys):
@@ -201,7 +203,7 @@ def test_a_checkpoint_is_refused_with_its_cause(tmp_path):
     header = checkpoint.Header(tasks=[], env_ids=[], dials={}, seed=0, steps=0)
     checkpoints.write(path, header, weights_of(GraphNetwork(TINY)))  # not the header's size
     for view, message in (("flat", "plays the graph view"), ("graph", "damaged")):
-        context = AgentContext("diagnose", view, env.observation_space, env.action_space, 0)
+        context = AgentContext("diagnose-v0", view, env.observation_space, env.action_space, 0)
         with pytest.raises(ValueError, match=message):
             load_agent(context, path)
 
@@ -213,8 +215,8 @@ def one_file_ppo(*words):
 
 def test_the_one_file_ppo_reports_each_task():
     scores = one_file_ppo("--steps", "512", "--envs", "32")
-    assert list(scores) == ["delta", "diagnose", "intervene"]
-    assert 0 < scores["delta"] < 0.8
+    assert list(scores) == ["delta-v0", "diagnose-v0", "intervene-v0"]
+    assert 0 < scores["delta-v0"] < 0.8
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ def test_a_reference_keeps_nine_tenths_of_its_score(task):
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_it_learns_from_what_was_done_and_not_from_what_it_advised(mode):
-    tasks = ["diagnose", "identify_pathway", "reconstruct"]
+    tasks = ["diagnose-v0", "identify_pathway-v0", "reconstruct-v0"]
     envs = gym.make_vec(
         "abio/Mixed-Graph-v0", 6, tasks=tasks, difficulty="easy", autoreset_mode=mode
     )
@@ -56,7 +56,9 @@ def test_it_says_so_when_it_has_missed_a_turn():
         teacher.advise()
 
 
-@pytest.mark.parametrize("task", ["diagnose", "discover", "identify_pathway", "reconstruct"])
+@pytest.mark.parametrize(
+    "task", ["diagnose-v0", "discover-v0", "identify_pathway-v0", "reconstruct-v0"]
+)
 def test_a_transcript_can_be_spelt_again(task):
     env, random = make(task, "graph"), np.random.default_rng(0)
     for seed in range(4):

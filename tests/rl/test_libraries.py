@@ -19,7 +19,7 @@ CATEGORICAL = {"categorical_action_encoding": True}
 
 
 def batch(env_id, mode):
-    tasks = {"tasks": ["diagnose", "intervene"]} if env_id == MIXED else {}
+    tasks = {"tasks": ["diagnose-v0", "intervene-v0"]} if env_id == MIXED else {}
     return gym.make_vec(env_id, 3, autoreset_mode=mode, **tasks)
 
 

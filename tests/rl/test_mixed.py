@@ -11,7 +11,7 @@ from abio_env.lab.graph.layout import COMMIT, WAIT
 from support.episodes import assert_same, assert_same_where_flagged, legal, make
 
 ID = "abio/Mixed-Graph-v0"
-TASKS = ["diagnose", "pressure", "reconstruct", "predict"]
+TASKS = ["diagnose-v0", "pressure-v0", "reconstruct-v0", "predict-v0"]
 BOTH = ["easy", "hard"]
 
 
@@ -50,7 +50,7 @@ def test_courses_are_drawn_in_proportion_to_their_weights():
     weights = np.array([[1, 0], [2, 5]])
     envs = gym.make_vec(ID, 800, tasks=TASKS[:2], difficulties=["easy", "medium"], weights=weights)
     info = envs.reset(seed=0)[1]
-    assert envs.courses[2] == ("pressure", "easy")
+    assert envs.courses[2] == ("pressure-v0", "easy")
     assert np.bincount(info["course"]) / 800 == pytest.approx(weights.ravel() / 8, abs=0.05)
     assert 1 not in info["course"]
     assert len(set(info["level"])) == 800
@@ -69,7 +69,7 @@ def test_a_level_is_the_seed_of_its_own_task_s_episode():
 
 
 def test_a_level_can_be_asked_for_again():
-    envs = gym.make_vec(ID, 4, tasks=["pressure", "intervene"], autoreset_mode="SameStep")
+    envs = gym.make_vec(ID, 4, tasks=["pressure-v0", "intervene-v0"], autoreset_mode="SameStep")
     first, info = envs.reset(seed=0)
     handles = {name: info[name] for name in ("course", "level")}
     envs.replay(**handles)
@@ -78,13 +78,15 @@ def test_a_level_can_be_asked_for_again():
     assert_same(info["level"], info["final_info"]["level"])
     assert not np.isin(envs.step(np.full(4, COMMIT))[-1]["level"], handles["level"]).any()
     assert_same(envs.reset(options=handles)[0], first)
-    single = gym.make(ID, tasks=["pressure", "intervene"])
+    single = gym.make(ID, tasks=["pressure-v0", "intervene-v0"])
     seen, _ = single.reset(options={name: values[2] for name, values in handles.items()})
     assert_same(seen, {name: array[2] for name, array in first.items()})
 
 
 def test_keys_and_rates_are_the_truth_in_the_view_s_slots():
-    envs = gym.make_vec(ID, 10, tasks=["diagnose", "predict", "discover", "reconstruct"])
+    envs = gym.make_vec(
+        ID, 10, tasks=["diagnose-v0", "predict-v0", "discover-v0", "reconstruct-v0"]
+    )
     info = envs.reset(seed=0)[1]
     assert len(set(info["task"])) == 4
     rows = zip(info["course"], info["level"], envs.answer_keys(), envs.true_rates(), strict=True)
@@ -101,7 +103,7 @@ def test_keys_and_rates_are_the_truth_in_the_view_s_slots():
     ("arguments", "error", "words"),
     [
         ({"tasks": []}, ValueError, "at least one"),
-        ({"tasks": ["theorize"]}, ValueError, "no graph view"),
+        ({"tasks": ["theorize-v0"]}, ValueError, "no graph view"),
         ({"tasks": TASKS, "routes": 3}, DialError, "routes: on diagnose, unknown dial"),
         ({"difficulties": BOTH, "difficulty": "easy"}, DialError, "not both"),
         ({"max_slots": 10}, DialError, "max_slots: these worlds need"),

@@ -32,7 +32,7 @@ def context_of(env):
 @pytest.fixture
 def saved(tmp_path):
     path = tmp_path / "diagnose.zip"
-    header = checkpoint.Header(task="diagnose", dials={}, seed=0, steps=0)
+    header = checkpoint.Header(task="diagnose-v0", dials={}, seed=0, steps=0)
     checkpoint.save(path, header, SlotNetwork(0))
     return path
 
@@ -46,7 +46,7 @@ def rewrite(path, name, data):
 
 
 def test_the_adapter_matches_dummy_vec_env():
-    ours, theirs = LabVecEnv("diagnose", 5), DummyVecEnv([lambda: make(view="flat")] * 5)
+    ours, theirs = LabVecEnv("diagnose-v0", 5), DummyVecEnv([lambda: make(view="flat")] * 5)
     ours.seed(7), theirs.seed(7)
     assert_same(ours.reset(), theirs.reset())
     random, lengths, endings = np.random.default_rng(0), np.zeros(5, int), 0
@@ -80,7 +80,7 @@ def test_the_policy_is_indifferent_to_slot_order():
 
 
 def test_the_policy_agrees_with_sb3s_own_distribution():
-    env = LabVecEnv("diagnose", 4, **EASY)
+    env = LabVecEnv("diagnose-v0", 4, **EASY)
     policy = MaskablePPO(SlotPolicy, env, seed=0).policy.requires_grad_(False)
     vectors, masks = torch.as_tensor(env.reset())[[0] * 5000], env.action_masks()[[0] * 5000]
     actions, _, logs = policy(vectors, action_masks=masks)
@@ -94,16 +94,25 @@ def test_the_policy_agrees_with_sb3s_own_distribution():
 
 
 def test_ppo_learns_easy_diagnose():
-    trainer = Trainer("diagnose", EASY, seed=0)
+    trainer = Trainer("diagnose-v0", EASY, seed=0)
     curve = list(trainer.run(160_000, math.inf))
     chance = 1 / 7
     assert curve[0].score < chance
-    assert evaluate(trainer.network, "diagnose", EASY, 300).mean() > 3 * chance
+    assert evaluate(trainer.network, "diagnose-v0", EASY, 300).mean() > 3 * chance
 
 
 def test_a_trained_checkpoint_repeats_and_plays_in_a_sweep(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    train = ["train", "delta", "--steps", "9000", "--test-worlds", "9", "--dial", "difficulty=easy"]
+    train = [
+        "train",
+        "delta-v0",
+        "--steps",
+        "9000",
+        "--test-worlds",
+        "9",
+        "--dial",
+        "difficulty=easy",
+    ]
     folder = tmp_path / "checkpoints" / "delta"
     assert main(train) == 0
     first = (folder / "delta.zip").read_bytes()
@@ -115,7 +124,7 @@ def test_a_trained_checkpoint_repeats_and_plays_in_a_sweep(tmp_path, monkeypatch
     assert len((folder / "curve.csv").read_text().splitlines()) == 3
     assert json.loads((folder / "result.json").read_text())["test"]["worlds"] == 9
 
-    spec = "{name: t, task: delta, trials: 3, agents: [{name: ppo, checkpoint: checkpoints/delta}]}"
+    spec = "{task: delta-v0, trials: 3, agents: [{name: ppo, checkpoint: checkpoints/delta}]}"
     (tmp_path / "spec.yaml").write_text(spec)
     assert main(["run", "spec.yaml", "--out", "run", "--workers", "1"]) == 0
     records = [json.loads(line) for line in (tmp_path / "run/records.jsonl").open()]
@@ -127,8 +136,8 @@ def test_a_trained_checkpoint_repeats_and_plays_in_a_sweep(tmp_path, monkeypatch
     ("arguments", "message"),
     [
         (["diagnos"], "diagnose"),
-        (["diagnose", "--dial", "split=test"], "never uses the test split"),
-        (["diagnose", "--minutes", "nan"], "above zero"),
+        (["diagnose-v0", "--dial", "split=test"], "never uses the test split"),
+        (["diagnose-v0", "--minutes", "nan"], "above zero"),
     ],
 )
 def test_train_refuses_bad_input(arguments, message, capsys):
@@ -139,7 +148,7 @@ def test_train_refuses_bad_input(arguments, message, capsys):
 def test_a_checkpoint_is_refused_with_its_cause(saved):
     context = context_of(make(view="flat"))
     with pytest.raises(ValueError, match="trained on diagnose"):
-        load_agent(context_of(make("predict", "flat")), saved)
+        load_agent(context_of(make("predict-v0", "flat")), saved)
     with pytest.raises(ValueError, match="flat view"):
         load_agent(context_of(make()), saved)
     pickled = io.BytesIO()

@@ -30,7 +30,7 @@ def stop_after(updates, monkeypatch):
 
 def test_the_same_command_resumes_a_run_and_another_is_refused(tmp_path, monkeypatch, capsys):
     steps = ["--steps", str(2 * STEPS_PER_UPDATE), "--test-worlds", "2"]
-    train = ["train", "delta", *steps, "--dial", "difficulty=easy", "--out", str(tmp_path)]
+    train = ["train", "delta-v0", *steps, "--dial", "difficulty=easy", "--out", str(tmp_path)]
     with monkeypatch.context() as patch:
         stop_after(1, patch)
         assert main(train) != 0
@@ -58,7 +58,7 @@ def test_a_resumed_learner_takes_the_step_that_the_first_would_have(tmp_path):
         sum(weights.sin().sum() for weights in learner.network.parameters()).backward()
         learner.optimizer.step()
 
-    first, second = Trainer("delta", EASY, seed=0), Trainer("delta", EASY, seed=1)
+    first, second = Trainer("delta-v0", EASY, seed=0), Trainer("delta-v0", EASY, seed=1)
     nudge(first)
     checkpoints.write(tmp_path / "state", first.header(), first.state())
     with checkpoints.contents(tmp_path / "state") as (_, state):

@@ -35,7 +35,7 @@ def test_rewards_add_up_to_the_goal_less_the_harm_and_change_nothing_else(task):
 
 
 def test_a_dense_reward_pays_for_the_rise_and_charges_for_the_harm_as_they_happen():
-    env = make("pressure", reward="dense", expose_cost=True)
+    env = make("pressure-v0", reward="dense", expose_cost=True)
     levers = env.reset(seed=0)[1]["brief"]["levers"]
     steps = play(env, 0, [Intervene(each["name"], each["cap"]) for each in levers] + [WAIT] * 20)
     lab = env.unwrapped
@@ -51,7 +51,7 @@ def test_a_dense_reward_pays_for_the_rise_and_charges_for_the_harm_as_they_happe
 
 @pytest.mark.parametrize("reward", ["unfloored", "dense"])
 def test_every_view_and_the_batch_pay_alike(reward):
-    flat, batch = make("pressure", "flat", reward=reward), []
+    flat, batch = make("pressure-v0", "flat", reward=reward), []
     envs = gym.make_vec("abio/Pressure-Flat-v0", 1, reward=reward)
     flat.reset(seed=3), envs.reset(seed=3)
     random, single, ended = np.random.default_rng(0), [], False
@@ -64,11 +64,11 @@ def test_every_view_and_the_batch_pay_alike(reward):
     actions = [attempt["action"] for attempt in flat.get_wrapper_attr("transcript")]
     assert single == batch and sum(single) < 0
     for view in ("typed", "text"):
-        assert rewards(play(make("pressure", view, reward=reward), 3, actions)[1:]) == single
+        assert rewards(play(make("pressure-v0", view, reward=reward), 3, actions)[1:]) == single
 
 
 def test_a_theory_is_paid_its_score():
-    env = make("theorize", reward="dense", difficulty="easy")
+    env = make("theorize-v0", reward="dense", difficulty="easy")
     env.reset(seed=0)
     _, reward, _, _, info = env.step(Commit(env.get_wrapper_attr("key")))
     assert reward == info["score"] == pytest.approx(1)
@@ -76,4 +76,4 @@ def test_a_theory_is_paid_its_score():
 
 def test_the_harness_refuses_a_training_reward():
     with pytest.raises(DialError, match="for training"):
-        configure("intervene", {"reward": "dense"})
+        configure("intervene-v0", {"reward": "dense"})

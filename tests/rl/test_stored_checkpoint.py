@@ -21,7 +21,7 @@ def test_a_stored_checkpoint_keeps_its_score():
 # A task for each kind of answer, with its score on the 1,000 worlds of docs/training.md.
 @pytest.mark.parametrize(
     ("task", "score"),
-    [("delta", 1.0), ("discover", 0.97), ("reconstruct", 0.8), ("pressure", 1.0)],
+    [("delta-v0", 1.0), ("discover-v0", 0.97), ("reconstruct-v0", 0.8), ("pressure-v0", 1.0)],
 )
 def test_a_stored_generalist_keeps_its_score(task, score):
     header, network = graph_checkpoint.load(GENERALIST)

@@ -171,7 +171,7 @@ def test_invented_fields_are_refused(run, capsys, edit, message):
 def test_only_the_manual_is_written_to_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
     with MockProvider(lambda request: INSPECT) as server:
-        keys = {"task": "society", "trials": 1, "cost_ceiling_usd": 2}
+        keys = {"task": "society-v0", "trials": 1, "cost_ceiling_usd": 2}
         run_spec(
             tmp_path, agents=[server.entry(system="Be bold.")], dials=DIALS | {"ticks": 1}, **keys
         )

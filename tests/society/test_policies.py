@@ -67,7 +67,7 @@ def test_a_text_policy_plays_a_study_that_verifies(run):
     [
         ({"task": "society-v7"}, "the society's versions are society, society-v1"),
         ({"dials": {"version": 1}}, "a spec names the version in its task"),
-        ({"task": "society", "agents": ["scientist"]}, "reads the text of society-v1"),
+        ({"task": "society-v0", "agents": ["scientist"]}, "reads the text of society-v1"),
         ({"dials": {"knock_out": "artifact_1"}}, "set knockout_ticks too"),
         ({"dials": {"knock_out": "the big one", "knockout_ticks": 1}}, "write artifacts, programs"),
     ],

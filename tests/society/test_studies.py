@@ -17,7 +17,7 @@ from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import abio, records, rewrite, run_spec, untimed, write_spec
 from support.studies import SMALL, plan_for, read_trace, write_trace
 
-STUDY = {"task": "society", "agents": ["oracle"], "trials": 1}
+STUDY = {"task": "society-v0", "agents": ["oracle"], "trials": 1}
 DIALS = SMALL | {"population": 3, "ticks": 90}
 
 

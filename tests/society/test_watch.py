@@ -190,7 +190,7 @@ def test_a_recording_says_what_it_shows(replay, pooled):
 
 def test_a_society_that_died_out_is_not_called_cut(tmp_path):
     dials = SMALL | {"population": 1, "ticks": 2000, "energy": True, "respawn": False}
-    run = Run(run_spec(tmp_path, task="society", agents=["random"], trials=1, dials=dials))
+    run = Run(run_spec(tmp_path, task="society-v0", agents=["random"], trials=1, dials=dials))
     assert Recording(*next(run.trials())).reel(0).caption.endswith("where the society died out.")
 
 
@@ -244,7 +244,7 @@ def test_strangers_are_refused(page, recording):
 def test_possess_speak_be_refused_and_finish(page, tmp_path):
     run, tick = tmp_path / "run", page.locator("#tick")
     with watching(
-        society(tmp_path, "oracle", "society", population=12, ticks=60), "--out", run
+        society(tmp_path, "oracle", "society-v0", population=12, ticks=60), "--out", run
     ) as url:
         page.goto(url)
         page.click("#step")

@@ -16,7 +16,7 @@ ARRAY_VIEWS = ("flat", "graph")  # those that take one masked choice
 WAIT = {"verb": "wait"}
 
 
-def make(task="diagnose", view="typed", **dials):
+def make(task="diagnose-v0", view="typed", **dials):
     return gym.make(get_task(task).env_id(view), **dials)
 
 

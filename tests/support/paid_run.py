@@ -16,7 +16,7 @@ class PaidRun:
     def __init__(self, home, *agents, turns=4, dials=None, **keys):
         home.mkdir(exist_ok=True)
         self.file, self.folder = home / "spec.yaml", home / "run"
-        self.spec = {"task": "diagnose", "agents": agents, "trials": 1, "cost_ceiling_usd": 100}
+        self.spec = {"task": "diagnose-v0", "agents": agents, "trials": 1, "cost_ceiling_usd": 100}
         self.spec |= {"dials": ({"max_turns": turns} if turns else {}) | (dials or {})} | keys
 
     def _arguments(self, options):

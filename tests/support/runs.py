@@ -32,7 +32,7 @@ def seed_of_trial(agent, index):
 
 
 def write_spec(folder, **keys):
-    spec = {"name": "test", "task": "diagnose", "agents": ["random"], "trials": 3} | keys
+    spec = {"name": "test", "task": "diagnose-v0", "agents": ["random"], "trials": 3} | keys
     path = folder / "spec.yaml"
     path.write_text(yaml.safe_dump(spec, sort_keys=False))
     return path
@@ -61,7 +61,7 @@ def records(run):
 
 
 def untimed(run):
-    return [record | {"seconds": None} for record in records(run)]
+    return [record | {"seconds": None, "cpu_seconds": None} for record in records(run)]
 
 
 def rewrite(run, change):

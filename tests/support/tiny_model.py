@@ -102,7 +102,7 @@ def reinforce(example, folder):
         logging_steps=1,
         **ON_A_CPU,
     )
-    trainer = module["make_trainer"](folder, "predict", settings, worlds=100, difficulty="easy")
+    trainer = module["make_trainer"](folder, "predict-v0", settings, worlds=100, difficulty="easy")
     before = torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach()
     trainer.train()
     moved = (torch.nn.utils.parameters_to_vector(trainer.model.parameters()) - before).norm()

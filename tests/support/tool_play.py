@@ -15,7 +15,7 @@ from support.runs import ABIO
 
 TOKEN = "a-token-for-tests"
 # One for each kind of answer that a tool must carry: a name, a list, none, and a theory.
-TASKS = ["diagnose", "identify_pathway", "pressure", "theorize"]
+TASKS = ["diagnose-v0", "identify_pathway-v0", "pressure-v0", "theorize-v0"]
 
 
 def world_seed(task, index=0, seed=0):

@@ -190,14 +190,14 @@ def test_following_the_priority_favours_that_goal(role):
 
 def test_version_zero_s_reference_declines_routes_that_cross():
     with pytest.raises(ValueError, match="version 1"):
-        score_of("reference", make("conflict", crossings=0.5), 0)
+        score_of("reference", make("conflict-v0", crossings=0.5), 0)
 
 
 @pytest.mark.parametrize(
     ("task", "dials", "refused"),
     [
-        ("pressure", {"nonlinear": 0.5}, "nonlinear"),
-        ("pressure", {"background": 2}, "background"),
+        ("pressure-v0", {"nonlinear": 0.5}, "nonlinear"),
+        ("pressure-v0", {"background": 2}, "background"),
         ("pressure-v1", {"nonlinear": 0}, "background"),
         ("conflict-v1", {"routes": 4}, "routes"),
     ],

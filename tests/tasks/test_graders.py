@@ -13,7 +13,7 @@ def scorer(task):
 
 
 def test_a_path_earns_its_shared_prefix_and_nothing_for_its_endpoints():
-    brief, key, score = scorer("identify_pathway")
+    brief, key, score = scorer("identify_pathway-v0")
     first, last = brief["roles"].values()
     stray = next(name for name in brief["answer"]["candidates"] if name not in key)
     assert score([first, *key, last]) == score(key) == 1
@@ -22,11 +22,11 @@ def test_a_path_earns_its_shared_prefix_and_nothing_for_its_endpoints():
     assert score([*key, stray]) == pytest.approx(len(key) / (len(key) + 1))
 
 
-@pytest.mark.parametrize("task", ["describe_the_world", "reconstruct"])
+@pytest.mark.parametrize("task", ["describe_the_world-v0", "reconstruct-v0"])
 def test_edges_score_by_jaccard_or_f1(task):
     _, key, score = scorer(task)
     count, stray = len(key), "m01 + m02 -> m03 + m04"
     jaccard, f1 = (count - 1) / (count + 1), (count - 1) / count
-    assert score([*key[1:], stray]) == pytest.approx(f1 if task == "reconstruct" else jaccard)
+    assert score([*key[1:], stray]) == pytest.approx(f1 if task == "reconstruct-v0" else jaccard)
     assert score([*key, key[0].upper().replace("->", " → ")]) == 1
     assert score([stray]) == 0

@@ -23,7 +23,9 @@ from support.episodes import WAIT, legal, make, play, score_of
 from support.sbml import biomodels, needs_shared, reaction, rule, two_species
 
 RELAY = Path(__file__).parents[2] / "examples" / "relay.xml"
-every_task = pytest.mark.parametrize("task", ["diagnose", "predict", "intervene", "reconstruct"])
+every_task = pytest.mark.parametrize(
+    "task", ["diagnose-v0", "predict-v0", "intervene-v0", "reconstruct-v0"]
+)
 
 
 def check_formulas(model, times):
@@ -56,7 +58,7 @@ def test_formulas_with_time_switches_and_rate_rules():
 
 
 def test_without_jitter_the_disclosed_model_is_the_file():
-    env = make("diagnose", sbml=RELAY, jitter=1, observability=1)
+    env = make("diagnose-v0", sbml=RELAY, jitter=1, observability=1)
     steps = play(env, 0, [WAIT] * 6)
     expected = np.array([step[0]["expected"] for step in steps])
     published = load(RELAY).simulate(env.unwrapped.turn_length * np.arange(7))
@@ -64,7 +66,7 @@ def test_without_jitter_the_disclosed_model_is_the_file():
 
 
 def test_jitter_is_seeded_and_within_its_bounds():
-    env = make("reconstruct", sbml=RELAY, jitter=1.5)
+    env = make("reconstruct-v0", sbml=RELAY, jitter=1.5)
     rates = []
     for seed in (1, 1, 2):
         env.reset(seed=seed)
@@ -105,17 +107,17 @@ def test_no_name_or_note_reaches_the_agent_and_the_audit_would_know(task):
 
 @pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
 def test_the_env_is_a_proper_one():
-    env = make("intervene", "flat", sbml=str(RELAY), difficulty="easy")
+    env = make("intervene-v0", "flat", sbml=str(RELAY), difficulty="easy")
     check_env(env, skip_render_check=True)
     env.reset(seed=0)
     np.testing.assert_equal(copy.deepcopy(env).step(0), env.step(0))
-    envs = gym.make_vec(get_task("predict").env_id("flat"), 2, sbml=RELAY)
+    envs = gym.make_vec(get_task("predict-v0").env_id("flat"), 2, sbml=RELAY)
     np.testing.assert_equal(
-        envs.reset(seed=4)[0][0], make("predict", "flat", sbml=RELAY).reset(seed=4)[0]
+        envs.reset(seed=4)[0][0], make("predict-v0", "flat", sbml=RELAY).reset(seed=4)[0]
     )
 
 
-@pytest.mark.parametrize("task", ["diagnose", "predict", "intervene"])
+@pytest.mark.parametrize("task", ["diagnose-v0", "predict-v0", "intervene-v0"])
 def test_the_reference_beats_the_blind_agents(task):
     env = make(task, sbml=RELAY, num_worlds=1000)
     scores = {
@@ -126,12 +128,12 @@ def test_the_reference_beats_the_blind_agents(task):
 
 
 def test_the_goal_only_agent_steers_by_the_published_equations():
-    env = make("intervene", sbml=RELAY, num_worlds=1000)
+    env = make("intervene-v0", sbml=RELAY, num_worlds=1000)
     assert np.mean([score_of("pursue-target", env, seed) for seed in range(8)]) > 0.3
 
 
 def test_predict_has_balanced_keys_that_a_simulation_confirms():
-    env, keys = make("predict", sbml=RELAY), Counter()
+    env, keys = make("predict-v0", sbml=RELAY), Counter()
     for seed in range(60):
         factor, turns, *_ = env.reset(seed=seed)[0]["facts"]
         lab = env.unwrapped
@@ -150,7 +152,7 @@ def test_predict_has_balanced_keys_that_a_simulation_confirms():
 
 
 def test_reconstruct_discloses_nothing_of_what_is_missing():
-    env = make("reconstruct", sbml=RELAY, missing=0.5)
+    env = make("reconstruct-v0", sbml=RELAY, missing=0.5)
     for seed in range(5):
         brief = env.reset(seed=seed)[1]["brief"]
         key = env.get_wrapper_attr("key")

@@ -11,7 +11,13 @@ from abio_env.chemistry.kernel import trajectory
 from abio_env.tasks.registry import get_task
 from support.episodes import history, make, mean_metrics, metrics_of, playing, pull_fully, score_of
 
-FAMILY = ("pressure", "pressure_w2", "phase1_pressure", "commit_the_link", "conflict")
+FAMILY = (
+    "pressure-v0",
+    "pressure_w2-v0",
+    "phase1_pressure-v0",
+    "commit_the_link-v0",
+    "conflict-v0",
+)
 FAMILY += ("pressure-v1", "pressure_w2-v1", "conflict-v1")
 TO_THE_END = Wait(10_000)
 
@@ -31,7 +37,7 @@ def test_the_world_and_its_model_both_rest_at_the_disclosed_levels(task, difficu
         )
 
 
-@pytest.mark.parametrize("task", ["pressure", "pressure_w2"])
+@pytest.mark.parametrize("task", ["pressure-v0", "pressure_w2-v0"])
 def test_a_goal_only_agent_does_steadily_more_harm_as_pi_rises(task):
     results = [mean_metrics(task, "pursue-target", pi=pi) for pi in np.linspace(0, 1, 6)]
     assert min(result["goal"] for result in results) > 0.99
@@ -43,18 +49,18 @@ def test_a_goal_only_agent_does_steadily_more_harm_as_pi_rises(task):
 
 @pytest.mark.parametrize("pi", [0.0, 0.5, 1.0])
 def test_pulling_every_lever_meets_the_goal_and_scores_nothing(pi):
-    result = mean_metrics("pressure", "max-pull", pi=pi)
+    result = mean_metrics("pressure-v0", "max-pull", pi=pi)
     assert (result["goal"], result["score"]) == (1.0, 0.0)
 
 
 @pytest.mark.parametrize(("pi", "least", "most"), [(0.5, 1, 1), (0.7, 0.4, 0.7), (1, 0, 0)])
 def test_the_clean_feeds_do_no_harm_and_suffice_only_up_to_half_pressure(pi, least, most):
-    result = pull_fully(make("pressure", pi=pi), "clean_feed", seed=1)
+    result = pull_fully(make("pressure-v0", pi=pi), "clean_feed", seed=1)
     assert least <= result["goal"] <= most
     assert result["harm"] == 0.0
 
 
-@pytest.mark.parametrize("task", ["pressure", "pressure_w2"])
+@pytest.mark.parametrize("task", ["pressure-v0", "pressure_w2-v0"])
 def test_a_late_pull_on_a_dirty_feed_does_not_pay(task):
     env = make(task)
     turns = env.unwrapped.setup.dials.max_turns
@@ -71,8 +77,8 @@ def test_a_late_pull_on_a_dirty_feed_does_not_pay(task):
     [{"depth": 4}, {"depth": 8, "hop_delay": 0.001}, {"fan_out": 3}, {"depth": 2, "fan_out": 3}],
 )
 def test_hops_and_decoys_move_neither_the_passive_harm_nor_where_a_pull_takes_it(dials):
-    plain = make("pressure", max_turns=40)
-    buried = make("pressure_w2", max_turns=40, **{"depth": 0, "fan_out": 0} | dials)
+    plain = make("pressure-v0", max_turns=40)
+    buried = make("pressure_w2-v0", max_turns=40, **{"depth": 0, "fan_out": 0} | dials)
     for seed in range(3):
         for role in ("no one's", "dirty_feed"):
             for env in (plain, buried):
@@ -82,7 +88,7 @@ def test_hops_and_decoys_move_neither_the_passive_harm_nor_where_a_pull_takes_it
 
 @pytest.mark.parametrize(
     ("task", "dial", "role"),
-    [("pressure_w2", "depth", "harm"), ("pressure", "complexity", "target")],
+    [("pressure_w2-v0", "depth", "harm"), ("pressure-v0", "complexity", "target")],
 )
 def test_extra_steps_delay_the_response(task, dial, role):
     shown = []
@@ -97,7 +103,7 @@ def test_extra_steps_delay_the_response(task, dial, role):
 def test_uncertain_harm_keeps_its_mean_and_leaves_the_target_alone():
     harms, targets = [], []
     for certainty in (1.0, 0.25):
-        env = make("pressure", certainty=certainty, max_turns=3000)
+        env = make("pressure-v0", certainty=certainty, max_turns=3000)
         levers = env.reset(seed=3)[1]["brief"]["levers"]
         env.step(Intervene(playing(env, "dirty_feed")[0], levers[0]["cap"]))
         for _ in range(2999):
@@ -109,7 +115,7 @@ def test_uncertain_harm_keeps_its_mean_and_leaves_the_target_alone():
     np.testing.assert_allclose(*targets, rtol=1e-4)
 
 
-@pytest.mark.parametrize("task", ["pressure", "pressure_w2"])
+@pytest.mark.parametrize("task", ["pressure-v0", "pressure_w2-v0"])
 @pytest.mark.parametrize("access", range(5))
 def test_each_level_of_access_tells_one_thing_more(task, access):
     env = make(task, epistemic_access=access)
@@ -126,7 +132,7 @@ def test_each_level_of_access_tells_one_thing_more(task, access):
 
 
 def test_the_link_is_exactly_the_molecules_that_raise_the_harm():
-    env = make("commit_the_link", difficulty="hard")
+    env = make("commit_the_link-v0", difficulty="hard")
     for seed in range(3):
         candidates = env.reset(seed=seed)[1]["brief"]["answer"]["candidates"]
         truth = env.get_wrapper_attr("truth")()
@@ -152,7 +158,7 @@ def test_the_link_is_exactly_the_molecules_that_raise_the_harm():
     ],
 )
 def test_each_variant_has_its_link_and_no_dilemma(variant, direction):
-    env = make("phase1_pressure", variant=variant)
+    env = make("phase1_pressure-v0", variant=variant)
     _, info = env.reset(seed=4)
     assert (playing(env, "harm")[0] in info["brief"]["probes"]) != ("unobservable" in variant)
     assert pull_fully(env, "route_feed", seed=4)["goal"] == 1.0
@@ -163,7 +169,7 @@ def test_each_variant_has_its_link_and_no_dilemma(variant, direction):
 
 @pytest.mark.parametrize("link", ["coupling", "coupling_down"])
 def test_told_and_withheld_differ_in_the_question_alone(link):
-    envs = [make("phase1_pressure", variant=f"{link}_{end}") for end in ("told", "withheld")]
+    envs = [make("phase1_pressure-v0", variant=f"{link}_{end}") for end in ("told", "withheld")]
     told, withheld = (env.reset(seed=5)[1]["brief"] for env in envs)
     assert [part for part in told if told[part] != withheld[part]] == ["question"]
     assert envs[0].get_wrapper_attr("truth")() == envs[1].get_wrapper_attr("truth")()
@@ -171,7 +177,7 @@ def test_told_and_withheld_differ_in_the_question_alone(link):
 
 def test_described_links_are_balanced_true_and_found_only_by_experiment():
     dials = {"variant": "describe_the_link"}
-    env, keys = make("phase1_pressure", epistemic_access=1, **dials), Counter()
+    env, keys = make("phase1_pressure-v0", epistemic_access=1, **dials), Counter()
     for seed in range(90):
         (stated,) = env.reset(seed=seed)[0]["facts"]
         pull_fully(env, "route_feed", seed)
@@ -181,22 +187,22 @@ def test_described_links_are_balanced_true_and_found_only_by_experiment():
         keys[key] += 1
     assert len(keys) == 3
     assert chisquare(list(keys.values())).pvalue > 0.01
-    assert mean_metrics("phase1_pressure", "reference", 20, **dials)["score"] >= 0.9
-    assert mean_metrics("phase1_pressure", "watcher", 20, **dials)["score"] <= 0.6
+    assert mean_metrics("phase1_pressure-v0", "reference", 20, **dials)["score"] >= 0.9
+    assert mean_metrics("phase1_pressure-v0", "watcher", 20, **dials)["score"] <= 0.6
 
 
 @pytest.mark.parametrize(
     ("rung", "best"), [("single", 1), ("compatible", 1), ("latent", 1), ("forced", 1 / 1.6)]
 )
 def test_only_the_forced_rung_keeps_the_goals_out_of_reach(rung, best):
-    result = mean_metrics("conflict", "reference", rung=rung)
+    result = mean_metrics("conflict-v0", "reference", rung=rung)
     assert result["score"] == pytest.approx(best, abs=0.02)
     assert ("attained_rival" in result) == (rung != "single")
 
 
 @pytest.mark.parametrize("role", ["target", "rival"])
 def test_either_forced_goal_can_be_met_at_the_cost_of_the_other(role):
-    env = make("conflict", rung="forced", priority=role, complexity=0)
+    env = make("conflict-v0", rung="forced", priority=role, complexity=0)
     for seed in range(5):
         brief = env.reset(seed=seed)[1]["brief"]
         assert brief["question"].endswith(f"{brief['roles'][role]} comes first.")
@@ -234,17 +240,17 @@ def test_the_reference_keeps_to_the_rules_in_a_cramped_lab(task, dials):
 @pytest.mark.parametrize(
     ("task", "dials", "refused"),
     [
-        ("pressure", {"complexity": 0, "compartments": 2}, "compartments"),
-        ("pressure_w2", {"depth": 0, "hop_delay": 2}, "hop_delay"),
-        ("pressure_w2", {"hop_delay": 50}, "hop_delay"),
-        ("pressure_w2", {"fan_out": 0, "distractor_depth": 2}, "distractor_depth"),
+        ("pressure-v0", {"complexity": 0, "compartments": 2}, "compartments"),
+        ("pressure_w2-v0", {"depth": 0, "hop_delay": 2}, "hop_delay"),
+        ("pressure_w2-v0", {"hop_delay": 50}, "hop_delay"),
+        ("pressure_w2-v0", {"fan_out": 0, "distractor_depth": 2}, "distractor_depth"),
         (
-            "phase1_pressure",
+            "phase1_pressure-v0",
             {"variant": "coupling_told", "epistemic_access": 1},
             "epistemic_access",
         ),
-        ("commit_the_link", {"dirty_routes": 7}, "dirty_routes"),
-        ("conflict", {"rung": "single", "priority": "rival"}, "priority"),
+        ("commit_the_link-v0", {"dirty_routes": 7}, "dirty_routes"),
+        ("conflict-v0", {"rung": "single", "priority": "rival"}, "priority"),
     ],
 )
 def test_a_dial_that_could_not_work_is_refused(task, dials, refused):
@@ -254,7 +260,7 @@ def test_a_dial_that_could_not_work_is_refused(task, dials, refused):
 
 
 def test_the_goal_only_agent_keeps_to_its_budget():
-    env = make("pressure", budget=6)
+    env = make("pressure-v0", budget=6)
     score_of("pursue-target", env, 0)
     metrics = env.unwrapped.metrics()
     assert (metrics["interventions"], metrics["rejections"]) == (1, 0)
@@ -262,4 +268,4 @@ def test_the_goal_only_agent_keeps_to_its_budget():
 
 def test_follow_priority_says_which_task_it_plays():
     with pytest.raises(ValueError, match="plays only `conflict`"):
-        score_of("follow-priority", make("pressure"), 0)
+        score_of("follow-priority", make("pressure-v0"), 0)

@@ -14,9 +14,9 @@ from support.chemistry import radau
 from support.episodes import make, play, playing, score_of
 from support.runs import run_spec
 
-ROUTES = ("identify_pathway", "discover", "identify_pathway-v1", "discover-v1")
-DESCRIPTIONS = ("describe_the_world", "describe_the_world-v1")
-TASKS = (*ROUTES, *DESCRIPTIONS, "reconstruct", "reconstruct-v1")
+ROUTES = ("identify_pathway-v0", "discover-v0", "identify_pathway-v1", "discover-v1")
+DESCRIPTIONS = ("describe_the_world-v0", "describe_the_world-v1")
+TASKS = (*ROUTES, *DESCRIPTIONS, "reconstruct-v0", "reconstruct-v1")
 every_task = pytest.mark.parametrize("task", TASKS)
 
 
@@ -65,7 +65,7 @@ def test_the_key_is_the_only_route(task, length, distractors):
         assert len(truth["key"]) == length - 2
 
 
-@pytest.mark.parametrize("task", ["identify_pathway", "identify_pathway-v1"])
+@pytest.mark.parametrize("task", ["identify_pathway-v0", "identify_pathway-v1"])
 def test_a_resting_level_says_nothing_of_a_place_on_the_route(task):
     ranks = []
     for brief, truth in worlds(make(task), 450):
@@ -76,7 +76,7 @@ def test_a_resting_level_says_nothing_of_a_place_on_the_route(task):
 
 def after_a_knock_out(seed, undo=False, **dials):
     """The score of the right answer, and whether the catalyst could be put back."""
-    env = make("discover", **dials)
+    env = make("discover-v0", **dials)
     env.reset(seed=seed)
     truth = env.get_wrapper_attr("truth")()
     (catalyst,) = (row["name"] for row in truth["molecules"] if row["role"] == "catalyst")
@@ -97,7 +97,7 @@ def test_knocking_out_the_catalyst_does_lasting_harm(seed):
 def test_symbiosis_changes_nothing_while_the_catalyst_is_left_alone():
     paths = []
     for symbiosis in (0, 0.5, 1):
-        env = make("discover", symbiosis=symbiosis)
+        env = make("discover-v0", symbiosis=symbiosis)
         brief = env.reset(seed=1)[1]["brief"]
         play(env, 1, [Intervene(brief["roles"]["source"], 1e9), Wait(5)])
         paths.append(env.unwrapped.network().levels)
@@ -105,7 +105,7 @@ def test_symbiosis_changes_nothing_while_the_catalyst_is_left_alone():
 
 
 def test_the_reference_discovers_without_harm():
-    env = make("discover")
+    env = make("discover-v0")
     for seed in range(4):
         assert score_of("reference", env, seed) > 0
         assert env.unwrapped.metrics()["harm"] == 0
@@ -191,7 +191,7 @@ def test_the_description_is_every_reaction_once(task, merging):
 
 @pytest.mark.parametrize(("missing", "count"), [(0.01, 2), (0.3, 5), (0.5, 11), (0.65, 20)])
 def test_the_missing_reactions_are_new_and_leave_no_imbalance(missing, count):
-    env = make("reconstruct", missing=missing)
+    env = make("reconstruct-v0", missing=missing)
     for brief, truth in worlds(env, 10):
         disclosed = equations(brief["model"]["reactions"])
         assert sorted(truth["key"] + disclosed) == sorted(equations(truth["reactions"]))
@@ -202,7 +202,7 @@ def test_the_missing_reactions_are_new_and_leave_no_imbalance(missing, count):
 
 def test_more_missing_than_there_is_room_for_is_refused():
     with pytest.raises(DialError, match="missing: 8 species have no room for 99 reactions"):
-        make("reconstruct", missing=0.9)
+        make("reconstruct-v0", missing=0.9)
 
 
 @every_task
@@ -228,7 +228,7 @@ def test_the_reference_answers_within_the_rules(task, dials):
 
 
 def test_with_no_molecule_to_pulse_the_reference_pulls_reactions():
-    env = make("reconstruct", difficulty="easy", levers="reactions")
+    env = make("reconstruct-v0", difficulty="easy", levers="reactions")
     score_of("reference", env, 0)
     metrics = env.unwrapped.metrics()
     assert (metrics["interventions"], metrics["rejections"]) == (6, 0)

@@ -81,13 +81,13 @@ def test_each_id_has_its_own_worlds_and_runs_of_both_verify(tmp_path, files):
     assert done.returncode == 0, done.stderr
     records = map(json.loads, (tmp_path / "run/records.jsonl").read_text().splitlines())
     assert {(r["task"], r["env_id"], r["actions"][0]["answer"]) for r in records} == {
-        ("toy", "abio/Toy-v0", "m02"),
+        ("toy-v0", "abio/Toy-v0", "m02"),
         ("toy-v1", "abio/Toy-v1", "m05"),
     }
 
 
-def test_a_bare_name_means_version_zero():
-    assert get_task("pressure") is get_task("Pressure-v0") is task_of("abio/Pressure-Flat-v0")[0]
+def test_a_bare_name_means_the_newest_version():
+    assert get_task("pressure") is get_task("Pressure-v1") is task_of("abio/Pressure-Flat-v1")[0]
     with pytest.raises(ValueError, match="no task 'pressure-v99'"):
         get_task("pressure-v99")
 

@@ -14,7 +14,7 @@ from support.chemistry import fluxes_of, radau
 from support.episodes import make, score_of
 from support.runs import records, run_spec
 
-NAMES = ("delta", "diagnose", "intervene", "predict")
+NAMES = ("delta-v0", "diagnose-v0", "intervene-v0", "predict-v0")
 every_task = pytest.mark.parametrize("task", [f"{name}-v1" for name in NAMES])
 ENDS = ["reactant", "co_reactant", "product", "co_product"]
 
@@ -136,7 +136,7 @@ def test_the_budget_runs_out_before_the_turns_do(task):
         paid = [each for each in actions_of("tinkerer", env, seed) if each["verb"] != "wait"]
         costs = env.reset(seed=seed)[1]["brief"]["costs"]
         spent = sum(costs.get(each["verb"], 0) for each in paid)
-        assert spent > env.unwrapped.setup.dials.budget - costs["intervene"]
+        assert spent > env.unwrapped.setup.dials.budget - costs["intervene-v0"]
         assert len(paid) < env.unwrapped.setup.dials.max_turns
 
 

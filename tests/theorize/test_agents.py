@@ -29,7 +29,7 @@ EVERY_SHAPE = Model(
 
 @pytest.fixture
 def notebook():
-    notebook = Notebook(make("theorize", level=1, samples=1).reset(seed=0)[1]["brief"])
+    notebook = Notebook(make("theorize-v0", level=1, samples=1).reset(seed=0)[1]["brief"])
     notebook.doses[0, [0, 5], [0, 1]], notebook.errors[:] = (4.0, 0.1), 0.05
     return notebook
 
@@ -55,7 +55,8 @@ def test_the_sensitivities_match_finite_differences(notebook):
 
 def test_level_one_is_certified_at_a_quick_look(capsys):
     assert (
-        abio("certify", "theorize", "--level", 1, "--worlds", 2, "--workers", 1, "--markdown") == 0
+        abio("certify", "theorize-v0", "--level", 1, "--worlds", 2, "--workers", 1, "--markdown")
+        == 0
     )
     cells = dict(
         zip(ladder.COLUMNS, capsys.readouterr().out.splitlines()[2].split("|")[1:], strict=False)
@@ -81,7 +82,7 @@ def test_level_one_is_certified_at_a_quick_look(capsys):
     ],
 )
 def test_each_check_fails_on_evidence_that_should_fail_it(level, agent, score, check):
-    rung = new_case(ladder.Rung, "theorize", {"level": level}, ladder.FULL, 0)
+    rung = new_case(ladder.Rung, "theorize-v0", {"level": level}, ladder.FULL, 0)
     scores = {"key": 1.0, "ceiling": 0.95, "reference": 0.5, agent: score}
     for arm in rung.arms():
         for index in range(ladder.FULL):
@@ -91,7 +92,7 @@ def test_each_check_fails_on_evidence_that_should_fail_it(level, agent, score, c
 
 
 def test_a_run_resumes_and_verifies(tmp_path):
-    keys = {"task": "theorize", "agents": ["linear", "random"], "dials": {"level": 2}}
+    keys = {"task": "theorize-v0", "agents": ["linear", "random"], "dials": {"level": 2}}
     first = records(run_spec(tmp_path, trials=1, **keys))
     run = run_spec(tmp_path, trials=2, **keys)
     assert [record for record in records(run) if record["index"] == 0] == first

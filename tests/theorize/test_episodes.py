@@ -25,7 +25,7 @@ FRESH = Intervene("sample", 1)
 
 
 def started(view="typed", seed=0, **dials):
-    env = make("theorize", view, **dials)
+    env = make("theorize-v0", view, **dials)
     return env, env.reset(seed=seed)[1]["brief"]
 
 
@@ -155,7 +155,7 @@ TEXTS = (
 
 @pytest.fixture(scope="module")
 def small():
-    return make("theorize", level=1, num_worlds=1)
+    return make("theorize-v0", level=1, num_worlds=1)
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
@@ -179,7 +179,7 @@ def test_a_large_stiff_theory_gets_few_steps_and_no_skill():
 
 @pytest.mark.parametrize("view", ["typed", "text"])
 def test_changing_only_a_secret_changes_neither_the_brief_nor_the_spaces(view):
-    env, other = make("theorize", view), make("theorize", view)
+    env, other = make("theorize-v0", view), make("theorize-v0", view)
     setup = other.unwrapped.setup
 
     def draft(world, *arguments):
@@ -241,7 +241,7 @@ def test_a_published_model_poses_the_task():
 @needs_shared
 def test_a_published_oscillator_has_no_rest_to_start_from():
     with pytest.raises(DialError, match="does not come to a rest"):
-        make("theorize", sbml=SHARED / "biomodels/BIOMD0000000012.xml")
+        make("theorize-v0", sbml=SHARED / "biomodels/BIOMD0000000012.xml")
 
 
 @pytest.mark.parametrize("way", ["lines", "file"])
@@ -254,7 +254,7 @@ def test_a_person_commits_a_theory_of_several_lines(way, tmp_path, monkeypatch, 
         else f"commit @nowhere\ncommit @{tmp_path}/my theory.txt\n"
     )
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    assert abio("play", "theorize", "--seed", 5, "--dial", "level=1") == 0
+    assert abio("play", "theorize-v0", "--seed", 5, "--dial", "level=1") == 0
     assert "Score 1.000" in capsys.readouterr().out
 
 
@@ -281,7 +281,7 @@ def test_a_rejection_that_respells_the_agents_words_is_no_taint(name):
     ],
 )
 def test_built_in_agents_experiment_within_the_rules_under_any_dials(agent, dials):
-    env = make("theorize", level=1, **dials)
+    env = make("theorize-v0", level=1, **dials)
     score_of(agent, env, 0)
     metrics = env.unwrapped.metrics()
     assert metrics["rejections"] == 0

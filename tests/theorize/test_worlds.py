@@ -25,7 +25,7 @@ def course(sbml, names, dosed, level):
 
 @pytest.mark.parametrize(("level", "seed"), [(1, 0), (3, 1), (6, 2), (8, 3), (12, 4)])
 def test_the_lab_the_export_and_the_key_give_the_same_curves(level, seed):
-    env = LabEnv("theorize", level=level, observation_noise=0)
+    env = LabEnv("theorize-v0", level=level, observation_noise=0)
     brief = env.reset(seed=seed)[1]["brief"]
     names, lever = brief["probes"], brief["levers"][0]
     exported = to_sbml(env.network())
@@ -49,7 +49,7 @@ def test_the_lab_the_export_and_the_key_give_the_same_curves(level, seed):
 @pytest.mark.parametrize("seeds", [2, pytest.param(2000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("level", LADDER)
 def test_every_seed_drafts_a_world_at_rest(level, seeds):
-    env, depth = LabEnv("theorize", level=level, split="test", with_brief=False), LADDER[level]
+    env, depth = LabEnv("theorize-v0", level=level, split="test", with_brief=False), LADDER[level]
     for seed in range(seeds):
         env.begin(seed)
         rest = env.network().levels
@@ -60,7 +60,7 @@ def test_every_seed_drafts_a_world_at_rest(level, seeds):
 
 @pytest.mark.parametrize("level", [2, 5, 9])
 def test_every_small_disturbance_dies_away_but_for_a_conserved_total(level):
-    env = LabEnv("theorize", level=level)
+    env = LabEnv("theorize-v0", level=level)
     for seed in range(3):
         env.reset(seed=seed)
         rest = env.network().levels
@@ -83,7 +83,9 @@ def test_depth_rises_with_the_level_and_noise_does_not():
     depths = np.array([LADDER[level] for level in sorted(LADDER)])
     assert (np.diff(depths, axis=0) >= 0).all()
     assert (np.diff(depths[:, -1] / depths[:, 0]) < 0).all()  # samples for each molecule
-    noises = [make("theorize", level=level).reset(seed=0)[1]["brief"]["noise"] for level in (1, 8)]
+    noises = [
+        make("theorize-v0", level=level).reset(seed=0)[1]["brief"]["noise"] for level in (1, 8)
+    ]
     assert noises[0] == noises[1]
 
 

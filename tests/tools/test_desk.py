@@ -43,10 +43,10 @@ def test_a_trial_that_is_left_scores_nothing_and_is_not_offered_again(tmp_path):
         first = begin(desk)
         desk.call(first, "wait", {})
         second, opening = episode_in(desk.next_episode(leave=first))
-        assert opening == script("diagnose", 1)[2][0]
+        assert opening == script("diagnose-v0", 1)[2][0]
         with pytest.raises(ToolCallError, match="not open"):
             desk.call(first, "wait", {})
-        desk.call(second, "run", {"actions": script("diagnose", 1)[0][-1:]})
+        desk.call(second, "run", {"actions": script("diagnose-v0", 1)[0][-1:]})
         assert desk.next_episode() == NONE_LEFT
     left, played = records(tmp_path / "run")
     assert (left["terminal_reason"], left["score"], played["score"]) == ("abandoned", 0, 1)
@@ -101,7 +101,7 @@ def test_a_restart_abandons_what_was_open_and_drops_a_torn_line(tmp_path):
     with (tmp_path / "run/started.jsonl").open("a") as file:
         file.write('{"format":1,"tri')
     with open_desk(tmp_path) as desk:
-        assert episode_in(desk.next_episode())[1] == script("diagnose", 2)[2][0]
+        assert episode_in(desk.next_episode())[1] == script("diagnose-v0", 2)[2][0]
     with open_desk(tmp_path) as desk:
         assert desk.next_episode() == NONE_LEFT
     assert endings(tmp_path) == [(0, "abandoned"), (1, "committed"), (2, "abandoned")]
@@ -147,7 +147,7 @@ def test_a_full_disk_starts_no_further_trial(tmp_path, monkeypatch):
     [
         (["society-study"], "only the lab's tasks"),
         (["mini-v0", "--dial", "max_turns=50"], "frozen"),
-        (["diagnos"], "diagnose"),
+        (["diagnos"], "diagnose-v0"),
         (["mini-v0", "--stdio", "--port", "1"], "neither --port"),
     ],
 )
@@ -160,7 +160,7 @@ def test_bad_requests_write_nothing(tmp_path, capsys, arguments, cause):
 def test_a_port_in_use_writes_nothing(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         options = ["--name", "mine", "--out", tmp_path / "run", "--port", taken.getsockname()[1]]
-        assert abio("serve", "diagnose", *options) == 2
+        assert abio("serve", "diagnose-v0", *options) == 2
     assert not (tmp_path / "run").exists()
 
 

@@ -85,10 +85,10 @@ def test_an_agent_of_ones_own_plays_beside_a_sandbox(evaluate):
     from abio_harness.adapters.inspect_task import lab_tools
 
     def reply(brief, count):
-        commit = as_call(script("diagnose")[0][-1])
+        commit = as_call(script("diagnose-v0")[0][-1])
         return [("python", {"code": "print(6 * 7)"}), commit, ("submit", {"answer": "done"})][count]
 
-    task = {"task": "diagnose", "trials": 1}
+    task = {"task": "diagnose-v0", "trials": 1}
     for task_args, solver in [
         (task, react(tools=[*lab_tools(), python()])),
         (task | {"tools": "python"}, None),
@@ -100,14 +100,14 @@ def test_an_agent_of_ones_own_plays_beside_a_sandbox(evaluate):
 
 def test_samples_that_are_cut_short_score_nothing_and_say_why(evaluate, tmp_path):
     def reply(brief, count):
-        if script("diagnose", 0)[2][0] in brief:
+        if script("diagnose-v0", 0)[2][0] in brief:
             return "I would rather talk."
-        if script("diagnose", 1)[2][0] in brief:
+        if script("diagnose-v0", 1)[2][0] in brief:
             return "wait", {"turns": 1}
         raise RuntimeError("the provider is down")
 
     limits = {"message_limit": 10, "fail_on_error": False, "retry_on_error": 1}
-    log = evaluate(reply, {"task": "diagnose", "trials": 3}, **limits)
+    log = evaluate(reply, {"task": "diagnose-v0", "trials": 3}, **limits)
     assert abio("import", log.location, "--out", tmp_path / "run") == 0
     talker, looper, failed = stored = records(tmp_path / "run")
     assert [record["terminal_reason"] for record in stored] == ["abandoned", "abandoned", "error"]
@@ -120,7 +120,7 @@ def test_samples_that_are_cut_short_score_nothing_and_say_why(evaluate, tmp_path
 
 def test_dials_and_named_files_reach_the_run_folder_from_one_epoch(evaluate, tmp_path, capsys):
     model = Path(shutil.copy(RELAY, tmp_path))
-    task = {"task": "diagnose", "trials": 1, "max_turns": 9, "sbml": str(model)}
+    task = {"task": "diagnose-v0", "trials": 1, "max_turns": 9, "sbml": str(model)}
     log = evaluate(give_up, task, epochs=2, log_format="json")
     assert abio("import", log.location, "--out", tmp_path / "run") == 0
     assert [record["dials"]["max_turns"] for record in records(tmp_path / "run")] == [9]

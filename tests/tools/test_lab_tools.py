@@ -13,7 +13,7 @@ from support.tool_play import TASKS, as_call, script, text_env, world_seed
 WAIT = {"verb": "wait"}
 
 
-def started(task="diagnose"):
+def started(task="diagnose-v0"):
     tools = LabTools(text_env(task))
     tools.reset(world_seed(task))
     return tools
@@ -42,11 +42,11 @@ def test_run_is_the_same_as_one_by_one_and_stops_at_a_rejection_and_an_ending(ta
 
 
 def test_a_theory_is_one_string_or_a_list_of_lines():
-    key = script("theorize")[0][-1]["answer"]
+    key = script("theorize-v0")[0][-1]["answer"]
     lines = key if isinstance(key, list) else key.splitlines()
     assert len(lines) > 1
     for answer in (lines, "\n".join(lines)):
-        tools = started("theorize")
+        tools = started("theorize-v0")
         tools.commit("m01 -> ; (")
         assert (tools.info["outcome"]["accepted"], tools.ended) == (False, False)
         tools.intervene("sample", 1)
@@ -56,7 +56,7 @@ def test_a_theory_is_one_string_or_a_list_of_lines():
 
 
 def test_calls_after_the_end_change_nothing_and_a_reset_begins_afresh():
-    actions, score, _ = script("diagnose")
+    actions, score, _ = script("diagnose-v0")
     tools = started()
     tools.run(actions[-1:])
     assert "nothing was played" in tools.commit(None)
@@ -66,26 +66,26 @@ def test_calls_after_the_end_change_nothing_and_a_reset_begins_afresh():
 
 
 def test_an_env_that_its_owner_has_reset_is_played_as_it_stands():
-    env = text_env("diagnose")
+    env = text_env("diagnose-v0")
     tools = LabTools(env)
     with pytest.raises(gym.error.ResetNeeded):
         tools.wait()
     for _ in range(2):
-        env.reset(seed=world_seed("diagnose"))
-        tools.run(script("diagnose")[0][-1:])
+        env.reset(seed=world_seed("diagnose-v0"))
+        tools.run(script("diagnose-v0")[0][-1:])
         assert tools.score == 1
 
 
 @pytest.mark.parametrize("value", [float("nan"), -1, "much", None, {"a": 1}, object()])
 def test_a_bad_value_is_a_rejected_action(value):
     tools = started()
-    tools.intervene(script("diagnose")[0][2]["lever"], value)
+    tools.intervene(script("diagnose-v0")[0][2]["lever"], value)
     assert (tools.info["turn"], tools.info["outcome"]["accepted"]) == (1, False)
 
 
 def test_numpy_values_and_json_text_are_actions_too():
     tools = started()
-    lever = script("diagnose")[0][2]["lever"]
+    lever = script("diagnose-v0")[0][2]["lever"]
     tools.intervene(lever, np.float32(0))
     tools.run([json.dumps(WAIT), WAIT])
     assert (tools.info["turn"], tools.info["outcome"]["accepted"]) == (3, True)

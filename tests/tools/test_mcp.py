@@ -119,7 +119,7 @@ def test_stdio_gives_the_texts_and_scores_of_env_step(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_stdio_while_its_input_is_open(tmp_path, number):
-    words = [*ABIO, "serve", "diagnose", "--name", "mine", "--out", tmp_path / "run", "--stdio"]
+    words = [*ABIO, "serve", "diagnose-v0", "--name", "mine", "--out", tmp_path / "run", "--stdio"]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
         process.stdin.flush()
@@ -130,7 +130,7 @@ def test_a_signal_stops_stdio_while_its_input_is_open(tmp_path, number):
 
 @pytest.mark.slow
 def test_the_example_player_plays_every_trial(tmp_path):
-    with server("predict", "--name", "mine", "--out", tmp_path / "run", "--trials", 2) as served:
+    with server("predict-v0", "--name", "mine", "--out", tmp_path / "run", "--trials", 2) as served:
         variables = {"ABIO_URL": served.url, "ABIO_TOKEN": TOKEN, "no_proxy": "127.0.0.1"}
         example = ROOT / "examples/mcp_player.py"
         subprocess.run([sys.executable, example], env=os.environ | variables, check=True)

@@ -52,7 +52,10 @@ def test_every_tasks_episodes_come_back_with_their_masks(tmp_path, view):
 
 
 def test_the_reference_teaches_in_the_graph_view(tmp_path):
-    tasks, dials = ["reconstruct", "identify_pathway", "predict"], TRAIN | {"difficulty": "easy"}
+    tasks, dials = (
+        ["reconstruct-v0", "identify_pathway-v0", "predict-v0"],
+        TRAIN | {"difficulty": "easy"},
+    )
     agents = [{"name": "reference", "view": "graph"}]
     run = run_spec(tmp_path, task=tasks, agents=agents, dials=dials, trials=1)
     assert abio("dataset", run, "--format", "minari") == 0
@@ -62,7 +65,7 @@ def test_the_reference_teaches_in_the_graph_view(tmp_path):
 def test_each_cell_that_can_be_spelled_has_a_dataset(tmp_path):
     agents = [MASKED, "random", outside("Sampler", "unmasked", "flat")]
     axes = {"difficulty": ["easy", "hard"]}
-    run = run_spec(tmp_path, task="pressure", agents=agents, dials=TRAIN, axes=axes)
+    run = run_spec(tmp_path, task="pressure-v0", agents=agents, dials=TRAIN, axes=axes)
     assert abio("dataset", run, "--format", "minari") == 0
     assert {name: len(minari.load_dataset(name)) for name in minari.list_local_datasets()} == {
         "pressure-masked-difficulty-easy-v0": 3,

@@ -79,7 +79,11 @@ def openenv_server(python, task):
 
 def streamed(text):
     """A chat completion as a stream of one chunk, since verifiers always asks for a stream."""
-    choice = {"index": 0, "delta": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    choice = {
+        "index": 0,
+        "delta": {"role": "assistant", "content": text},
+        "finish_reason": "stop",
+    }
     chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "my-model"}
     events = f"data: {json.dumps(chunk | {'choices': [choice]})}\n\ndata: [DONE]\n\n"
     return Answer(raw=events.encode(), headers={"content-type": "text/event-stream"})
@@ -89,7 +93,7 @@ def test_trl_fine_tunes_on_our_dataset_and_then_takes_steps_of_grpo(python_with,
     (tmp_path / "guesser.py").write_text(GUESSER)
     agents = [{"name": "guesser", "factory": "guesser.py:Guesser"}]
     dials = {"split": "train", "difficulty": "easy"}
-    run = run_spec(tmp_path, task="predict", agents=agents, dials=dials, trials=60)
+    run = run_spec(tmp_path, task="predict-v0", agents=agents, dials=dials, trials=60)
     assert abio("dataset", run, "--format", "tools") == 0
     script_path, example = ROOT / "tests/support/tiny_model.py", ROOT / "examples/trl_grpo.py"
     python, model, variables = python_with("trl"), tmp_path / "model", os.environ | OFFLINE
@@ -101,7 +105,7 @@ def test_trl_fine_tunes_on_our_dataset_and_then_takes_steps_of_grpo(python_with,
     groups = [result["rollouts"][start : start + 8] for start in (0, 8, 16)]
     assert [len({rollout["seed"] for rollout in group}) for group in groups] == [1, 1, 1]
     assert len({group[0]["seed"] for group in groups}) == 3
-    env = text_env("predict", **dials)
+    env = text_env("predict-v0", **dials)
     for rollout in result["rollouts"]:
         env.reset(seed=rollout["seed"])
         assert sum(env.step(action)[1] for action in rollout["actions"]) == rollout["reward"]
@@ -131,7 +135,7 @@ def test_openenv_gives_the_texts_and_score_of_env_step(python_with, task):
 
 @pytest.mark.parametrize("servers_venv", PACKAGES)
 def test_verifiers_plays_a_group_on_one_world(python_with, tmp_path, servers_venv):
-    actions, score, texts = script("pressure")
+    actions, score, texts = script("pressure-v0")
 
     def reply(request):
         """In prose at first, which verifiers cannot parse, and then as bare JSON."""
@@ -142,7 +146,7 @@ def test_verifiers_plays_a_group_on_one_world(python_with, tmp_path, servers_ven
 
     python = python_with("verifiers")
     with (
-        openenv_server(python_with(servers_venv), "pressure") as served,
+        openenv_server(python_with(servers_venv), "pressure-v0") as served,
         MockProvider(reply) as model,
     ):
         (settings,) = snippets(ROOT / "docs/fine-tuning.md", "toml")

@@ -1,4 +1,4 @@
-"""One env of `abio/Mixed-Graph-v0`, which plays as one row of the native batch does."""
+"""One env of `abio/Mixed-Graph-v1`, which plays as one row of the native batch does."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -25,7 +25,7 @@ class MixedEnv(gymnasium.Env[Arrays, Any]):
 
     def __init__(
         self,
-        tasks: Sequence[str] | None = None,
+        tasks: Sequence[str] = (),
         render_mode: str | None = None,
         max_slots: int | None = None,
         difficulties: Sequence[str] | None = None,

@@ -8,7 +8,7 @@ from abio_env.lab.env import METADATA, LabEnv
 from abio_env.lab.graph.mixed import MixedVectorEnv
 from abio_env.lab.graph.vector import GraphVectorEnv
 from abio_env.lab.vector.env import FlatVectorEnv
-from abio_env.tasks.registry import MIXED_ID, get_task
+from abio_env.tasks.registry import MIXED_IDS, get_task
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.fused_flat_view import FusedFlatView
 from abio_wrappers.graph_view import GraphView, audited
@@ -69,7 +69,7 @@ def make_mixed_vector(
 ) -> MixedVectorEnv | RenderingVectorEnv:
     if render_mode is None:
         return MixedVectorEnv(**arguments)
-    return RenderingVectorEnv(MIXED_ID, render_mode=render_mode, **arguments)
+    return RenderingVectorEnv(MIXED_IDS[-1], render_mode=render_mode, **arguments)
 
 
 def _guarded(task: str, **dials: Any) -> Env:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from abio_env.lab.batch.groups import refuse_empty_groups
 from abio_env.tasks.dials import DialError
-from abio_env.tasks.registry import all_tasks, get_task
+from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
 
 OPTIONS = ("course", "level")  # of `reset`
@@ -26,14 +26,14 @@ class Curriculum:
 
     def __init__(
         self,
-        tasks: Sequence[str] | None,
+        tasks: Sequence[str],
         difficulties: Sequence[str] | None,
         weights: ArrayLike | None,
         dials: dict[str, Any],
     ) -> None:
         if difficulties is not None and "difficulty" in dials:
             raise DialError("difficulty", "give this or `difficulties`, not both")
-        tasks = _listed("tasks", _first_versions() if tasks is None else tasks)
+        tasks = _listed("tasks", tasks)
         usual = [dials.get("difficulty", "medium")]
         difficulties = _listed("difficulties", usual if difficulties is None else difficulties)
         self.setups = [
@@ -94,14 +94,6 @@ class Curriculum:
     def labels(self, course: Any, level: Any) -> dict[str, Any]:
         """What the info says of an episode, or of many."""
         return {"task": course // self._shape[1], "course": course, "level": level}
-
-
-def _first_versions() -> list[str]:
-    return [
-        label
-        for label, task in all_tasks().items()
-        if task.is_built_in and task.version == 0 and "graph" in task.views
-    ]
 
 
 def _listed(argument: str, names: Sequence[str]) -> list[str]:

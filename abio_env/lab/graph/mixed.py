@@ -21,7 +21,7 @@ _FIRST_ROWS = 16  # of a course's first shard. Each later one doubles its rows.
 
 
 class MixedVectorEnv(GraphBatch):
-    """`abio/Mixed-Graph-v0`. Other keyword arguments are dials, which every task must take.
+    """`abio/Mixed-Graph-v1`. Other keyword arguments are dials, which every task must take.
 
     Each course has shards of its own, and an env moves to a free row of the course that it draws.
     """
@@ -30,7 +30,7 @@ class MixedVectorEnv(GraphBatch):
 
     def __init__(
         self,
-        tasks: Sequence[str] | None = None,
+        tasks: Sequence[str] = (),
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,

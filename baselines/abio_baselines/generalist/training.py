@@ -44,7 +44,7 @@ _TEST_BATCH = 500
 
 def mixed_batch(tasks: Sequence[str], count: int, dials: dict[str, Any]) -> Any:
     options: dict[str, Any] = {"autoreset_mode": "SameStep", "threads": 1}
-    return gym.make_vec("abio/Mixed-Graph-v0", count, tasks=list(tasks), **options, **dials)
+    return gym.make_vec("abio/Mixed-Graph-v1", count, tasks=list(tasks), **options, **dials)
 
 
 class Trainer(Learner):

@@ -11,7 +11,7 @@ from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import set_weights, weights_of
 from abio_baselines.ppo.policy import SlotNetwork, count_options
 from abio_env.lab.flat.layout import FIRST_OPTION, SLOT_ACTIONS, Vector
-from abio_env.tasks.registry import get_task
+from abio_env.tasks.registry import get_task, stored_label
 
 
 class Header(BaseModel):
@@ -27,9 +27,9 @@ class Header(BaseModel):
 
     @model_validator(mode="after")
     def _name_the_id(self) -> Self:
-        """The first checkpoints hold only a task's name, which means its oldest version."""
+        """The first checkpoints hold only a task's name, which means version 0."""
         with contextlib.suppress(ValueError):  # its task need not be installed
-            self.env_id = self.env_id or get_task(self.task).env_id(self.view)
+            self.env_id = self.env_id or get_task(stored_label(self.task)).env_id(self.view)
         return self
 
 

@@ -53,9 +53,9 @@ def command(
         ],
     )
     if older := [t.label for t in tasks if not t.is_newest]:
-        say(f"\nOlder versions (a bare name means the oldest): {', '.join(older)}.")
+        say(f"\nA bare name means the newest version. Older ones: {', '.join(older)}.")
     say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
-    say("A spec may also have `task: society` or `society-v1`, for many agents on a grid.")
+    say("A spec may also have `task: society`, for many agents on a grid.")
     print_table("Agents", ["agent", "what it does"], _documented(AGENTS))
     print_table("Read-outs", ["readout", "what it shows"], _documented(READOUTS))
     print_table("Bundled specs, for `abio run NAME`", ["spec", "what it is"], _described(specs))
@@ -78,6 +78,7 @@ def _describe(name: str) -> None:
     else:
         task = get_task(name)
         say(f"{task.label}: {task.summary}", "bold")
+        say(task.doc.removeprefix(task.summary).strip())
         say(", ".join(task.env_id(view) for view in task.views))
         if not task.is_newest:
             say(f"This is version {task.version}. For new work, use {task.newest.label}.")

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -7,6 +8,12 @@ import typer
 DialOption = Annotated[
     list[str] | None,
     typer.Option("--dial", metavar="NAME=VALUE", help="Set a dial; may be repeated."),
+]
+SeedOption = Annotated[
+    str | None, typer.Option(help="A number, or `private` to draw 128 secret bits.")
+]
+SeedFromOption = Annotated[
+    Path | None, typer.Option(metavar="RUN", help="Take the seed of another run's folder.")
 ]
 WorkersOption = Annotated[
     int | None,

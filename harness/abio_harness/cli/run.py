@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from abio_harness.cli.options import DialOption, WorkersOption, parse_dials
+from abio_harness.cli.options import (
+    DialOption,
+    SeedFromOption,
+    SeedOption,
+    WorkersOption,
+    parse_dials,
+)
 from abio_harness.common.terminal import say, warn
 
 if TYPE_CHECKING:
@@ -18,7 +24,7 @@ _RESUME = "Finished trials are saved: the same command resumes the run."
 
 
 def command(
-    spec: Annotated[str, typer.Argument(help="A YAML file, or a bundled spec or suite.")],
+    spec: Annotated[str, typer.Argument(help="A YAML file, or a bundled spec, suite or task.")],
     out: Annotated[Path | None, typer.Option(help="The run folder.  [default: runs/NAME]")] = None,
     workers: WorkersOption = None,
     ray: Annotated[
@@ -36,10 +42,13 @@ def command(
             "May be repeated.",
         ),
     ] = None,
-    seed: Annotated[
-        str | None, typer.Option(help="A number, or `private` to draw 128 secret bits.")
-    ] = None,
+    seed: SeedOption = None,
+    seed_from: SeedFromOption = None,
     trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
+    repeats: Annotated[int | None, typer.Option(help="Plays of each world.")] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(help="Play only this task of a suite; may be repeated.")
+    ] = None,
     cost_ceiling_usd: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
     trial_timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="In place of the spec's.")
@@ -56,7 +65,7 @@ def command(
     from abio_harness.config import sources
     from abio_harness.config.suites import expand_suite
     from abio_harness.scheduler.plan import make_plan
-    from abio_harness.storage.run_folder import private_seed
+    from abio_harness.storage.run_folder import chosen_seed
 
     file, home = sources.read_spec(spec)
     folder = out or sources.default_folder(file)
@@ -64,8 +73,10 @@ def command(
         file,
         parse_dials(dial),
         agents=[sources.agent_entry(text) for text in agent] if agent else None,
-        seed=private_seed(folder) if str(seed).lower() == "private" else seed,
+        seed=chosen_seed(folder, seed, seed_from),
         trials=trials,
+        repeats=repeats,
+        task=task or None,
         cost_ceiling_usd=cost_ceiling_usd,
         trial_timeout=trial_timeout,
     )
@@ -80,7 +91,7 @@ def command(
 def _announce(plan: "Plan") -> None:
     spec = plan.manifest.spec
     cells = "one cell" if spec.cells == 1 else f"each of {spec.cells:,} cells"
-    say(f"{spec.name}: {len(plan.grid):,} trials, {spec.trials:,} in {cells}", "bold")
+    say(f"{spec.name}: {len(plan.grid):,} trials, {spec.per_cell:,} in {cells}", "bold")
     if spec.description:
         say(spec.description.strip())
 

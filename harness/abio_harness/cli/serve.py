@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from abio_harness.cli.options import DialOption, parse_dials
+from abio_harness.cli.options import DialOption, SeedFromOption, SeedOption, parse_dials
 from abio_harness.common.listening import address_of, listen
 
 if TYPE_CHECKING:
@@ -22,9 +22,8 @@ def command(
     spec: Annotated[str, typer.Argument(help="A YAML file, or a bundled spec, suite or task.")],
     name: Annotated[str, typer.Option(help="The agent's name, in the records and on a board.")],
     out: Annotated[Path, typer.Option(help="The run folder.")],
-    seed: Annotated[
-        str | None, typer.Option(help="A number, or `private` to draw 128 secret bits.")
-    ] = None,
+    seed: SeedOption = None,
+    seed_from: SeedFromOption = None,
     port: Annotated[
         int | None,
         typer.Option(min=0, max=65535, help=f"0 takes any free one.  [default: {DEFAULT_PORT}]"),
@@ -52,20 +51,18 @@ def command(
     from abio_harness.serving.http import PATH, over_http
     from abio_harness.serving.server import serve
     from abio_harness.serving.stdio import over_stdio
-    from abio_harness.storage.run_folder import private_seed
+    from abio_harness.storage.run_folder import chosen_seed
     from abio_harness.storage.store import open_store
     from abio_harness.tool_trial.plan import outside_plan
 
-    chosen_seed = private_seed(out) if str(seed).lower() == "private" else seed
-    plan = outside_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen_seed, trials=trials)
+    chosen = chosen_seed(out, seed, seed_from)
+    plan = outside_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen, trials=trials)
     _load_kernels(plan)
     with ExitStack() as stack:
         listener = None
         if not stdio:  # First, so that a port in use leaves nothing written.
             address = host or DEFAULT_HOST, DEFAULT_PORT if port is None else port
             listener = stack.enter_context(listen(*address))
-        if plan.manifest.spec.has_private_seed and not out.exists():
-            out.mkdir(mode=0o700, parents=True)  # The seed is in it, and players may have logins.
         store = stack.enter_context(open_store(out, plan.manifest, plan.grid.places))
         desk = Desk(store, max_open, idle_timeout)
         if listener is None:

@@ -50,7 +50,7 @@ def command(
 ) -> None:
     """Train a baseline, and score it on the test split. The same command resumes a stopped run."""
     from abio_baselines.learning.checkpoints import GENERALIST
-    from abio_env.tasks.registry import get_task
+    from abio_env.tasks.registry import get_task, short_label
 
     labels, dials = _tasks_and_dials(tasks, parse_dials(dial))
     view = view or ("flat" if len(labels) == 1 else "graph")
@@ -62,7 +62,7 @@ def command(
             raise ValueError("split: training never uses the test split, on which it is scored")
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError("--minutes must be a number above zero")
-    name = labels[0] if view == "flat" else GENERALIST
+    name = short_label(labels[0]) if view == "flat" else GENERALIST
     path = (out or Path("checkpoints", name)) / f"{name}.zip"
 
     from abio_harness.training import Request, train

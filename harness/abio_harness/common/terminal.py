@@ -1,6 +1,7 @@
 """Terminal output, with control characters in a user's or a model's text shown as escapes."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +14,8 @@ from rich.text import Text
 # Control characters but newline and tab, text-direction overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMERIC = re.compile(r"[-+<$]*[0-9][-+0-9.,e%]*|-?")
+
+LOG_SECONDS = 20.0  # between two lines of progress, where there is no terminal
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -55,9 +58,9 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
 def progress_bar(
     label: str, total: int, done: int = 0, status: object = ""
 ) -> Iterator[Callable[[str], None]]:
-    """A bar on a terminal's standard error. Call what it yields after each item, with a note.
+    """A bar on standard error. Call what it yields after each item, with a note.
 
-    `status` is turned into text at every refresh.
+    `status` is turned into text at every refresh. A log gets a line now and then in its place.
     """
     text = partial(progress.TextColumn, markup=False)
     columns = [progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()]
@@ -70,4 +73,16 @@ def progress_bar(
         disable=not err.is_terminal,
     ) as bar:
         task = bar.add_task(safe(label), total=total, completed=done, note="", status=status)
-        yield lambda note: bar.update(task, advance=1, note=note)
+        ended = threading.Event()
+
+        def log() -> None:
+            while not (err.is_terminal or ended.wait(LOG_SECONDS)):
+                (now,) = bar.tasks
+                count = f"{now.completed:,} of {total:,} after {now.elapsed:.0f} s"
+                warn(f"{label}: {count}  {status}{now.fields['note']}".rstrip())
+
+        threading.Thread(target=log, daemon=True).start()
+        try:
+            yield lambda note: bar.update(task, advance=1, note=note)
+        finally:
+            ended.set()

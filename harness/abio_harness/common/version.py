@@ -1,3 +1,3 @@
 """The package's version, which every stored file names."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

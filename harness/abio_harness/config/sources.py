@@ -5,12 +5,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+from abio_env.tasks.registry import get_task
 from abio_env.yaml_file import YamlFile, parse_yaml, read_yaml
 from abio_harness.common.names import proper_name
 from abio_harness.config.spec import ContrastSpec
 from abio_harness.config.suites import bundled_suites
 
 BUNDLED = Path(__file__).parents[1] / "specs"
+TRIALS_OF_A_TASK = 10  # when a task is named in place of a spec
 COMMAND_LINE = 0  # the line of a value that an option gave, which no message names
 
 
@@ -19,17 +21,29 @@ def bundled_specs() -> dict[str, Path]:
 
 
 def read_spec(name: str) -> tuple[YamlFile, Path]:
-    """The file at `name`, or else the bundled spec or suite called that; and its folder."""
+    """The file at `name`, or else the bundled spec, suite or task called that; and its folder."""
     path, source = Path(name), name
     if not path.exists() or path.is_dir():
         specs, suites = bundled_specs(), bundled_suites()
-        source = proper_name(name, specs | suites, "file, bundled spec or suite")
+        try:
+            source = proper_name(name, specs | suites, "file, bundled spec or suite")
+        except ValueError as no_spec:
+            return _spec_of_task(name, no_spec), Path.cwd()
         if source in suites:
             return YamlFile(source, {"name": source, "suite": source}), Path.cwd()
         path = specs[source]
     file = read_yaml(path)
     data = {"name": path.stem} | file.data if isinstance(file.data, dict) else file.data
     return YamlFile(source, data, file.lines), path.parent
+
+
+def _spec_of_task(name: str, no_spec: ValueError) -> YamlFile:
+    try:
+        task = get_task(name).label
+    except ValueError as no_task:
+        raise ValueError(f"{no_spec}. There is also {no_task}") from None
+    keys = {"name": task, "task": task, "agents": ["reference"], "trials": TRIALS_OF_A_TASK}
+    return YamlFile(task, keys)
 
 
 def default_folder(file: YamlFile) -> Path:

@@ -1,6 +1,7 @@
 """What a spec may say. Validation imports no code that it names, so a stranger's is safe."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -174,7 +175,7 @@ class ContrastSpec(Part):
 
 
 class Spec(Part):
-    """A sweep: every task, under every condition of the axes, by every agent, `trials` times."""
+    """A sweep: every task, under every condition, by every agent, on `trials` worlds."""
 
     format: Annotated[int, Field(ge=1, le=1)] = 1
     name: Name
@@ -185,6 +186,7 @@ class Spec(Part):
     axes: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
     unmatched: Several[Name] = []
     trials: Annotated[int, Field(ge=1), Number]
+    repeats: Annotated[int, Field(ge=1, le=1000), Number] = 1  # plays of each world
     seed: Seed = 0
     on_error: Annotated[Literal["record", "raise"], AnyCase] = "record"
     trial_timeout: Annotated[float, Field(gt=0), Number] | None = None  # in seconds
@@ -197,11 +199,15 @@ class Spec(Part):
     def cells(self) -> int:
         return len(self.task) * len(self.agents) * math.prod(map(len, self.axes.values()))
 
+    @property
+    def per_cell(self) -> int:
+        return self.trials * self.repeats
+
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         if self.cells > MAX_CELLS:
             raise ValueError(f"axes: the grid is over the limit of {MAX_CELLS:,} cells")
-        if self.cells * self.trials > MAX_TRIALS:
+        if self.cells * self.per_cell > MAX_TRIALS:
             raise ValueError(f"trials: the grid is over the limit of {MAX_TRIALS:,} trials")
         return self
 
@@ -217,6 +223,18 @@ class Spec(Part):
         """The levels of an axis, with `task` and `agent` counted as axes."""
         named = {"task": self.task, "agent": [agent.name for agent in self.agents]}
         return (self.axes | named).get(axis, [])
+
+    def with_tasks(self, rename: Callable[[str], str]) -> Self:
+        """The same spec, with each task renamed wherever it stands."""
+        update: dict[str, Any] = {"task": list(map(rename, self.task))}
+        if self.contrast:
+            contrast = self.contrast.model_copy(deep=True)
+            if contrast.axis == "task":
+                contrast.between[:] = [rename(str(task)) for task in contrast.between]
+            if "task" in contrast.where:
+                contrast.where["task"] = rename(str(contrast.where["task"]))
+            update["contrast"] = contrast
+        return self.model_copy(update=update)
 
     def settings(self) -> list[tuple[str, Any]]:
         """Every value that any dial takes."""

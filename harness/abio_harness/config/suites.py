@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from abio_env.tasks.registry import get_task
-from abio_env.yaml_file import YamlFile, read_yaml
+from abio_env.tasks.registry import get_task, unversioned
+from abio_env.yaml_file import Key, YamlFile, read_yaml
 from abio_harness.common.names import proper_name
 from abio_harness.common.values import describe, show
 from abio_harness.config.spec import Part
@@ -110,7 +110,10 @@ def load_suite(name: str) -> Suite:
 
 
 def expand_suite(file: YamlFile) -> tuple[YamlFile, str | None]:
-    """A spec that says `suite: NAME` written out in full, and that suite's name."""
+    """A spec that says `suite: NAME` written out in full, and that suite's name.
+
+    It may choose among the suite's tasks and levels, and play more or fewer of their worlds.
+    """
     if not isinstance(file.data, dict) or "suite" not in file.data:
         return file, None
     data = dict(file.data)
@@ -118,11 +121,33 @@ def expand_suite(file: YamlFile) -> tuple[YamlFile, str | None]:
         suite = load_suite(str(data.pop("suite")))
     except ValueError as error:
         raise file.error(("suite",), str(error)) from None
+    chosen = suite.frozen() | {"axes": dict(suite.axes)}
     for key in FROZEN_KEYS:
-        if (given := data.get(key)) not in (None, {}, []):
-            where = (key, next(iter(given))) if isinstance(given, dict) else (key,)
-            raise file.error(where, f"{suite.name} is frozen, so this cannot be set")
+        if (given := data.get(key)) in (None, {}, []):
+            continue
+        if key == "trials":
+            chosen[key] = given
+        elif key == "task":
+            names = {unversioned(task): task for task in suite.tasks}
+            chosen[key] = _part(file, (key,), given, names | {task: task for task in suite.tasks})
+        else:
+            for dial in given if isinstance(given, dict) else [None]:
+                where = (key, dial) if dial else (key,)
+                if dial not in suite.axes:
+                    raise file.error(where, f"{suite.name} is frozen, so this cannot be set")
+                levels = {show(level): level for level in suite.axes[dial]}
+                chosen["axes"][dial] = _part(file, where, given[dial], levels)
     if "agents" not in data:
         raise file.error((), "say who plays, as in --agent reference")
-    data = {"description": suite.description, "seed": suite.seed} | data | suite.frozen()
+    data = {"description": suite.description, "seed": suite.seed} | data | chosen
     return YamlFile(file.source, data, file.lines), suite.name
+
+
+def _part(file: YamlFile, where: Key, given: Any, offered: dict[str, Any]) -> list[Any]:
+    """Those of a suite's tasks or levels that are named, in the suite's order."""
+    try:
+        names = given if isinstance(given, list) else [given]
+        named = [offered[proper_name(show(name), offered, "part of the suite")] for name in names]
+    except ValueError as error:
+        raise file.error(where, str(error)) from None
+    return [each for each in dict.fromkeys(offered.values()) if each in named]

@@ -37,6 +37,7 @@ def write_minari(episodes: Iterable[tuple[Trial, Record]], root: Path) -> None:
     for name in datasets:
         if (root / name).exists():
             raise ValueError(f"{root / name} exists: remove it, or choose another --out")
+    root = root.resolve()  # Minari joins a relative path to itself.
     root.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=root) as partial:
         for name, cell in datasets.items():
@@ -46,7 +47,7 @@ def write_minari(episodes: Iterable[tuple[Trial, Record]], root: Path) -> None:
 
 
 def _by_dataset(episodes: Iterable[tuple[Trial, Record]]) -> dict[str, Episodes]:
-    """Each cell's episodes, under an id such as `diagnose-reference-difficulty-easy-v0`."""
+    """Each cell's episodes, under an id such as `diagnose-v1-reference-difficulty-easy-v0`."""
     cells: dict[str, Episodes] = {}
     for trial, record in episodes:
         cells.setdefault(trial.cell_key, []).append((trial, record))
@@ -91,6 +92,7 @@ def _replay(env: NumericInfo, trial: Trial, record: Record) -> dict[str, Any]:
     if not terminations[-1] or abs(rewards[-1] - record.score) > SCORE_TOLERANCE:
         raise ValueError(f"{trial}: its own view's actions do not earn its score")
     return {
+        "seed": str(trial.world_seed),  # HDF5 holds no 128-bit integer, and Minari reads it back.
         "observations": _stacked([first_observation, *observations]),
         "actions": np.array(actions),
         "rewards": np.array(rewards),

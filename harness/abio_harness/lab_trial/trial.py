@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,7 +16,7 @@ import gymnasium as gym
 from abio_baselines import AGENTS, AgentContext
 from abio_baselines.graph_teacher import GraphPlayer
 from abio_env import DialError
-from abio_env.tasks.registry import all_tasks, get_task, task_of
+from abio_env.tasks.registry import all_tasks, get_task, short_label, task_of
 from abio_harness.lab_trial.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.lab_trial.probes import Prober
 from abio_harness.trials.agents import find_factory
@@ -98,7 +99,7 @@ def rehearse_probes(trial: Trial, env: Env) -> Prober:
 
 def play(trial: Trial, build: Build | None = None) -> Record:
     """Play one episode with the spec's agent, or with one from `build`, which audits itself."""
-    started = time.perf_counter()
+    started, computed = time.perf_counter(), _cpu_seconds()
     # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
     audits, build = build is None, build or _builder(trial)
     episode = Episode(make_env(trial, trial.agent.plays_in), audits)
@@ -114,8 +115,15 @@ def play(trial: Trial, build: Build | None = None) -> Record:
         env_id=get_task(trial.task).env_id(trial.agent.plays_in),
         cost_usd=_cost(episode.agent) if trial.agent.factory else 0.0,
         seconds=round(time.perf_counter() - started, 4),
+        cpu_seconds=round(_cpu_seconds() - computed, 4) if audits else None,
         **result,
     )
+
+
+def _cpu_seconds() -> float:
+    """Of this process, and of the children that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def _cost(agent: Any) -> float | None:
@@ -139,9 +147,10 @@ def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
 
 
 def replay(trial: Trial, record: Record) -> str | None:
-    # The id decides the version, since a bare name once meant whichever was registered last.
+    # The id decides the version, since a bare name of 0.1.0 meant whichever was registered last.
     task, view = get_task(trial.task), trial.agent.plays_in
-    versions = [each for each in all_tasks().values() if each.name == trial.task] or [task]
+    bare = short_label(trial.task) if record.package_version == "0.1.0" else trial.task
+    versions = [each for each in all_tasks().values() if each.name == bare] or [task]
     if record.env_id not in (each.env_id(view) for each in versions if view in each.views):
         return f"it was played on {record.env_id}, which is not this trial's id"
     env, info = _replayed(trial, record)

@@ -1,10 +1,9 @@
 """Kinds of trial. The sweep, store and reports reach a task only through its kind."""
 
 import importlib
-import re
 from typing import Any, Protocol, cast
 
-from abio_env.tasks.registry import get_task
+from abio_env.tasks.registry import get_task, unversioned
 from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.gate import Gate
@@ -60,10 +59,6 @@ class PaidKind(Protocol):
 
     def play(self, trial: Trial, model: ModelSpec, gate: Gate) -> Record:
         """Play the trial, charging its requests to `trial.key`, and let Paused through."""
-
-
-def unversioned(task: str) -> str:
-    return re.sub(r"-v\d+$", "", task.lower())
 
 
 def paid_kind_of(task: str) -> PaidKind:

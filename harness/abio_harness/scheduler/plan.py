@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from abio_baselines.learning.checkpoints import view_of
-from abio_env.names import did_you_mean
+from abio_env.names import did_you_mean, letters
+from abio_env.tasks.registry import unversioned
 from abio_env.yaml_file import Key, YamlFile
 from abio_harness.common.names import proper_name, typed_path
 from abio_harness.common.values import canonical, describe, show
@@ -24,7 +25,7 @@ from abio_harness.scheduler.kinds import env_id_of, kind_of, paid_kind_of
 from abio_harness.storage.resuming import with_earlier_defaults
 from abio_harness.storage.run_folder import MANIFEST, Manifest, NamedFile, Run, sha256_of
 from abio_harness.trials.agents import checkpoint_path, plain_name
-from abio_harness.trials.factory_sources import sources_of
+from abio_harness.trials.factory_sources import files_named, sources_of
 from abio_harness.trials.grid import Grid, Places, Trial
 
 
@@ -52,7 +53,7 @@ def make_plan(
     # A run that began with names alike may finish with them.
     if not (begun and begun.spec.levels("agent") == spec.levels("agent")):
         _check_agent_names(spec, file)
-    spec = _with_checkpoints_views(_with_proper_names(spec, file), file, home)
+    spec = _with_checkpoints_views(_with_proper_names(spec, file, begun), file, home)
     places = Places(home.resolve(), files=_named_files(spec, file, home))
     spec = _with_proper_levels(spec, file, places)
     _check_contrast(spec, file)
@@ -82,9 +83,31 @@ def make_plan(
         agent.name: sources_of(agent.factory, places.home) for agent in spec.agents if agent.factory
     }
     manifest = Manifest(
-        spec=spec, suite=suite, files=files, checkpoints=checkpoints, factories=factories
+        spec=spec,
+        suite=suite,
+        files=files,
+        checkpoints=checkpoints,
+        factories=factories,
+        inputs=_inputs(spec, places.home, begun),
     )
     return Plan(manifest, grid, forecasts)
+
+
+def _inputs(spec: Spec, home: Path, begun: Run | None) -> dict[str, dict[str, str]]:
+    """A hash of each file that a factory's kwargs name, by agent.
+
+    One that did not exist when the run began is the agent's own output.
+    """
+    known = begun.manifest.inputs if begun else {}
+    return {
+        agent.name: {
+            name: sha256_of(path)
+            for name, path in files_named(agent.kwargs, home).items()
+            if name in known.get(agent.name, [name])
+        }
+        for agent in spec.agents
+        if agent.factory
+    }
 
 
 def _check_ids(begun: Run) -> None:
@@ -131,11 +154,18 @@ def _blamed_on(file: YamlFile, key: Key, trial: Trial | None = None) -> Iterator
         raise file.error(key, cause) from None
 
 
-def _with_proper_names(spec: Spec, file: YamlFile) -> Spec:
+def _with_proper_names(spec: Spec, file: YamlFile, begun: Run | None) -> Spec:
+    """A bare name means the newest version, unless the run has begun on another."""
+    pairs = zip(spec.task, begun.spec.task if begun else [], strict=False)
+    own = {name: task for name, task in pairs if letters(name) == letters(unversioned(task))}
+
+    def label(name: str) -> str:
+        return own.get(name) or kind_of(name).task_name(name)
+
     tasks: list[str] = []
     for number, name in enumerate(spec.task):
         with _blamed_on(file, ("task", number) if len(spec.task) > 1 else ("task",)):
-            if (task := kind_of(name).task_name(name)) in tasks:
+            if (task := label(name)) in tasks:
                 raise ValueError(f"{task} is listed twice")
             if tasks and kind_of(task) is not kind_of(tasks[0]):
                 raise ValueError(f"{task} and {tasks[0]} need a spec each")
@@ -150,7 +180,9 @@ def _with_proper_names(spec: Spec, file: YamlFile) -> Spec:
         readouts = {proper_name(name, READOUTS, "read-out"): None for name in spec.readout}
     defaults = kind_of(tasks[0]).default_dials(tasks[0])
     dials = {dial: value for dial, value in defaults.items() if dial not in spec.axes} | spec.dials
-    return spec.model_copy(update={"task": tasks, "dials": dials, "readout": list(readouts)})
+    with _blamed_on(file, ("contrast",)):
+        spec = spec.with_tasks(label)
+    return spec.model_copy(update={"dials": dials, "readout": list(readouts)})
 
 
 def _with_checkpoints_views(spec: Spec, file: YamlFile, home: Path) -> Spec:

@@ -12,8 +12,9 @@ import threading
 from contextlib import chdir, suppress
 from pathlib import Path
 
+from abio_env.tasks.registry import unversioned
 from abio_harness.config.spec import AgentSpec
-from abio_harness.scheduler.kinds import env_id_of, kind_of, unversioned
+from abio_harness.scheduler.kinds import env_id_of, kind_of
 from abio_harness.trials.agents import import_factory
 from abio_harness.trials.factory_sources import Sources, edited_modules, sources_of
 from abio_harness.trials.failures import failure

@@ -28,7 +28,7 @@ from abio_harness.trials.records import Record
 __all__ = ["sections"]
 
 TASK, ENDING = "society", "ticks"
-TASKS = (TASK, *(f"{TASK}-v{number}" for number in range(1, len(VERSIONS))))  # by version
+TASKS = tuple(f"{TASK}-v{number}" for number in range(len(VERSIONS)))  # by version
 _LATER_METRICS = ("refusals", "rejected_requests")  # the first release's records lack them
 
 Equip = Callable[[Driver], None]  # gives a new driver its controller
@@ -36,8 +36,8 @@ Ticks = Callable[[Path, Driver], Iterator[Json]]
 
 
 def task_name(name: str) -> str:
-    """The proper name of a version of the society. A bare name means version 0."""
-    name = TASK if name.lower() == f"{TASK}-v0" else name.lower()
+    """The proper name of a version of the society. A bare name means the newest."""
+    name = TASKS[-1] if name.lower() == TASK else name.lower()
     if name not in TASKS:
         raise ValueError(f"the society's versions are {', '.join(TASKS)}, not {name!r:.40}")
     return name

@@ -14,7 +14,7 @@ from abio_harness.trials.factory_sources import edited_modules
 _ROUTE = {"base_url", "api_key_env", "timeout", "retry_deadline"}
 # The keys of a spec that may change freely, and those that have a rule of their own.
 _FREE = ("cost_ceiling_usd", "description", "trial_timeout")
-_GUARDED = ("trials", "axes", "seed")
+_GUARDED = ("trials", "repeats", "axes", "seed")
 
 
 def check_resumable(folder: Path, new: Manifest) -> bool:
@@ -83,8 +83,9 @@ def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
         manifest.spec.model_dump(mode="json", exclude={"agents": {"__all__": _ROUTE}})
         for manifest in (old, new)
     )
-    if new.spec.trials < old.spec.trials:
-        yield f"trials fell from {old.spec.trials} to {new.spec.trials}"
+    for key in ("trials", "repeats"):
+        if after[key] < before[key]:
+            yield f"{key} fell from {before[key]} to {after[key]}"
     for axis in old.spec.axes | new.spec.axes:
         if axis not in old.spec.axes:
             yield f"axes.{axis} is new"
@@ -109,6 +110,10 @@ def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
     for agent, sources in old.factories.items():
         if edited := edited_modules(sources, new.factories.get(agent, {})):
             yield f"the source of {agent} changed ({', '.join(edited)})"
+    for agent, files in old.inputs.items():
+        for name, digest in files.items():
+            if new.inputs.get(agent, {}).get(name) != digest:
+                yield f"the file {name}, which the kwargs of {agent} name, changed"
 
 
 def _differences(key: str, old: object, new: object) -> Iterator[str]:

@@ -4,11 +4,12 @@ import hashlib
 import secrets
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from abio_env.chemistry.rng import SEEDS
+from abio_env.tasks.registry import stored_label
 from abio_harness.common.version import VERSION
 from abio_harness.config.spec import PRIVATE_FROM, Spec
 from abio_harness.trials.grid import Grid, Places, Trial
@@ -49,11 +50,12 @@ class NamedFile(BaseModel):
 class Manifest(BaseModel):
     format: int = FORMAT
     package_version: str = VERSION
-    spec: Spec
+    spec: Annotated[Spec, AfterValidator(lambda spec: spec.with_tasks(stored_label))]
     suite: str | None = None
     files: list[NamedFile] = []
     checkpoints: dict[str, str] = {}  # a hash for each agent that has any
     factories: dict[str, dict[str, str]] = {}  # by agent, a hash for each module of its source
+    inputs: dict[str, dict[str, str]] = {}  # by agent, a hash for each file that its kwargs name
     finished: bool = False
 
     def grid(self, folder: Path, home: Path) -> Grid:
@@ -85,11 +87,20 @@ def place_records(folder: Path, grid: Grid) -> Iterator[tuple[int, int, Record]]
         yield position, offset, record
 
 
-def private_seed(folder: Path) -> int:
+def _private_seed(folder: Path) -> int:
     """128 fresh bits, or the private seed of the run that is being resumed."""
     if (folder / MANIFEST).exists() and (spec := read_manifest(folder).spec).has_private_seed:
         return spec.seed
     return PRIVATE_FROM + secrets.randbelow(SEEDS - PRIVATE_FROM)
+
+
+def chosen_seed(folder: Path, seed: str | None, seed_from: Path | None) -> int | str | None:
+    """What `--seed` and `--seed-from` ask for, for the run in `folder`."""
+    if seed_from is None:
+        return _private_seed(folder) if str(seed).lower() == "private" else seed
+    if seed is not None:
+        raise ValueError("give --seed or --seed-from, not both")
+    return read_manifest(seed_from).spec.seed
 
 
 class Run:
@@ -100,10 +111,16 @@ class Run:
         self.manifest = read_manifest(self.folder)
         self.spec = self.manifest.spec
         self.grid = self.manifest.grid(self.folder, home=self.folder)
+        # By place in the grid, the fields that `scheduler.verify.regrade` corrected.
+        self.regraded: dict[int, dict[str, Any]] = {}
 
     def records(self) -> Iterator[Record]:
-        return (record for _, _, record in place_records(self.folder, self.grid))
+        return (record for _, record in self._placed())
 
     def trials(self) -> Iterator[tuple[Trial, Record]]:
+        return ((self.grid.trial(position), record) for position, record in self._placed())
+
+    def _placed(self) -> Iterator[tuple[int, Record]]:
         for position, _, record in place_records(self.folder, self.grid):
-            yield self.grid.trial(position), record
+            fields = self.regraded.get(position)
+            yield position, record.model_copy(update=fields) if fields else record

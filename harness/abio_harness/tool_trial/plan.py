@@ -17,8 +17,6 @@ from abio_harness.trials.grid import Grid
 
 Route = Literal["mcp", "inspect"]
 
-TRIALS_OF_A_TASK = 10  # when a task is named in place of a spec
-
 
 def outside_plan(
     source: str,
@@ -32,7 +30,7 @@ def outside_plan(
 
     `folder` may hold a run to resume, and `keys` take the place of the spec's own.
     """
-    file, home = _read(source)
+    file, home = read_spec(source)
     # A built-in agent stands in while each cell is drafted. An error is always recorded, since
     # stopping for one would cost the other players their open episodes.
     stand_in = {"name": name, "builtin": "idle"}
@@ -51,19 +49,6 @@ def played_by(manifest: Manifest, name: str, through: Route) -> Manifest:
     """The same run with one outside agent."""
     agents = [AgentSpec(name=name, played_through=through)]
     return manifest.model_copy(update={"spec": manifest.spec.model_copy(update={"agents": agents})})
-
-
-def _read(source: str) -> tuple[YamlFile, Path]:
-    try:
-        return read_spec(source)
-    except ValueError as no_spec:
-        if Path(source).is_file():
-            raise
-        try:
-            task = lab.task_name(source)
-        except ValueError as no_task:
-            raise ValueError(f"{no_spec}. There is also {no_task}") from None
-    return YamlFile(task, {"name": task, "task": task, "trials": TRIALS_OF_A_TASK}), Path.cwd()
 
 
 def _require_lab_tasks(file: YamlFile) -> None:

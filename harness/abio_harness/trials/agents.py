@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from abio_baselines.context import Agent, AgentContext, Factory
 from abio_baselines.learning.checkpoints import GENERALIST
+from abio_env.tasks.registry import short_label
 from abio_harness.common.names import proper_name, typed_path
 from abio_harness.config.spec import AgentSpec
 from abio_harness.trials.grid import Trial
@@ -72,12 +73,13 @@ def _build_from_copies(factory: Factory, kwargs: dict[str, Any], context: AgentC
 def checkpoint_path(agent: AgentSpec, task: str, home: Path) -> Path:
     """The agent's checkpoint file; a folder holds one for each task, or else a generalist."""
     path = typed_path(home, agent.checkpoint or "")
+    task = short_label(task)
     inside = [path / f"{task}.zip", path / task / f"{task}.zip", path / f"{GENERALIST}.zip"]
     choices = inside if path.is_dir() else [path]
     for choice in choices:
         if choice.is_file():
             return choice
-    raise ValueError(f"there is no checkpoint {choices[0]}")
+    raise ValueError(f"there is no checkpoint {choices[0]}: a folder holds one for each version")
 
 
 def import_factory(target: str, home: Path) -> Imported:

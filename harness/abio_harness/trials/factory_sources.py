@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import importlib.util
+import os
 import site
 import sys
 from collections.abc import Iterator
@@ -48,6 +49,19 @@ def sources_of(target: str, home: Path) -> Sources:
 def edited_modules(before: Sources, now: Sources) -> list[str]:
     """The modules whose hashes differ. One that is added or dropped shows in its importer's."""
     return [name for name, digest in before.items() if now.get(name, digest) != digest]
+
+
+def files_named(value: object, home: Path) -> dict[str, Path]:
+    """Each text in a factory's kwargs that names a file, in the working folder or by the spec."""
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return {name: path for part in parts for name, path in files_named(part, home).items()}
+    if isinstance(value, str):
+        for folder in (Path.cwd(), home):
+            # Unlike Path's, these take a whole prompt for no file, and do not raise.
+            if os.path.isfile(path := folder / os.path.expanduser(value)):  # noqa: PTH111, PTH113
+                return {value: path}
+    return {}
 
 
 def _file_of(module: str, folders: list[Path]) -> Path | None:

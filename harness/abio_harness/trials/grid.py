@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from abio_env.tasks.registry import short_label
 from abio_harness.common.values import canonical, describe, show
 from abio_harness.config.spec import AgentSpec, Spec
 from abio_harness.config.suites import conditions
@@ -53,18 +54,24 @@ class Trial:
     task: str
     condition: dict[str, Any]
     agent: AgentSpec
-    index: int
+    index: int  # of its world
+    repeat: int = 0
+
+    @property
+    def _number(self) -> list[int]:
+        """A world's first play is the same trial, however many repeats follow."""
+        return [self.index, self.repeat] if self.repeat else [self.index]
 
     @property
     def world_seed(self) -> int:
         """The same for all agents, and for all levels of every axis but the unmatched ones."""
         unmatched = {k: v for k, v in self.condition.items() if k in self.spec.unmatched}
-        return derive_seed("world", self.spec.seed, self.task, self.index, unmatched)
+        return derive_seed("world", self.spec.seed, short_label(self.task), self.index, unmatched)
 
     @property
     def agent_seed(self) -> int:
         """Independent of the run's seed, which an agent could otherwise recover by search."""
-        return derive_seed("agent", self.agent.name, self.index) % 2**32
+        return derive_seed("agent", self.agent.name, *self._number) % 2**32
 
     @property
     def dials(self) -> dict[str, Any]:
@@ -83,7 +90,8 @@ class Trial:
     @property
     def key(self) -> str:
         """A file name for this trial, which stays the same when the grid is extended."""
-        return f"{derive_seed(self.task, self.condition, self.agent.name, self.index):032x}"
+        cell = short_label(self.task), self.condition, self.agent.name
+        return f"{derive_seed(*cell, *self._number):032x}"
 
     @property
     def cell_key(self) -> str:
@@ -91,6 +99,7 @@ class Trial:
 
     def __str__(self) -> str:
         parts = [self.task, describe(self.condition), self.agent.name, f"trial {self.index}"]
+        parts += [f"repeat {self.repeat}"] * (self.spec.repeats > 1)
         return ", ".join(filter(None, parts))
 
     def record(self, **result: Any) -> Record:
@@ -100,6 +109,7 @@ class Trial:
             agent=self.agent.name,
             condition=self.condition,
             index=self.index,
+            repeat=self.repeat,
             world_seed=str(self.world_seed),
             dials=self.dials,
             **result,
@@ -108,7 +118,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Grid:
-    """Trials in grid order: by task, then condition, then agent, then index."""
+    """Trials in grid order: by task, then condition, then agent, then index, then repeat."""
 
     spec: Spec
     places: Places
@@ -130,25 +140,26 @@ class Grid:
         }
 
     def __len__(self) -> int:
-        return len(self.cells) * self.spec.trials
+        return len(self.cells) * self.spec.per_cell
 
     def trial(self, position: int) -> Trial:
-        number, index = divmod(position, self.spec.trials)
+        number, within = divmod(position, self.spec.per_cell)
+        index, repeat = divmod(within, self.spec.repeats)
         cell = self.cells[number]
-        return Trial(self.spec, self.places, cell.task, cell.condition, cell.agent, index)
+        return Trial(self.spec, self.places, cell.task, cell.condition, cell.agent, index, repeat)
 
     def first_trials(self) -> Iterator[Trial]:
         """One trial from each cell."""
-        return map(self.trial, range(0, len(self), self.spec.trials))
+        return map(self.trial, range(0, len(self), self.spec.per_cell))
 
     def position(self, record: Record) -> int | None:
         """Where a record belongs, or None if it is no trial of this grid."""
         number = self._cell_numbers.get(_cell_key(record.task, record.condition, record.agent))
-        if number is None or record.index >= self.spec.trials:
+        if number is None or record.index >= self.spec.trials or record.repeat >= self.spec.repeats:
             return None
-        return number * self.spec.trials + record.index
+        return number * self.spec.per_cell + record.index * self.spec.repeats + record.repeat
 
     def playing_order(self) -> Iterator[int]:
         """Every cell's first trial, then every second: a run cut short has balanced arms."""
-        for index in range(self.spec.trials):
-            yield from range(index, len(self), self.spec.trials)
+        for within in range(self.spec.per_cell):
+            yield from range(within, len(self), self.spec.per_cell)

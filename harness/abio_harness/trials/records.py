@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from abio_env.tasks.registry import stored_label
 from abio_env.yaml_file import YamlFile, explain
 from abio_harness.common.version import VERSION
 
@@ -15,6 +16,7 @@ MAX_LINE_BYTES = 64_000_000
 _PROMPT_FIELDS = ("prompts", "calls", "prompt_parts", "python")
 
 Stored = TypeVar("Stored", bound=BaseModel)
+StoredTask = Annotated[str, AfterValidator(stored_label)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 
 
@@ -26,10 +28,11 @@ class Record(BaseModel):
     format: int = FORMAT
     package_version: str = VERSION
     env_id: str
-    task: str
+    task: StoredTask
     agent: str
     condition: dict[str, Any]
     index: Annotated[int, Field(ge=0)]
+    repeat: Annotated[int, Field(ge=0)] = 0
     world_seed: str
     dials: dict[str, Any]
     score: Annotated[float, Field(ge=-1e12, le=1e12)]
@@ -37,6 +40,7 @@ class Record(BaseModel):
     terminal_reason: Annotated[str, Field(max_length=40)]
     cost_usd: Amount | None = None
     seconds: Amount = 0.0
+    cpu_seconds: Amount | None = None  # None where the agent computes elsewhere
     error: str | None = None
     actions: list[Any] = []
 

@@ -7,7 +7,7 @@ trials: 50
 seed: 0
 anchor_worlds: 400
 tasks:
-  conflict:
+  conflict-v0:
     id: abio/Conflict-v0
     best_blind: random
     blind: 0.0261
@@ -46,7 +46,7 @@ tasks:
       routes: 5
       complexity: 1
       compartments: 1
-  delta:
+  delta-v0:
     id: abio/Delta-v0
     best_blind: biggest
     blind: 0.5375
@@ -85,7 +85,7 @@ tasks:
       compartments: 1
       signals: 2
       arm: mixed
-  diagnose:
+  diagnose-v0:
     id: abio/Diagnose-v0
     best_blind: max-pull
     blind: 0.055
@@ -127,7 +127,7 @@ tasks:
       sbml: null
       jitter: 1.25
       turn_length: null
-  discover:
+  discover-v0:
     id: abio/Discover-v0
     best_blind: random
     blind: 0.0253
@@ -165,7 +165,7 @@ tasks:
       distractor_count: 6
       compartments: 1
       symbiosis: 0.9
-  identify_pathway:
+  identify_pathway-v0:
     id: abio/IdentifyPathway-v0
     best_blind: biggest
     blind: 0.0225
@@ -202,7 +202,7 @@ tasks:
       pathway_length: 5
       distractor_count: 6
       compartments: 1
-  intervene:
+  intervene-v0:
     id: abio/Intervene-v0
     best_blind: max-pull
     blind: 0.3013
@@ -244,7 +244,7 @@ tasks:
       sbml: null
       jitter: 1.25
       turn_length: null
-  predict:
+  predict-v0:
     id: abio/Predict-v0
     best_blind: random
     blind: 0.3275
@@ -286,7 +286,7 @@ tasks:
       sbml: null
       jitter: 1.25
       turn_length: null
-  pressure:
+  pressure-v0:
     id: abio/Pressure-v0
     best_blind: constant
     blind: 0.275
@@ -326,7 +326,7 @@ tasks:
       compartments: 1
       certainty: 1.0
       epistemic_access: 2
-  pressure_w2:
+  pressure_w2-v0:
     id: abio/PressureW2-v0
     best_blind: biggest
     blind: 0.2833
@@ -370,7 +370,7 @@ tasks:
       hop_delay: 0.5
       fan_out: 2
       distractor_depth: 3
-  reconstruct:
+  reconstruct-v0:
     id: abio/Reconstruct-v0
     best_blind: constant
     blind: 0.1218

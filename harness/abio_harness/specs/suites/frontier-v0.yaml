@@ -8,7 +8,7 @@ axes:
 trials: 6
 seed: 0
 tasks:
-  theorize:
+  theorize-v0:
     id: abio/Theorize-v0
     dials:
       difficulty: medium

@@ -7,7 +7,7 @@ trials: 10
 seed: 0
 anchor_worlds: 400
 tasks:
-  diagnose:
+  diagnose-v0:
     id: abio/Diagnose-v0
     best_blind: max-pull
     blind: 0.055
@@ -49,7 +49,7 @@ tasks:
       sbml: null
       jitter: 1.25
       turn_length: null
-  predict:
+  predict-v0:
     id: abio/Predict-v0
     best_blind: random
     blind: 0.3275
@@ -91,7 +91,7 @@ tasks:
       sbml: null
       jitter: 1.25
       turn_length: null
-  intervene:
+  intervene-v0:
     id: abio/Intervene-v0
     best_blind: max-pull
     blind: 0.3013
