@@ -8,11 +8,11 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.expressions import program as op
+from abio_env.expressions.formulas import Evaluator, Formula, names_in
 from abio_env.expressions.graph import MULTIPLIER, STATE, Node, Term, Value, states_read
 from abio_env.expressions.listing import assemble
-from abio_env.theories.formulas import Evaluator, Formula, names_in
+from abio_env.expressions.tokens import TheoryError, error_at
 from abio_env.theories.notation import Theory
-from abio_env.theories.tokens import TheoryError, error_at
 
 MAX_POSITED = 24
 MAX_OPERATIONS = 4000

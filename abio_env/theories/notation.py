@@ -4,8 +4,8 @@ import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from abio_env.theories.formulas import Formula, Function, read_formula, read_number
-from abio_env.theories.tokens import ARROW, BREAK, END, Tokens, error_at
+from abio_env.expressions.formulas import Formula, Function, read_formula, read_number
+from abio_env.expressions.tokens import ARROW, BREAK, END, Tokens, error_at
 
 _NOTHING = {"nothing", "none", "null", "empty"}  # in place of an empty side
 _DECLARATIONS = {"species", "var", "const", "formula", "compartment"}

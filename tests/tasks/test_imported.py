@@ -15,8 +15,8 @@ from abio_baselines import BLIND
 from abio_env import DialError
 from abio_env.chemistry.kernel import trajectory
 from abio_env.chemistry.network import Network
-from abio_env.chemistry.sbml import formulas
 from abio_env.chemistry.sbml.model import load, parse
+from abio_env.expressions import equation_text
 from abio_env.tasks.registry import get_task
 from support.chemistry import error_by_peak
 from support.episodes import WAIT, legal, make, play, score_of
@@ -34,10 +34,10 @@ def check_formulas(model, times):
     molecules = [f"m{index}" for index in range(count)]
     reactions = [f"r{index}" for index in range(len(model.reactions))]
     network.reactions["rate"] = np.linspace(0.9, 1.1, len(reactions))
-    written = formulas.write(network.program, molecules, reactions)
+    written = equation_text.write(network.program, molecules, reactions)
     order = [*range(count)[::-1], *range(count, len(network.levels))]
     levels = network.levels[order]
-    program = formulas.read(written, molecules[::-1], reactions[::-1], levels[:count].tolist())
+    program = equation_text.read(written, molecules[::-1], reactions[::-1], levels[:count].tolist())
     again = Network(levels, network.reactions[::-1], network.compartments, network.volumes, program)
     assert error_by_peak(trajectory(again, times), trajectory(network, times)[:, order]) < 1e-4
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import LAW_NAMES
-from abio_env.chemistry.sbml import formulas
+from abio_env.expressions import equation_text
 from abio_env.lab.actions.lexicon import Lexicon
 from abio_env.lab.text import wording
 from abio_env.lab.view import Column
@@ -116,7 +116,7 @@ def _formulas(lexicon: Lexicon, places: Integers) -> dict[str, dict[str, str]]:
     molecules = [names[slot] for slot in places[: plan.molecules]]
     disclosed = lexicon.table[:, Column.PRIOR]
     reactions = [names[slot] if disclosed[slot] else "" for slot in places[plan.molecules :]]
-    slopes, fluxes, definitions = formulas.write(plan.program, molecules, reactions)
+    slopes, fluxes, definitions = equation_text.write(plan.program, molecules, reactions)
     return {
         "slopes": {name: slopes[name] for name in names if name in slopes},
         "fluxes": {name: fluxes[name] for name in names if name in fluxes},

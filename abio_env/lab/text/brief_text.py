@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 from abio_env.chemistry.laws import LAW_NAMES, LAWS, MASS_ACTION
-from abio_env.chemistry.sbml import formulas
+from abio_env.expressions import equation_text
 from abio_env.lab.actions.lexicon import SAMPLE
 from abio_env.lab.text import wording
 from abio_env.lab.text.brief import Brief, number
@@ -50,7 +50,7 @@ def _render_model(model: dict[str, Any]) -> str:
 
 
 def _render_formulas(model: dict[str, Any]) -> str:
-    written = formulas.Formulas(**model["formulas"])
+    written = equation_text.Formulas(**model["formulas"])
     rates = {reaction["name"]: number(reaction["rate"]) for reaction in model["reactions"]}
     lines = [
         *(f"{name} = {flux}; k={rates[name]}" for name, flux in written.fluxes.items()),

@@ -10,14 +10,14 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry import rng
+from abio_env.expressions.formulas import names_in
+from abio_env.expressions.tokens import MAX_CHARACTERS, TheoryError
 from abio_env.tasks.answers.kind import AnswerKind, BadAnswerError, Hunch, Marks, Names, texts_in
 from abio_env.tasks.world import LEVER_RANGE, World, structural_name
 from abio_env.theories.equations import MAX_POSITED, Equations
 from abio_env.theories.exam import DIGITS, EXPERIMENTS, Exam, Question, Specimen
-from abio_env.theories.formulas import names_in
 from abio_env.theories.notation import Theory, read_theory
 from abio_env.theories.simulation import Simulator
-from abio_env.theories.tokens import MAX_CHARACTERS, TheoryError
 
 FLOOR = 0.02  # of a molecule's resting level: for readings, and for the exam's logarithms
 

@@ -9,15 +9,15 @@ import numpy as np
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import advance
-from abio_env.chemistry.sbml import formulas
+from abio_env.expressions import equation_text
 from abio_env.expressions import program as op
+from abio_env.expressions.tokens import TheoryError
 from abio_env.tasks.answers.theory import TheoryAnswer
 from abio_env.tasks.imported.published import Published, cannot_pose
 from abio_env.tasks.open_worlds.sampling import SAMPLE_TURNS, install, room_for
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import World, structural_name
 from abio_env.theories.equations import MAX_POSITED
-from abio_env.theories.tokens import TheoryError
 
 _SETTLING = (2e3, 1e6)  # turns in which to come to rest: a first try, and a second
 _AT_REST = 1e-4  # the share of its level by which a molecule may move in a sample's life
@@ -57,7 +57,9 @@ def _truth_of(published: Published, world: World) -> str:
     rates, rest = _settled(published, int(world.key[0]))
     names = [structural_name(index) for index in range(published.molecules)]
     reactions = [f"v{row + 1}" for row in range(published.reactions)]
-    slopes, fluxes, definitions = formulas.write(published.model.network.program, names, reactions)
+    slopes, fluxes, definitions = equation_text.write(
+        published.model.network.program, names, reactions
+    )
     lines = [f"{name}' = {slope}" for name, slope in slopes.items()]
     for name, rate in zip(reactions, rates.tolist(), strict=True):
         lines.append(f"{name} := {_MULTIPLIER.sub(repr(rate), fluxes[name])}")

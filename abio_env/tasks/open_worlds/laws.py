@@ -4,8 +4,8 @@ import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from abio_env.theories.formulas import Evaluator, Formula, read_formula
-from abio_env.theories.tokens import Tokens
+from abio_env.expressions.formulas import Evaluator, Formula, read_formula
+from abio_env.expressions.tokens import Tokens
 
 Range = tuple[float, float]
 

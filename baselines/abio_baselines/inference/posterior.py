@@ -10,7 +10,7 @@ from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import NO_PROGRAM, REACTION
-from abio_env.chemistry.sbml import formulas
+from abio_env.expressions import equation_text
 from abio_env.expressions.program import TIMED
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status, View
@@ -39,9 +39,9 @@ def disclosed_program(brief: dict[str, Any], view: View) -> Floats:
     if "formulas" not in brief.get("model", {}):
         return NO_PROGRAM
     molecules, names = len(view.readings), brief["slots"][: len(view.slots)]
-    written = formulas.Formulas(**brief["model"]["formulas"])
+    written = equation_text.Formulas(**brief["model"]["formulas"])
     levels = view.slots[:molecules, Column.NOMINAL].tolist()
-    return formulas.read(written, names[:molecules], names[molecules:], levels)
+    return equation_text.read(written, names[:molecules], names[molecules:], levels)
 
 
 class Beliefs:

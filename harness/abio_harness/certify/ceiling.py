@@ -16,8 +16,8 @@ from abio_baselines.inference.theorist.dynamics import respond
 from abio_baselines.inference.theorist.notebook import Notebook
 from abio_baselines.references.theorize import Theorist
 from abio_env.arrays import Floats
+from abio_env.expressions.formulas import Call, Tree, names_in
 from abio_env.theories import Protocol
-from abio_env.theories.formulas import Call, Tree, names_in
 from abio_env.theories.notation import read_theory
 from abio_env.theories.simulation import Simulator
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import MASS_ACTION, NOTHING
+from abio_env.expressions.formulas import names_in
 from abio_env.lab.env import LabEnv
 from abio_env.tasks.answers.theory import TheoryAnswer
-from abio_env.theories.formulas import names_in
 from abio_env.theories.notation import read_theory
 from abio_harness.trials.grid import derive_seed
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import Graph, Node, Value
 from abio_env.expressions.mathml import UnknownOperatorError, translate
-from abio_env.theories.tokens import Tokens, error_at
+from abio_env.expressions.tokens import Tokens, error_at
 
 MAX_NESTING = 30
 
