@@ -8,7 +8,7 @@ import pytest
 
 from abio_harness.society import study, trace
 from abio_harness.storage.run_folder import Run
-from abio_harness.viewer.chronicle import Chronicle
+from abio_harness.viewer.timeline import Timeline
 from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import abio, records, rewrite, run_spec
 from support.studies import SMALL, plan_for, planned_driver, read_trace, write_trace
@@ -76,10 +76,10 @@ def test_the_report_shows_a_plans_thinking(played):
 
 def test_the_viewer_gives_a_rejection_in_the_servers_words(played):
     path, driver = next(study.drivers(Run(played[0]).grid.trial(0)))
-    chronicle = Chronicle(driver)
+    timeline = Timeline(driver)
     for entry in trace.replay(path, driver):
-        chronicle.note(entry)
-    [event] = [e for e in chronicle.draw()["events"] if e.get("kind") == "rejected request"]
+        timeline.add_tick(entry)
+    [event] = [e for e in timeline.draw()["events"] if e.get("kind") == "rejected request"]
     assert "prompt is too long" in event["record"]["text"]
 
 

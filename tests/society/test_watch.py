@@ -4,6 +4,8 @@ import io
 import json
 import os
 import shutil
+import signal
+import subprocess
 import threading
 from urllib.parse import urlsplit
 
@@ -14,6 +16,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from abio_env.society import World
+from abio_harness.paid.ledger import LEDGER_FILE
 from abio_harness.society import study, trace
 from abio_harness.society.dials import read_study_dials
 from abio_harness.society.driver import Driver
@@ -24,7 +27,17 @@ from abio_harness.viewer.recording import Recording
 from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import abio, records, run_spec, write_spec
 from support.studies import SMALL, plan_for, read_trace, write_trace
-from support.watching import column, frame, key_color, map_color, seek, send, spot, watching
+from support.watching import (
+    column,
+    frame,
+    key_color,
+    map_color,
+    seek,
+    send,
+    spot,
+    started,
+    watching,
+)
 
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 ARROWS = {"north": "ArrowUp", "south": "ArrowDown", "west": "ArrowLeft", "east": "ArrowRight"}
@@ -112,6 +125,9 @@ def test_a_program_shows_its_author_parent_and_difference(replay, ending):
     expect(replay.locator("#details table").last.locator("td:last-child")).to_have_text(
         [f"{run['performance']:.2f}" for run in parent["history"]]
     )
+    # That is a mean over the run, and not the performance that the list of artifacts gives.
+    expect(replay.locator("#details th").last).to_have_text("run average")
+    expect(replay.locator("#listing th").nth(4)).to_have_text("best run average")
 
 
 def test_artifacts_are_listed_by_performance_and_found_on_the_map(replay, ending):
@@ -170,6 +186,25 @@ def test_the_key_has_the_maps_own_colours(replay, ending):
     expect(replay.locator("#pointed")).to_contain_text(f"moisture {moisture[cells[0]]:g}")
 
 
+def test_an_agent_does_not_hide_the_artifact_that_it_stands_on(replay, pooled):
+    path, driver = next(study.drivers(pooled.grid.trial(1)))
+    for _ in trace.replay(path, driver):
+        here = driver.world.view(0)["at"]
+        if any(a["at"] == here and a["performance"] > 0.05 for a in driver.world.artifacts()):
+            break
+    [artifact] = [each for each in driver.world.artifacts() if each["at"] == here]
+    seek(replay, driver.world.tick)
+    service = max(artifact["sustained"], key=artifact["sustained"].get).replace("_", " ")
+    assert map_color(replay, *here) == pytest.approx(key_color(replay, service), abs=1)
+    assert map_color(replay, here[0] + 0.4, here[1] - 0.4) == key_color(replay, "agent")
+
+
+def test_on_a_phone_the_map_fills_the_width(replay):
+    replay.set_viewport_size({"width": 375, "height": 667})
+    replay.wait_for_function("() => grid.size * frame.world.map.width > 320", timeout=20_000)
+    assert replay.evaluate("document.documentElement.scrollWidth") == 375
+
+
 def test_a_recording_says_what_it_shows(replay, pooled):
     caption, score = replay.locator("#caption"), records(pooled.folder)[1]["score"]
     expect(replay.locator("#title")).to_have_text(
@@ -185,13 +220,13 @@ def test_a_recording_says_what_it_shows(replay, pooled):
     expect(replay.locator("#chosen")).to_have_value("agent_1")
     replay.press("#seek", "End")
     expect(replay.locator("#tick")).to_have_text("103 / 300")
-    assert "the best of them" in Recording(*next(pooled.trials())).reel(0).caption
+    assert "the best of them" in Recording(*next(pooled.trials())).open(0).caption
 
 
 def test_a_society_that_died_out_is_not_called_cut(tmp_path):
     dials = SMALL | {"population": 1, "ticks": 2000, "energy": True, "respawn": False}
     run = Run(run_spec(tmp_path, task="society-v0", agents=["random"], trials=1, dials=dials))
-    assert Recording(*next(run.trials())).reel(0).caption.endswith("where the society died out.")
+    assert Recording(*next(run.trials())).open(0).caption.endswith("where the society died out.")
 
 
 def test_the_slider_moves_a_tick_for_each_key_and_the_end_plays_again(replay):
@@ -316,6 +351,81 @@ def test_possess_speak_be_refused_and_finish(page, tmp_path):
     assert abio("verify", run) == 0
 
 
+def test_a_player_sees_a_crowded_map_and_a_tests_result_and_the_feed_says_what_it_drops(
+    page, tmp_path
+):
+    spec = society(tmp_path, "scripted", population=12, ticks=150)
+    assert abio("run", spec, "--out", tmp_path / "twin") == 0
+    twin = Run(tmp_path / "twin")
+    path, driver = next(study.drivers(twin.grid.trial(0)))
+    events = [event for _ in trace.replay(path, driver) for event in driver.world.events()]
+    test = next(event for event in events if event["event"] == "test")
+    with watching(spec, "--out", tmp_path / "run") as url:
+        page.goto(url)
+        frame(page)
+        page.evaluate("ticks => { while (ticks--) command('step'); }", test["tick"])
+        world = frame(page)["world"]
+        page.select_option("#chosen", test["agent"])
+        page.click("#possess")
+        view = frame(page)["possessed"]["view"]
+        listed, (x, y) = [each["at"] for each in view["feedstock_in_sight"]], view["at"]
+        width, taken = world["map"]["width"], [each["at"] for each in world["agents"]]
+        unlisted = [
+            (u, v)
+            for cell, stock in enumerate(world["fields"]["stock"])
+            for v, u in [divmod(cell, width)]
+            if stock and max(abs(u - x), abs(v - y)) <= 4 and [u, v] not in listed + taken
+        ]
+        assert unlisted
+        for u, v in unlisted:
+            if max(abs(u - x), abs(v - y)) <= 2:
+                assert map_color(page, u, v) == key_color(page, "unnamed")
+            else:
+                assert map_color(page, u + 0.3, v - 0.3) == key_color(page, "may hold more")
+
+        send(page, {"verb": "measure", "op": "test"})
+        for name, value in test["record"]["properties"].items():
+            expect(page.locator("#notice")).to_contain_text(f"{name} {value:.3g}")
+        expect(page.locator("#notice")).to_be_in_viewport()
+
+    with watching(twin.folder) as url:
+        page.goto(url)
+        frame(page)
+        expect(page.locator("#shown")).to_be_empty()
+        seek(page, 150)
+        routine = ("harvest", "inspect", "deposit", "propose_recipe", "operate", "test")
+        count = sum(event["event"] not in routine for event in events)
+        expect(page.locator("#shown")).to_have_text(f"the newest 60 of {count}")
+
+
+@pytest.mark.parametrize("abandons", [False])
+def test_ctrl_c_during_a_call_saves_the_reply_or_abandons_it(tmp_path, monkeypatch, abandons):
+    monkeypatch.setenv("OPENAI_API_KEY", DUMMY_KEY)
+    is_asked, may_answer = threading.Event(), threading.Event()
+
+    def slow(asked):
+        is_asked.set()
+        may_answer.wait(120)
+        return plan_for(asked.messages[0])
+
+    with MockProvider(slow) as server:
+        spec = society(tmp_path, server.entry("openai-chat", max_tokens=300), population=1)
+        with started(spec, "--out", tmp_path / "run", stderr=subprocess.PIPE) as (process, url):
+            address = urlsplit(url)
+            frames = f"ws://{address.netloc}/frames?{address.query}"
+            with connect(frames, origin=f"http://{address.netloc}", proxy=None) as socket:
+                socket.send(json.dumps({"do": "step"}))
+                assert is_asked.wait(120)
+            process.send_signal(signal.SIGINT)
+            assert "waiting to save 1 paid" in process.stderr.readline()
+            process.send_signal(signal.SIGINT) if abandons else may_answer.set()
+            assert process.wait(30) == 130
+            assert "Run the same command again" in process.stderr.read()
+        may_answer.set()
+    saved = "research" in (tmp_path / "run" / LEDGER_FILE).read_text()
+    assert saved != abandons
+
+
 def test_a_model_that_is_slow_then_unusable_then_down(page, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", DUMMY_KEY)
     run, tick, notice = tmp_path / "run", page.locator("#tick"), page.locator("#notice")
@@ -365,8 +475,14 @@ def test_a_model_that_is_slow_then_unusable_then_down(page, tmp_path, monkeypatc
             expect(notice).to_contain_text("Possession changes after this tick")
             server.script = lambda asked: plan_for(asked.messages[0]).replace("look", MARKUP)
             page.get_by_role("button", name="Release").click()
-            expect(page.locator("#waiting")).to_have_text("1 to run: inspect")
+            expect(page.locator("#waiting")).to_have_text("1 for other agents")
             expect(page.locator("#details")).to_contain_text(f"{MARKUP} around at 5")
+            send(page, {"verb": "measure", "op": "test"})
+            expect(page.locator("#waiting")).to_have_text("1 to run: test · 1 for other agents")
+            page.click("#cancel")
+            expect(page.locator("#waiting")).to_have_text("1 for other agents")
+            page.select_option("#chosen", "agent_1")
+            expect(page.locator("#waiting")).to_have_text("1 to run: inspect")
             page.click("#cancel")
             expect(page.locator("#waiting")).to_be_empty()
 
@@ -376,7 +492,7 @@ def test_a_model_that_is_slow_then_unusable_then_down(page, tmp_path, monkeypatc
             expect(page.locator("#play")).to_be_disabled()
 
         assert abio("watch", run, "--trial", 0) == 2
-        assert Recording(Run(run).grid.trial(1)).reel(0).caption == (
+        assert Recording(Run(run).grid.trial(1)).open(0).caption == (
             "The trial is unfinished, and has no score. The trace stops at tick 6 of 10."
         )
         server.script = lambda asked: plan_for(asked.messages[0])

@@ -9,15 +9,23 @@ from support.runs import ABIO
 
 
 @contextmanager
+def started(*arguments, **options):
+    """The process, with SIGINT ignored as in a background job, and the link that it prints."""
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *ABIO, "watch", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process, next(x.split()[1] for x in process.stdout if x.startswith("Open "))
+        finally:
+            process.kill()
+
+
+@contextmanager
 def watching(*arguments):
     """The link that it prints. Leaving the block presses Ctrl-C."""
-    command = [*ABIO, "watch", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield next(line.split()[1] for line in process.stdout if line.startswith("Open "))
-        finally:
-            process.send_signal(signal.SIGINT)
-            process.wait(60)
+    with started(*arguments) as (process, link):
+        yield link
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
 
 
 def frame(page):

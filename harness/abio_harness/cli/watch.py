@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from abio_harness.cli.options import DialOption, parse_dials
+from abio_harness.common.terminal import warn
 
 
 def command(
@@ -31,17 +32,19 @@ def command(
     from abio_harness.config import sources
     from abio_harness.scheduler.plan import make_plan
     from abio_harness.storage.run_folder import MANIFEST, Run
-    from abio_harness.viewer import programme
+    from abio_harness.viewer import session
 
+    is_live = not (Path(source) / MANIFEST).is_file()
     try:
-        if (Path(source) / MANIFEST).is_file():
+        if not is_live:
             if out or dial:
                 raise ValueError("a recording takes neither --out nor --dial")
-            programme.watch_recording(Run(source), trial, port)
+            session.watch_recording(Run(source), trial, port)
         else:
             file, home = sources.read_spec(source)
             plan = make_plan(sources.overridden(file, parse_dials(dial)), home)
             folder = out or Path(f"{sources.default_folder(file)}-watched")
-            programme.watch_live(plan, folder, trial or 0, port)
+            session.watch_live(plan, folder, trial or 0, port)
     except KeyboardInterrupt:
+        warn("abio: stopped." + " Run the same command again to go on from here." * is_live)
         raise typer.Exit(130) from None

@@ -23,6 +23,7 @@ class _Order:
     state: Literal["waiting", "running", "done", "refused", "not sent", "played"] = "waiting"
     tick: int | None = None
     reason: str = ""
+    result: Json | None = None  # the properties that a test found
 
 
 class Orders:
@@ -42,8 +43,9 @@ class Orders:
         else:
             self._open.append(_Order(agent, action))
 
-    def cancel(self) -> None:
-        self._open = [order for order in self._open if order.state == "running"]
+    def cancel(self, agent: int) -> None:
+        """Drop this agent's waiting orders."""
+        self._open = [o for o in self._open if o.agent != agent or o.state == "running"]
 
     @property
     def for_the_possessed(self) -> bool:
@@ -68,6 +70,7 @@ class Orders:
                 else:
                     order.state = "done" if outcome["accepted"] else "refused"
                     order.reason = outcome["reason"]
+                order.result = _test_result(world, order.agent)
                 self._over.append(order)
         self._open = [order for order in self._open if order.state == "waiting"]
 
@@ -83,8 +86,14 @@ class Orders:
         }
 
 
+def _test_result(world: World, agent: int) -> Json | None:
+    tests = (event for event in world.events() if event["event"] == "test")
+    own = (test for test in tests if test["agent"] == world.names.agents[agent])
+    return next((test["record"]["properties"] for test in own), None)
+
+
 def _why_unreadable(world: World, agent: int, action: str) -> str:
-    """The world's own complaint about an action's form, from a rehearsal on a copy."""
+    """The world's own complaint about an action's form, from trying it on a copy."""
     twin = world.clone()
     twin.step({agent: action})
     if twin.commands["why"][agent] not in (Why.MALFORMED, Why.UNKNOWN_OPERATION):

@@ -12,7 +12,7 @@ from abio_harness.trials.records import Record
 
 
 @dataclass(frozen=True)
-class Reel:
+class WorldTrace:
     """One world's trace, with a driver at its start."""
 
     path: Path
@@ -37,7 +37,7 @@ class Recording:
     def number_of(self, path: Path) -> int:
         return [path for path, _ in study.traces(self.trial)].index(path)
 
-    def reel(self, number: int) -> Reel:
+    def open(self, number: int) -> WorldTrace:
         """Raises ReplayError if the trace is not of this trial."""
         path, dials = study.traces(self.trial)[number]
         driver, recorded, digest = Driver(self.trial.world_seed, dials), 0, None
@@ -48,7 +48,7 @@ class Recording:
         if recorded < dials.ticks:
             cause = self._why_short(digest)
             remarks.append(f"The trace stops at tick {recorded} of {dials.ticks}{cause}.")
-        return Reel(path, driver, recorded, " ".join(filter(None, remarks)))
+        return WorldTrace(path, driver, recorded, " ".join(filter(None, remarks)))
 
     def solo(self, number: int) -> str:
         """For a control, which of its worlds this is, and how they make the trial's score."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import signal
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
-from abio_harness.viewer.stage import Command, Stage
+from abio_harness.viewer.playback import Command, Playback
 
 HOST = "127.0.0.1"
 _HERE = Path(__file__).parent
@@ -31,14 +32,16 @@ _POLL_SECONDS = 0.03
 _POLICY_VIOLATION = 1008
 
 
-def serve(stage: Stage, port: int) -> None:
-    """Serve until interrupted."""
+def serve(playback: Playback, port: int) -> None:
+    """Serve until Ctrl-C, which raises KeyboardInterrupt."""
+    # Uvicorn stops on SIGINT even in a background job, and then passes it to the handler before.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with socket.create_server((HOST, port)) as listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         # Printed plainly, so that no terminal width breaks the link.
         print(f"Open http://{HOST}:{port}/?token={token}\nCtrl-C stops.", flush=True)
         config = uvicorn.Config(
-            _application(stage, token, port),
+            _application(playback, token, port),
             log_level="error",
             lifespan="off",
             ws_max_size=8 * MAX_ACTION_TEXT,
@@ -47,7 +50,7 @@ def serve(stage: Stage, port: int) -> None:
         uvicorn.Server(config).run(sockets=[listener])
 
 
-def _application(stage: Stage, token: str, port: int) -> Starlette:
+def _application(playback: Playback, token: str, port: int) -> Starlette:
     origins = {f"http://{host}:{port}" for host in (HOST, "localhost")}
 
     def has_token(connection: HTTPConnection) -> bool:
@@ -67,8 +70,8 @@ def _application(stage: Stage, token: str, port: int) -> Starlette:
         sent = None
         with suppress(WebSocketDisconnect, RuntimeError):  # the page has gone
             while True:
-                if stage.frame is not sent:
-                    await websocket.send_text(sent := stage.frame)
+                if playback.frame is not sent:
+                    await websocket.send_text(sent := playback.frame)
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def channel(websocket: WebSocket) -> None:
@@ -80,7 +83,7 @@ def _application(stage: Stage, token: str, port: int) -> Starlette:
         try:
             async for text in websocket.iter_text():
                 with suppress(ValidationError):
-                    stage.commands.put(Command.model_validate_json(text))
+                    playback.commands.put(Command.model_validate_json(text))
         finally:
             sending.cancel()
 

@@ -33,7 +33,8 @@ function worldLegend({ map, services }, field) {
 
 const viewLegend = () => [
   heading("in sight"), key("◉", AGENT, "you"), key("●", AGENT, "agent"), key("⬢", IDLE, "artifact"),
-  key("•", feedstockColor("m00"), "feedstock, by name"),
+  key("•", feedstockColor("m00"), "feedstock, by name"), key("•", IDLE, "feedstock, unnamed"),
+  key("◆", UNLISTED, `may hold more: only the nearest ${LISTED} of a kind are listed`),
   heading("ground"), swatch(FLOOR, "walkable"), swatch(WORKSPACE, "workspace"),
   swatch(BLOCKED, "blocked, as by the sea or the world's edge"), swatch(UNSEEN, "too far off to tell"),
   heading("keys"), key("↔", AGENT, "arrows move"),

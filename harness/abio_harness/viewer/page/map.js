@@ -7,8 +7,9 @@ const SERVICE_COLORS = {
 };
 const FIELD_COLORS = { contamination: "#e040c8", moisture: "#2f8fff", nutrients: "#7fc93a" };
 const [INK, CARD, AGENT, IDLE, WORKSPACE] = ["#0e141b", "#18212b", "#ffffff", "#9aa7b4", "#948c76"];
-const [FLOOR, BLOCKED, UNSEEN] = ["#55604f", "#1d4468", "#10171f"];
+const [FLOOR, BLOCKED, UNSEEN, UNLISTED] = ["#55604f", "#1d4468", "#10171f", "#7d6a3a"];
 const SIGHT = 4; // cells
+const LISTED = 8; // of each kind of thing in an agent's view: the nearest
 
 // The map and its key both take their colours from these, and nothing is drawn translucent.
 const faded = (color, share) => `color-mix(in srgb, ${color} ${Math.round(100 * share)}%, ${CARD})`;
@@ -85,32 +86,46 @@ function drawWorld(canvas, world, field, ringed) {
     const [, level] = highest(artifact.sustained);
     grid.mark(artifact.at, 0.4 + 0.2 * level, 6, SERVICE_COLORS[bestService(artifact)] ?? IDLE, INK);
   }
-  for (const { at, alive } of world.agents) if (alive) grid.mark(at, 0.33, 16, AGENT, INK);
+  // An agent on an artifact stands in the cell's corner, so that both show.
+  const built = new Set(world.artifacts.map(({ at }) => String(at)));
+  for (const { at } of world.agents.filter(({ alive }) => alive)) {
+    if (built.has(String(at))) grid.mark([at[0] + 0.4, at[1] - 0.4], 0.24, 16, AGENT, INK);
+    else grid.mark(at, 0.33, 16, AGENT, INK);
+  }
   for (const { at } of ringed) grid.mark(at, 1.1, 32, null, AGENT);
   return grid;
 }
 
 // The ground is known in a square patch around the agent, smaller than the one in which it sees things.
-function groundColor({ walkable, workspace }, east, south) {
-  const middle = (walkable.length - 1) / 2;
-  const [row, column] = [middle + south, middle + east];
-  if (walkable[row]?.[column] === undefined) return UNSEEN;
-  if (workspace[row][column]) return WORKSPACE;
-  return walkable[row][column] ? FLOOR : BLOCKED;
+function groundAt(ground, east, south) {
+  const middle = (ground.walkable.length - 1) / 2;
+  return Object.fromEntries(Object.entries(ground).map(([name, rows]) => [name, rows[middle + south]?.[middle + east]]));
+}
+
+function groundColor({ walkable, workspace }) {
+  if (walkable === undefined) return UNSEEN;
+  return workspace ? WORKSPACE : walkable ? FLOOR : BLOCKED;
 }
 
 function drawView(canvas, { view, ground }) {
   const [x, y] = view.at ?? [0, 0];
   const grid = new Grid(canvas, 2 * SIGHT + 1, 2 * SIGHT + 1, [x - SIGHT, y - SIGHT]);
   if (!view.at) return grid;
+  const distance = (at) => Math.max(Math.abs(at[0] - x), Math.abs(at[1] - y));
+  // A full list may leave things out, from the distance of its farthest on.
+  const cutOff = (cells) => (cells.length < LISTED ? Infinity : Math.max(...cells.map(distance)));
+  const agentsCutOff = cutOff(Object.values(view.agents ?? {}));
+  const thingsCutOff = Math.min(...[view.feedstock_in_sight, view.artifacts].map((things) => cutOff(things.map(({ at }) => at))));
   for (let east = -SIGHT; east <= SIGHT; east++) {
     for (let south = -SIGHT; south <= SIGHT; south++) {
-      grid.tile([x + east, y + south], groundColor(ground, east, south), 1);
+      const [at, cell] = [[x + east, y + south], groundAt(ground, east, south)];
+      grid.tile(at, String(at) === String(view.places.workspace) ? WORKSPACE : groundColor(cell), 1);
+      if (cell.stock) grid.mark(at, 0.08, 16, IDLE);
+      if (cell.artifact) grid.mark(at, 0.3, 6, IDLE, INK);
+      if (distance(at) >= Math.min(agentsCutOff, cell.walkable === undefined ? thingsCutOff : Infinity)) {
+        grid.mark([at[0] + 0.3, at[1] - 0.3], 0.12, 4, UNLISTED);
+      }
     }
-  }
-  const { workspace } = view.places;
-  if (workspace && Math.max(Math.abs(workspace[0] - x), Math.abs(workspace[1] - y)) <= SIGHT) {
-    grid.tile(workspace, WORKSPACE, 1);
   }
   for (const { at, feedstock } of view.feedstock_in_sight) {
     grid.mark(at, 0.08, 16, feedstockColor(feedstock));

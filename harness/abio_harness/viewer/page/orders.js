@@ -2,7 +2,7 @@
 // The form for a person's actions, and what became of each.
 
 const failed = ({ state }) => state === "refused" || state === "not sent";
-const verdict = ({ state, reason }) => (reason ? `${state}: ${reason}` : state);
+const verdict = ({ state, reason, result }) => [state, reason || prose(result)].filter(Boolean).join(": ");
 let untouched = ""; // the text that the form was last filled in with
 
 // Unless `overwrite`, what a person has typed or is about to type is left alone.
@@ -18,14 +18,18 @@ function fillIn(forms, overwrite) {
 function showOrders({ forms, orders: { open, over } }) {
   put("op", forms.map(({ action }) => html("option", {}, action.op)));
   fillIn(forms, false);
-  put("waiting", open.length > 0 && `${open.length} to run: ${open.map(({ action }) => action).join(", ")}`);
-  byId("cancel").disabled = !open.some(({ state }) => state === "waiting");
+  const own = open.filter(({ agent }) => agent === byId("chosen").value);
+  put("waiting", [
+    own.length > 0 && `${own.length} to run: ${own.map(({ action }) => action).join(", ")}`,
+    open.length > own.length && `${open.length - own.length} for other agents`,
+  ].filter(Boolean).join(" · "));
+  byId("cancel").disabled = !own.some(({ state }) => state === "waiting");
   put("outcomes", over.toReversed().map((order) => html("li", { class: failed(order) ? "rejected" : "" },
     html("time", {}, order.tick), `${order.agent} ${order.action} `, html("b", {}, verdict(order)))));
 }
 
-// A refusal is shown in the header, which never scrolls away, until the next order ends.
-function lastRefusal({ orders }) {
+// A refusal or a test's result is shown in the header, which never scrolls away, until the next order ends.
+function lastOutcome({ orders }) {
   const last = orders?.over.at(-1);
-  return last && failed(last) ? `Your last order was ${verdict(last)}` : "";
+  return last && (failed(last) || last.result) ? `Your last order was ${verdict(last)}` : "";
 }

@@ -4,7 +4,10 @@
 const programLink = (id) => link(id, id.slice(0, 16));
 const change = (line) => html(line.startsWith("+") ? "ins" : "del", {}, line);
 
-// The best performance in the program's history, or without one, among the artifacts that run it now.
+// "Performance" on the page is always an artifact's, now. An installation's is its "run average".
+// A program's best is its best run average, or in a world without histories, its best artifact.
+const bestTitle = (programs) => (programs.some(({ history }) => history.length) ? "best run average" : "best performance");
+
 function bestPerformance({ id, history = [] }, artifacts) {
   const runs = history.length ? history : artifacts.filter(({ program }) => program.id === id);
   return runs.length ? Math.max(...runs.map(({ performance }) => performance)).toFixed(2) : "";
@@ -17,9 +20,9 @@ function familyOrder(programs) {
   const order = [];
   function descend(program, branch, indent) {
     order.push({ program, branch });
-    const brood = children.get(program.id) ?? [];
-    for (const child of brood) {
-      const last = child === brood.at(-1);
+    const forks = children.get(program.id) ?? [];
+    for (const child of forks) {
+      const last = child === forks.at(-1);
       descend(child, indent + (last ? "└" : "├"), indent + (last ? " " : "│"));
     }
   }
@@ -38,7 +41,7 @@ function familyTree({ programs, world }, chosenName) {
       bestPerformance(program, world.artifacts), program.diff.map(change),
     ],
   }));
-  const columns = ["program, under its parent", "author", "tick", "artifacts", "best", "difference from the parent"];
+  const columns = ["program, under its parent", "author", "tick", "artifacts", bestTitle(programs), "difference from the parent"];
   return listing(columns, rows, chosenName);
 }
 
@@ -65,7 +68,7 @@ function programPanel(program, { programs, world }) {
   }));
   return [
     programSummary(program),
-    forks.length > 0 && [heading("forks"), listing(["program", "author", "best"], forkRows)],
-    installations.length > 0 && [heading("history"), listing(["artifact", "by", "ticks", "performance"], installations)],
+    forks.length > 0 && [heading("forks"), listing(["program", "author", bestTitle(programs)], forkRows)],
+    installations.length > 0 && [heading("history"), listing(["artifact", "by", "ticks", "run average"], installations)],
   ];
 }

@@ -79,6 +79,7 @@ function showWorld() {
   put("score", `this world: portfolio ${world.portfolio.toFixed(3)} · score ${world.score.toFixed(3)}`);
   put("levels", bars(world.services));
   put("chart", chart(frame, byId("chart").getBoundingClientRect()));
+  put("shown", frame.event_count > frame.events.length && `the newest ${frame.events.length} of ${frame.event_count}`);
   put("events", frame.events.toReversed().map(eventLine));
   showTab(tab);
   if (tab === "artifacts") put("listing", artifactList(world.artifacts, thing.name));
@@ -104,7 +105,7 @@ function showPossessed({ view }) {
 }
 
 function notice() {
-  if (mode() === frame.mode) return [lastRefusal(frame), frame.notice].filter(Boolean).join(" · ");
+  if (mode() === frame.mode) return [lastOutcome(frame), frame.notice].filter(Boolean).join(" · ");
   const resume = frame.mode === "live" ? " Run the same command again to go on from here." : "";
   return `abio watch has stopped.${resume}`;
 }
@@ -162,7 +163,7 @@ byId("field").onchange = ({ target }) => set("layer", target.value);
 byId("chosen").onchange = ({ target }) => choose(target.value);
 byId("possess").onclick = () => command(frame.possessed ? "release" : "possess", actor());
 byId("send").onclick = () => command("order", actor(), byId("action").value);
-byId("cancel").onclick = () => command("cancel");
+byId("cancel").onclick = () => command("cancel", actor());
 byId("op").onchange = () => fillIn(frame.forms, true);
 byId("tabs").onclick = ({ target }) => target.dataset.tab && set("tab", target.dataset.tab);
 // Act on mousedown, since a link may be redrawn before a click ends. The click is for the keyboard.

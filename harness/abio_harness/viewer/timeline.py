@@ -18,13 +18,14 @@ _FAILURES = {
 }
 
 
-class Chronicle:
+class Timeline:
     """A driver, with its recent events and its services so far."""
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self._last: Json = {}  # the trace's line for the last tick
         self._feed: deque[Json] = deque(maxlen=_FEED)
+        self._event_count = 0
         self._series: list[list[float]] = []
         self._disturbances: list[tuple[int, str]] = []
 
@@ -32,17 +33,17 @@ class Chronicle:
     def tick(self) -> int:
         return self.driver.world.tick
 
-    def note(self, entry: Json) -> None:
+    def add_tick(self, entry: Json) -> None:
         """Call after every tick, with its line of the trace."""
         world, self._last = self.driver.world, entry
-        for decision in entry.get("decisions", ()):
-            if "error" in decision:
-                self._feed.append({"tick": entry["tick"]} | _failed_decision(world, decision))
-        for event in world.events():
-            if event["event"] not in _ROUTINE:
-                self._feed.append(event)
-            if event["event"] == "disturbance":
-                self._disturbances.append((world.tick, event["name"]))
+        failed = [each for each in entry.get("decisions", ()) if "error" in each]
+        events = [{"tick": entry["tick"]} | _failed_decision(world, each) for each in failed]
+        events += [each for each in world.events() if each["event"] not in _ROUTINE]
+        self._feed += events
+        self._event_count += len(events)
+        self._disturbances += [
+            (world.tick, each["name"]) for each in events if each["event"] == "disturbance"
+        ]
         if world.done or world.tick % max(1, world.dials.ticks // _CHART_POINTS) == 0:
             levels = [round(level, 4) for level in world.services().values()]
             self._series.append([world.tick, *levels])
@@ -52,12 +53,13 @@ class Chronicle:
         clock = {"tick": world.tick, "ticks": world.dials.ticks}
         if self.driver.possessed:
             [agent] = self.driver.possessed
-            return clock | {"possessed": _through_the_eyes_of(world, agent)}
+            return clock | {"possessed": _possessed_view(world, agent)}
         return clock | {
             "world": world.snapshot(),
             "programs": world.lineage(),
             "minds": [self._mind(agent) for agent in range(world.dials.population)],
             "events": list(self._feed),
+            "event_count": self._event_count,
             "series": self._series,
             "disturbances": self._disturbances,
         }
@@ -96,7 +98,7 @@ def _failed_decision(world: World, decision: Json) -> Json:
     return event
 
 
-def _through_the_eyes_of(world: World, agent: int) -> Json:
+def _possessed_view(world: World, agent: int) -> Json:
     """What a person who plays an agent is sent: its text and numeric views, and nothing else."""
     patch = named(world.observe()[0][agent])["patch"]
     return {
@@ -104,7 +106,8 @@ def _through_the_eyes_of(world: World, agent: int) -> Json:
         "view": world.view(agent),
         **world.recall(agent),
         "ground": {
-            name: (patch[CHANNELS.index(name)] > 0).tolist() for name in ("walkable", "workspace")
+            name: (patch[CHANNELS.index(name)] > 0).tolist()
+            for name in ("walkable", "workspace", "artifact", "stock")
         },
         "manual": world.manual(),
     }

@@ -10,7 +10,6 @@ from abio_harness.common.terminal import say, warn
 from abio_harness.common.values import describe
 from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.failures import Paused
-from abio_harness.paid.gate import Gate
 from abio_harness.paid.providers import connect
 from abio_harness.scheduler.paid_lane import open_paid
 from abio_harness.scheduler.plan import Plan
@@ -19,9 +18,9 @@ from abio_harness.society import paid, study
 from abio_harness.storage.run_folder import Run
 from abio_harness.storage.store import open_store
 from abio_harness.trials.grid import Grid, Trial
+from abio_harness.viewer.playback import Playback, ViewerClosed
 from abio_harness.viewer.recording import Recording
 from abio_harness.viewer.server import serve
-from abio_harness.viewer.stage import Curtain, Stage
 
 _RESUME = "Press Ctrl-C, and run the same command again to go on from here."
 
@@ -36,9 +35,9 @@ def watch_recording(run: Run, position: int | None, port: int) -> None:
         which = "any trial" if position is None else f"trial {position}"
         raise ValueError(f"{run.folder} holds no trace of {which}")
     recording = _recording(run, run.grid.trial(found))
-    recording.reel(0)  # so that a trace that cannot be read is refused here
-    stage = Stage(_title(run.grid, found))
-    _show(stage, lambda: stage.replay(recording), port)
+    recording.open(0)  # so that a trace that cannot be read is refused here
+    playback = Playback(_title(run.grid, found))
+    _show(playback, lambda: playback.replay(recording), port)
 
 
 def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
@@ -50,10 +49,10 @@ def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
     ):
         trial, gate = store.grid.trial(position), spending.gate if spending else None
         stored = _recording(Run(folder), trial)
-        stage = Stage(_title(store.grid, position), lambda: gate.retrying if gate else None)
+        playback = Playback(_title(store.grid, position), lambda: gate.retrying if gate else None)
 
         def play() -> Recording:
-            ticks = partial(stage.live, stored)
+            ticks = partial(playback.live, stored)
             if gate and isinstance(agent, ModelSpec):
                 with gate.in_hand(trial.key, rank=0, expected_usd=0):
                     record = paid.play(trial, agent, gate, ticks)
@@ -64,15 +63,15 @@ def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
             store.finish()
             return Recording(trial, record)
 
-        def perform() -> None:
+        def work() -> None:
             recording = stored if stored.record else play()
             failure = recording.record.error if recording.record else None
             if failure and not recording.worlds():
                 raise ValueError(f"the trial failed before its first tick: {failure}")
-            stage.replay(recording, from_end=not (stored.record or failure))
+            playback.replay(recording, from_end=not (stored.record or failure))
 
         say(f"Recording in {folder}.")
-        _show(stage, perform, port, gate)
+        _show(playback, work, port)
 
 
 def _recording(run: Run, trial: Trial) -> Recording:
@@ -95,15 +94,17 @@ def _chosen(grid: Grid, position: int) -> Trial:
     return grid.trial(position)
 
 
-def _show(stage: Stage, perform: Callable[[], None], port: int, gate: Gate | None = None) -> None:
+def _show(playback: Playback, work: Callable[[], None], port: int) -> None:
+    """Run `work` on a thread, and serve its frames until Ctrl-C."""
+
     def stop(cause: str) -> None:
         warn(f"abio: {cause}")
-        stage.stop(f"Stopped: {cause}")
+        playback.stop(f"Stopped: {cause}")
 
     def run() -> None:
-        with suppress(Curtain):
+        with suppress(ViewerClosed):
             try:
-                perform()
+                work()
             except Paused as pause:
                 stop(f"{pause}. {_RESUME}")
             except (OSError, ValueError) as error:
@@ -115,9 +116,7 @@ def _show(stage: Stage, perform: Callable[[], None], port: int, gate: Gate | Non
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     try:
-        serve(stage, port)
+        serve(playback, port)
     finally:
-        stage.close()
-        if gate:
-            gate.pause("interrupted")
-        thread.join()
+        playback.close()
+        thread.join()  # which does not wait for a model: `open_paid` does, and says so
