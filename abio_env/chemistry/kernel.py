@@ -9,7 +9,7 @@ import numpy as np
 
 from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.chemistry.network import Network, mass_action_flux
-from abio_env.chemistry.solver.driver import FAILED, program_fluxes, solve
+from abio_env.chemistry.solver.driver import FAILED, program_fluxes, solve, stiff_step_cost
 from abio_env.chemistry.solver.series import room
 from abio_env.chemistry.solver.system import layout
 from abio_env.compiled import always_compiled, compiled, kernel
@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 TOLERANCE = 1e-6
-_UNLIMITED = 2**62
+_LONG_RUN = 10  # a whole trajectory may take the work of this many calls to `integrate`
 
 
 @compiled
@@ -65,7 +65,14 @@ def integrate(
     If the world cannot be integrated, return FAILED and leave the levels as they were.
     A negative step is no failure: it says that the world is stiff.
     """
-    return _solve(levels, reactions, program, duration, step, tolerance, scratch, _UNLIMITED)[0]
+    allowed = _work_limit(tolerance)
+    return _solve(levels, reactions, program, duration, step, tolerance, scratch, allowed)[0]
+
+
+@kernel
+def _work_limit(tolerance: float) -> int:
+    """In explicit steps: 100,000 at the default tolerance."""
+    return int(min(100 / np.sqrt(tolerance), 1e6))
 
 
 @always_compiled
@@ -81,8 +88,9 @@ def integrate_within(
 ) -> float:
     """`integrate` under a limit on work, which does not depend on the machine's speed or load.
 
-    `attempts[0]` holds the steps that may still be tried. Each one, accepted or not, is taken from
-    it, and so is one for a span that needs none. If they do not suffice, the result is FAILED.
+    `attempts[0]` holds the explicit steps that may still be tried. Each one, accepted or not, is
+    taken from it, and so is one for a span that needs none. A stiff step takes `stiff_step_cost`.
+    If they run out, the result is FAILED.
     """
     step, attempts[0] = _solve(
         levels, reactions, program, duration, step, tolerance, scratch, attempts[0]
@@ -137,10 +145,11 @@ def trajectory(network: Network, times: Floats, tolerance: float = TOLERANCE) ->
     levels = network.levels.astype(np.float64)
     scratch = scratch_for(len(levels), len(network.reactions), network.program)
     path = np.empty((len(times), len(levels)))
-    step = 0.0
+    step, attempts = 0.0, np.array([_LONG_RUN * _work_limit(tolerance)])
     for row, duration in enumerate(np.diff(times, prepend=0.0)):
-        step = integrate(
-            levels, network.reactions, network.program, duration, step, tolerance, scratch
+        attempts += stiff_step_cost(len(levels))  # the step that stopping for output may add
+        step = integrate_within(
+            levels, network.reactions, network.program, duration, step, tolerance, scratch, attempts
         )
         if step == FAILED:
             raise ArithmeticError(

@@ -27,7 +27,7 @@ class Node:
 
 
 Value: TypeAlias = Node | float
-Term: TypeAlias = tuple[int, Value, float]  # a state's slope gains weight * value
+Term: TypeAlias = tuple[int, Value, float]  # a state's rate of change gains weight * value
 
 
 def states_read(value: Value) -> int:

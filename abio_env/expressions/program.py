@@ -5,7 +5,7 @@ The array is a header and then five sections. If the equations use time, the las
     constants      numbers
     instructions   (operation, register, register); each fills the next register
     fluxes         for each reaction, the register that holds its flux
-    terms          (state, register, weight): the state's slope gains weight * register
+    terms          (state, register, weight): the state's derivative gains weight * register
     breaks         rising times at which an equation jumps
 
 Registers hold, in order: the states, padding, the number one, each reaction's multiplier (the

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from abio_env.chemistry.kernel import FAILED, integrate, integrate_within, scratch_for
-from abio_env.chemistry.network import NO_PROGRAM
+from abio_env.chemistry.kernel import FAILED, integrate, integrate_within, scratch_for, trajectory
+from abio_env.chemistry.network import NO_PROGRAM, REACTION, Network
+from abio_env.theories.equations import Equations
+from abio_env.theories.notation import read_theory
 from support.chemistry import tangle
 
 
@@ -20,3 +22,12 @@ def test_it_succeeds_with_exactly_the_attempts_that_it_needs():
     assert needed > 5
     assert within(needed) == (step, levels.tolist(), 0)
     assert within(needed - 1) == within(0) == (FAILED, network.levels.tolist(), 0)
+
+
+def test_a_trajectory_has_one_limit_however_many_outputs_it_has():
+    """x'' = -x for 10,000 cycles needs more steps than one call to `integrate` is allowed."""
+    equations = Equations(read_theory("x' = y; y' = -x"), {"x": 1.0, "y": 0.0})
+    network = Network(equations.start, np.zeros(0, REACTION), [0, 0], [1.0], equations.program)
+    for outputs in (1, 100):
+        end = trajectory(network, np.linspace(0, 2e4 * np.pi, outputs + 1))[-1]
+        np.testing.assert_allclose(end, [1, 0], atol=0.01)

@@ -225,3 +225,13 @@ def test_a_root_without_a_degree_and_an_odd_root_of_a_negative_number():
     assert rules.count("<degree>") == 1
     model = parse(document(Parameters=parameter("x") + parameter("y"), Rules=rules).encode())
     assert model.simulate(np.array([64.0]), ["x", "y"])[0] == pytest.approx([8, -4])
+
+
+@needs_shared
+@pytest.mark.parametrize("outputs", [1, 10, 100])
+def test_the_result_does_not_depend_on_how_often_output_is_asked_for(outputs):
+    """Its fast modes keep an explicit step just inside the stable range."""
+    path = SHARED / "petab" / "Laske2019.xml"
+    model, times = load(path), np.linspace(0, 10, outputs + 1)
+    theirs = road_run(path.read_text(), times, [f"[{name}]" for name in model.species])
+    np.testing.assert_allclose(model.simulate(times)[-1], theirs[-1], rtol=1e-5, atol=1e-9)

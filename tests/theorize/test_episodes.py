@@ -171,7 +171,7 @@ def test_a_large_stiff_theory_gets_few_steps_and_no_skill():
     terms = " + ".join(f"x{n % 24}^1.{n}" for n in range(1, 700))
     lines = [f"x{n}' = {(-1) ** n}e5*(x{n ^ 1} - 2) + v; x{n} = 1" for n in range(24)]
     theory = [*lines, f"v := {terms}", "m01' = x1"]
-    with pytest.raises(ArithmeticError, match=r"in \d\d steps"):
+    with pytest.raises(ArithmeticError, match=r"in 2,\d+ steps"):
         simulate(theory, {"m01": 1})
     assert env.step(Commit(theory))[1] == 0
     assert env.unwrapped.metrics()["not_integrated"] == 16
@@ -260,7 +260,7 @@ def test_a_person_commits_a_theory_of_several_lines(way, tmp_path, monkeypatch, 
 
 def test_remainders_are_priced_at_their_worst():
     terms = "+".join(f"rem(1e300*m01, 1.{n}e-300)" for n in range(1, 40))
-    with pytest.raises(ArithmeticError, match=r"in \d\d steps"):
+    with pytest.raises(ArithmeticError, match=r"in \d{3} steps"):
         simulate(f"m01' = 1e306*({terms}) - sin(1e5*m01)", {"m01": 1.5})
 
 

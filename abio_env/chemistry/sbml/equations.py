@@ -109,8 +109,8 @@ class Equations:
         is_amount = name in self.species and self.species[name].getHasOnlySubstanceUnits()
         return self.size(name) if is_amount else 1.0
 
-    def slope_terms(self, name: str) -> list[tuple[Value, float]]:
-        """Values and weights that sum to the slope of a state."""
+    def derivative_terms(self, name: str) -> list[tuple[Value, float]]:
+        """Values and weights that sum to a state's rate of change."""
         per_level = self.per_level(name)
         if name in self.rates:
             return [(run(self._math(self.rates[name].getMath(), {}, _LATER)), 1.0 / per_level)]

@@ -151,7 +151,7 @@ def _network(equations: Equations) -> Network:
     terms: list[Term] = [
         (state.index, value, weight)
         for name, state in equations.states.items()
-        for value, weight in equations.slope_terms(name)
+        for value, weight in equations.derivative_terms(name)
     ]
     flows = [equations.value(name) for name in equations.reactions]
     levels = [equations.initial(name) / equations.per_level(name) for name in equations.states]

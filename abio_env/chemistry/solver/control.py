@@ -35,14 +35,14 @@ def survey(system: System, duration: float, tolerance: float) -> tuple[float, fl
     """The largest level, the total speed, and whether every level stays within the tolerance."""
     peak = speed = excess = spread(0.0)
     for block in range(0, system.width, LANES):
-        level, slope = magnitude(load(system.now, block)), magnitude(load(system.stages, block))
-        peak, speed = larger(peak, level), speed + slope + spread(0.0) * level  # keeps a NaN
-        excess = larger(excess, spread(duration) * slope - spread(tolerance) * level)
+        level, rate = magnitude(load(system.now, block)), magnitude(load(system.stages, block))
+        peak, speed = larger(peak, level), speed + rate + spread(0.0) * level  # keeps a NaN
+        excess = larger(excess, spread(duration) * rate - spread(tolerance) * level)
     return largest(peak), total(speed), largest(excess) == 0.0
 
 
 @fused
-def judge(system: System, errors: Pointer, tolerance: float) -> float:
+def error_norm(system: System, errors: Pointer, tolerance: float) -> float:
     """The largest error of the step to the levels in the registers, in units of the tolerance.
 
     A root mean square would save a few steps, but loses a catalyst that dips to a trace.
@@ -66,7 +66,7 @@ def judge(system: System, errors: Pointer, tolerance: float) -> float:
 
 @fused
 def accept(system: System) -> None:
-    """Make the levels in the registers the state. What `judge` let dip below zero becomes zero."""
+    """Make the levels in the registers the state. A tolerated dip below zero becomes zero."""
     least = spread(0.0 if system.floor == 0.0 else -np.inf)
     for block in range(0, system.width, LANES):
         store(system.now, block, larger(load(system.registers, block), least))

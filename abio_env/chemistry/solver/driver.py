@@ -7,7 +7,7 @@ from abio_env.chemistry.solver import explicit, series, stiff
 from abio_env.chemistry.solver.control import HOPELESS, accept, growth, survey
 from abio_env.chemistry.solver.evaluation import fill_registers, multiply
 from abio_env.chemistry.solver.system import System, build, copy
-from abio_env.compiled import fused, linked
+from abio_env.compiled import fused, kernel, linked
 from abio_env.compiled.vectors import (
     LANES,
     at,
@@ -20,9 +20,15 @@ from abio_env.compiled.vectors import (
 from abio_env.expressions.program import TIMED, sections
 
 FAILED = 0.0
-_EFFORT = 100  # one call may attempt _EFFORT / sqrt(tolerance) steps: 100,000 at 1e-6
 _PATIENCE = 10  # steps with one method before the other is considered
+_RETRIAL = 1000  # explicit steps after which the stiff method is tried, whatever the test says
 _RESOLUTION = 1e-14  # the shortest step, as a share of the time gone by
+
+
+@kernel
+def stiff_step_cost(states: int) -> int:
+    """In explicit steps, of six evaluations each: it takes eight, and one for each state."""
+    return (states + 8 + 5) // 6
 
 
 @linked
@@ -36,14 +42,14 @@ def solve(
     scratch: Floats,
     allowed: int,
 ) -> tuple[float, int]:
-    """The step to pass next time, and how many of the `allowed` attempts are left."""
+    """The step to pass next time, and what is left of the `allowed` work, in explicit steps."""
     keep_loops_rolled()
     if duration == 0.0:
         return step if step != FAILED else 1.0, allowed
     if not 0.0 < duration < np.inf or allowed <= 0:
         return FAILED, allowed
     gentle = step >= 0.0 and not len(program)
-    if gentle and series.cross(levels, reactions, duration, tolerance, scratch):
+    if gentle and series.advance(levels, reactions, duration, tolerance, scratch):
         return duration, allowed - 1
     system = build(levels, reactions, program, scratch)
     left = duration
@@ -52,9 +58,8 @@ def solve(
         if len(program) and program[TIMED]:
             clock = system.now[system.size - 1]
             span = min(left, _until_break(program, clock))
-        most = min(allowed, int(min(_EFFORT / np.sqrt(tolerance), 1e6)))
-        step, attempts = _cross(system, clock, span, step, tolerance, most)
-        allowed -= attempts
+        step, work = _advance(system, clock, span, step, tolerance, allowed)
+        allowed -= work
         if step == FAILED:
             return FAILED, allowed
         left -= span
@@ -85,10 +90,10 @@ def _until_break(program: Floats, clock: float) -> float:
 
 
 @fused
-def _cross(
+def _advance(
     system: System, clock: float, duration: float, step: float, tolerance: float, most: int
 ) -> tuple[float, int]:
-    """Advance the state, which the registers also hold. Return the next step and the attempts made.
+    """Advance the state, which the registers also hold. Return the next step and the work done.
 
     A negative step marks a stiff world.
     """
@@ -110,7 +115,9 @@ def _cross(
     if not step > 0.0:
         step = 0.08 * np.sqrt(duration * peak / speed) if peak > 0.0 else 0.01 * duration
     elapsed, fastest, streak, moved = 0.0, 0.0, 0, True
-    for attempts in range(1, most + 1):
+    work = 0
+    while work < most:
+        work += stiff_step_cost(system.size) if is_stiff else 1
         left = duration - elapsed
         # Equal steps to the end, since a sliver would cost as much as a whole one.
         size = left / np.ceil(left / step - 0.15) if step < left else left
@@ -127,7 +134,10 @@ def _cross(
             streak += 1
             # A stiff step costs several explicit ones, and more in a large world.
             switch = streak > _PATIENCE and left > (30 + width) * size and error <= 1.0
-            switch = switch and explicit.held_back(system)
+            # At a tight tolerance, a stiff mode can keep the step just inside the stable range.
+            # A generated world does not try, since a long step could lose a catalyst at a trace.
+            overdue = streak > _RETRIAL and system.floor > 0.0
+            switch = switch and (overdue or explicit.is_stability_limited(system))
         # No step is short enough to cross a jump in a piecewise law within the tolerance.
         shortest = size <= _RESOLUTION * (clock + elapsed)
         moved = error <= 1.0 or (shortest and system.floor > 0.0 and error < HOPELESS)
@@ -136,11 +146,11 @@ def _cross(
             copy(system.stages, at(system.stages, last * width), width)
             if size == left:
                 step = max(size * factor, step if factor >= 1.0 else 0.0)
-                return -step if is_stiff and step * fastest > explicit.STABLE else step, attempts
+                return -step if is_stiff and step * fastest > explicit.STABLE else step, work
             elapsed += size
         elif shortest or size < 1e-200:
-            return FAILED, attempts
+            return FAILED, work
         step = max(size * factor, 0.5 * _RESOLUTION * (clock + elapsed))
         if switch:
             is_stiff, streak, moved = not is_stiff, 0, True
-    return FAILED, most
+    return FAILED, work

@@ -1,4 +1,4 @@
-"""A System's slopes, and their derivatives."""
+"""A System's time derivatives, and their Jacobian."""
 
 from abio_env.chemistry.solver.system import (
     BASAL,
@@ -90,14 +90,14 @@ def multiply(system: System, registers: Pointer, out: Pointer) -> None:
 
 
 @kernel
-def slopes(system: System, out: Pointer) -> None:
+def derivatives(system: System, out: Pointer) -> None:
     """The rates of change at the levels in the registers."""
     fill_registers(system)
     multiply(system, system.registers, out)
 
 
 @kernel
-def differentiate(system: System, jacobian: Pointer, work: Pointer) -> None:
+def fill_jacobian(system: System, jacobian: Pointer, work: Pointer) -> None:
     """Write the Jacobian at `now`, a column at a time. `work` holds two sets of registers."""
     count = system.results + (system.instructions if system.floor else reaction_count(system))
     value, tangent, before = system.registers, work, at(work, count)
@@ -111,7 +111,7 @@ def differentiate(system: System, jacobian: Pointer, work: Pointer) -> None:
         if system.floor == 0.0:
             _chain_rule(system, tangent)
         else:
-            # Differences of registers, not of slopes, so that conserved totals stay conserved.
+            # Differences of registers, not of their sums, so that conserved totals stay conserved.
             level = value[species]
             value[species] += _NUDGE * max(abs(level), 1e3 * system.floor)
             fill_registers(system)
@@ -134,10 +134,10 @@ def _chain_rule(system: System, tangent: Pointer) -> None:
         x = below * value[modifier]
         factor = _modify(numbers, x)
         rise = numbers[INDUCED] * numbers[UNIT] - numbers[BASAL] * numbers[SATURATION]
-        slope = hill * below * rise / (numbers[UNIT] + numbers[SATURATION] * x) ** 2
+        gradient = hill * below * rise / (numbers[UNIT] + numbers[SATURATION] * x) ** 2
         tangent[row[TARGET]] = (
             tangent[first] * value[second] + value[first] * tangent[second]
-        ) * factor + value[first] * value[second] * slope * tangent[modifier]
+        ) * factor + value[first] * value[second] * gradient * tangent[modifier]
     for index in range(system.pairs):
         row = pair_row(system, index)
         first, second = row[FIRST], row[SECOND]

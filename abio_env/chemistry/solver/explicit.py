@@ -6,7 +6,7 @@ It has the form of Dormand and Prince's, and needs a tenth fewer steps on genera
 import numpy as np
 
 from abio_env.arrays import Floats
-from abio_env.chemistry.solver.control import judge
+from abio_env.chemistry.solver.control import error_norm
 from abio_env.chemistry.solver.evaluation import fill_registers, multiply
 from abio_env.chemistry.solver.system import BLANKS, System
 from abio_env.compiled import fused, kernel
@@ -22,7 +22,7 @@ from abio_env.compiled.vectors import (
 )
 
 ORDER = 5
-LAST = 6  # this stage is the slope at the step's end, and so the next step's first
+LAST = 6  # this stage is the derivative at the step's end, and so the next step's first
 STABLE = 3.5  # the largest step times decay rate that does not blow up
 
 _ROWS = [
@@ -57,15 +57,15 @@ def attempt(system: System, step: float, tolerance: float) -> float:
     for stage in range(LAST):
         latest = at(stages, (stage - BLANKS) * width)
         for block in range(0, width, LANES):
-            slope = _sum_of_six(_A[stage], at(latest, block), width)
-            store(system.registers, block, multiply_add(size, slope, load(system.now, block)))
+            derivative = _sum_of_six(_A[stage], at(latest, block), width)
+            store(system.registers, block, multiply_add(size, derivative, load(system.now, block)))
         fill_registers(system)
         multiply(system, system.registers, at(stages, (stage + 1) * width))
     errors = at(stages, (LAST + 1) * width)
     for block in range(0, width, LANES):
         error = _sum_of_six(_ERROR[1:], at(stages, width + block), width)
         store(errors, block, size * multiply_add(spread(_ERROR[0]), load(stages, block), error))
-    return judge(system, errors, tolerance)
+    return error_norm(system, errors, tolerance)
 
 
 @fused
@@ -79,18 +79,18 @@ def _sum_of_six(weights: Floats, vectors: Pointer, stride: int) -> Vector:
 
 
 @kernel
-def held_back(system: System) -> bool:
+def is_stability_limited(system: System) -> bool:
     """Whether stability, not accuracy, limited the step just tried (Hairer and Wanner, IV.2).
 
     The last two stages fall at the same time, so their differences estimate the fastest rate.
     """
     width, stages = system.width, system.stages
-    slopes_apart = levels_apart = 0.0
+    derivatives_apart = levels_apart = 0.0
     for species in range(system.size):
         gap = 0.0
         for stage in range(LAST):
             gap += _APART[stage] * stages[stage * width + species]
         change = stages[LAST * width + species] - stages[(LAST - 1) * width + species]
         levels_apart += gap * gap
-        slopes_apart += change * change
-    return slopes_apart > (0.5 * STABLE) ** 2 * levels_apart
+        derivatives_apart += change * change
+    return derivatives_apart > (0.5 * STABLE) ** 2 * levels_apart

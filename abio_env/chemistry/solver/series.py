@@ -9,7 +9,6 @@ from typing import NamedTuple
 from abio_env.arrays import Floats, Records
 from abio_env.chemistry.network import MASS_ACTION, NOTHING
 from abio_env.chemistry.solver.control import TOO_LARGE, error_floor
-from abio_env.chemistry.solver.system import padded
 from abio_env.compiled import fused, kernel
 from abio_env.compiled.vectors import (
     LANES,
@@ -26,6 +25,7 @@ from abio_env.compiled.vectors import (
     store,
     total,
 )
+from abio_env.expressions.program import padded
 
 _MOST_SPECIES = 32  # the matrix is dense
 _ORDER = 32  # terms grow to 1e4 times their sum before they shrink, which doubles can afford
@@ -47,7 +47,7 @@ def room(species: int) -> int:
 
 
 @fused
-def cross(
+def advance(
     levels: Floats, reactions: Records, duration: float, tolerance: float, scratch: Floats
 ) -> bool:
     """Advance the levels in place, or leave them for the general methods and return False."""
@@ -114,11 +114,12 @@ def _expand(series: Series, span: float, tolerance: float) -> tuple[int, float]:
         worst, inflows, share = spread(0.0), spread(1.0 * (order == 1)), spread(1.0 / order)
         for block in range(0, width, LANES):
             columns = at(series.matrix, block * (width + 1))
-            slope = inflows * load(columns, 0)
+            derivative = inflows * load(columns, 0)
             for source in range(0, width, LANES):
-                slope = slope + apply_tile(at(columns, (source + 1) * LANES), at(known, source))
-            store(known, width + block, slope * share)
-            worst = larger(worst, magnitude(slope * share) * load(series.scales, block))
+                tile = at(columns, (source + 1) * LANES)
+                derivative = derivative + apply_tile(tile, at(known, source))
+            store(known, width + block, derivative * share)
+            worst = larger(worst, magnitude(derivative * share) * load(series.scales, block))
         known, reach = at(known, width), reach * span
         error = reach * largest(worst)
         if error <= tolerance:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from abio_env.chemistry.solver.control import HOPELESS, judge
-from abio_env.chemistry.solver.evaluation import differentiate, slopes
+from abio_env.chemistry.solver.control import HOPELESS, error_norm
+from abio_env.chemistry.solver.evaluation import derivatives, fill_jacobian
 from abio_env.chemistry.solver.system import System, copy
 from abio_env.compiled import fused, kernel
 from abio_env.compiled.vectors import (
@@ -18,7 +18,7 @@ from abio_env.compiled.vectors import (
 )
 
 ORDER = 4
-LAST = 7  # where an attempt leaves the slope at its end
+LAST = 7  # where an attempt leaves the derivative at its end
 
 _GAMMA = 0.25
 _FIFTH = [1.221224509226641, 6.019134481288629, 12.53708332932087, -0.6878860361058950]
@@ -52,7 +52,7 @@ _C = np.array(
 def linearise(system: System) -> float:
     """Store the Jacobian at `now`, and return the fastest rate on its diagonal."""
     width = system.width
-    differentiate(system, system.rest, at(system.rest, (2 * width + 1) * width))
+    fill_jacobian(system, system.rest, at(system.rest, (2 * width + 1) * width))
     fastest = 0.0
     for species in range(system.size):
         fastest = max(fastest, abs(system.rest[species * (width + 1)]))
@@ -70,22 +70,22 @@ def attempt(system: System, step: float, tolerance: float) -> float:
     for species in range(size):
         matrix[species * (width + 1)] += 1.0 / (_GAMMA * step)
     _factorise(matrix, pivots, size, width)
-    increments, slope = at(system.stages, width), at(system.stages, LAST * width)
-    copy(slope, system.stages, width)
+    increments, derivative = at(system.stages, width), at(system.stages, LAST * width)
+    copy(derivative, system.stages, width)
     for stage in range(len(_A)):
         increment = at(increments, stage * width)
-        copy(increment, slope, width)
+        copy(increment, derivative, width)
         for earlier in range(stage):
             _add(increment, _C[stage, earlier] / step, at(increments, earlier * width), width)
         _solve(matrix, pivots, size, width, increment)
         copy(system.registers, system.now, width)
         for earlier in range(stage + 1):
             _add(system.registers, _A[stage, earlier], at(increments, earlier * width), width)
-        slopes(system, slope)
+        derivatives(system, derivative)
     for species in range(size):
-        if not np.isfinite(slope[species]):
+        if not np.isfinite(derivative[species]):
             return HOPELESS
-    return judge(system, at(increments, (len(_A) - 1) * width), tolerance)
+    return error_norm(system, at(increments, (len(_A) - 1) * width), tolerance)
 
 
 @fused

@@ -1,4 +1,4 @@
-"""A world's equations in the form that is quickest to evaluate: slopes = matrix @ registers.
+"""A world's equations in the form that is quickest to evaluate: dx/dt = matrix @ registers.
 
 The registers are the levels, the number one, and whatever is not linear in them: a product of two
 levels, a modified flux, a program's results. So a first-order step costs only its place in the
@@ -51,7 +51,7 @@ class System(NamedTuple):
     results: int  # the first register that the table fills
     floor: float  # an imported model's smallest level of interest; zero in a generated world
     now: Pointer  # the accepted state
-    stages: Pointer  # the first holds the slopes at `now`
+    stages: Pointer  # the first holds the derivatives at `now`
     rest: Pointer  # for the stiff method
 
 
@@ -69,18 +69,13 @@ class Layout(NamedTuple):
 
 
 @kernel
-def padded(count: int) -> int:
-    return (count + LANES - 1) & -LANES
-
-
-@kernel
 def layout(species: int, reactions: int, program: Floats) -> Layout:
-    width = padded(species)
+    width = op.padded(species)
     registers, rows, entries = reactions, (PAIR_SIZE + MODIFIED_SIZE) * reactions, reactions
     if len(program):
         registers = int(program[op.REACTIONS] + program[op.CONSTANTS] + program[op.INSTRUCTIONS])
         rows, entries = op.INSTRUCTION_SIZE * int(program[op.INSTRUCTIONS]), int(program[op.TERMS])
-    registers = padded(width + 1 + registers)
+    registers = op.padded(width + 1 + registers)
     blocks = width // LANES + 1  # the spare one takes the terms of NOTHING
     depth = entries + _SPARE_ENTRIES
     now = registers
@@ -88,7 +83,7 @@ def layout(species: int, reactions: int, program: Floats) -> Layout:
     sources = weights + blocks * depth * LANES
     tallies = sources + blocks * depth
     table = tallies + TALLY_SIZE * blocks
-    rest = padded(table + rows)
+    rest = op.padded(table + rows)
     end = rest + (2 * width + 1) * width + 2 * registers
     return Layout(depth, now, weights, sources, tallies, table, rest, end + LANES)
 
@@ -113,7 +108,7 @@ def pair_row(system: System, index: int) -> Pointer:
 def build(levels: Floats, reactions: Records, program: Floats, scratch: Floats) -> System:
     """Lay a world out in the scratch array, with its levels as the state."""
     size = int(program[op.STATES]) if len(program) else len(levels)
-    width, places = padded(size), layout(size, len(reactions), program)
+    width, places = op.padded(size), layout(size, len(reactions), program)
     if len(scratch) < places.end:
         raise ValueError("the scratch array was made for a smaller world")
     if len(program) and (len(levels) < size or len(reactions) < program[op.REACTIONS]):
