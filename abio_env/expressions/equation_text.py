@@ -1,16 +1,15 @@
 """An imported model as plain formulas in an agent's names, and a program from those formulas."""
 
-import ast
-import graphlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from abio_env.arrays import Floats
 from abio_env.expressions import program as op
-from abio_env.expressions.graph import MULTIPLIER, STATE, Graph, Node, Term, Value
+from abio_env.expressions.formulas import Evaluator, Formula, dependency_order, parse
+from abio_env.expressions.graph import MULTIPLIER, STATE, Node, Term, Value
 from abio_env.expressions.listing import assemble, disassemble
-from abio_env.expressions.mathml import TAGS, translate
+from abio_env.expressions.mathml import TAGS
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly each form binds
 _INFIX = {
@@ -20,10 +19,6 @@ _INFIX = {
     op.DIVIDE: ("/", _PRODUCT),
     op.POWER: ("^", _POWER),
 }
-_OPERATORS: dict[type, str] = {
-    **{ast.Add: "plus", ast.Sub: "minus", ast.USub: "minus"},
-    **{ast.Mult: "times", ast.Div: "divide", ast.Pow: "power"},
-}
 _WORTH_A_NAME = 30  # characters, for a part that is used more than once
 _LONGEST_PART = 300
 
@@ -31,7 +26,7 @@ _LONGEST_PART = 300
 class Formulas(NamedTuple):
     """In a flux, `k` is that reaction's multiplier. Elsewhere a reaction's name is its flux."""
 
-    slopes: dict[str, str]  # by molecule
+    slopes: dict[str, str]  # each molecule's rate of change; stored briefs hold this name
     fluxes: dict[str, str]  # by reaction
     definitions: dict[str, str]  # shared parts
 
@@ -100,44 +95,19 @@ def read(
     formulas: Formulas, molecules: Sequence[str], reactions: Sequence[str], levels: Sequence[float]
 ) -> Floats:
     """The program with these states and rows, and then a clock if the formulas use `time`."""
-    graph, clock = Graph(), Node(STATE, len(molecules))
+    evaluator, clock = Evaluator(), Node(STATE, len(molecules))
     known: dict[str, Value] = {name: Node(STATE, state) for state, name in enumerate(molecules)}
     known |= {"time": clock, "inf": float("inf"), "nan": float("nan")}
-    trees = {name: _parse(text) for name, text in (formulas.definitions | formulas.fluxes).items()}
-    needs = {name: _names(tree) & trees.keys() for name, tree in trees.items()}
+
+    def value(formula: Formula) -> Value:
+        return evaluator.value(formula, lambda name, _: known[name])
+
+    parsed = {name: parse(text) for name, text in (formulas.definitions | formulas.fluxes).items()}
     multipliers = {name: Node(MULTIPLIER, row) for row, name in enumerate(reactions)}
-    for name in graphlib.TopologicalSorter(needs).static_order():
+    for name in dependency_order(parsed):
         known["k"] = multipliers.get(name, 1.0)
-        known[name] = _evaluate(graph, trees[name], known)
+        known[name] = value(parsed[name])
     terms: list[Term] = [
-        (state, _evaluate(graph, _parse(formulas.slopes[name]), known), 1.0)
-        for state, name in enumerate(molecules)
+        (state, value(parse(formulas.slopes[name])), 1.0) for state, name in enumerate(molecules)
     ]
     return assemble(levels, [known.get(name, 0.0) for name in reactions], terms, clock)
-
-
-def _parse(text: str) -> ast.expr:
-    return ast.parse(text.replace("^", "**"), mode="eval").body
-
-
-def _names(tree: ast.expr) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-
-
-def _evaluate(graph: Graph, tree: ast.expr, known: Mapping[str, Value]) -> Value:
-    values: dict[Any, Value] = {}
-    for node in reversed(list(ast.walk(tree))):  # children first, however long a sum is
-        match node:
-            case ast.Constant(int() | float() as number):
-                values[node] = float(number)
-            case ast.Name(name) if name in known:
-                values[node] = known[name]
-            case ast.BinOp(left, sign, right):
-                values[node] = translate(
-                    graph, _OPERATORS[type(sign)], [values[left], values[right]]
-                )
-            case ast.UnaryOp(sign, operand):
-                values[node] = translate(graph, _OPERATORS[type(sign)], [values[operand]])
-            case ast.Call(ast.Name(name), operands):
-                values[node] = translate(graph, name, [values[operand] for operand in operands])
-    return values[tree]

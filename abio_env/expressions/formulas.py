@@ -1,5 +1,6 @@
-"""Formulas: read into trees, and worked out on the kernel's graph. Nothing is run as code."""
+"""The one parser and evaluator of written formulas. Nothing is run as code."""
 
+import graphlib
 import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
@@ -7,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import Graph, Node, Value
 from abio_env.expressions.mathml import UnknownOperatorError, translate
-from abio_env.expressions.tokens import Tokens, error_at
+from abio_env.expressions.tokens import END, Tokens, error_at
 
 MAX_NESTING = 30
 
@@ -36,6 +37,13 @@ class Function(NamedTuple):
 
     arguments: tuple[str, ...]
     body: Formula
+
+
+def parse(text: str) -> Formula:
+    tokens = Tokens(text)
+    formula = read_formula(tokens)
+    tokens.expect(END)
+    return formula
 
 
 def read_formula(tokens: Tokens) -> Formula:
@@ -109,6 +117,25 @@ def names_in(tree: Tree) -> list[str]:
     return [tree] if isinstance(tree, str) else []
 
 
+def dependency_order(definitions: Mapping[str, Formula]) -> list[str]:
+    """Each name after those that it uses."""
+    needs = {
+        name: [used for used in names_in(formula.tree) if used in definitions]
+        for name, formula in definitions.items()
+    }
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as cycle:
+        name = cycle.args[1][0]
+        raise error_at(definitions[name].line, f"{name} is defined by itself") from None
+
+
+def renamed(tree: Tree, names: Mapping[str, str]) -> Tree:
+    if isinstance(tree, Call):
+        return Call(tree.name, tuple(renamed(operand, names) for operand in tree.operands))
+    return names.get(tree, tree) if isinstance(tree, str) else tree
+
+
 class Evaluator:
     """Turns trees into values on one graph, and counts the work, since functions can double it."""
 
@@ -129,8 +156,10 @@ class Evaluator:
             return look_up(tree, line) if isinstance(tree, str) else tree
         operands = [self._value(operand, line, look_up, depth + 1) for operand in tree.operands]
         function = self._functions.get(tree.name)
-        if function is None or len(function.arguments) != len(operands):
+        if function is None:
             return self._built_in(tree.name, operands, line)
+        if len(function.arguments) != len(operands):
+            raise error_at(line, f"{tree.name[:40]} takes {len(function.arguments)} argument(s)")
         given = dict(zip(function.arguments, operands, strict=True))
 
         def in_body(name: str, line: int) -> Value:
@@ -146,6 +175,8 @@ class Evaluator:
                 return self._built_in("power", [base, 0.5], line)
             case "log", [_]:
                 return translate(self.graph, "ln", operands)
+            case "log" | "root", [Node(), float()]:  # Antimony's order is the reverse of Python's
+                raise error_at(line, f"{name} takes its base or degree first, as in {name}(2, x)")
             case "power", [Node() as base, exponent] if not _is_whole(exponent):
                 # The integrator may leave a level just below zero, whose fractional power is NaN.
                 return self.graph.apply(op.POWER, self.graph.apply(op.MAXIMUM, base, 0.0), exponent)

@@ -1,25 +1,11 @@
-"""A theory's text as a stream of tokens, without its comments and code fences."""
+"""A text of formulas as a stream of tokens, without its comments."""
 
 import re
 from typing import NamedTuple
 
-MAX_CHARACTERS = 30_000
+MAX_CHARACTERS = 30_000  # of a theory
 ARROW, BREAK, END = "->", "the end of the line", "the end"
 
-_SPELLINGS = {
-    **dict.fromkeys(["\N{MINUS SIGN}", "\N{EN DASH}"], "-"),
-    **dict.fromkeys(["\N{MULTIPLICATION SIGN}", "\N{MIDDLE DOT}", "\N{DOT OPERATOR}"], "*"),
-    **dict.fromkeys(["\N{PRIME}", "\N{RIGHT SINGLE QUOTATION MARK}"], "'"),
-    **dict.fromkeys(
-        ["\N{RIGHTWARDS ARROW}", "\N{RIGHTWARDS HARPOON OVER LEFTWARDS HARPOON}"], "->"
-    ),
-    **dict.fromkeys(["\N{ZERO WIDTH NO-BREAK SPACE}", "\N{EMPTY SET}", "`"], " "),
-    "[": "(",  # as in [m01], for a concentration
-    "]": ")",
-    "\N{SUPERSCRIPT TWO}": "^2",
-    "\N{SUPERSCRIPT THREE}": "^3",
-}
-_FENCE = re.compile(r"```+(?:[ \t]*[A-Za-z]+[ \t]*$)?", re.MULTILINE)
 _TOKEN = re.compile(
     r"""(?P<comment>(?:\#|//)[^\n]*|/\*.*?(?:\*/|\Z))
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -32,7 +18,7 @@ _OPERATORS = ("+", "-", "*", "/", "^")
 
 
 class TheoryError(ValueError):
-    """A theory cannot be read. The message names the line and the cause."""
+    """A theory or a formula cannot be used. The message names the line and the cause."""
 
 
 def error_at(line: int, cause: str) -> TheoryError:
@@ -52,13 +38,12 @@ class Tokens:
     """A cursor over a text's tokens. A line runs on while its formula is plainly unfinished."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > MAX_CHARACTERS:
-            raise TheoryError(f"the theory is over the limit of {MAX_CHARACTERS:,} characters")
-        text = _FENCE.sub("", "\n".join(text.splitlines())).translate(str.maketrans(_SPELLINGS))
         self._tokens: list[Token] = []
         self._place, line, depth = 0, 1, 0
         for match in _TOKEN.finditer(text):
             kind, word = str(match.lastgroup), match[0]
+            if word.startswith("/*") and not word[2:].endswith("*/"):
+                raise error_at(line, "'/*' starts a comment that never ends")
             depth += (word == "(") - (word == ")")
             if word == "\n" and depth <= 0 and self._last() not in (*_OPERATORS, "=", ":=", BREAK):
                 self._tokens.append(Token("sign", BREAK, line))
@@ -69,6 +54,10 @@ class Tokens:
                 self._tokens.append(Token(kind, word, line))
             line += word.count("\n")
         self._end = Token("sign", END, line)
+
+    def names(self) -> dict[str, int]:
+        """Each name in the text, and the first line that has it."""
+        return {token.text: token.line for token in reversed(self._tokens) if token.kind == "name"}
 
     def _last(self) -> str:
         return self._tokens[-1].text if self._tokens else BREAK

@@ -1,14 +1,16 @@
-"""A theory's statements: reactions, rates of change, values and functions."""
+"""A theory's statements: reactions, rates of change, values, compartments and functions."""
 
+import bisect
 import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from abio_env.expressions.formulas import Formula, Function, read_formula, read_number
 from abio_env.expressions.tokens import ARROW, BREAK, END, Tokens, error_at
+from abio_env.theories.text import tokenize
 
-_NOTHING = {"nothing", "none", "null", "empty"}  # in place of an empty side
 _DECLARATIONS = {"species", "var", "const", "formula", "compartment"}
+_AFTER_A_NAME = ("=", ":=", "'", ",", "in")  # so the word before is no keyword
 
 
 class Reaction(NamedTuple):
@@ -22,24 +24,97 @@ class Theory:
     """A parsed theory. It is cached and shared, so never change one."""
 
     reactions: list[Reaction] = field(default_factory=list)
-    slopes: dict[str, Formula] = field(default_factory=dict)  # x' = ...
+    rates: dict[str, Formula] = field(default_factory=dict)  # x' = ...
     values: dict[str, Formula] = field(default_factory=dict)  # a constant, or a molecule's start
     rules: dict[str, Formula] = field(default_factory=dict)  # v := ..., and each label's flux
     functions: dict[str, Function] = field(default_factory=dict)
     boundary: set[str] = field(default_factory=set)  # $x, which no reaction changes
+    compartments: dict[str, int] = field(default_factory=dict)  # each with its line
+    homes: dict[str, str] = field(default_factory=dict)  # x in cell
+    names: dict[str, int] = field(default_factory=dict)  # every name, with its first line
+
+
+class _Model(NamedTuple):
+    """A block from `model` to `end`."""
+
+    theory: Theory
+    line: int
+    is_main: bool
 
 
 @functools.lru_cache(maxsize=16)  # a world, its exam and its key are one text
 def read_theory(text: str) -> Theory:
     """Parse a theory, or raise TheoryError. `Equations` checks that its names are defined."""
-    theory, tokens = Theory(), Tokens(text)
+    tokens, version_starts = tokenize(text)
+    outside = current = Theory(names=tokens.names())
+    models: list[_Model] = []
     while not tokens.skip(END):
-        if not tokens.skip(";", BREAK):
-            _read_statement(theory, tokens)
+        if tokens.skip(";", BREAK):
+            continue
+        if tokens.statement() == ["end"]:
+            tokens.take()
+            current = outside
+        elif model := _read_heading(tokens, Theory(functions=outside.functions)):
+            models.append(model)
+            current = model.theory
+        else:
+            _read_statement(current, tokens)
             if tokens.peek().text not in (";", BREAK, END):
                 hint = " (a product needs '*')" if tokens.peek().kind != "sign" else ""
                 raise tokens.error(f"expected the statement to end{hint}")
-    return theory
+    if models:
+        _add_main_model(outside, models)
+    _refuse_repeats(outside.reactions, version_starts)
+    return outside
+
+
+def _read_heading(tokens: Tokens, theory: Theory) -> _Model | None:
+    """`model *name(a, b)`, if that follows. All but the first word may be left out."""
+    words, line = tokens.statement(), tokens.peek().line
+    if words[0] not in ("model", "module"):
+        return None
+    if {ARROW, "=", ":=", *_DECLARATIONS}.isdisjoint(words):
+        length = len(words)
+    elif "(" in words[2:4] and ")" in words and words[1] not in _AFTER_A_NAME:
+        length = words.index(")") + 1  # a statement follows on the same line
+    else:
+        return None
+    for _ in range(length):
+        tokens.take()
+    return _Model(theory, line, words[1:2] == ["*"])
+
+
+def _add_main_model(outside: Theory, models: list[_Model]) -> None:
+    """Constants may stand outside the model. Equations there would be a second theory."""
+    mains = [model for model in models if model.is_main] or models
+    if len(mains) > 1:
+        cause = "there are several models: send one, or mark one as in 'model *final()'"
+        raise error_at(mains[1].line, cause)
+    main = mains[0].theory
+    stray = [*(reaction.flux for reaction in outside.reactions), *outside.rates.values()]
+    if stray and (main.reactions or main.rates):
+        raise error_at(stray[0].line, f"this is outside the model of line {mains[0].line}")
+    outside.reactions += main.reactions
+    outside.rates |= main.rates
+    outside.boundary |= main.boundary
+    outside.compartments |= main.compartments
+    outside.homes |= main.homes
+    for target, source in ((outside.values, main.values), (outside.rules, main.rules)):
+        for name, formula in source.items():
+            define(target, name, formula)
+
+
+def _refuse_repeats(reactions: list[Reaction], version_starts: list[int]) -> None:
+    """Antimony would add the two fluxes. That is meant only of two laws within one version."""
+    first: dict[object, int] = {}  # by its sides, or by its sides and law: a reaction's place
+    for place, (reactants, products, flux) in enumerate(reactions):
+        sides = frozenset(reactants.items()), frozenset(products.items())
+        twin = first.setdefault((sides, flux.tree), place)
+        line = reactions[first.setdefault(sides, place) if twin == place else twin].flux.line
+        versions = {bisect.bisect(version_starts, each) for each in (line, flux.line)}
+        if twin != place or len(versions) > 1:
+            cause = f"this repeats the reaction of line {line}: keep one, or add the two fluxes"
+            raise error_at(flux.line, cause)
 
 
 def _read_statement(theory: Theory, tokens: Tokens) -> None:
@@ -48,38 +123,32 @@ def _read_statement(theory: Theory, tokens: Tokens) -> None:
             _read_function(theory, tokens)
         case words if ARROW in words:
             _read_reaction(theory, tokens)
-        case (["model", *_] | ["end"]) as words if "=" not in words:
-            for _ in words:
-                tokens.take()
-        case [first, second, *_] as words if first in _DECLARATIONS and second not in (
-            "=",
-            ":=",
-            "'",
-        ):
-            while tokens.peek(1).text not in ("=", ",") and tokens.skip(*_DECLARATIONS):
-                pass
-            names = _read_definitions(theory, tokens, declared=True)
-            theory.boundary.update(names if "const" in words[:2] else ())
         case _:
-            _read_definitions(theory, tokens, declared=False)
+            _read_definitions(theory, tokens)
 
 
-def _read_definitions(theory: Theory, tokens: Tokens, declared: bool) -> list[str]:
-    names = []
+def _read_definitions(theory: Theory, tokens: Tokens) -> None:
+    keywords = set()
+    while tokens.peek().text in _DECLARATIONS and tokens.peek(1).text not in _AFTER_A_NAME:
+        keywords.add(tokens.take().text)
     while True:
-        if slope_of := _read_derivative(tokens):
+        if changed := _read_derivative(tokens):
             tokens.expect("=")
-            _define(theory.slopes, slope_of, read_formula(tokens))
+            define(theory.rates, changed, read_formula(tokens))
         else:
-            names.append(name := _read_molecule(theory, tokens))
+            line, name = tokens.peek().line, _read_molecule(theory, tokens)
+            if "const" in keywords:
+                theory.boundary.add(name)
+            if "compartment" in keywords:
+                theory.compartments[name] = line
             if tokens.skip("="):
-                _define(theory.values, name, read_formula(tokens))
+                define(theory.values, name, read_formula(tokens))
             elif tokens.skip(":="):
-                _define(theory.rules, name, read_formula(tokens))
-            elif not declared:
+                define(theory.rules, name, read_formula(tokens))
+            elif not keywords and name not in theory.homes:
                 raise tokens.error(f"expected '=' or '->' after {name[:40]}")
         if not tokens.skip(",") or not tokens.peek().text.replace("$", "x").isidentifier():
-            return names
+            return
 
 
 def _read_derivative(tokens: Tokens) -> str | None:
@@ -108,8 +177,11 @@ def _read_molecule(theory: Theory, tokens: Tokens) -> str:
     fixed, name = tokens.skip("$"), tokens.name()
     if fixed:
         theory.boundary.add(name)
-    if tokens.skip("in"):  # there is one compartment, so its name says nothing
-        tokens.name()
+    if tokens.skip("in"):
+        line, home = tokens.peek().line, tokens.name()
+        theory.compartments.setdefault(home, line)
+        if theory.homes.setdefault(name, home) != home:
+            raise error_at(line, f"{name[:40]} is already in {theory.homes[name][:40]}")
     return name
 
 
@@ -126,11 +198,11 @@ def _read_reaction(theory: Theory, tokens: Tokens) -> None:
     flux = read_formula(tokens)
     theory.reactions.append(Reaction(reactants, products, flux))
     if label:
-        _define(theory.rules, label, flux)
+        define(theory.rules, label, flux)
 
 
 def _read_side(theory: Theory, tokens: Tokens) -> dict[str, float]:
-    if tokens.peek().text.lower() in (*_NOTHING, "0") and tokens.peek(1).text in (ARROW, ";"):
+    if tokens.peek().text == "0" and tokens.peek(1).text in (ARROW, ";"):
         tokens.take()
     side: dict[str, float] = {}
     more = tokens.peek().text not in (ARROW, ";", BREAK, END)
@@ -154,13 +226,18 @@ def _read_function(theory: Theory, tokens: Tokens) -> None:
         arguments.append(tokens.name())
     tokens.expect(")")
     tokens.skip(BREAK)
-    theory.functions[name] = Function(tuple(arguments), read_formula(tokens))
+    function = Function(tuple(arguments), read_formula(tokens))
+    if len(set(arguments)) < len(arguments):
+        raise error_at(function.body.line, f"two arguments of {name[:40]} have one name")
+    if (first := theory.functions.setdefault(name, function)).body.tree != function.body.tree:
+        cause = f"{name[:40]} is already defined on line {first.body.line}"
+        raise error_at(function.body.line, cause)
     while tokens.skip(";", BREAK):
         pass
     tokens.expect("end")
 
 
-def _define(table: dict[str, Formula], name: str, formula: Formula) -> None:
+def define(table: dict[str, Formula], name: str, formula: Formula) -> None:
     # Antimony would keep the last, but a name that is used again for another value is a slip.
     if table.setdefault(name, formula).tree != formula.tree:
         raise error_at(formula.line, f"{name[:40]} is already defined on line {table[name].line}")

@@ -30,6 +30,21 @@ SPELLINGS = [
     "const species S = 0.25\nS + m01 -> m02; S*m01",
     "x' = 0; x = y; y' = 0; y = v; v := m02/4\nm01 -> m02; x*m01",
     ["a: m01 -> ; 0.25*m01", "-> m02; a"],
+    "1) m01 -> ; (k*\nm01)\n2) -> m02; k*m01\n3) k = 0.25",
+    "(1) m01' = -m01/4\n(2) m02' = m01/4",
+    "1.m01 -> ; m01/8; 2. m01 -> m02; m01/8\n3. # and\n4. -> m02; m01/8",
+    "- m01 -> ; k*m01\n* -> m02; 2*k*m01\n  - k*m01  // k = 1/4\n\N{BULLET} k = 0.25",
+    "// fit\\\\r\\\\n\\tm01 -> m02; k*m01 # one\\nk = 0.25",
+    "# \\nu is the rate\nm01 -> m02; 0.25*m01",
+    "m01 -> m02; 0.125*m01\nm01 -> m02; m01/8",
+    "k = 0.25\nmodel *a()\nm01 -> m02; k*m01\nend\nmodel b()\nm01 -> ; 1\nend",
+    "model w() m01 -> m02; 0.25*m01; end",
+    "```\nm01 -> m02; k*m01\n```\n```\nk = 0.25\n```",
+    "compartment c = 2, d\nm01 in c; species m02 in d\nm01 -> ; c*m01/4\n-> m02; d*m01/4",
+    "compartment c = 5\nspecies m01 in c, m02 in c\nm01' = -m01/4\nm02' = m01/4",
+    "M01 -> M02; 0.25*M01\nM01 = 2; M02 = 1",
+    "M01: m01 -> m02; M02*m01\nM02 = 0.25",
+    "m01 -> None; m01/4\nNone -> m02; None*0 + m01/4\nNone = 1",
 ]
 
 
@@ -52,7 +67,7 @@ def test_every_spelling_gives_the_closed_form(theory):
         ("a = b\nb = a", "is defined by itself"),
         ("v = 2*m01\nm01' = -v", "line 1: v depends on a molecule: write 'v := ...'"),
         ("m01' = 1\nm01 -> ; 1", "line 2: both a reaction and m01' change m01"),
-        ("m01 = 0.3*m02 - m01", "line 1: .* write m01' = its slope"),
+        ("m01 = 0.3*m02 - m01", "line 1: .* write m01' = its rate of change"),
         ("m01 = nosuch", "line 1: nosuch has no value"),
         ("m01 := 2*m02", "line 1: m01 already names a molecule"),
         ("m01' = (1 + 2", r"line 1: expected '\)'"),
@@ -62,6 +77,24 @@ def test_every_spelling_gives_the_closed_form(theory):
         ("My theory is this:", "line 1: expected '=' or '->' after My"),
         ("m01' = " + "(" * 40 + "1" + ")" * 40, "may nest 30 deep"),
         ("function f(x) f(x) end\nm01' = f(1)", "expand past the limit"),
+        ("k = 1\n2. m01 -> m02; k", "line 2: '2.' does not continue a list"),
+        ("# my fit m01 -> m02; m01", "line 1: the whole theory is inside comments"),
+        ("k = 1 /* a\nm01 -> m02; k", r"line 1: '/\*' starts a comment that never ends"),
+        ("model a()\nm01 -> ; 1\nend\nmodel b()\nend", "line 4: there are several models"),
+        ("m01 -> ; 1\nmodel b()\nm01 -> ; 2\nend", "line 1: this is outside the model of line 2"),
+        ("m01 -> ; m01\nm01 -> ; m01", "line 2: this repeats the reaction of line 1"),
+        ("```\nm01 -> ; 1\n```\n```\nm01 -> ; 2\n```", "line 5: .* the reaction of line 2"),
+        ("m01 -> ; 1\n# Final:\nm01 -> ; 2", "line 3: this repeats the reaction of line 1"),
+        ("function f(x) x end\nfunction f(x) 2*x end", "line 2: f is already defined on line 1"),
+        ("function f(x, x) x end", "line 1: two arguments of f have one name"),
+        ("function log(x, y) x end\nm01' = log(2)", "line 2: log takes 2 argument"),
+        ("m01' = log(m01, 10)", "line 1: log takes its base or degree first"),
+        ("compartment c = 4\nm01 -> ; c*m01", "line 2: say where m01 is"),
+        ("compartment c = 0\nm01 in c", "line 1: the compartment c needs a fixed size"),
+        ("compartment c = 1\nc' = 1", "line 1: the compartment c needs a fixed size"),
+        ("m01 in a\nm01 in b", "line 2: m01 is already in a"),
+        ("m01 -> M01; m01\nM01 = 1", "line 1: M01 may be m01 or another molecule"),
+        ("m01' = 1\nM01' = 2", "line 2: m01 is already defined on line 1"),
         ("#" * 30_001, "over the limit of 30,000 characters"),
         ("".join(f"x{n}' = 1; x{n} = 1\n" for n in range(25)), "may posit 24 molecules"),
         ("m01' = " + "*".join(["m01"] * 4100), "over the limit of 4,000 operations"),
@@ -71,6 +104,27 @@ def test_every_spelling_gives_the_closed_form(theory):
 def test_a_fault_is_named_with_its_line(theory, message):
     with pytest.raises(TheoryError, match=message):
         simulate(theory, REST)
+
+
+@pytest.mark.parametrize(
+    ("theory", "molecule", "at_turn_2"),
+    [
+        ("1. m01 -> m02; 0.25*m01\n2. m02 -> ; 0.5*m02", "m02", 0.845),
+        ("# my fit\\nm01 -> m02; 0.25*m01", "m01", 1.213),
+        ("compartment c = 4\nspecies m01 in c, m02 in c\nm01 -> m02; c*0.25*m01", "m01", 1.213),
+        ("model a()\nm01 -> m02; 0.5*m01\nend\nmodel *b()\nm01 -> m02; m01/4\nend", "m01", 1.213),
+        ("m01 + empty -> x; 0.5*m01*empty\nx -> empty; x\nempty = 1; x = 0", "m01", 1.008),
+        ("m01 -> m02; 0.5*m01/(M01 + m01)\nM01 = 10", "m01", 1.839),
+    ],
+)
+def test_what_an_earlier_reader_misread_means_what_its_writer_meant(theory, molecule, at_turn_2):
+    assert simulate(theory, REST)[molecule][2] == pytest.approx(at_turn_2, abs=5e-4)
+
+
+def test_seen_molecules_may_have_any_names():
+    curves = simulate("atp -> null; atp\nATP' = 1", {"atp": 1.0, "ATP": 1.0, "null": 0.0})
+    ends = [curves[name][-1] for name in ("atp", "ATP", "null")]
+    np.testing.assert_allclose(ends, [0, 13, 1], atol=1e-4)
 
 
 def test_doses_holds_and_feeds_agree_with_scipy():
