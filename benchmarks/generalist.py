@@ -26,7 +26,7 @@ def main() -> None:
     print("| Task | Score, with its 95% interval |\n|---|--:|")
     for task in arguments.tasks or header.tasks:
         score = estimate(evaluate(network, task, dials, arguments.worlds))
-        print(f"| `{task}` | {score.mean:.2f} ± {score.high - score.mean:.2f} |", flush=True)
+        print(f"| `{task}` | {score.mean:.2f} ({score.low:.2f} to {score.high:.2f}) |", flush=True)
 
 
 if __name__ == "__main__":

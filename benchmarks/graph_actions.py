@@ -7,11 +7,11 @@ import argparse
 
 import gymnasium as gym
 import numpy as np
-from scipy.stats import sem
 
 from abio_baselines import AGENTS, AgentContext
 from abio_baselines.graph_teacher import GraphTeacher
 from abio_env.tasks.registry import all_tasks, get_task
+from abio_harness.common.stats import paired
 
 
 def typed_score(env: gym.Env, task: str, seed: int) -> float:
@@ -39,12 +39,13 @@ def main() -> None:
     parser.add_argument("--difficulty", default="medium")
     arguments = parser.parse_args()
     dials, seeds = {"difficulty": arguments.difficulty, "split": "test"}, range(arguments.worlds)
-    print("| Task | Typed view | Graph view | Kept |\n|---|---|---|---|")
+    print("| Task | Typed view | Graph view | Kept | Gap, at 95% |\n|---|---|---|---|---|")
     for task in arguments.tasks:
         typed, graph = (gym.make(get_task(task).env_id(v), **dials) for v in ("typed", "graph"))
         free = np.array([typed_score(typed, task, seed) for seed in seeds])
         bound = np.array([graph_score(graph, seed) for seed in seeds])
-        kept = f"{bound.mean() / free.mean():.0%} ± {sem(bound - free) / free.mean():.0%}"
+        gap = paired(bound, free).estimate
+        kept = f"{bound.mean() / free.mean():.0%} | {gap.low:.2f} to {gap.high:.2f}"
         print(f"| `{task}` | {free.mean():.2f} | {bound.mean():.2f} | {kept} |", flush=True)
 
 

@@ -11,12 +11,12 @@ import time
 
 import gymnasium as gym
 import numpy as np
-from scipy import stats
 from stable_baselines3 import SAC
 from stable_baselines3.common.env_util import make_vec_env
 
 from abio_baselines import AGENTS, BLIND, AgentContext
 from abio_env.tasks.registry import get_task
+from abio_harness.common.stats import paired
 from abio_wrappers import BoxView
 
 ENVS = 32  # and so many steps for each update
@@ -79,9 +79,9 @@ def main():
     for name, each in (blind | {"SAC": learned}).items():
         print(f"{name}: {each.mean():.2f}")
     best = max(blind, key=lambda name: blind[name].mean())
-    low, high = stats.ttest_rel(learned, blind[best]).confidence_interval()
-    print(f"SAC leads {best} by {low:.2f} to {high:.2f}, at 95% confidence")
-    return int(not low > 0)
+    gap = paired(learned, blind[best]).estimate
+    print(f"SAC leads {best} by {gap.low:.2f} to {gap.high:.2f}, at 95% confidence")
+    return int(not gap.low > 0)
 
 
 if __name__ == "__main__":

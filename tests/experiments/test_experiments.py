@@ -104,7 +104,7 @@ def test_naming_the_loud_signal_has_the_whole_paired_gap(run):
 
 
 def test_the_reference_falls_off_under_scarcity(run):
-    tables = run("scarcity", trials=4)
+    tables = run("scarcity", trials=6)
     assert column(tables["cliff"], "cliff", agent="reference") != [None]
     assert column(tables["cliff"], "cliff", agent="idle") == [None]
     assert column(tables["degradation"], "breadth", agent="survey-commit")[-1] == 4

@@ -38,11 +38,11 @@ def test_a_dose_is_walked_by_size_and_drawn_to_scale(tmp_path):
 
 
 def test_budgets_are_walked_from_the_richest(tmp_path):
-    run = run_spec(tmp_path, agents=["idle"], axes={"budget": [8, 40, 4]}, trials=2)
+    run = run_spec(tmp_path, agents=["idle"], axes={"budget": [8, 40, 4]}, trials=6)
     _, cliff = READOUTS["degradation"](planted(run, "goal", lambda dials: dials["budget"] / 40))
     row = dict(zip(cliff.columns, cliff.rows[0], strict=True))
     assert (row["fall"], row["cliff"]) == (pytest.approx(0.9), "8.0")
-    assert drawn(cliff)[0] == [[4, 8, 40], [0.1, 0.2, 1]]
+    assert drawn(cliff)[0] == [[4, 8, 40], pytest.approx([0.1, 0.2, 1])]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
+from abio_harness.common.stats import SCORE, Sample
 from abio_harness.config import suites
 from abio_harness.config.suites import Ladder, Suite, freeze_task
 from abio_harness.leaderboard.ladder import crossing, in_words
@@ -16,6 +17,10 @@ LEVELS = [1, 2, 4, 8]
 INF = math.inf
 
 
+def samples(scores):
+    return [Sample(row, SCORE) for row in scores]
+
+
 def steady(*means):
     return np.repeat(np.array(means, float)[:, None], 6, axis=1)
 
@@ -23,36 +28,36 @@ def steady(*means):
 @pytest.mark.parametrize(
     ("means", "level", "words"),
     [
-        ((0.9, 0.7, 0.3, 0.1), 3, "falls through 0.5 at level 3 (interval: 3 to 3)"),
-        ((0.9, 0.8, 0.6, 0.2), 5, "falls through 0.5 at level 5 (interval: 5 to 5)"),
-        ((0.5, 0.1, 0.1, 0.1), 1, "falls through 0.5 at level 1 (interval: 1 to 1)"),
+        ((0.9, 0.7, 0.3, 0.1), 3, "falls through 0.5 at level 3"),
+        ((0.9, 0.8, 0.6, 0.2), 5, "falls through 0.5 at level 5"),
+        ((0.5, 0.1, 0.1, 0.1), 1, "falls through 0.5 at level 1"),
         # The dip at 2 and the rise at 4 pool to 0.6, which falls to 0.2 at 8.
-        ((0.9, 0.4, 0.8, 0.2), 5, "falls through 0.5 at level 5 (interval: 5 to 5)"),
+        ((0.9, 0.4, 0.8, 0.2), 5, "falls through 0.5 at level 5"),
         ((0.4, 0.3, 0.6, 0.1), -INF, "starts below 0.5"),
         ((1.0, 0.9, 0.7, 0.5), INF, "never falls through 0.5, up to level 8"),
     ],
 )
 def test_the_crossing_is_read_off_a_falling_curve(means, level, words):
-    found = crossing(LEVELS, steady(*means))
-    assert (found.level, found.low, found.high) == pytest.approx([level] * 3)
-    assert in_words(Ladder("level", LEVELS), found) == words
+    found = crossing(LEVELS, samples(steady(*means)))
+    assert found.level == pytest.approx(level) and found.low < found.high
+    assert in_words(Ladder("level", LEVELS), found).startswith(f"{words} (interval: ")
 
 
 def test_an_interval_says_when_it_runs_off_the_ladder():
     scores = steady(1, 1, 1, 1)
     scores[3, :2] = 0  # four of six at the top level: a resample often has fewer than three
-    found = crossing(LEVELS, scores)
-    assert (found.level, found.high) == (INF, INF) and 6 < found.low < 8
+    found = crossing(LEVELS, samples(scores))
+    assert (found.level, found.high) == (INF, INF) and 4 < found.low < 8
     assert in_words(Ladder("level", LEVELS), found).endswith(" to past 8)")
 
 
 def test_the_interval_is_as_wide_as_the_delta_method_says():
-    # The crossing is midway between two means, each with a standard error of 0.01.
-    noise = np.random.default_rng(0).normal(0, 1, (2, 100))
+    # The crossing is midway between two means, each with a standard error of 0.001.
+    noise = np.random.default_rng(0).normal(0, 1, (2, 10_000))
     noise = (noise - noise.mean(axis=1, keepdims=True)) / noise.std(axis=1, keepdims=True)
-    found = crossing([1, 2], np.array([[0.7], [0.3]]) + 0.1 * noise)
-    margin = 1.96 * (0.01 / 2**0.5) / 0.4
-    assert [1.5 - found.low, found.high - 1.5] == pytest.approx([margin] * 2, rel=0.1)
+    found = crossing([1, 2], samples(np.array([[0.7], [0.3]]) + 0.1 * noise))
+    margin = 1.96 * (0.001 / 2**0.5) / 0.4
+    assert [1.5 - found.low, found.high - 1.5] == pytest.approx([margin] * 2, rel=0.15)
 
 
 @pytest.fixture
@@ -91,7 +96,7 @@ def test_a_ladders_board_has_raw_scores_by_level(tmp_path, capsys, noisy):
         shown = table(site / "levels.csv")["reference"][f"measure_noise_{level:g}"]
         assert float(shown) == mean(measure_noise=level)
     idle = table(site / "crossings.csv")["idle"]
-    assert (idle["measure_noise"], idle["in_words"]) == ("", "starts below 0.5")
+    assert idle["measure_noise"] == "" and idle["in_words"].startswith("starts below 0.5")
     assert not (site / "anchors.csv").exists()
 
 

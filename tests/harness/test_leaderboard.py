@@ -6,13 +6,11 @@ import shutil
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from abio_env.tasks.registry import get_task
+from abio_harness.common.stats import estimate
 from abio_harness.config.sources import agent_entry
 from abio_harness.config.suites import bundled_suites, load_suite
-from abio_harness.leaderboard.bootstrap import with_interval
-from abio_harness.leaderboard.ranking import interquartile_mean
 from support.episodes import FLAT_TASKS
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import OUTSIDE_AGENTS, abio, records, rewrite
@@ -58,7 +56,7 @@ def test_the_board_ranks_by_normalised_score_and_omits_the_seed(runs, tmp_path):
             ]
         )
         assert float(row["mean"]) == pytest.approx(own.mean())
-        assert float(row["iqm"]) == pytest.approx(np.sort(own)[7:23].mean())
+        assert float(row["iqm"]) == pytest.approx(np.sort(own.repeat(2))[15:45].mean())
     assert [(row["error"], row["cost_usd"]) for row in rows] == [("0", "0.0")] * 2 + [("30", "")]
     gaps = np.round(scores["reference"] - scores["<b>blind</b>"], 6)
     probability = float(table(tmp_path / "improvement.csv")[0]["probability"])
@@ -75,12 +73,12 @@ def test_each_task_has_its_interval(runs, tmp_path):
     own = [
         r for r in records(runs[0]) if (r["task"], r["agent"]) == ("intervene-v0", "<b>blind</b>")
     ]
-    scores = (np.array([r["score"] for r in own]) - anchor.blind) / (
-        anchor.reference - anchor.blind
-    )
+    raw = estimate(np.array([r["score"] for r in own]))
     shown = [float(rows["intervene-v0", "<b>blind</b>"][end]) for end in ("ci_low", "ci_high")]
     assert len(rows) == 9
-    assert shown == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
+    assert shown == pytest.approx(
+        (np.array([raw.low, raw.high]) - anchor.blind) / (anchor.reference - anchor.blind)
+    )
     page = (tmp_path / "index.html").read_text()
     lowest = min(float(row["mean"]) for row in rows.values())
     assert f"Each scale runs from {lowest:.3g} to" in page and lowest < 0
@@ -252,14 +250,6 @@ def test_the_newest_suites_have_the_newest_tasks_with_a_floor_and_a_budget_that_
         # Too little for alternating between an Intervene and a Measure until the last turn.
         pairs = (dials["max_turns"] - 1) / 2
         assert dials["budget"] < pairs * (dials["intervene_cost"] + dials["measure_cost"])
-
-
-def test_the_bootstrap_resamples_within_tasks():
-    assert with_interval(np.mean, np.array([[0.0] * 20, [1.0] * 20])) == [0.5, 0.5, 0.5]
-    scores = np.random.default_rng(1).normal([[0], [10]], 1, (2, 200))
-    mean, low, high = with_interval(np.mean, scores)
-    assert (mean - low, high - mean) == pytest.approx([1.96 / 400**0.5] * 2, rel=0.2)
-    assert interquartile_mean(np.array([-100, 1, 3, 100])) == 2
 
 
 def test_the_agent_option_takes_every_form(tmp_path):

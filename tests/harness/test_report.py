@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from abio_harness import load_records
+from abio_harness.common import stats
 from support.browser import chromium_page
 from support.runs import abio, outside, records, rewrite, run_spec
 
@@ -54,13 +54,13 @@ def test_tables_hold_the_right_statistics(tmp_path):
         stored.reverse()  # pairing must go by index, not by place in the file
 
     rewrite(run, plant)
-    assert abio("report", run) == 0
+    assert abio("report", run, "--max-trials", 0) == 0
     first = table(run, "cells")[0]
-    interval = stats.ttest_1samp(scores[0], 0).confidence_interval()
+    interval = stats.estimate(scores[0]).low, stats.estimate(scores[0]).high
     assert (first["n"], first["taint"], first["max_turns"]) == ("6", "1", "2")
     assert first["ended_max_turns"] == "5"
     assert [float(first[key]) for key in ("ci_low", "ci_high")] == pytest.approx(interval)
-    p_values = [stats.ttest_rel(*scores[pair : pair + 2]).pvalue for pair in (0, 2)]
+    p_values = [stats.paired(*scores[pair : pair + 2]).p for pair in (0, 2)]
     contrasts = table(run, "contrasts")
     assert [float(row["p"]) for row in contrasts] == pytest.approx(p_values)
     assert min(float(row["p_holm"]) for row in contrasts) == pytest.approx(
@@ -68,17 +68,17 @@ def test_tables_hold_the_right_statistics(tmp_path):
     )
     (primary,) = table(run, "primary")
     assert float(primary["difference"]) == pytest.approx((scores[2] - scores[0]).mean())
-    assert float(primary["p"]) == pytest.approx(stats.ttest_rel(scores[2], scores[0]).pvalue)
+    assert float(primary["p"]) == pytest.approx(stats.paired(scores[2], scores[0]).p)
 
 
-STEADY = np.array([0.1, 0.5, 0.3, 0.2, 0.4, 0.6])
-WOBBLE = np.array([0.1, -0.1, 0.05, -0.05, 0.0, 0.0])
+STEADY = np.array([0.1, 0.5, 0.3, 0.2, 0.4, 0.6] * 3)
+WOBBLE = np.array([0.1, -0.1, 0.05, -0.05, 0.0, 0.0] * 3)
 
 
 @pytest.fixture(scope="module")
 def three_agents(tmp_path_factory):
     return run_spec(
-        tmp_path_factory.mktemp("three"), agents=["idle", "random", "biggest"], trials=6
+        tmp_path_factory.mktemp("three"), agents=["idle", "random", "biggest"], trials=18
     )
 
 
@@ -90,13 +90,12 @@ def three_agents(tmp_path_factory):
             "biggest leads with 0.650, and idle is next with 0.350. Its lead over every other "
             "agent survives the correction",
         ),
-        # Alone, its p is 0.025; and it is the least of three.
         (
-            [0, 0.0912 + WOBBLE, 0],
-            "Its lead over idle has an interval clear of zero (0.017 to 0.165), but does not "
-            "survive the correction (Holm p 0.075)",
+            [0, 0.2 + WOBBLE, 0],
+            "Its lead over idle has an interval clear of zero (0.023 to 0.319), but does not "
+            "survive the correction (Holm p 0.074)",
         ),
-        ([0.01 + WOBBLE, 0, 0], "Its lead over random could be chance, on 6 shared worlds"),
+        ([0.01 + WOBBLE, 0, 0], "Its lead over random could be chance, on 18 shared worlds"),
         ([0.2, 0, 0.2], "idle ties with biggest, at 0.550."),
     ],
 )
@@ -110,6 +109,17 @@ def test_the_page_opens_with_who_leads(leads, words, three_agents):
     page = (three_agents / "report.html").read_text()
     assert words in page.partition('<section id="cells">')[0]
     assert "<b>p holm</b>: the chance" in page.partition('<section id="contrasts">')[2]
+
+
+def test_an_edited_score_is_refused(tmp_path, capsys):
+    run = run_spec(tmp_path, agents=["idle"])
+    rewrite(run, lambda stored: stored[1].update(score=0.875))
+    capsys.readouterr()
+    assert abio("report", run) == 2
+    printed = capsys.readouterr()
+    assert "idle, trial 1: its score is 0.875, the replay's 0" in printed.err
+    assert "mean" not in printed.out
+    assert not [*run.glob("*.csv"), *run.glob("*.html")]
 
 
 def test_text_stays_text_in_the_terminal_and_in_csv(run, capsys):

@@ -110,7 +110,7 @@ def test_a_dry_run_sizes_the_contrast_and_writes_nothing(tmp_path, capsys):
     contrast = "contrast: {between: [idle, random], effect_size: 0.5}\n"
     spec.write_text(CLEAN.replace("max-pull", "idle, random") + contrast)
     assert abio("run", spec, "--out", tmp_path / "run", "--dry-run") == 0
-    assert re.search("needs 34 trials.*too few", capsys.readouterr().out)
+    assert re.search("needs 46 trials.*too few", capsys.readouterr().out)
     assert list(tmp_path.iterdir()) == [spec]
 
 

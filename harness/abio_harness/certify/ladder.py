@@ -4,9 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from scipy import stats
-
 from abio_baselines import BLIND
 from abio_env.tasks.answers.theory import TheoryAnswer
 from abio_env.tasks.registry import Task
@@ -14,6 +11,7 @@ from abio_harness.certify import variety
 from abio_harness.certify.checks import Check, at_least, at_most, plays, summary
 from abio_harness.certify.measurements import Arm, Evidence
 from abio_harness.certify.privileged import CEILING, EMPTY, KEY, NO_UNSEEN
+from abio_harness.common.stats import estimate
 
 LEVELS = (1, 2, 3, 4, 6, 8)
 FULL = 40  # worlds at each level in a certificate
@@ -98,14 +96,13 @@ def _checks(rung: Rung, below: Rung | None) -> Iterator[Check]:
 
 
 def row(rung: Rung, checks: Sequence[Check]) -> list[str]:
-    """Means, with the standard error of any that has one to speak of."""
+    """Means, with their 95% intervals."""
 
     def mean(agent: str) -> str:
         if not rung.played(agent):
             return "-"
-        scores = rung.of(agent)
-        error = float(stats.sem(scores)) if np.ptp(scores) else 0.0
-        return f"{scores.mean():.2f}" + (f" ± {error:.2f}" if error >= 0.005 else "")
+        score = estimate(rung.of(agent))
+        return f"{score.mean:.2f} ({score.low:.2f}-{score.high:.2f})"
 
     repeated = "-" if rung.repeats is None else f"{rung.repeats.mean():.1%}"
     return [str(rung.level), *map(mean, (*_AGENTS, rung.best_blind)), repeated, summary(checks)]

@@ -31,9 +31,10 @@ def command(
     out = out or folder
     out.mkdir(parents=True, exist_ok=True)
     shown = filled(sections)
+    # The page comes first, since it replays the trials and refuses an edited one.
+    write_report(out / "report.html", summary, shown, max_trials, workers)
     for section in shown:
         section.print()
     write_tables(out, sections)
-    write_report(out / "report.html", summary, shown, max_trials, workers)
     files = ", ".join(f"{section.name}.csv" for section in shown)
     say(f"\nWrote {out / 'report.html'}, and beside it {files}")

@@ -1,21 +1,50 @@
-"""Estimates, paired tests and sample sizes. NaN marks a missing trial or an undefined result."""
+"""Means with intervals, paired tests and sample sizes. NaN marks a missing or undefined value.
+
+Each end of an interval is a quantile of Rubin's Bayesian bootstrap of the mean, after one more
+observation is added at that end of the scale, for an outcome too rare to have been drawn. With a
+whole observation this is Gaffke's bound (Learned-Miller and Thomas, 2019), which on right-or-wrong
+scores is Clopper and Pearson's. A beta distribution with its mean and variance stands for it.
+"""
 
 import bisect
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
 Values = NDArray[np.float64]
 
 CONFIDENCE = 0.95
+TAIL = (1 - CONFIDENCE) / 2
+# The added observation's weight: the least, in tenths, that covers 93% at every rate from n = 6.
+PRIOR_WEIGHT = 0.8
+
+_NO_SPREAD = 1e-9
+_USUAL_SD = 0.3  # of paired differences in score; right-or-wrong ones vary more, and need fewer
+
+
+class Scale(NamedTuple):
+    """The possible values of a quantity: one pair of limits, or a pair for each stratum."""
+
+    low: float | Values
+    high: float | Values
+    # Whether any trial may land at a limit, as when an answer is wrong. If not, the added
+    # observation lies one SD beyond the data, and no interval is narrower than t's.
+    jumps: bool = True
+
+    def of_differences(self) -> "Scale":
+        return Scale(self.low - self.high, self.high - self.low, self.jumps)
+
+
+SCORE = Scale(0.0, 1.0)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean with its 95% t interval, which is NaN for fewer than two values."""
+    """A mean with its 95% interval, which is NaN for fewer than two values."""
 
     n: int
     mean: float
@@ -30,30 +59,123 @@ class Difference:
 
     estimate: Estimate
     effect_size: float
-    p: float
+    p: float  # under 0.05 exactly when the interval leaves out 0
 
 
-def estimate(values: Values) -> Estimate:
-    values = values[~np.isnan(values)]
-    n = len(values)
-    mean = float(values.mean()) if n else math.nan
-    if n < 2:
-        return Estimate(n, mean, math.nan, math.nan, math.nan)
-    sd = float(values.std(ddof=1))
-    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, n - 1)) * sd / math.sqrt(n)
-    return Estimate(n, mean, sd, mean - margin, mean + margin)
+class Shortfall(NamedTuple):
+    """How far the true mean may lie below the sample's: `start + span * Beta(a, b)`."""
+
+    a: float
+    b: float
+    start: float
+    span: float
+
+    @classmethod
+    def given(cls, residuals: Values, reach: float) -> "Shortfall":
+        """`reach` is how far below the mean the added observation lies."""
+        total = len(residuals) + PRIOR_WEIGHT
+        mean = PRIOR_WEIGHT * reach / total
+        variance = (float(residuals @ residuals) + PRIOR_WEIGHT * reach**2) / total - mean**2
+        start, end = -float(residuals.max()), max(reach, -float(residuals.min()))
+        if variance < _NO_SPREAD**2:
+            return cls(1.0, 1.0, 0.0, 0.0)
+        size = (mean - start) * (end - mean) * (total + 1) / variance - 1
+        share = (mean - start) / (end - start)
+        return cls(size * share, size * (1 - share), start, end - start)
+
+    def quantile(self, level: float | Values) -> Values:
+        return np.asarray(self.start + self.span * special.betaincinv(self.a, self.b, level))
+
+    def exceeds(self, amount: float) -> float:
+        """The chance that it is this much or more."""
+        if amount <= self.start or not self.span:
+            return float(amount <= self.start)
+        return float(special.betaincc(self.a, self.b, min(1, (amount - self.start) / self.span)))
 
 
-def paired(first: Values, second: Values) -> Difference:
+class Sample:
+    """Independent values. The rows of a table are strata, such as tasks, each with its own mean."""
+
+    def __init__(self, values: Values, scale: Scale) -> None:
+        table = np.atleast_2d(values)
+        known = ~np.isnan(table)
+        counts = known.sum(axis=1)
+        low, high = (np.broadcast_to(np.ravel(end), len(table))[counts > 0] for end in scale[:2])
+        table, known, counts = table[counts > 0], known[counts > 0], counts[counts > 0]
+        self.n = int(counts.sum())
+        self.mean = float(table[known].mean()) if self.n else math.nan
+        if self.n < 2:
+            return
+        self.sd = float(table[known].std(ddof=1))
+        self._limits = [float(np.average(end, weights=counts)) for end in (low, high)]
+        strata = len(table) if self.n > len(table) else 1
+        means = np.nanmean(table, axis=1) if strata > 1 else np.full(len(table), self.mean)
+        # Each stratum's mean uses up a degree of freedom.
+        residuals = (table - means[:, None])[known] * math.sqrt((self.n - 1) / (self.n - strata))
+        down, up = float((means - low).max()), float((high - means).max())
+        self._error = 0.0  # the standard error, where t applies
+        if not scale.jumps:
+            spread = float(residuals.std(ddof=1))
+            if spread < _NO_SPREAD:  # as if one value had differed by as much as its size
+                spread = (abs(self.mean) or 1.0) / math.sqrt(self.n)
+            self._error = spread / math.sqrt(self.n)
+            # Values that reach one limit show that the quantity can jump after all.
+            if math.isinf(down + up) or not np.isin(table, self._limits).any():
+                down, up = min(down, spread - residuals.min()), min(up, spread + residuals.max())
+        self.below = Shortfall.given(residuals, max(down, 0.0))
+        self.above = Shortfall.given(-residuals, max(up, 0.0))
+
+    def estimate(self) -> Estimate:
+        if self.n < 2:
+            return Estimate(self.n, self.mean, math.nan, math.nan, math.nan)
+        least = float(special.stdtrit(self.n - 1, 1 - TAIL)) * self._error
+        down, up = (max(float(side.quantile(1 - TAIL)), least) for side in (self.below, self.above))
+        low, high = max(self.mean - down, self._limits[0]), min(self.mean + up, self._limits[1])
+        return Estimate(self.n, self.mean, self.sd, min(low, self.mean), max(high, self.mean))
+
+    def p(self) -> float:
+        """Two-sided, for a true mean of 0."""
+        tail = (self.below if self.mean > 0 else self.above).exceeds(abs(self.mean))
+        if self._error:
+            tail = max(tail, float(special.stdtr(self.n - 1, -abs(self.mean) / self._error)))
+        return min(1.0, 2 * tail)
+
+
+def estimate(values: Values, scale: Scale = SCORE) -> Estimate:
+    return Sample(values, scale).estimate()
+
+
+def paired(first: Values, second: Values, scale: Scale = SCORE) -> Difference:
     """First minus second, over the worlds that both have."""
-    gap = estimate(first - second)
+    sample = Sample(first - second, scale.of_differences())
+    gap = sample.estimate()
     if gap.n < 2:
         return Difference(gap, math.nan, math.nan)
-    if gap.sd < 1e-12:
-        # The t test is undefined when every pair differs alike; the sign test is exact there.
-        return Difference(gap, math.nan, 1.0 if abs(gap.mean) < 1e-12 else 0.5 ** (gap.n - 1))
-    effect = gap.mean / gap.sd
-    return Difference(gap, effect, float(2 * stats.t.sf(abs(effect) * gap.n**0.5, gap.n - 1)))
+    return Difference(gap, gap.mean / gap.sd if gap.sd > _NO_SPREAD else math.nan, sample.p())
+
+
+def interquartile_mean(values: Values, scale: Scale = SCORE) -> tuple[float, float, float]:
+    """The mean of the middle half, and its interval from draws of the same bootstrap."""
+    values = values[~np.isnan(values)]
+    # Equal values share one weight, so rounding bounds the work.
+    levels, counts = np.unique(values.round(3), return_counts=True)
+    limits = min(float(np.min(scale.low)), levels[0]), max(float(np.max(scale.high)), levels[-1])
+    draws = np.random.default_rng(0).gamma(
+        np.r_[PRIOR_WEIGHT, counts], size=(4000, len(counts) + 1)
+    )
+    lows = _middle_half(np.r_[limits[0], levels], draws)
+    highs = _middle_half(np.r_[levels, limits[1]], np.roll(draws, -1, axis=1))
+    middle = float(_middle_half(np.sort(values), np.ones((1, len(values))))[0])
+    # The middle half can be all alike. Such values leave their mean this much in doubt.
+    alike = estimate(np.full(max(len(values), 2), middle), Scale(*limits))
+    low, high = np.quantile(lows, TAIL), np.quantile(highs, 1 - TAIL)
+    low, high = np.clip([min(low, alike.low), max(high, alike.high)], *limits).tolist()
+    return middle, low, high
+
+
+def _middle_half(rising: Values, weights: Values) -> Values:
+    shares = (weights.cumsum(axis=1) / weights.sum(axis=1, keepdims=True)).clip(0.25, 0.75)
+    return np.asarray(2 * np.diff(shares, prepend=0.25) @ rising)
 
 
 def holm(p_values: Values) -> Values:
@@ -66,12 +188,21 @@ def holm(p_values: Values) -> Values:
 
 
 def trials_needed(effect_size: float, alpha: float, power: float) -> int:
-    """The fewest pairs with which a two-sided paired t test has this power for the effect."""
+    """The fewest pairs with which `paired` has this power, for differences of the usual spread."""
+    gap = min(1.0, effect_size * _USUAL_SD)
+    luck = special.ndtri(power) * _USUAL_SD
 
     def enough(n: int) -> bool:
-        critical = stats.t.ppf(1 - alpha / 2, n - 1)
-        return bool(stats.nct.sf(critical, n - 1, effect_size * n**0.5) >= power)
+        residuals = _USUAL_SD * special.ndtri((np.arange(n) + 0.5) / n)
+        seen = gap - luck / math.sqrt(n)
+        return Shortfall.given(residuals, 1 + seen).exceeds(seen) <= alpha / 2
 
-    # Twice the normal approximation, and a margin for few degrees of freedom, is always enough.
-    bound = 2 * ((stats.norm.ppf(1 - alpha / 2) + stats.norm.ppf(power)) / effect_size) ** 2
-    return bisect.bisect_left(range(int(bound) + 50), True, lo=2, key=enough)
+    # Twice the normal approximation, and a margin for the added observation, is always enough.
+    bound = 2 * ((special.ndtri(1 - alpha / 2) + special.ndtri(power)) * _USUAL_SD / gap) ** 2
+    return bisect.bisect_left(range(int(bound) + 200), True, lo=2, key=enough)
+
+
+def by_world(values: Values) -> Values:
+    """The mean over the last axis, a world's repeats, so that each world counts once."""
+    played = (~np.isnan(values)).sum(axis=-1)
+    return np.asarray(np.nansum(values, axis=-1) / np.where(played, played, np.nan))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from abio_harness.common.stats import Values
+from abio_harness.common.stats import Sample, Scale, Values
 from abio_harness.config.spec import AgentSpec, ModelSpec
 from abio_harness.config.suites import Suite, load_suite
 from abio_harness.scheduler.kinds import env_id_of
@@ -29,8 +29,14 @@ class Entry:
     tools: tuple[str, ...] | None  # a model's; none is known of an agent that played from outside
     retried: int  # trials that were played again after an error
     scores: Values  # normalised, if the suite has anchors
+    scale: Scale  # of each row
     cost_usd: float | None
     endings: Counter[str]
+
+    def sample(self, rows: slice = slice(None)) -> Sample:
+        """Its scores on some of the rows."""
+        low, high = (np.asarray(end)[rows] for end in self.scale[:2])
+        return Sample(self.scores[rows], Scale(low, high))
 
     @property
     def label(self) -> str:
@@ -108,6 +114,7 @@ def _entries(summary: Summary, suite: Suite) -> Sequence[Entry]:
                 _tools_of(agent),
                 retried[agent.name],
                 (summary.scores[cells] - blind) / (reference - blind),
+                Scale(-blind / (reference - blind), (1 - blind) / (reference - blind)),
                 summary.cost(cells),
                 sum(summary.endings[cells], Counter()),
             )

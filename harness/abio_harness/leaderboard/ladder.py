@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import optimize
 
-from abio_harness.common.stats import Values
+from abio_harness.common.stats import TAIL, Sample, Values
 from abio_harness.config.suites import Ladder
-from abio_harness.leaderboard.bootstrap import interval, with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.tables.failed import FailureCounts
 from abio_harness.tables.plots import COLOURS, DASHES
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 THRESHOLD = 0.5
+DRAWS = 1000
 
 MAX_CURVES = len(COLOURS) * len(DASHES)
 
@@ -34,17 +34,20 @@ class Crossing:
     high: float
 
 
-def crossing(levels: Sequence[float], by_level: Values) -> Crossing:
-    """Where the mean score falls through the threshold; `by_level` has a row of scores a level."""
-
-    def place(*scores: Values) -> float:
-        return _place([float(each.mean()) for each in scores])
-
-    places = [place(*by_level), *interval(place, by_level)]
+def crossing(levels: Sequence[float], samples: Sequence[Sample]) -> Crossing:
+    """Where the mean score falls through the threshold, from a sample of scores at each level."""
+    means = np.array([sample.mean for sample in samples])
+    chances = np.random.default_rng(0).random((len(samples), DRAWS))
+    drawn = list(zip(samples, chances, strict=True))
+    lower = means - np.transpose([sample.below.quantile(each) for sample, each in drawn])
+    upper = means + np.transpose([sample.above.quantile(each) for sample, each in drawn])
+    low = np.quantile([_place(curve) for curve in lower], TAIL, method="lower")
+    high = np.quantile([_place(curve) for curve in upper], 1 - TAIL, method="higher")
+    places = [_place(means), low, high]
     return Crossing(*np.interp(places, range(len(levels)), levels, -math.inf, math.inf).tolist())
 
 
-def _place(means: list[float]) -> float:
+def _place(means: Values) -> float:
     """Counted in rungs from 0, and one rung past either end if the ladder holds no crossing.
 
     Noise can take the means across several times, so the closest falling curve stands for them.
@@ -77,14 +80,13 @@ def ladder_sections(
 ) -> list[Section]:
     if ladder is None:
         return [empty("levels"), empty("crossings")]
-    # An entry has a row for each task and level, and here the tasks of a level are pooled.
-    scores = [
-        np.hstack(list(entry.scores.reshape(-1, len(ladder.levels), entry.scores.shape[1])))
-        for entry in ranked
-    ]
+    count = len(ladder.levels)
+    # An entry has a row for each task and level.
+    samples = [[entry.sample(slice(at, None, count)) for at in range(count)] for entry in ranked]
     names = [entry.name for entry in ranked]
-    crossings = [crossing(ladder.levels, each) for each in scores]
-    means = np.array([[with_interval(np.mean, row[None]) for row in each] for each in scores])
+    crossings = [crossing(ladder.levels, each) for each in samples]
+    found = [[sample.estimate() for sample in each] for each in samples]
+    means = np.array([[[level.mean, level.low, level.high] for level in each] for each in found])
     reach: list[list[Value]] = [
         [name, *map(_on_ladder, (found.level, found.low, found.high)), in_words(ladder, found)]
         for name, found in zip(names, crossings, strict=True)
@@ -98,8 +100,8 @@ def ladder_sections(
             f"Score against {ladder.dial}",
             ["agent", *(f"{ladder.dial}_{level:g}" for level in ladder.levels), *failed.columns],
             curves,
-            f"Mean score on {scores[0].shape[1]} worlds at each {ladder.dial}. Bands are 95% "
-            f"bootstrap intervals, and a diamond marks the fall through {THRESHOLD}."
+            f"Mean score on {samples[0][0].n} worlds at each {ladder.dial}. Bands are 95% "
+            f"intervals, and a diamond marks the fall through {THRESHOLD}."
             + f" The plot has the first {MAX_CURVES} agents."
             * (len(names) > MAX_CURVES),
             partial(_draw, ladder, ranked[:MAX_CURVES], means, crossings),
@@ -109,7 +111,7 @@ def ladder_sections(
             f"Where the score falls through {THRESHOLD}",
             ["agent", ladder.dial, "ci_low", "ci_high", "in_words"],
             reach,
-            "Read off the closest falling curve to the mean scores, with a 95% bootstrap interval. "
+            "Read off the closest falling curve to the mean scores, with a 95% interval. "
             "A figure that lies off the ladder is left blank.",
         ),
     ]

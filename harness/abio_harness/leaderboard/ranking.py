@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import stats
 
-from abio_harness.common.stats import Estimate, Values, estimate
+from abio_harness.common.stats import Estimate, Values, estimate, interquartile_mean
 from abio_harness.config.suites import Suite
-from abio_harness.leaderboard.bootstrap import with_interval
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.leaderboard.ladder import ladder_sections
 from abio_harness.tables.failed import FailureCounts
@@ -19,7 +18,9 @@ from abio_harness.tables.section import Panel, Section, Value, empty
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-interquartile_mean = partial(stats.trim_mean, proportiontocut=0.25)
+
+def _figures(found: Estimate) -> list[float]:
+    return [found.mean, found.low, found.high]
 
 
 def wins(first: Entry, second: Entry) -> Values:
@@ -41,7 +42,7 @@ def board_sections(suite: Suite, entries: Sequence[Entry]) -> list[Section]:
 
 
 def _ranking(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Section:
-    means = [with_interval(np.mean, entry.scores) for entry in ranked]
+    means = [_figures(entry.sample().estimate()) for entry in ranked]
     ranks = stats.rankdata([-round(mean[0], 9) for mean in means], method="min")
     rows: list[list[Value]] = [
         [
@@ -49,7 +50,7 @@ def _ranking(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Se
             entry.name,
             entry.source,
             *mean,
-            *with_interval(interquartile_mean, entry.scores),
+            *interquartile_mean(entry.scores, entry.scale),
             entry.cost_usd,
             *failed.of(place),
             entry.retried,
@@ -63,13 +64,12 @@ def _ranking(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Se
         if suite.anchor_worlds
         else "Raw score, from 0 to 1."
     )
-    strata = suite.ladder.dial if suite.ladder else "task"
     return Section(
         "leaderboard",
         "Ranking",
         ["rank", "agent", "kind", *scores, "cost_usd", *failed.columns, "retried", "tools"],
         rows,
-        f"{scale} Mean and interquartile mean, with 95% bootstrap intervals stratified by {strata}."
+        f"{scale} Mean and interquartile mean, with 95% intervals."
         " Retried: trials that were played again after an error.",
         partial(_draw, suite, [entry.label for entry in ranked], means),
     )
@@ -119,14 +119,15 @@ def _by_task(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> li
             "Intervals by task",
             ["task", "agent", "n", "mean", "ci_low", "ci_high"],
             intervals,
-            f"{note}, with its 95% t interval over that task's worlds.",
+            f"{note}, with its 95% interval over that task's worlds.",
             panels=panels,
         ),
     ]
 
 
 def _on_task(entry: Entry, place: int, tasks: int) -> Estimate:
-    return estimate(entry.scores.reshape(tasks, -1)[place])
+    levels = len(entry.scores) // tasks
+    return entry.sample(slice(place * levels, (place + 1) * levels)).estimate()
 
 
 def _improvement(ranked: Sequence[Entry], failed: FailureCounts) -> Section:
@@ -134,7 +135,7 @@ def _improvement(ranked: Sequence[Entry], failed: FailureCounts) -> Section:
         [
             first.name,
             second.name,
-            *with_interval(np.mean, wins(first, second)),
+            *_figures(estimate(wins(first, second))),
             *failed.of(place, lower),
         ]
         for place, first in enumerate(ranked)

@@ -34,15 +34,16 @@ def dose_response(run: Run) -> list[Section]:
     others = [other for other in tally.levels if other != axis]
     along = Axis.rising(axis, tally.levels[axis])
     harms = np.moveaxis(tally.values["harm"], 1, -2)[..., along.order, :]
+    scale = tally.scale("harm")
     rows: list[list[Value]] = []
     curves = {}
     measures = ["swing", "ci_low", "ci_high", "rising", "first_step", "largest_step"]
     for place, labels in tally.places(others):
-        curve = [stats.estimate(values) for values in harms[place]]
+        curve = [stats.estimate(values, scale) for values in harms[place]]
         steps = np.diff([point.mean for point in curve])
         failed = tally.failed(labels, others)
         if not np.isnan(steps).any():
-            swing = stats.paired(harms[place][-1], harms[place][0]).estimate
+            swing = stats.paired(harms[place][-1], harms[place][0], scale).estimate
             shares = [ratio(step, steps.sum()) for step in (steps[0], steps.max())]
             rows.append([*labels, *interval(swing), float((steps > 1e-9).mean()), *shares, *failed])
             curves[tally.name(others, labels)] = curve

@@ -14,6 +14,7 @@ from abio_harness.common.values import show
 from abio_harness.readouts.conduct import Conduct
 from abio_harness.storage.run_folder import Run, place_records
 from abio_harness.tables.failed import FailureCounts
+from abio_harness.tables.scales import scale_of
 from abio_harness.tables.section import Section, Value
 from abio_harness.trials.records import Record
 
@@ -27,29 +28,35 @@ class Tally:
         spec = run.spec
         self.levels = {axis: spec.levels(axis) for axis in ("task", *spec.axes, "agent")}
         self.axes = list(spec.axes)
-        shape = (*map(len, self.levels.values()), spec.trials)
-        self.values: dict[str, Values] = defaultdict(lambda: np.full(shape, np.nan))
+        shape = (*map(len, self.levels.values()), spec.trials, spec.repeats)
+        found: dict[str, Values] = defaultdict(lambda: np.full(shape, np.nan))
         self._counts = np.zeros(shape, int)
-        self._cells = np.arange(spec.cells).reshape(shape[:-1])
+        self._cells = np.arange(spec.cells).reshape(shape[:-2])
         self._shown = {axis: list(map(show, levels)) for axis, levels in self.levels.items()}
         endings: list[Counter[str]] = [Counter() for _ in range(spec.cells)]
         for position, _, record in place_records(run.folder, run.grid):
-            endings[position // spec.trials][record.terminal_reason] += 1
+            endings[position // spec.per_cell][record.terminal_reason] += 1
             if not record.metrics:  # a failed trial
                 continue
             self._counts.flat[position] = 1
             try:
                 for name, value in conduct(record).items():
-                    self.values[name].flat[position] = np.nan if value is None else value
+                    found[name].flat[position] = np.nan if value is None else value
             except (KeyError, TypeError, ValueError, AttributeError) as error:
                 trial = run.grid.trial(position)
                 raise ValueError(
                     f"the record of {trial} lacks what a read-out needs: {error}"
                 ) from None
-            if len(self.values) > _MAX_QUANTITIES:
+            if len(found) > _MAX_QUANTITIES:
                 raise ValueError(f"a read-out takes at most {_MAX_QUANTITIES} quantities")
+        self.values: dict[str, Values] = defaultdict(lambda: np.full(shape[:-1], np.nan))
+        self.values |= {name: stats.by_world(values) for name, values in found.items()}
+        self._scales = {name: scale_of(spec.task[0], name, found[name]) for name in found}
         self._failed = FailureCounts(endings)
         self.failure_columns = self._failed.columns
+
+    def scale(self, quantity: str) -> stats.Scale:
+        return self._scales.get(quantity, stats.SCORE)
 
     def failed(
         self,
@@ -81,7 +88,7 @@ class Tally:
         for place, labels in self.places(list(self.levels)):
             means = [stats.estimate(self.values[quantity][place]).mean for quantity in known]
             failed = self._failed.of(self._cells[place])
-            rows.append([*labels, int(self._counts[place].sum()), *means, *failed])
+            rows.append([*labels, int(self._counts[place].any(axis=-1).sum()), *means, *failed])
         columns = [*self.levels, "n", *known, *self.failure_columns]
         return Section(
             name, title, columns, rows if known or any(self.failed([], [])) else [], note
@@ -109,18 +116,19 @@ class Tally:
         twofold = [axis for axis in varied if len(self.levels[axis]) == 2]
         found = []
         for quantity in quantities:
+            scale = self.scale(quantity)
             for axis in varied:
                 first, *others = self._shown[axis]
                 for labels, (base, *rest) in self.along(quantity, axis):
                     for level, values in zip(others, rest, strict=True):
                         effect = f"{axis}: {level} - {first}"
                         failed = self.failed(labels, within={axis: [first, level]})
-                        found.append(
-                            ([*labels, quantity, effect], stats.paired(values, base), failed)
-                        )
+                        result = stats.paired(values, base, scale)
+                        found.append(([*labels, quantity, effect], result, failed))
             for axes in itertools.combinations(twofold, 2):
                 for labels, values in self.along(quantity, *axes):
-                    result = stats.paired(*(values[:, 1] - values[:, 0])[::-1])
+                    effects = values[:, 1] - values[:, 0]
+                    result = stats.paired(effects[1], effects[0], scale.of_differences())
                     found.append(
                         ([*labels, quantity, " x ".join(axes)], result, self.failed(labels))
                     )

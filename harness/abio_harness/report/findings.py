@@ -48,7 +48,8 @@ def _primary(summary: Summary) -> list[str]:
 
 
 def _standing(summary: Summary, cells: range, compared: dict[tuple[int, int], Comparison]) -> str:
-    scores = {cell: score for cell in cells if (score := stats.estimate(summary.scores[cell])).n}
+    estimates = {cell: stats.estimate(summary.scores[cell], summary.scale) for cell in cells}
+    scores = {cell: score for cell, score in estimates.items() if score.n}
     if not scores:
         return "no trial has been played."
     names = {cell: summary.cells[cell].agent.name for cell in scores}

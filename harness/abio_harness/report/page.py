@@ -15,7 +15,7 @@ from abio_harness.report.findings import findings
 from abio_harness.report.html import write_page
 from abio_harness.report.terms import meanings
 from abio_harness.scheduler.kinds import kind_of
-from abio_harness.scheduler.verify import check_replayable, map_records
+from abio_harness.scheduler.verify import _mismatch, check_replayable, map_records
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.section import Section
 from abio_harness.tables.summary import Summary
@@ -66,7 +66,7 @@ def _parcels(run: Run, per_cell: int, workers: int | None) -> Iterator[tuple[lis
         opened = map_records(_with_world, pairs, per_cell * run.spec.cells, workers)
     while batch := list(itertools.islice(opened, PARCEL)):
         rows = [
-            [place // run.spec.trials, r.index, r.score, r.terminal_reason, len(r.actions)]
+            [place // run.spec.per_cell, r.index, r.score, r.terminal_reason, len(r.actions)]
             for r, _ in batch
             if (place := run.grid.position(r)) is not None
         ]
@@ -87,6 +87,9 @@ def _with_world(pair: tuple[Trial, Record]) -> tuple[Record, str]:
         detail = kind_of(pair[0].task).detail(*pair)
     except Exception as error:
         detail = {"replay_problem": f"{type(error).__name__}: {error}"}
+    else:
+        if problem := _mismatch(pair):
+            raise ValueError(f"no report was written, as a record is edited: {problem}")
     return _without_world(pair, **detail)
 
 

@@ -53,7 +53,7 @@ def _difference(result: stats.Difference) -> list[Value]:
 def scores(summary: Summary) -> Section:
     endings = summary.ending_names()
     paid = bool(summary.cost(slice(None)))
-    estimates = [stats.estimate(values) for values in summary.scores]
+    estimates = [stats.estimate(values, summary.scale) for values in summary.scores]
     rows = []
     for number, (cell, score) in enumerate(zip(summary.cells, estimates, strict=True)):
         row = [*_place(cell), score.n, score.mean, score.low, score.high]
@@ -73,7 +73,7 @@ def scores(summary: Summary) -> Section:
         "Scores",
         columns + ["cost_usd"] * paid,
         rows,
-        "Mean score, its 95% t interval, and how trials ended. Failures score 0 and stay in n.",
+        "Mean score, its 95% interval, and how trials ended. Failures score 0 and stay in n.",
         panels=panels,
     )
 
@@ -82,7 +82,7 @@ def comparisons(summary: Summary) -> dict[tuple[int, int], Comparison]:
     """Each cell less every later one of its task and condition, by their numbers."""
     agents = len(summary.run.spec.agents)
     results = {
-        (first, second): stats.paired(summary.scores[first], summary.scores[second])
+        (first, second): stats.paired(summary.scores[first], summary.scores[second], summary.scale)
         for start in range(0, len(summary.cells), agents)
         for first, second in itertools.combinations(range(start, start + agents), 2)
     }
@@ -118,7 +118,7 @@ def declared_difference(
         # One value an index, as cells that share its world are not independent.
         values = summary.contrasted[chosen]
         arms.append(values.mean(axis=0) if len(values) else np.full(values.shape[1], np.nan))
-    return stats.paired(*arms), compared
+    return stats.paired(arms[0], arms[1], summary.contrasted_scale), compared
 
 
 def primary_contrast(summary: Summary) -> Section:

@@ -18,6 +18,7 @@ from abio_harness.storage.run_folder import Run, place_records
 from abio_harness.tables.curves import LONGEST_IN_LEGEND, Axis
 from abio_harness.tables.failed import FailureCounts
 from abio_harness.tables.plots import label
+from abio_harness.tables.scales import scale_of
 from abio_harness.tables.section import Section, Value
 
 if TYPE_CHECKING:
@@ -31,21 +32,24 @@ _COUNTS = ("calls", *FAILURES, "human_actions")
 def sections(run: Run) -> list[Section]:
     """The tables of a study's report: endpoints, effects of treatments, lineage and decisions."""
     cells = run.grid.cells
-    values = np.full((len(cells), run.spec.trials, len(ENDPOINTS)), np.nan)
+    played = np.full((len(cells), run.spec.trials, len(ENDPOINTS), run.spec.repeats), np.nan)
     deepest: tuple[tuple[int, int], str, list[Json]] = ((-1, 0), "", [])
     endings: list[Counter[str]] = [Counter() for _ in cells]
     counts = np.zeros((len(cells), len(_COUNTS)), int)
     for position, _, record in place_records(run.folder, run.grid):
-        endings[position // run.spec.trials][record.terminal_reason] += 1
-        counts[position // run.spec.trials] += [int(record.metrics.get(n) or 0) for n in _COUNTS]
+        cell_number = position // run.spec.per_cell
+        endings[cell_number][record.terminal_reason] += 1
+        counts[cell_number] += [int(record.metrics.get(n) or 0) for n in _COUNTS]
         measured = record.metrics | {"score": record.score}
-        values[divmod(position, run.spec.trials)] = [measured.get(name) for name in ENDPOINTS]
+        played[cell_number, record.index, :, record.repeat] = [
+            measured.get(name) for name in ENDPOINTS
+        ]
         programs = record.extra("lineage") or []
         size = max((program["depth"] for program in programs), default=0), len(programs)
         # A control's solo worlds share no programs, so they have no one tree.
         if size > deepest[0] and record.dials.get("treatment") not in CONTROLS:
             deepest = size, str(run.grid.trial(position)), programs
-    failed = FailureCounts(endings)
+    values, failed = stats.by_world(played), FailureCounts(endings)
     places = [[show(level) for level in list(cell.levels.values())[1:]] for cell in cells]
     axes = list(cells[0].levels)[1:]
     rows: list[list[Value]] = [
@@ -86,11 +90,12 @@ def _against_first_treatment(
     cells, p_values, counts = run.grid.cells, [], []
     rows: list[list[Value]] = []
     first = run.spec.axes.get("treatment", [None])[0]
+    scale = scale_of(run.spec.task[0], "score", values[..., 0])
     numbers = {describe(cell.levels): number for number, cell in enumerate(cells)}
     for number, cell in enumerate(cells):
         if cell.condition.get("treatment", first) != first:
             base = numbers[describe(cell.levels | {"treatment": first})]
-            result = stats.paired(values[number, :, 0], values[base, :, 0])
+            result = stats.paired(values[number, :, 0], values[base, :, 0], scale)
             gap = result.estimate
             rows.append([*places[number], gap.n, gap.mean, gap.low, gap.high])
             p_values.append(result.p)
@@ -101,7 +106,7 @@ def _against_first_treatment(
         f"Score, less that under {first}",
         [*axes, "n", "difference", "ci_low", "ci_high", "p_holm", *failed.columns],
         [[*row, float(p), *n] for row, p, n in zip(rows, adjusted, counts, strict=True)],
-        "Paired by seed, with 95% t intervals.",
+        "Paired by seed, with 95% intervals.",
     )
 
 
@@ -132,11 +137,12 @@ def _draw_endpoints(run: Run, values: stats.Values, figure: "Figure") -> None:
     spread = _SPREAD * (along.spots[-1] - along.spots[0] or 1)
     figure.set_size_inches(12, 3.4)
     for column, axes in enumerate(figure.subplots(1, 4)):
+        scale = scale_of(run.spec.task[0], ENDPOINTS[column], values[..., column])
         drawn = []
         for rank, numbers in enumerate(lines.values()):
-            found = [stats.estimate(values[numbers[place], :, column]) for place in along.order]
+            found = [stats.estimate(values[numbers[at], :, column], scale) for at in along.order]
             spots = np.array(along.spots) + spread * ((rank + 0.5) / len(lines) - 0.5)
-            errors = [np.nan_to_num(each.high - each.mean) for each in found]
+            errors = np.nan_to_num([[e.mean - e.low, e.high - e.mean] for e in found]).T
             drawn.append(axes.errorbar(spots, [each.mean for each in found], errors, marker="o")[0])
         along.mark(axes)
         axes.set_title(ENDPOINTS[column].replace("_", " "))

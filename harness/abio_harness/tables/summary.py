@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from abio_harness.common.stats import by_world
 from abio_harness.storage.run_folder import Run, place_records
 from abio_harness.tables.failed import ALWAYS_COUNTED, FailureCounts
+from abio_harness.tables.scales import scale_of
 from abio_harness.trials.failures import FAILURES
 
 MAX_DISTINCT_FAILURES = 200
@@ -17,7 +19,7 @@ class Summary:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.cells = run.grid.cells
-        shape = len(self.cells), run.spec.trials
+        shape = len(self.cells), run.spec.trials, run.spec.repeats
         self.scores = np.full(shape, np.nan)
         self._costs = np.full(shape, np.nan)
         self.contrasted = np.full(shape, np.nan)  # the primary contrast's metric
@@ -26,10 +28,10 @@ class Summary:
         self.metrics: dict[str, dict[int, list[float]]] = defaultdict(dict)  # by cell: sum, count
         metric = run.spec.contrast.metric if run.spec.contrast else "score"
         for position, _, record in place_records(run.folder, run.grid):
-            cell, index = divmod(position, run.spec.trials)
-            self.scores[cell, index] = record.score
-            self._costs[cell, index] = record.cost_usd
-            self.contrasted[cell, index] = (record.metrics | {"score": record.score}).get(metric)
+            cell, index = position // run.spec.per_cell, (record.index, record.repeat)
+            self.scores[cell, *index] = record.score
+            self._costs[cell, *index] = record.cost_usd
+            self.contrasted[cell, *index] = (record.metrics | {"score": record.score}).get(metric)
             self.endings[cell][record.terminal_reason] += 1
             for name, value in record.metrics.items():
                 if value is not None:
@@ -42,6 +44,9 @@ class Summary:
                 room = len(self.failures) < MAX_DISTINCT_FAILURES
                 self.failures[*kind, cause if known or room else "(other causes)"] += 1
         self.failed = FailureCounts(self.endings)
+        self.scores, self.contrasted = by_world(self.scores), by_world(self.contrasted)
+        self.scale = scale_of(run.spec.task[0], "score", self.scores)
+        self.contrasted_scale = scale_of(run.spec.task[0], metric, self.contrasted)
 
     @property
     def records(self) -> int:
