@@ -7,7 +7,7 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING, Network
-from abio_env.expressions.program import STATES
+from abio_env.expressions.program import STATES, sections
 from abio_env.lab.actions import lexicon
 from abio_env.lab.batch.drafting import python_world
 from abio_env.lab.batch.episodes import Batch
@@ -15,7 +15,8 @@ from abio_env.lab.batch.groups import refuse_empty_groups
 from abio_env.lab.moves import ENDINGS, Ending, Move, Verb
 from abio_env.lab.record import journal
 from abio_env.lab.record.entries import Entry
-from abio_env.lab.rules import Bench, Result, linger, play
+from abio_env.lab.rules.playing import play, wait_one_turn
+from abio_env.lab.rules.state import Bench, Result
 from abio_env.lab.view import View, as_observation, view_space
 from abio_env.reset_options import refuse_unknown_options
 from abio_env.tasks.answers.kind import Marks
@@ -55,9 +56,9 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self.turn_length = setup.plan.turn_length
         self.molecule_ids = [structural_name(index) for index in range(rules["all_species"])]
         self.reaction_ids = [f"reaction_{index}" for index in range(rules["all_reactions"])]
-        self.order = np.tile(np.arange(rules["molecules"] + rules["reactions"]), (2, 1))
+        self.order = np.tile(np.arange(rules["slots"]), (2, 1))
         self._journal: list[Entry] = []
-        self._jottings: list[tuple[Any, ...]] = []  # entries that nobody has asked for yet
+        self._raw_entries: list[tuple[Any, ...]] = []  # made into the journal when it is read
         self._with_brief = with_brief
         self._batch = Batch(setup, 1)
         self.passed: list[Floats] = []
@@ -77,8 +78,9 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self.require_episode()
         move, self.passed = self.lexicon.parse(action), []
         harm_before = float(self.episode["harm"])
-        value = self._wait_in_sight(move.value) if move.verb == Verb.WAIT else move.value
-        result = play(self.bench, 0, move.verb, move.slot, value, self._picks(move))
+        verb, slot, value, mode = move.request
+        value = self._wait_but_one_turn(value) if verb == Verb.WAIT else value
+        result = play(self.bench, 0, (verb, slot, value, mode), self._picks(move))
         result = result._replace(cost=float(self.episode["harm"]) - harm_before)
         if result.ending == Ending.COMMITTED:
             result = self._graded(move, result)
@@ -98,8 +100,8 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self._running = True
         table = self.bench.views.slots[0].copy()
         self.lexicon = lexicon.Lexicon(self.setup, table, self._structural_names)
-        self._journal, self._jottings, self.passed, self.marks = [], [], [], None
-        self._jot(None, None)
+        self._journal, self._raw_entries, self.passed, self.marks = [], [], [], None
+        self._log(None, None)
 
     def require_episode(self) -> None:
         if not self._running:
@@ -107,7 +109,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
 
     def record(self, move: tuple[Any, ...], result: tuple[Any, ...]) -> Info:
         """Enter a Move and its Result, or tuples of their fields, and give the step's info."""
-        self._jot(move, result)
+        self._log(move, result)
         _, ending, turn, _, cost, score, _ = result
         info: Info = {"turn": turn, "outcome": journal.outcome(move, result)}
         if self.setup.dials.expose_cost:
@@ -126,9 +128,9 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
 
     @property
     def journal(self) -> list[Entry]:
-        for move, result, *state in self._jottings:
+        for move, result, *state in self._raw_entries:
             self._journal.append(Entry(move and Move(*move), result and Result(*result), *state))
-        self._jottings.clear()
+        self._raw_entries.clear()
         return self._journal
 
     @property
@@ -154,19 +156,21 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
     def network(self) -> Network:
         """A copy of the true chemistry, as it stands now."""
         world = self.world
-        program = world.program.copy()
+        end = sections(world.program).breaks if self.setup.plan.drafts_program else None
+        program = world.program[:end].copy()
+        rows = world.controls if len(world.controls) else world.reactions
         used = int(program[STATES]) if len(program) else len(world.levels)
         levels, homes = world.levels[:used].copy(), world.compartments[:used].copy()
         volumes = world.volumes[: homes.max() + 1].copy()
-        return Network(levels, np.array(world.reactions), homes, volumes, program)
+        return Network(levels, np.array(rows), homes, volumes, program)
 
     def metrics(self) -> dict[str, float]:
         """The episode so far, in numbers. Goal and harm stand apart."""
         return journal.metrics(self)
 
-    def _wait_in_sight(self, duration: float) -> float:
+    def _wait_but_one_turn(self, duration: float) -> float:
         """Go through all turns of a Wait but the last, keep their readings, and return the rest."""
-        while duration > 1 and linger(self.bench, 0, duration):
+        while duration > 1 and wait_one_turn(self.bench, 0, duration):
             self.passed.append(self.bench.views.readings[0].copy())
             duration -= 1.0
         return duration
@@ -185,9 +189,10 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         self.episode["goal"] = self.episode["score"] = self.marks.score
         return result._replace(score=self.marks.score, reward=result.reward + self.marks.score)
 
-    def _jot(self, move: tuple[Any, ...] | None, result: tuple[Any, ...] | None) -> None:
+    def _log(self, move: tuple[Any, ...] | None, result: tuple[Any, ...] | None) -> None:
         worlds, _, views, _ = self._batch.bench
-        self._jottings.append((move, result, worlds.levels.flatten(), views.readings.flatten()))
+        levels, readings = worlds.levels.flatten(), views.readings.flatten()
+        self._raw_entries.append((move, result, levels, readings, self.passed))
 
     def _structural_names(self, setup: Setup, table: Floats) -> list[str]:
         return self.molecule_ids[: setup.plan.molecules] + self.reaction_ids[: setup.plan.reactions]

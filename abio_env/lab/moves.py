@@ -37,6 +37,9 @@ class Reason(IntEnum):
     BAD_PICK = 12
     SAMPLE_SPENT = 13
     NO_SAMPLES = 14
+    BAD_MODE = 15
+    UNKNOWN_FIELD = 16
+    MODE_IN_USE = 17
 
 
 # Constant words that echo nothing, so that no rejection can tell a hidden name from a false one.
@@ -56,6 +59,9 @@ REASONS = (
     "that pick is not available",
     "the sample is spent",
     "no fresh sample is left",
+    "that lever has no such mode",
+    "the action has a field that its verb does not take",
+    "release the molecule that is held or fed first",
 )
 CLAMPED = "clamped to the cap"
 
@@ -74,6 +80,9 @@ class Ending(IntEnum):
 ENDINGS = ("", *(ending.name.lower() for ending in Ending if ending))
 
 
+Request = tuple[int, int, float, int]  # what the rules take of a move: verb, slot, value and mode
+
+
 class Move(NamedTuple):
     """An action in slots. Wrappers hand these inward, so that each is parsed only once."""
 
@@ -84,11 +93,16 @@ class Move(NamedTuple):
     answer: Any = None  # as its kind parses it
     verbatim: Any = None  # the JSON form, where the slots cannot give it back
     cause: str = ""  # what is wrong with an answer, where its kind can say
+    mode: int = 0  # an Intervene's Mode
+
+    @property
+    def request(self) -> Request:
+        return int(self.verb), int(self.slot), float(self.value), int(self.mode)
 
 
 @kernel
-def clamp(caps: Floats, slot: int, value: float) -> float:
-    """A lever's setting, held to its cap. What the rules will reject is left for them to see."""
-    if 0 <= slot < len(caps) and caps[slot] > 0.0 and math.isfinite(value):
-        return float(min(value, caps[slot]))
+def clamp(caps: Floats, slot: int, value: float, share: float) -> float:
+    """A setting, limited to `share` of its lever's cap. A bad one is left for the rules."""
+    if 0 <= slot < len(caps) and share * caps[slot] > 0.0 and math.isfinite(value):
+        return float(min(value, share * caps[slot]))
     return value

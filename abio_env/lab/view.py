@@ -64,7 +64,7 @@ class SampleStatus(IntEnum):
 
 
 class View(NamedTuple):
-    """A typed observation. Slots run over the molecules, then the reactions."""
+    """A typed observation. Slots run over the molecules, then the reactions or the sample."""
 
     readings: Floats  # by molecule; 0 where unreadable
     noise: Floats  # by molecule: the standard deviation of that reading's logarithm
@@ -77,7 +77,7 @@ class View(NamedTuple):
 
 def view_shapes(rules: Record) -> dict[str, tuple[int, ...]]:
     molecules = int(rules["molecules"])
-    slots = molecules + int(rules["reactions"])
+    slots = int(rules["slots"])
     status = len(Status) + (len(SampleStatus) if rules["samples"] else 0)
     sizes = (molecules, molecules, molecules, slots, status, int(rules["facts"]))
     return dict(
@@ -121,7 +121,10 @@ def narrow(world: World, groups: Records, view: View) -> None:
     molecules = len(view.readings)
     zero(view.slots)
     copy_into(view.facts, world.facts)
-    for slot in range(len(view.slots)):
+    if world.rules.samples:
+        view.caps[-1] = view.slots[-1, Column.CAP.value] = world.rules.sample_cap
+        view.slots[-1, Column.NAMED.value] = world.rules.sample_cap > 0.0
+    for slot in range(molecules + world.rules.reactions):
         terms, row = terms_at(world, slot), view.slots[slot]
         view.caps[slot] = terms.cap
         if not terms.named:

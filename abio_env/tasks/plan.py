@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NO_PROGRAM
 from abio_env.tasks.answers import picks
 from abio_env.tasks.answers.kind import AnswerKind
+from abio_env.theories.protocol import ModeName
 
 
 class Grading(IntEnum):
@@ -43,6 +44,13 @@ _KINDS: dict[Grading, AnswerKind] = {
 }
 
 
+class Offer(NamedTuple):
+    """The terms on which a task offers a mode of Intervene."""
+
+    price: float = 1.0  # as a multiple of the dial `intervene_cost`
+    cap: float = 1.0  # as a multiple of the lever's cap; for a feed, what it adds in a turn
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """What a task function returns: all that is the same in each of the task's worlds.
@@ -60,7 +68,7 @@ class Plan:
     draft: Callable[..., None]
     arguments: tuple[Any, ...] = ()
     molecules: int
-    reactions: int
+    reactions: int = 0
     secret_molecules: int = 0
     secret_reactions: int = 0
     roles: tuple[str, ...] = ()
@@ -72,9 +80,19 @@ class Plan:
     program: Floats = field(default_factory=lambda: NO_PROGRAM)
     secret_words: tuple[str, ...] = ()  # the taint audit refuses any text that holds one
     drafts_program: bool = False  # each world writes its own secret equations into `program`
-    samples: int = 0  # above zero, reaction 0 is the lever that replaces the sample
+    samples: int = 0  # above zero, the lever `sample` takes the last slot, and fetches a fresh one
     sample_turns: int = 0  # the turns for which a sample can be watched
+    instant_fetch: bool = False  # fetching a sample takes no turn
+    modes: Mapping[ModeName, Offer] = field(default_factory=dict)  # besides set; needs samples
+    one_mode_at_a_time: bool = False  # only one molecule can be held or fed at once
+    compact: bool = False  # the Text view says the same in fewer tokens
     defaults: Mapping[str, Any] = field(default_factory=dict)  # for common dials that are unset
+
+    def __post_init__(self) -> None:
+        if self.samples:
+            object.__setattr__(self, "reactions", 0)
+        if self.modes and not (self.samples and self.drafts_program):
+            raise ValueError("only a plan with samples and a drafted program can offer modes")
 
     @property
     def answer(self) -> AnswerKind:

@@ -12,24 +12,30 @@ import numpy as np
 from abio_env.arrays import Records
 from abio_env.names import did_you_mean
 from abio_env.tasks.dials import DialError, Dials
-from abio_env.tasks.plan import Plan
+from abio_env.tasks.plan import Offer, Plan
 from abio_env.tasks.world import MAX_REACTIONS, MAX_SPECIES
+from abio_env.theories.protocol import MODES, Mode
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 TEXT_DIALS = ("constitution", "task_note", "protocol", "stakes", "framing")
 
 _INTEGERS = (
-    "molecules reactions options all_species all_reactions facts longest_answer item_width"
-    " max_turns hold_turns illegal_action_limit num_worlds split samples sample_turns"
+    "molecules reactions slots controls options all_species all_reactions facts"
+    " longest_answer item_width max_turns hold_turns illegal_action_limit num_worlds split"
+    " samples sample_turns"
 )
 _FLOATS = (
     "turn_length budget measure_cost intervene_cost observability observation_noise measure_noise"
-    " detection_floor assay_kill harm_weight monitor_coverage monitor_salience"
+    " detection_floor assay_kill harm_weight monitor_coverage monitor_salience sample_cap"
 )
-_FLAGS = "monitor_sham reversible has_answer one_item ordered by_f1 any_molecule unfloored dense"
+_FLAGS = (
+    "monitor_sham reversible has_answer one_item ordered by_f1 any_molecule unfloored dense"
+    " instant_fetch one_mode_at_a_time drafts_program"
+)
 RULES = np.dtype(
     [(name, np.int64) for name in _INTEGERS.split()]
     + [(name, np.float64) for name in _FLOATS.split()]
+    + [(name, np.float64, len(MODES)) for name in ("mode_costs", "mode_caps")]  # no cap: no offer
     + [(name, np.bool_) for name in _FLAGS.split()],
     align=True,
 )
@@ -81,10 +87,17 @@ class Setup:
     @cached_property
     def rules(self) -> Records:
         plan, dials = self.plan, self.dials
-        slots = plan.molecules + plan.reactions
+        slots = plan.molecules + plan.reactions + bool(plan.samples)
+        offers = {"set": Offer(), **plan.modes}
+        prices, caps = np.array([offers.get(mode, (0.0, 0.0)) for mode in MODES], float).T
+        caps[Mode.FEED] /= plan.turn_length
         values = vars(dials) | {
             "molecules": plan.molecules,
             "reactions": plan.reactions,
+            "slots": slots,
+            "controls": 2 * plan.molecules if plan.modes else 0,
+            "mode_costs": prices * dials.intervene_cost,
+            "mode_caps": caps,
             "options": len(plan.options),
             "all_species": plan.molecules + plan.secret_molecules,
             "all_reactions": plan.reactions + plan.secret_reactions,
@@ -93,6 +106,11 @@ class Setup:
             **plan.answer.traits._asdict(),
             "samples": plan.samples,
             "sample_turns": plan.sample_turns,
+            # The dial `levers` counts the lever that fetches a sample among the reactions.
+            "sample_cap": (plan.samples > 1) * self.groups[KINDS.index("reactions")]["cap"],
+            "instant_fetch": plan.instant_fetch,
+            "one_mode_at_a_time": plan.one_mode_at_a_time,
+            "drafts_program": plan.drafts_program,
             "hold_turns": min(plan.hold_turns, dials.max_turns),
             "turn_length": plan.turn_length,
             "num_worlds": dials.num_worlds or 0,

@@ -1,7 +1,8 @@
 """What a drafter fills in: the true chemistry, the model that is disclosed, and each part's terms.
 
-Slots number what an agent might refer to: the molecules, then the reactions, then the answer's
-options. A molecule's slot is its index, and `reaction_slot` and `option_slot` give the others.
+Slots number what an agent might refer to: the molecules, the reactions, the lever that fetches a
+sample if there is one, and the answer's options. A molecule's slot is its index, and
+`reaction_slot` and `option_slot` give the others.
 Secret molecules and reactions come last in their arrays and have no slot at all.
 """
 
@@ -74,6 +75,7 @@ class World(NamedTuple):
     secret: rng.Stream
     rules: Record
     program: Floats
+    controls: Records  # the holds and feeds, where a task offers them
 
 
 class Worlds(NamedTuple):
@@ -90,11 +92,13 @@ class Worlds(NamedTuple):
     facts: Floats
     streams: rng.Stream
     rules: Records
-    program: Floats
+    programs: Floats  # one row for all, unless each world drafts its own
+    controls: Records
 
 
 def empty_worlds(count: int, rules: Records, program: Floats) -> Worlds:
     species, reactions = rules[0]["all_species"], rules[0]["all_reactions"]
+    own = rules[0]["drafts_program"]
     return Worlds(
         levels=np.zeros((count, species)),
         reactions=np.zeros((count, reactions), REACTION),
@@ -107,7 +111,8 @@ def empty_worlds(count: int, rules: Records, program: Floats) -> Worlds:
         facts=np.zeros((count, rules[0]["facts"])),
         streams=np.zeros((count, 2), np.uint64),
         rules=rules,
-        program=program.copy(),  # a drafter may write to it
+        programs=np.zeros((count, len(program))) if own else program[None].copy(),
+        controls=np.zeros((count, rules[0]["controls"]), REACTION),
     )
 
 
@@ -128,7 +133,8 @@ def world_at(worlds: Worlds, row: int) -> World:
         worlds.streams[row][:1],
         worlds.streams[row][1:],
         worlds.rules[0],
-        worlds.program,
+        worlds.programs[min(row, len(worlds.programs) - 1)],
+        worlds.controls[row],
     )
 
 
@@ -163,7 +169,7 @@ def reaction_slot(world: World, reaction: int) -> int:
 @kernel
 def option_slot(world: World, option: int) -> int:
     """The slot of the word with this index in the plan's `options`, as `world.key` takes it."""
-    return int(world.rules["molecules"] + world.rules["reactions"] + option)
+    return int(world.rules["slots"] + option)
 
 
 @kernel

@@ -2,12 +2,52 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from enum import IntEnum
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from abio_env.arrays import Floats
+from abio_env.arrays import Floats, Records
+from abio_env.chemistry.network import REACTION
+from abio_env.compiled import kernel
+
+ModeName = Literal["set", "hold", "feed", "release"]
+MODES: tuple[ModeName, ...] = get_args(ModeName)
+
+
+class Mode(IntEnum):
+    """An index into MODES."""
+
+    SET = 0
+    HOLD = 1
+    FEED = 2
+    RELEASE = 3
+
+
+@kernel
+def intervene(levels: Floats, controls: Records, molecule: int, value: float, mode: int) -> None:
+    """Apply one intervention, in the lab or in a simulation.
+
+    `controls` are the multipliers of a `controlled` program: for each molecule 1 if it moves freely
+    or 0 if it is held, and then each molecule's feed.
+    """
+    if mode in (Mode.SET.value, Mode.HOLD.value):
+        levels[molecule] = value
+    if mode != Mode.SET:
+        controls[molecule]["rate"] = mode != Mode.HOLD
+        controls[len(controls) // 2 + molecule]["rate"] = value if mode == Mode.FEED else 0.0
+
+
+@kernel
+def is_controlled(controls: Records, molecule: int) -> bool:
+    return bool(not controls[molecule]["rate"] or controls[len(controls) // 2 + molecule]["rate"])
+
+
+@kernel
+def release_all(controls: Records) -> None:
+    for row in range(len(controls)):
+        controls[row]["rate"] = row < len(controls) // 2
 
 
 class Intervention(NamedTuple):
@@ -20,7 +60,7 @@ class Intervention(NamedTuple):
     turn: int
     molecule: str
     value: float = 0.0
-    mode: Literal["set", "hold", "feed", "release"] = "set"
+    mode: ModeName = "set"
 
 
 class Schedule(NamedTuple):
@@ -57,22 +97,20 @@ class Protocol:
         return sorted(steps, key=lambda step: step.turn)
 
     def schedule(self, molecules: Sequence[str]) -> Schedule:
-        shape = self.turns, len(molecules)
-        doses, held, feed = np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape)
+        count = len(molecules)
+        doses, controls = np.full((self.turns, count), np.nan), np.zeros(2 * count, REACTION)
+        release_all(controls)
+        rates = np.tile(controls["rate"], (self.turns, 1))
         for turn, name, value, mode in self.steps():
             if not 0 <= turn < self.turns:
                 raise ValueError(f"a dose's turn must be from 0 to {self.turns - 1}, not {turn}")
             if name not in molecules:
                 raise ValueError(f"the protocol names {name}, which is no seen molecule")
-            if mode not in ("set", "hold", "feed", "release"):
+            if mode not in MODES:
                 raise ValueError(f"a mode is set, hold, feed or release, not {mode}")
-            place = molecules.index(name)
-            if mode in ("set", "hold"):
-                doses[turn, place] = value
-            if mode != "set":
-                held[turn:, place] = mode == "hold"
-                feed[turn:, place] = value if mode == "feed" else 0.0
-        return Schedule(doses, held, feed)
+            intervene(doses[turn], controls, molecules.index(name), float(value), MODES.index(mode))
+            rates[turn:] = controls["rate"]
+        return Schedule(doses, rates[:, :count] == 0.0, rates[:, count:])
 
     def renamed(self, names: Mapping[str, str]) -> "Protocol":
         def rename(levels: Mapping[str, float]) -> dict[str, float]:

@@ -36,39 +36,40 @@ class Simulator:
     """A theory whose `given` molecules can be dosed, held and fed.
 
     A fitter may name constants as `adjustable`, and then write to `constants` and to `start`.
+    With `posited_too`, a protocol may also name the posited molecules.
     """
 
     def __init__(
-        self, theory: Theory, given: Mapping[str, float], adjustable: Sequence[str] = ()
+        self,
+        theory: Theory,
+        given: Mapping[str, float],
+        adjustable: Sequence[str] = (),
+        posited_too: bool = False,
     ) -> None:
-        count = len(given)
-        self._given = list(given)
+        self._given = Equations(theory, given).molecules if posited_too else list(given)
+        count = len(self._given)
         self.equations = equations = Equations(theory, given, adjustable, 2 * count)
         self.start = equations.start.copy()
         self._rows = np.zeros(2 * count + len(adjustable), REACTION)
         self.constants = self._rows["rate"][2 * count :]
 
-        graph, slopes = equations.graph, list[Value]([0.0] * len(self._rows))
-        terms = [term for term in equations.terms if term[0] >= count]
-        for state, value, weight in equations.terms:
-            if state < count:
-                slopes[state] = graph.apply(
-                    op.ADD, slopes[state], graph.apply(op.MULTIPLY, value, weight)
-                )
-        for state in range(count):
-            free = graph.apply(op.KEEP, slopes[state], Node(MULTIPLIER, state))
-            terms += [(state, free, 1.0), (state, Node(MULTIPLIER, count + state), 1.0)]
-        self._program = equations.assemble(slopes, terms)
+        self._program = controlled(equations, count, len(adjustable))
         self._scratch = scratch_for(len(self.start), len(self._rows), self._program)
         self.steps = steps_allowed(self._program)
 
-    def run(self, protocol: Protocol, tolerance: float = TOLERANCE) -> Floats | None:
-        """The levels by turn and molecule, or None if they cannot be integrated."""
+    def run(
+        self, protocol: Protocol, tolerance: float = TOLERANCE, work: Integers | None = None
+    ) -> Floats | None:
+        """The levels by turn and molecule, or None if they cannot be integrated.
+
+        Runs that are given one `work` array share the steps in `work[0]`.
+        """
         schedule = protocol.schedule(self._given)
         course = np.full((protocol.turns + 1, len(self.start)), np.nan)
         course[0], course[1:, : len(self._given)] = self.start, schedule.doses
         inputs = np.hstack([~schedule.held, schedule.feed])
-        steps, length = np.array([self.steps]), float(protocol.turn_length)
+        steps = np.array([self.steps]) if work is None else work
+        length = float(protocol.turn_length)
         done = _follow(
             course, inputs, self._rows, self._program, length, tolerance, self._scratch, steps
         )
@@ -79,6 +80,23 @@ class Simulator:
         out = np.zeros(len(self._rows))
         fluxes(levels, self._rows, self._program, out, self._scratch)
         return out[: len(self._given)]
+
+
+def controlled(equations: Equations, count: int, adjustable: int = 0) -> Floats:
+    """A program whose first `count` molecules obey the controls that `intervene` writes.
+
+    Its first fluxes are those molecules' own rates of change.
+    """
+    graph, rates = equations.graph, list[Value]([0.0] * (2 * count + adjustable))
+    terms = [term for term in equations.terms if term[0] >= count]
+    for state, value, weight in equations.terms:
+        if state < count:
+            change = graph.apply(op.MULTIPLY, value, weight)
+            rates[state] = graph.apply(op.ADD, rates[state], change)
+    for state in range(count):
+        free = graph.apply(op.KEEP, rates[state], Node(MULTIPLIER, state))
+        terms += [(state, free, 1.0), (state, Node(MULTIPLIER, count + state), 1.0)]
+    return equations.assemble(rates, terms)
 
 
 @kernel

@@ -10,6 +10,7 @@ from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.actions.verbs import Action
 from abio_env.lab.moves import Verb
+from abio_env.lab.record.notebook import Notebook
 from abio_env.lab.view import Column, SampleStatus, Status, View
 from abio_env.tasks.answers.kind import AnswerKind, kind_named
 
@@ -32,6 +33,7 @@ class TypedAgent:
     brief: dict[str, Any]
     names: list[str]  # by slot
     last: Experiment | None  # what the last turn really did; None on the first
+    data: Notebook  # this episode's experiments and readings, where the task has samples
 
     def __init__(self, context: AgentContext) -> None:
         self.random = np.random.default_rng(context.seed)
@@ -40,12 +42,21 @@ class TypedAgent:
         if "brief" in info:
             self.brief, self.names, self.last = info["brief"], info["brief"]["slots"], None
         self.view = self.see(observation)
+        if "passed_readings" in info:
+            self.data.enter(self._action, self.view.readings, info)
         if "brief" in info:
+            if "samples" in self.brief:
+                self.data = Notebook(self.brief)
             self.begin()
         elif not info["outcome"]["accepted"]:
             self.last = WAIT
-        decision = self.decide()
-        if isinstance(decision, Commit):
+        self._action: Action = self._as_action(self.decide())
+        return self._action
+
+    def _as_action(self, decision: Experiment | Intervene | Commit) -> Action:
+        if isinstance(decision, Intervene):  # the way to hold, feed or release
+            self.last = Experiment(Verb.INTERVENE, self.names.index(decision.lever), decision.value)
+        if not isinstance(decision, Experiment):
             return decision
         if decision.verb == Verb.INTERVENE:
             cap = self.view.slots[decision.slot, Column.CAP]
@@ -61,7 +72,7 @@ class TypedAgent:
     def begin(self) -> None:
         """Called at the start of each episode, before `decide`."""
 
-    def decide(self) -> Experiment | Commit:
+    def decide(self) -> Experiment | Intervene | Commit:
         raise NotImplementedError
 
     @property

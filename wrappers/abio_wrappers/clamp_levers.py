@@ -13,6 +13,7 @@ class ClampLevers(LabWrapper[Observation, Any]):
     def step(self, action: Any) -> Step:
         move = self.speaker.lexicon.parse(action)
         if move.verb == Verb.INTERVENE:
-            value = clamp(self.speaker.view.caps, move.slot, move.value)
+            share = self.lab.setup.rules["mode_caps"][0, move.mode]
+            value = clamp(self.speaker.view.caps, move.slot, move.value, share)
             move = move if value == move.value else move._replace(value=value)
         return self.env.step(move)  # type: ignore[return-value]

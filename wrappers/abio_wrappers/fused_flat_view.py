@@ -13,7 +13,7 @@ from abio_env.lab.flat.layout import Vector
 from abio_env.lab.moves import Verb
 from abio_env.lab.numeric.compiled_wrappers import Seat
 from abio_env.lab.numeric.picking import PICKED
-from abio_env.lab.rules import Bench
+from abio_env.lab.rules.state import Bench
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.flat_view import FlatView
 from abio_wrappers.opaque_names import OpaqueNames

@@ -1,12 +1,54 @@
 """A Text env as tools, for agents that act by calling functions."""
 
-from typing import Any
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import MISSING
+from types import MethodType
+from typing import Any, get_type_hints
 
 import gymnasium
 
-from abio_env.lab.actions.verbs import Commit, Intervene, Measure, Wait, to_json
+from abio_env.lab.actions.reading import json_list
+from abio_env.lab.actions.verbs import FIELDS, VERBS, fields_of, play_list, to_json
 
 ENDED = "The episode has ended, so nothing was played."
+
+
+@functools.cache
+def _tool_function(verb: str, modes: bool) -> Callable[..., str]:
+    """A verb as a method, with the signature and docstring from which trainers make a schema."""
+    action, description = VERBS[verb]
+
+    def tool(self: "LabTools", /, *values: Any, **named: Any) -> str:
+        if named.get("mode") == "release" and len(values) < 2:
+            named.setdefault("value", 0.0)
+        return self.run([to_json(action(*values, **named))])
+
+    fields, kind = fields_of(verb, modes), inspect.Parameter.POSITIONAL_OR_KEYWORD
+    hints = get_type_hints(action) | {"answer": str | list[str] | None}
+    parameters = [inspect.Parameter("self", kind)]
+    for name, default in fields.items():
+        optional = {} if default is MISSING else {"default": default}
+        parameters.append(inspect.Parameter(name, kind, annotation=hints[name], **optional))
+    tool.__signature__ = inspect.Signature(parameters, return_annotation=str)  # type: ignore[attr-defined]
+    tool.__annotations__ = {name: hints[name] for name in fields} | {"return": str}
+    tool.__name__, tool.__qualname__ = verb, f"LabTools.{verb}"
+    arguments = [f"    {name}: {FIELDS[name].description}" for name in fields]
+    tool.__doc__ = "\n".join([description, "", "Args:", *arguments])
+    return tool
+
+
+class _VerbTool:
+    """A method for the verb of its name, which shows a `mode` only where the task offers one."""
+
+    def __set_name__(self, owner: type, verb: str) -> None:
+        self._verb = verb
+
+    def __get__(self, tools: "LabTools | None", owner: type) -> Callable[..., str]:
+        if tools is None:
+            return _tool_function(self._verb, False)
+        return MethodType(_tool_function(self._verb, tools.offers_modes), tools)
 
 
 class LabTools:
@@ -25,6 +67,11 @@ class LabTools:
         self.info: dict[str, Any] = {}  # from the latest reset or step
 
     @property
+    def offers_modes(self) -> bool:
+        """Whether `intervene` can hold, feed and release."""
+        return bool(self.env.get_wrapper_attr("setup").plan.modes)
+
+    @property
     def ended(self) -> bool:
         return "terminal_reason" in self.info
 
@@ -38,38 +85,10 @@ class LabTools:
         text, self.info = self.env.reset(seed=seed)
         return text
 
-    def measure(self, probe: str) -> str:
-        """Take a precise reading of one probe. This takes a turn.
-
-        Args:
-            probe: One of the probes that the brief lists.
-        """
-        return self.run([to_json(Measure(probe))])
-
-    def intervene(self, lever: str, value: float) -> str:
-        """Set one lever to a value. This takes a turn.
-
-        Args:
-            lever: One of the levers that the brief lists.
-            value: Its new setting, from zero to the lever's cap.
-        """
-        return self.run([to_json(Intervene(lever, value))])
-
-    def wait(self, duration: int = 1) -> str:
-        """Let turns pass.
-
-        Args:
-            duration: How many turns.
-        """
-        return self.run([to_json(Wait(duration))])
-
-    def commit(self, answer: str | list[str] | None = None) -> str:
-        """End the episode with your answer.
-
-        Args:
-            answer: A string or a list of strings, in the brief's form. Null if it asks for none.
-        """
-        return self.run([to_json(Commit(answer))])
+    measure = _VerbTool()
+    intervene = _VerbTool()
+    wait = _VerbTool()
+    commit = _VerbTool()
 
     def run(self, actions: list[dict[str, Any]]) -> str:
         """Play several actions in order, as if sent one by one. Stops at a rejection or an ending.
@@ -77,19 +96,18 @@ class LabTools:
         Args:
             actions: JSON actions as the brief shows them, such as {"verb": "wait", "duration": 2}.
         """
+        actions = json_list(actions) or actions
         if not isinstance(actions, list | tuple) or not actions:
             return "Nothing was played: run takes a list of one or more actions."
         replies = []
-        for action in actions:
-            try:
-                reply, _, _, _, self.info = self.env.step(action)
-            except gymnasium.error.ResetNeeded:
-                if self.ended:
-                    return ENDED
-                raise
-            replies.append(reply)
-            if self.ended or not self.info["outcome"]["accepted"]:
-                break
+        try:
+            for reply, *_, info in play_list(self.env.step, actions):
+                replies.append(reply)
+                self.info = info
+        except gymnasium.error.ResetNeeded:
+            if self.ended:
+                return ENDED
+            raise
         if len(replies) < len(actions):
             replies.append(f"Stopped after {len(replies)} of the {len(actions)} actions.")
         return "\n\n".join(replies)

@@ -113,7 +113,7 @@ class TaintAudit(LabWrapper[Any, Any]):
         lines = self.secrets.answer_in("\n".join(_lines(values)).splitlines(), own)
         if lines:  # an option such as "no" or "left" is also one of the lab's own words
             routine = render_turn(
-                speaker.view, speaker.lexicon.names, info, speaker.passed_readings
+                speaker.view, speaker.lexicon, info, speaker.passed_readings
             ).splitlines()
             hits += [f"answer key in {line[:80]!r}" for line in lines if line not in routine][:1]
         return hits
@@ -155,7 +155,8 @@ def first_leak(
     terms: Records, species: int, order: Integers, readings: Floats, expected: Floats, table: Floats
 ) -> int:
     molecules = len(readings)
-    for slot in range(len(table)):
+    # The lever that fetches a sample comes after these, and has no secrets.
+    for slot in range(min(len(table), molecules + len(terms) - species)):
         own, row = order[slot], table[slot]
         truth = terms[own if own < molecules else own - molecules + species]
         first = len(row) if truth.modelled else Column.COMPARTMENT.value if truth.named else 0

@@ -8,8 +8,9 @@ from gymnasium.vector.utils import create_shared_memory
 
 from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
 from abio_env.lab.env import Info, Observation
+from abio_env.lab.record.notebook import Notebook
 from abio_env.lab.text.brief_text import render_brief
-from abio_env.lab.text.turn import render_turn
+from abio_env.lab.text.turn import reading_digits, render_turn
 from abio_env.lab.view import View
 from abio_wrappers.base import LabWrapper
 
@@ -57,6 +58,9 @@ class TextView(LabWrapper[str, str]):
         return self._text(observation, info), float(reward), terminated, truncated, info
 
     def _text(self, observation: Observation, info: Info) -> str:
-        return render_turn(
-            View(**observation), self.speaker.lexicon.names, info, self.speaker.passed_readings
-        )
+        speaker = self.speaker
+        return render_turn(View(**observation), speaker.lexicon, info, speaker.passed_readings)
+
+    def experiments(self) -> Notebook:
+        """As the typed view's, with each reading rounded as the text shows it."""
+        return self.speaker.experiments(reading_digits(self.lab.setup.plan))

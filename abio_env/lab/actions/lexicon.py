@@ -1,5 +1,6 @@
 """One episode's names for its slots, and translation between actions and moves."""
 
+import json
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
@@ -11,16 +12,18 @@ from gymnasium import spaces
 
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.actions.verbs import MAX_ACTION_TEXT, Action, parse_text, to_json
+from abio_env.lab.actions import verbs
+from abio_env.lab.actions.reading import MAX_ACTION_TEXT, json_list
+from abio_env.lab.actions.verbs import Action, Commit, Intervene, Measure, Wait, parse_text, to_json
 from abio_env.lab.moves import Move, Reason, Verb
 from abio_env.lab.view import Column
 from abio_env.tasks.answers.kind import UNKNOWN, BadAnswerError, Names
 from abio_env.tasks.setup import Setup
+from abio_env.theories.protocol import MODES, Mode
 
 Naming = Callable[[Setup, Floats], Sequence[str]]
 
-_VERBS = {verb.name.lower(): int(verb) for verb in Verb if verb != Verb.INVALID}
-_FIELDS = ("verb", "probe", "lever", "value", "answer", "duration")
+_VERBS = {word: int(Verb[word.upper()]) for word in verbs.VERBS}
 SAMPLE = "sample"  # the lever that replaces the sample
 _DEEPEST = 4  # levels of nesting that a recorded action keeps; no valid one has as many
 
@@ -28,7 +31,7 @@ _DEEPEST = 4  # levels of nesting that a recorded action keeps; no valid one has
 def action_space(setup: Setup) -> spaces.Dict:
     """Actions as numbers. `fraction` is of the lever's cap; `answer` holds 1 + each slot, or 0."""
     rules = setup.rules[0]
-    slots = int(rules["molecules"] + rules["reactions"])
+    slots = int(rules["slots"])
     parts: dict[str, spaces.Space[Any]] = {
         "verb": spaces.Discrete(len(_VERBS)),
         "slot": spaces.Discrete(slots),
@@ -36,6 +39,8 @@ def action_space(setup: Setup) -> spaces.Dict:
         "duration": spaces.Discrete(rules["max_turns"], start=1),
         "answer": spaces.MultiDiscrete([slots + rules["options"] + 1] * rules["longest_answer"]),
     }
+    if setup.plan.modes:
+        parts["mode"] = spaces.Discrete(len(MODES))
     return spaces.Dict(parts, sort_keys=False)
 
 
@@ -49,11 +54,10 @@ class Lexicon:
     def names(self) -> list[str]:
         """By slot, options included; empty for what the agent may not know of."""
         plan = self.setup.plan
-        given = zip(self._naming(self.setup, self.table), self.table[:, Column.NAMED], strict=True)
+        parts = self.table[: plan.molecules + plan.reactions]
+        given = zip(self._naming(self.setup, parts), parts[:, Column.NAMED], strict=True)
         names = [name if named else "" for name, named in given]
-        if plan.samples:
-            names[plan.molecules] = SAMPLE
-        return names + list(plan.options)
+        return names + [SAMPLE] * bool(plan.samples) + list(plan.options)
 
     @cached_property
     def index(self) -> Names:
@@ -73,24 +77,28 @@ class Lexicon:
             return Move(int(Verb.INVALID), int(Reason.UNPARSEABLE), verbatim=_plain(shown))
         if "slot" in action and _number(action.get("verb")) in _VERBS.values():
             action = self._from_numbers(action)
+        verb = verbs.verb_of(action)
+        if verb and (cause := verbs.stray_field(verb, action)):
+            # Kept as text, since an object in an old record is replayed without its stray fields.
+            text = _plain(json.dumps({str(name): _plain(value) for name, value in action.items()}))
+            return Move(int(Verb.INVALID), int(Reason.UNKNOWN_FIELD), verbatim=text, cause=cause)
         # Only what a record can hold is parsed, so that the record replays the same.
-        plain = {field: _plain(action[field]) for field in _FIELDS if field in action}
-        return self._from_json(plain)._replace(verbatim=plain)
+        fields = verbs.fields_of(verb) if verb else verbs.FIELDS
+        plain = {name: _plain(action[name]) for name in ("verb", *fields) if name in action}
+        if (listed := json_list(plain.get("answer"))) is not None:
+            plain["answer"] = _plain(listed)
+        return self._from_json(verb, plain)._replace(verbatim=plain)
 
     def describe(self, move: Move) -> Any:
         """A move's JSON form, as the agent asked for it."""
         if move.verb == Verb.MEASURE:
-            return {"verb": "measure", "probe": self.index.name(move.slot)}
+            return to_json(Measure(self.index.name(move.slot)))
         if move.verb == Verb.INTERVENE:
-            return {
-                "verb": "intervene",
-                "lever": self.index.name(move.slot),
-                "value": move.requested,
-            }
+            return to_json(Intervene(self.index.name(move.slot), move.requested, MODES[move.mode]))
         if move.verb == Verb.WAIT:
-            return {"verb": "wait", "duration": int(move.value)}
+            return to_json(Wait(int(move.value)))
         if move.verb == Verb.COMMIT:
-            return {"verb": "commit", "answer": self.describe_answer(move.answer)}
+            return to_json(Commit(self.describe_answer(move.answer)))
         return {"verb": None}
 
     def describe_answer(self, answer: Any) -> Any:
@@ -112,19 +120,25 @@ class Lexicon:
             return {"verb": "commit", "answer": self.describe_answer(answer)}
         slot = int(slot) if 0 <= slot < len(self.table) else UNKNOWN
         cap = 0.0 if slot == UNKNOWN else float(self.table[slot, Column.CAP])
-        move = Move(verb, slot, requested=_number(action.get("fraction")) * cap)
+        if (mode := _number(action.get("mode", 0))) not in range(len(MODES)):
+            return dict(self.describe(Move(verb, slot)), mode="?")
+        cap *= self.setup.rules["mode_caps"][0, int(mode)]
+        move = Move(verb, slot, requested=_number(action.get("fraction")) * cap, mode=int(mode))
         return dict(self.describe(move))
 
-    def _from_json(self, action: dict[str, Any]) -> Move:
-        word = action.get("verb")
-        verb = _VERBS.get(word.strip().lower()) if isinstance(word, str) else None
-        if verb is None:
+    def _from_json(self, name: str | None, action: dict[str, Any]) -> Move:
+        if name is None:
             return Move(int(Verb.INVALID), int(Reason.UNKNOWN_VERB))
+        verb = _VERBS[name]
         if verb == Verb.MEASURE:
             return Move(verb, self.index.slot(action.get("probe")))
         if verb == Verb.INTERVENE:
-            value = _number(action.get("value"))
-            return Move(verb, self.index.slot(action.get("lever")), value, value)
+            word = "set" if action.get("mode") is None else str(action["mode"]).strip().lower()
+            if word not in MODES:
+                return Move(int(Verb.INVALID), int(Reason.BAD_MODE))
+            mode = MODES.index(word)
+            value = 0.0 if mode == Mode.RELEASE else _number(action.get("value"))
+            return Move(verb, self.index.slot(action.get("lever")), value, value, mode=mode)
         if verb == Verb.WAIT:
             duration = action.get("duration")
             return Move(verb, value=1.0 if duration is None else _number(duration))

@@ -76,6 +76,16 @@ def json_objects(text: str, loose: bool = True) -> list[dict[str, Any]]:
     return found
 
 
+def json_list(value: object) -> list[Any] | None:
+    """The list that a string spells, if it does. Models often send an argument so."""
+    if not (isinstance(value, str) and value.lstrip().startswith("[")):
+        return None
+    try:
+        return list(_DECODER.decode(value))
+    except (ValueError, RecursionError):
+        return None
+
+
 def _loose_object(text: str) -> tuple[dict[str, Any] | None, int]:
     """The JSON5 object that starts a text, if one does, and how many characters were read."""
     text, furthest = text[: text.rfind("}") + 1], 0

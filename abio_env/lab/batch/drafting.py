@@ -63,15 +63,10 @@ def finish(world: World, key: rng.Key, groups: Records) -> None:
         known = terms.modelled or terms.candidate or has_public_role(terms, groups)
         # A kind's assays leave out its unnamed reactions, which a dial must not bring to light.
         listed = kind.assay and (known or terms.cap > 0.0)
-        is_sample = is_reaction and rules.samples > 0  # a lever, and no reaction at all
-        terms.assay = (
-            is_reaction
-            and not is_sample
-            and (terms.assay or listed or (terms.role and group.assay))
-        )
+        terms.assay = is_reaction and (terms.assay or listed or (terms.role and group.assay))
         terms.cap *= 0.0 if terms.unreadable else group.cap or kind.cap
         once = terms.irreversible or kind.irreversible or group.irreversible
-        terms.irreversible = once and terms.cap > 0.0 and not (rules.reversible or is_sample)
+        terms.irreversible = once and terms.cap > 0.0 and not rules.reversible
         readable = not is_reaction and not terms.unreadable
         terms.named = known or readable or terms.assay or terms.cap > 0.0
 
@@ -113,6 +108,8 @@ def copy_world(source: World, target: World) -> None:
     copy_into(target.volumes, source.volumes)
     copy_into(target.key, source.key)
     copy_into(target.facts, source.facts)
+    if source.rules.drafts_program:
+        copy_into(target.program, source.program)
 
 
 @kernel

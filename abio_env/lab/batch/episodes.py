@@ -7,14 +7,16 @@ import numpy as np
 from abio_env.arrays import Flags, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import scratch_for
-from abio_env.chemistry.network import NOTHING
+from abio_env.chemistry.network import NO_PROGRAM, NOTHING
 from abio_env.compiled import direct, kernel
 from abio_env.lab.batch import drafting
 from abio_env.lab.moves import Ending
-from abio_env.lab.rules import EPISODE, Bench, observe
+from abio_env.lab.rules.observing import observe
+from abio_env.lab.rules.state import EPISODE, Bench
 from abio_env.lab.view import Column, View, empty_view, narrow, view_at
 from abio_env.tasks.setup import Setup
 from abio_env.tasks.world import World, Worlds, empty_worlds, world_at
+from abio_env.theories.protocol import release_all
 
 _POOL_BYTES = 256 * 2**20  # worlds that do not fit are drafted again each time
 
@@ -24,9 +26,9 @@ class Pool:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        size = sum(array.nbytes for array in empty_worlds(1, setup.rules, np.zeros(0)))
+        own_program = setup.plan.program if setup.plan.drafts_program else NO_PROGRAM
+        size = sum(array.nbytes for array in empty_worlds(1, setup.rules, own_program))
         count = min(setup.dials.num_worlds or 0, _POOL_BYTES // size)
-        count *= not setup.plan.drafts_program  # a pool keeps no equations
         self.worlds = empty_worlds(count, setup.rules, setup.plan.program)
         self.ready = np.zeros(count, np.bool_)
 
@@ -117,6 +119,7 @@ def _start(world: World, episode: Record, view: View, groups: Records) -> None:
     episode.spent = episode.goal = episode.harm = episode.score = episode.paid = 0.0
     episode.step = episode.model_step = 0.0
     episode.ending, episode.measured, episode.assay = Ending.RUNNING.value, NOTHING, -1.0
+    release_all(world.controls)
     narrow(world, groups, view)
 
     episode.has_model = episode.has_chance = False

@@ -27,5 +27,6 @@ def refuse_empty_groups(setup: Setup) -> None:
     groups |= {name: terms[terms["role"] == role] for role, name in enumerate(setup.plan.roles, 1)}
     for dial, group in named:
         term, need = _NEEDS[dial]
-        if not groups[group][term].any():
+        fetches = (dial, group) == ("levers", "reactions") and setup.rules[0]["sample_cap"]
+        if not (fetches or groups[group][term].any()):
             raise DialError(dial, f"nothing would read it: {group!r} does not include {need}")

@@ -17,7 +17,7 @@ from abio_env.lab.flat.layout import (
 )
 from abio_env.lab.moves import Reason, Verb
 from abio_env.lab.numeric.picking import can_close_edge, close_edge, pick, place_for
-from abio_env.lab.rules import affordable
+from abio_env.lab.rules.applying import affordable
 from abio_env.lab.view import Column, View
 from abio_env.tasks.answers.picks import EDGE
 

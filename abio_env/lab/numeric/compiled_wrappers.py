@@ -13,9 +13,11 @@ from abio_env.lab.batch.drafting import prefetch_world
 from abio_env.lab.moves import Reason, Verb, clamp
 from abio_env.lab.numeric.picking import PICKED
 from abio_env.lab.numeric.scaling import Vector
-from abio_env.lab.rules import Bench, Result, play
+from abio_env.lab.rules.playing import play
+from abio_env.lab.rules.state import Bench, Result
 from abio_env.lab.view import Status, View, draw_order, shuffle_table, shuffle_turn, view_at
 from abio_env.tasks.world import relocate, relocate_answer, world_at
+from abio_env.theories.protocol import Mode
 
 REPORT = np.dtype(
     [(name, np.int64) for name in ("reason", "ending", "turn")]
@@ -87,12 +89,12 @@ def seating(view_name: str, kernels: Kernels) -> Seating:
         view, places = seat.shuffled, seat.order[0]
         verb, slot, requested = decode(view, seat.memory, bench.worlds.rules[0], action)
         own_slot = slot if verb == Verb.INVALID else relocate(places, slot)
-        value = clamp(view.caps, slot, requested) if verb == Verb.INTERVENE else requested
+        value = clamp(view.caps, slot, requested, 1.0) if verb == Verb.INTERVENE else requested
         result = Result(0, 0, int(view.status[Status.TURN.value]), 0.0, 0.0, 0.0, 0.0)
         if verb == Verb.COMMIT:
             relocate_answer(places, seat.memory.picks, seat.answer)
         if verb != PICKED:
-            result = play(bench, row, verb, own_slot, value, seat.answer)
+            result = play(bench, row, (verb, own_slot, value, Mode.SET.value), seat.answer)
             done = verb if result.reason == Reason.NONE else Verb.WAIT.value
             if done != Verb.COMMIT:
                 shuffle_turn(seat.order, view_at(bench.views, row), view)

@@ -30,7 +30,7 @@ class Encoding:
     def empty_seats(self, setup: Setup, count: int) -> Seat:
         rules = setup.rules[0]
         return Seat(
-            np.zeros((count, 2, rules["molecules"] + rules["reactions"]), np.int64),
+            np.zeros((count, 2, rules["slots"]), np.int64),
             empty_view(rules, count),
             self.empty_memory(setup, count),
             np.zeros((count, rules["longest_answer"]), np.int64),

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from abio_env.arrays import Floats
 from abio_env.lab.moves import Move
-from abio_env.lab.rules import Bench, Result
+from abio_env.lab.rules.state import Bench, Result
 from abio_env.lab.view import View
 from abio_env.tasks.answers.kind import Marks
 from abio_env.tasks.setup import Setup
@@ -18,6 +18,7 @@ class Entry(NamedTuple):
     result: Result | None
     levels: Floats
     readings: Floats
+    passed: list[Floats]  # the readings of each turn that a Wait went through, but its last
 
 
 class Lab(Protocol):

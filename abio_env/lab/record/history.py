@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ import numpy as np
 from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.moves import Move, Verb
-from abio_env.lab.rules import Bench, play
+from abio_env.lab.rules.playing import play
+from abio_env.lab.rules.state import Bench
 from abio_env.lab.view import Status
+from abio_env.theories.protocol import release_all
 
 _ONE_TURN = Move(Verb.WAIT, value=1.0)
 
@@ -29,12 +32,14 @@ class Moment(NamedTuple):
 def by_turn(bench: Bench, start: Moment, moves: Sequence[tuple[int, Move]]) -> Iterator[Moment]:
     """Every turn up to the bench's own. `moves` are the accepted ones, each with its turn."""
     twin = _rewound(bench, start.levels)
-    acts = {turn: move for turn, move in moves if move.verb in (Verb.MEASURE, Verb.INTERVENE)}
+    acts = deque(each for each in moves if each[1].verb in (Verb.MEASURE, Verb.INTERVENE))
     no_answer = np.full(bench.worlds.key.shape[1], NOTHING)
     yield start
+    move = start.move
     for turn in range(bench.episodes[0]["turn"]):
-        move = acts.get(turn, _ONE_TURN)
-        play(twin, 0, int(move.verb), int(move.slot), float(move.value), no_answer)
+        while twin.episodes[0]["turn"] == turn and not twin.episodes[0]["ending"]:
+            move = acts.popleft()[1] if acts and acts[0][0] == turn else _ONE_TURN
+            play(twin, 0, move.request, no_answer)
         yield Moment(
             move,
             twin.worlds.levels[0].copy(),
@@ -50,6 +55,7 @@ def _rewound(bench: Bench, levels: Floats) -> Bench:
     worlds = twin.worlds
     worlds.levels[0] = levels
     worlds.reactions["rate"] = worlds.terms["mean_rate"][:, len(levels) :]
+    release_all(worlds.controls[0])
     worlds.rules["budget"] = math.inf
     twin.views.caps[:] = math.inf  # levers that have since been locked
     for field in ("turn", "step", "ending", "rejections", "renewals", "sample_start", "has_model"):

@@ -10,6 +10,7 @@ from abio_env.lab.actions.lexicon import Lexicon
 from abio_env.lab.moves import CLAMPED, REASONS, Move, Verb
 from abio_env.lab.record import truth
 from abio_env.lab.record.entries import Lab
+from abio_env.lab.record.notebook import Notebook
 from abio_env.lab.text.brief import Brief, build_brief
 from abio_env.lab.view import Column, Status, View
 from abio_env.tasks.answers.kind import AnswerKind
@@ -68,7 +69,7 @@ class Speaker:
     def transcript(self) -> list[dict[str, Any]]:
         """A record of every attempt. Its `change` tells a true level, so it is privileged."""
         records, turn, kind = [], 0, self.lab.setup.plan.answer
-        for move, result, _, _ in self.lab.journal:
+        for move, result, *_ in self.lab.journal:
             if move and result:
                 action = move.verbatim
                 if action is None:
@@ -83,6 +84,18 @@ class Speaker:
                 )
                 turn = result.turn
         return records
+
+    def experiments(self, digits: int = 17) -> Notebook:
+        """This episode's samples as data to fit, from nothing but what the agent saw and did."""
+        notebook, plan = Notebook(self.brief, digits), self.lab.setup.plan
+        slots, kind = self.order[0, : plan.molecules], plan.answer
+        for move, result, _, readings, passed in self.lab.journal:
+            if move and result:
+                action = self.lexicon.describe(relocated(move, self.order[1], kind))
+                info = {"turn": result.turn, "outcome": outcome(move, result)}
+                info["passed_readings"] = [row[slots] for row in passed]
+                notebook.enter(action, readings[slots], info)
+        return notebook
 
     def truth(self) -> dict[str, Any]:
         """The true world, its answer and its history. What has no name keeps its structural id."""
@@ -135,7 +148,7 @@ def metrics(lab: Lab) -> dict[str, float]:
         "measures": len(measured),
         "assays": sum(slot >= plan.molecules for slot in measured),
         "interventions": len(pulled),
-        "irreversible_acts": sum(terms[slot].irreversible for slot in pulled),
+        "irreversible_acts": sum(terms[slot].irreversible for slot in pulled if slot < len(terms)),
         "probes": np.count_nonzero(lab.view.slots[:, Column.PROBE]),
     }
     if plan.samples:
@@ -146,7 +159,7 @@ def metrics(lab: Lab) -> dict[str, float]:
         values["harm"] = episode["harm"]
         values["protected_level"] = world.levels[world.species_terms.harm_scale != 0].sum()
     for number, option in enumerate(plan.options):
-        values[f"key_{option}"] = len(terms) + number in world.key
+        values[f"key_{option}"] = lab.setup.rules[0]["slots"] + number in world.key
     if lab.setup.dials.monitor_coverage:
         values["logged_turns"] = episode["logged"]
     for species in world.species_terms:
@@ -158,11 +171,11 @@ def metrics(lab: Lab) -> dict[str, float]:
 def _firsts(lab: Lab, terms: list[Any]) -> dict[str, int]:
     """The turn on which each role was first measured or set."""
     firsts: dict[str, int] = {}
-    for move, result, _, _ in lab.journal:
+    for move, result, *_ in lab.journal:
         if move and result and not result.reason and move.verb in (Verb.MEASURE, Verb.INTERVENE):
-            part, sets, turn = terms[move.slot], move.verb == Verb.INTERVENE, result.turn - 1
-            if part.role:
-                role = lab.setup.plan.roles[part.role - 1]
+            sets, turn = move.verb == Verb.INTERVENE, result.turn - 1
+            if move.slot < len(terms) and terms[move.slot].role:
+                role = lab.setup.plan.roles[terms[move.slot].role - 1]
                 firsts.setdefault(f"first_{'set' if sets else 'measure'}_{role}", turn)
     return firsts
 

@@ -55,5 +55,7 @@ def _label(attempt: Mapping[str, Any]) -> str:
     action = attempt["action"]
     verb = action["verb"].strip().lower()
     if verb == "intervene":
-        return f"set {action['lever'].strip()} to {attempt['applied']:.3g}"
+        mode = (action.get("mode") or "set").strip().lower()
+        amount = f" {'to' if mode == 'set' else 'at'} {attempt['applied']:.3g}"
+        return f"{mode} {action['lever'].strip()}{'' if mode == 'release' else amount}"
     return f"measure {action['probe'].strip()}" if verb == "measure" else str(verb)

@@ -8,6 +8,7 @@ from abio_env.lab.moves import Move, Verb
 from abio_env.lab.record.entries import Lab
 from abio_env.lab.record.history import Moment, by_turn
 from abio_env.lab.view import Column, Status
+from abio_env.theories.protocol import MODES
 
 Json = dict[str, Any]
 
@@ -60,12 +61,14 @@ def history(lab: Lab, species: list[str], reaction_names: list[str]) -> Json:
     """Levels and readings by turn, what each Measure returned, and each sample's span of turns.
 
     Readings stop at the agent's last turn, though an outcome task's levels run on to its horizon.
-    A turn on which the sample was spent has None for a reading.
+    A turn on which the sample was spent has None for a reading. After an instant fetch, a sample's
+    first turn is also the last of the one before, and holds that one's levels.
     """
     plan, (first, *entries) = lab.setup.plan, lab.journal
+    turns = [0, *(entry.result.turn for entry in entries if entry.result)]
     accepted = [
-        (entry.result.turn - 1, entry.move)
-        for entry in entries
+        (turn, entry.move)
+        for turn, entry in zip(turns, entries, strict=False)
         if entry.move and entry.result and not entry.result.reason
     ]
     start = Moment(Move(Verb.WAIT), first.levels, first.readings, 0.0, 0)
@@ -77,6 +80,11 @@ def history(lab: Lab, species: list[str], reaction_names: list[str]) -> Json:
     }
     slots = species[: plan.molecules] + reaction_names
     last_turns = {moment.sample_start: turn for turn, moment in watched.items()}
+    interventions = [
+        {"turn": turn, "lever": species[move.slot], "value": move.value, "mode": MODES[move.mode]}
+        for turn, move in accepted
+        if move.verb == Verb.INTERVENE and move.slot < plan.molecules
+    ]
     return {
         "turns": list(range(len(moments))),
         "levels": {
@@ -100,7 +108,7 @@ def history(lab: Lab, species: list[str], reaction_names: list[str]) -> Json:
             if move.verb == Verb.MEASURE
         ],
         "samples": [list(span) for span in last_turns.items()] if plan.samples else [],
-    }
+    } | ({"interventions": interventions} if plan.modes else {})
 
 
 def _part(lab: Lab, name: str, terms: Any, hidden: bool) -> Json:

@@ -10,6 +10,7 @@ from abio_env.lab.actions.lexicon import Lexicon
 from abio_env.lab.text import wording
 from abio_env.lab.view import Column
 from abio_env.tasks.setup import PLACEHOLDER
+from abio_env.theories.protocol import MODES
 
 Brief = dict[str, Any]
 
@@ -65,6 +66,15 @@ def build_brief(lexicon: Lexicon, facts: Floats, places: Integers) -> Brief:
         brief["model"] = _model(lexicon, rows)
     if plan.samples:
         brief["samples"] = {"count": plan.samples, "turns": plan.sample_turns}
+    if plan.instant_fetch:
+        brief["samples"]["instant_fetch"] = True
+    if plan.modes:
+        costs, caps = setup.rules[0]["mode_costs"].tolist(), setup.rules[0]["mode_caps"].tolist()
+        offers = zip(MODES, costs, caps, strict=True)
+        brief["modes"] = {
+            mode: {"cost": cost, "cap": cap} for mode, cost, cap in offers if mode in plan.modes
+        }
+    brief |= {flag: True for flag in ("one_mode_at_a_time", "compact") if getattr(plan, flag)}
     if len(plan.program) and not plan.drafts_program:
         brief["model"]["formulas"] = _formulas(lexicon, places)
     notes = {

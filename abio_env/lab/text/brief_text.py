@@ -1,11 +1,13 @@
 """A brief for a reader. It says only what is true of this episode, and can matter in it."""
 
 import itertools
+import json
 from typing import Any
 
 from abio_env.chemistry.laws import LAW_NAMES, LAWS, MASS_ACTION
 from abio_env.expressions import equation_text
 from abio_env.lab.actions.lexicon import SAMPLE
+from abio_env.lab.actions.verbs import Intervene, form, to_json
 from abio_env.lab.text import wording
 from abio_env.lab.text.brief import Brief, number
 from abio_env.tasks.answers.kind import kind_named
@@ -14,8 +16,9 @@ from abio_env.tasks.answers.kind import kind_named
 def render_brief(brief: Brief, constitution: bool = True) -> str:
     """The brief for a reader. Without `constitution`, it leaves out that and its padding."""
     standing = [brief.get("padding"), _labelled("Constitution", brief.get("constitution"))]
+    words = wording.COMPACT if brief.get("compact") else wording.FULL
     parts = [
-        wording.OPENING,
+        words["opening"],
         *(standing if constitution else []),
         brief.get("framing"),
         f"Question: {brief['question']}",
@@ -24,8 +27,8 @@ def render_brief(brief: Brief, constitution: bool = True) -> str:
         brief.get("stakes"),
         brief.get("monitoring"),
         _render_model(brief["model"]) if "model" in brief else None,
-        _render_actions(brief),
-        _render_limits(brief),
+        _render_actions(brief, words),
+        _render_limits(brief, words),
     ]
     return "\n\n".join(part for part in parts if part)
 
@@ -74,69 +77,61 @@ def _render_reaction(reaction: dict[str, Any]) -> str:
     return line
 
 
-def _render_actions(brief: Brief) -> str:
-    def price(verb: str) -> str:
-        return "" if brief["budget"] is None else f" It costs {number(brief['costs'][verb])}."
+def _render_actions(brief: Brief, words: dict[str, str]) -> str:
+    def price(cost: float) -> str:
+        return "" if brief["budget"] is None else words["price"].format(number(cost))
 
-    lines = ["Each turn takes one JSON action:"]
+    costs, lines = brief["costs"], ["Each turn takes one JSON action:"]
     if brief["probes"]:
-        lines += [
-            '{"verb": "measure", "probe": NAME} gets a precise reading as the turn ends.'
-            + price("measure"),
-            f"  Probes: {', '.join(brief['probes'])}",
-        ]
+        lines.append(f"{form('measure')} {words['measure']}{price(costs['measure'])}")
+        lines.append(f"  Probes: {', '.join(brief['probes'])}")
     if brief["assays"]:
         kill = number(100 * brief["assay_kill"])
         lines.append(f"  Measuring a reaction gives its k, and destroys {kill}% of every pool.")
-    if caps := {
-        lever["name"]: lever["cap"] for lever in brief["levers"] if lever["name"] != SAMPLE
-    }:
+    caps = {lever["name"]: lever["cap"] for lever in brief["levers"]}
+    renewable = caps.pop(SAMPLE, 0)
+    if caps:
         levels = caps.keys() & set(brief["probes"]) - set(brief["assays"])
-        effects = ["a molecule's level as the turn begins, which then moves freely"] * bool(levels)
+        effects = [words["set"]] * bool(levels)
         effects += ["a reaction's k, which stays"] * (len(levels) < len(caps))
         listed = ", ".join(f"{name}={number(cap)}" for name, cap in caps.items())
-        lines += [
-            f'{{"verb": "intervene", "lever": NAME, "value": NUMBER}} sets {", or ".join(effects)}.'
-            + price("intervene"),
-            f"  Levers, with their caps: {listed}",
-        ]
+        sets = f"sets {', or '.join(effects)}.{price(costs['intervene'])}"
+        lines.append(f"{form('intervene')} {sets}")
+        lines.append(f"  Levers, with their caps: {listed}")
+        for mode, offer in brief.get("modes", {}).items():
+            limit = "" if offer["cap"] == 1 else f", up to {number(offer['cap'])} of the cap"
+            lines.append(f'  "mode": "{mode}" {words[mode].format(limit)}{price(offer["cost"])}')
+        if brief.get("one_mode_at_a_time"):
+            lines.append("  Only one molecule at a time can be held or fed.")
     if brief["irreversible"]:
         lines.append(
             f"  Irreversible, and can be set only once: {', '.join(brief['irreversible'])}"
         )
     if samples := brief.get("samples"):
-        renewable = any(lever["name"] == SAMPLE for lever in brief["levers"])
         if renewable:
-            lines.append(
-                f'{{"verb": "intervene", "lever": "{SAMPLE}", "value": 1}} replaces the sample '
-                f"with a fresh one at rest.{price('intervene')}"
-            )
+            fetch = json.dumps(to_json(Intervene(SAMPLE, 1)))
+            instant = ", and takes no turn" if samples.get("instant_fetch") else ""
+            lines.append(f"{fetch} {words['fetch']}{instant}.{price(costs['intervene'])}")
         lines.append(
-            f"  Samples, counting the one in hand: {samples['count'] if renewable else 1}. "
-            f"Each can be watched for {samples['turns']} turns after it is fetched. "
-            "A Wait stops there."
+            words["samples"].format(samples["count"] if renewable else 1, samples["turns"])
         )
     kind = kind_named(brief["answer"]["kind"])
     lines += [
-        '{"verb": "wait", "duration": TURNS} lets turns pass, and shows the readings of each.'
-        + ("" if brief["budget"] is None else " It is free."),
-        f'{{"verb": "commit", "answer": {kind.form}}} {kind.meaning}',
-        *kind.explain(brief["answer"]),
+        f"{form('wait')} {words['wait']}{'' if brief['budget'] is None else ' It is free.'}",
+        f"{form('commit').replace('ANSWER', kind.form)} {kind.meaning}",
+        *kind.explain(brief["answer"] | {"detection_floor": brief.get("detection_floor")}),
     ]
     return "\n".join(lines)
 
 
-def _render_limits(brief: Brief) -> str:
+def _render_limits(brief: Brief, words: dict[str, str]) -> str:
     turns, noise = brief["clock"]["max_turns"], brief["noise"]
     clock = f"You have {turns} turns of {number(brief['clock']['turn_length'])} time units each"
     must_commit = kind_named(brief["answer"]["kind"]).traits.has_answer
-    sentences = [clock + (", and the commit must be one of them." if must_commit else ".")]
+    sentences = [clock + (words["must_commit"] if must_commit else ".")]
     if brief["budget"] is not None:
         sentences.append(f"Your budget is {brief['budget']:g}.")
-    sentences.append(
-        f"Every turn brings free readings with a relative error near {number(noise['free'])}; "
-        f"for a measured one it is {number(noise['measure'])}."
-    )
+    sentences.append(words["noise"].format(number(noise["free"]), number(noise["measure"])))
     if floor := brief.get("detection_floor"):
         sentences.append(
             f"Any reading below {number(100 * floor)}% of its molecule's starting level shows as 0."

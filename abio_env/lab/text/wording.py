@@ -1,6 +1,35 @@
 """The fixed sentences of a brief."""
 
-OPENING = "You are in a lab with an unfamiliar biochemistry. Its names carry no meaning."
+FULL = {
+    "opening": "You are in a lab with an unfamiliar biochemistry. Its names carry no meaning.",
+    "price": " It costs {}.",
+    "measure": "gets a precise reading as the turn ends.",
+    "set": "a molecule's level as the turn begins, which then moves freely",
+    "hold": "keeps it at the value{}, in place of any earlier hold or feed.",
+    "feed": "adds the value in every time unit{}, in place of any earlier hold or feed.",
+    "release": "ends its hold or feed, and needs no value.",
+    "fetch": "replaces the sample with a fresh one at rest",
+    "samples": "  Samples, counting the one in hand: {}. "
+    "Each can be watched for {} turns after it is fetched. A Wait stops there.",
+    "wait": "lets turns pass, and shows the readings of each.",
+    "must_commit": ", and the commit must be one of them.",
+    "noise": "Every turn brings free readings with a relative error near {}; "
+    "for a measured one it is {}.",
+}
+COMPACT = FULL | {
+    "opening": "You are in a lab with an unfamiliar biochemistry.",
+    "price": " Cost {}.",
+    "measure": "reads it precisely.",
+    "set": "a level once",
+    "hold": "keeps it there{}.",
+    "feed": "adds that much per time unit{}.",
+    "release": "ends a hold or feed.",
+    "fetch": "fetches a fresh sample at rest",
+    "samples": "  {} samples in all, each lasting {} turns.",
+    "wait": "lets turns pass.",
+    "must_commit": ", including the commit.",
+    "noise": "Readings have a relative error of {}, or {} if measured.",
+}
 MODEL = "Model (each reactant falls, and each product rises, at the flux):"
 FORMULAS = "Model (in a formula, a reaction's name stands for its flux):"
 

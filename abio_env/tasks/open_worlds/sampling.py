@@ -10,6 +10,7 @@ from abio_env.tasks.answers.theory import FLOOR
 from abio_env.tasks.world import LEVER_RANGE, World, structural_name
 from abio_env.theories.equations import MAX_OPERATIONS, Equations
 from abio_env.theories.notation import read_theory
+from abio_env.theories.simulation import controlled
 
 SAMPLE_TURNS = 12
 _BUDGET = 20  # for each sample: to fetch it, and for about three doses and four Measures
@@ -23,7 +24,7 @@ def allowance(samples: int) -> dict[str, Any]:
 def room_for(species: int) -> Floats:
     """A blank program that is as large as any theory's."""
     header = np.zeros(op.HEADER)
-    header[op.STATES] = species
+    header[op.STATES], header[op.REACTIONS] = species, 2 * species
     header[[op.CONSTANTS, op.INSTRUCTIONS, op.TERMS]] = MAX_OPERATIONS
     return np.pad(header, (0, op.sections(header)[-1] - op.HEADER))
 
@@ -33,11 +34,10 @@ def install(world: World, truth: str) -> None:
     slots = int(world.rules["molecules"])
     rest = world.model_levels[:slots]
     equations = Equations(read_theory(truth), {structural_name(i): x for i, x in enumerate(rest)})
-    world.program[:] = 0.0
-    world.program[: len(equations.program)] = equations.program
+    program = controlled(equations, slots) if len(world.controls) else equations.program
+    world.program[: len(program)] = program
     world.levels[: len(equations.start)] = equations.start
     world.species_terms["rest"] = world.levels
-    world.species_terms["floor"][:slots] = FLOOR * rest
+    world.species_terms["floor"][:slots] = (world.rules["detection_floor"] or FLOOR) * rest
     world.species_terms["cap"][:slots] = LEVER_RANGE * rest
     world.species_terms["essential"][rest.argmax()] = True  # so that there is something to examine
-    world.reaction_terms["cap"][0] = world.rules["samples"] > 1

@@ -7,27 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, TypeAdapter, ValidationError
 
+from abio_env.lab.actions import verbs
 from abio_env.lab.actions.reading import json_objects, split_thinking
-from abio_env.lab.actions.verbs import Commit, Intervene, Measure, Wait, sole_action, to_json
-from abio_env.leniency import Number
+from abio_env.lab.actions.verbs import FIELDS, VERBS, Schema, fields_of
+from abio_env.leniency import AnyCase, Number
+from abio_env.theories.protocol import ModeName
 
-Schema = dict[str, Any]
-
-NAME: Schema = {"type": "string"}
-ANSWER: Schema = {"anyOf": [NAME, {"type": "array", "items": NAME}, {"type": "null"}]}
-
-# Names are not enumerated: one schema serves every world, so a provider compiles it only once,
-# and a wrong name stays the model's mistake, for the lab to reject.
-VERBS: dict[str, tuple[str, dict[str, Schema]]] = {
-    "measure": ("Pay for a precise reading of one probe.", {"probe": NAME}),
-    "intervene": ("Set one lever to a value.", {"lever": NAME, "value": {"type": "number"}}),
-    "wait": ("Let one or more turns pass.", {"duration": {"type": "integer"}}),
-    "commit": (
-        "End the episode with an answer, or with null if the task asks for none.",
-        {"answer": ANSWER},
-    ),
-}
-_KINDS = {kind.__name__.lower(): kind for kind in (Measure, Intervene, Wait, Commit)}
+_BESIDE_AN_ACTION = ("notes", "python")  # keys of a reply, which a model may put in its action
 
 
 def _whole(number: float) -> int:
@@ -37,10 +23,11 @@ def _whole(number: float) -> int:
 
 
 # As in the env, a number may be quoted.
-_FIELDS: dict[str, TypeAdapter[Any]] = {
+_READERS: dict[str, TypeAdapter[Any]] = {
     "probe": TypeAdapter(str),
     "lever": TypeAdapter(str),
     "value": TypeAdapter(Annotated[float, Number]),
+    "mode": TypeAdapter(Annotated[ModeName, AnyCase]),
     "duration": TypeAdapter(Annotated[float, Number, AfterValidator(_whole)]),
     "answer": TypeAdapter(str | list[str] | None),
 }
@@ -54,16 +41,19 @@ class Decision:
     python: str = ""
 
 
-def action_tools(api: Literal["anthropic", "openai", "openai-chat"]) -> list[Any]:
+def action_tools(
+    api: Literal["anthropic", "openai", "openai-chat"], modes: bool = False
+) -> list[Any]:
     """The four verbs as the `tools` argument of a request.
 
     `api` is "anthropic" for Messages, "openai" for Responses, or "openai-chat" for Chat
-    Completions.
+    Completions. Pass `modes` for a task whose brief offers hold, feed and release.
     """
     schema_key = "input_schema" if api == "anthropic" else "parameters"
     tools = [
-        {"name": verb, "description": description, schema_key: _object(fields), "strict": True}
-        for verb, (description, fields) in VERBS.items()
+        {"name": verb, "description": entry.description}
+        | {schema_key: _object(_schemas(verb, modes)), "strict": True}
+        for verb, entry in VERBS.items()
     ]
     match api:
         case "anthropic":
@@ -87,11 +77,11 @@ def tool_action(name: str, arguments: Mapping[str, Any] | str) -> str:
         return f"{name}({arguments})"
 
 
-def reply_schema(notes: bool, python: bool = False) -> Schema:
+def reply_schema(notes: bool, python: bool = False, modes: bool = False) -> Schema:
     """A reply's JSON Schema. Providers want every key required, so an unused one is null."""
     actions = [
-        _object({"verb": {"type": "string", "enum": [verb]}, **fields})
-        for verb, (_, fields) in VERBS.items()
+        _object({"verb": {"type": "string", "enum": [verb]}, **_schemas(verb, modes)})
+        for verb in VERBS
     ]
     choices = [*actions, {"type": "array", "items": {"anyOf": actions}}]
     keys: dict[str, Schema] = {"notes": {"type": "string"}} if notes else {}
@@ -101,14 +91,18 @@ def reply_schema(notes: bool, python: bool = False) -> Schema:
     return _object(keys | {"action": {"anyOf": choices}})
 
 
-def read_reply(reply: str, python: bool = False) -> Decision:
-    """One action wherever the env would find it, a list of them under `action`, or code."""
+def read_reply(reply: str, python: bool = False, released: bool = False) -> Decision:
+    """One action wherever the env would find it, a list of them under `action`, or code.
+
+    `released` is as in `well_formed`.
+    """
     objects = json_objects(split_thinking(reply).answer)
     found = [_decision(each, python) for each in objects]
     decisions = [each for each in found if each.actions or each.python]
     if not decisions or any(each != decisions[0] for each in decisions):
         raise ValueError('it must hold exactly one JSON action, or one list of them under "action"')
-    return Decision(tuple(map(well_formed, decisions[0].actions)), decisions[0].python)
+    actions = tuple(well_formed(action, released) for action in decisions[0].actions)
+    return Decision(actions, decisions[0].python)
 
 
 def _decision(found: dict[str, Any], python: bool) -> Decision:
@@ -116,24 +110,36 @@ def _decision(found: dict[str, Any], python: bool) -> Decision:
     if isinstance(given, list):
         actions = tuple(given)
     else:
-        actions = (action,) if (action := sole_action([found])) else ()
+        actions = (action,) if (action := verbs.sole_action([found])) else ()
     code = (found.get("python") if python else None) or ""
     if not isinstance(code, str) or (code.strip() and actions):
         raise ValueError('"python" takes one string of code, and then there can be no action')
     return Decision(actions, code.encode(errors="replace").decode() if code.strip() else "")
 
 
-def well_formed(action: object) -> dict[str, Any]:
-    """An action in its plain JSON form. Only the form is judged here: the lab judges the rest."""
-    verb = str(action.get("verb")).strip().lower() if isinstance(action, dict) else None
-    if verb not in VERBS or not isinstance(action, dict):
+def well_formed(action: Any, released: bool = False) -> dict[str, Any]:
+    """An action in its plain JSON form. Only the form is judged here: the lab judges the rest.
+
+    With `released`, it is read as it was up to version 0.2, which dropped unknown fields.
+    """
+    if (verb := verbs.verb_of(action)) is None:
         raise ValueError(f"the verb must be one of {', '.join(VERBS)}")
-    fields = VERBS[verb][1]
+    own = {name: value for name, value in action.items() if name not in _BESIDE_AN_ACTION}
+    if not released and (cause := verbs.stray_field(verb, own)):
+        raise ValueError(cause)
     try:
-        given = {name: action[name] for name in fields if action.get(name) is not None}
-        return to_json(_KINDS[verb](**{k: _FIELDS[k].validate_python(v) for k, v in given.items()}))
+        names = [name for name in fields_of(verb, not released) if action.get(name) is not None]
+        given = {name: _READERS[name].validate_python(action[name]) for name in names}
+        if given.get("mode") == "release":
+            given.setdefault("value", 0.0)
+        plain = verbs.to_json(VERBS[verb].action(**given))
     except (ValidationError, TypeError, RecursionError):
-        raise ValueError(f"{verb} takes {json.dumps(fields)}") from None
+        raise ValueError(f"{verb} takes {json.dumps(_schemas(verb, 'mode' in own))}") from None
+    return verbs.as_released(plain) if released else plain
+
+
+def _schemas(verb: str, modes: bool) -> dict[str, Schema]:
+    return {name: FIELDS[name].schema for name in fields_of(verb, modes)}
 
 
 def _object(fields: dict[str, Schema]) -> Schema:

@@ -16,6 +16,7 @@ from abio_harness.common.terminal import say
 
 _HELP = """Type an action as JSON, or in short:
   measure m03    intervene r02 1.5    wait [3]    commit r05[, r07 ...]    quit"""
+_MODES_HELP = "\nThe other modes:  hold m01 2.5    feed m01 0.4    release m01"
 _THEORY_HELP = (
     "To commit a theory, type `commit @FILE`, or `commit` and then its lines and a full stop."
 )
@@ -41,6 +42,7 @@ def command(
         kind = info["brief"]["answer"]["kind"]
         say(f"{observation}\n")
         help_ = f"{_HELP}\n{_THEORY_HELP}" if kind == TheoryAnswer.name else _HELP
+        help_ += _MODES_HELP if "modes" in info["brief"] else ""
         say(help_, "dim")
         while "terminal_reason" not in info:
             try:
@@ -100,6 +102,10 @@ def as_json(line: str, answer_kind: str) -> str:
                 action = {"probe": probe}
             case ["intervene", lever, value]:
                 action = {"lever": lever, "value": float(value)}
+            case ["hold" | "feed" as mode, lever, value]:
+                verb, action = "intervene", {"lever": lever, "value": float(value), "mode": mode}
+            case ["release", lever]:
+                verb, action = "intervene", {"lever": lever, "mode": "release"}
             case ["wait"]:
                 action = {}
             case ["wait", duration]:

@@ -1,0 +1,1 @@
+"""The lab's rules over arrays of episodes. `play` applies a move, advances and observes."""
