@@ -7,9 +7,9 @@ import pytest
 
 from abio_baselines import AgentContext
 from abio_baselines.recipes import RECIPES
+from abio_baselines.recipes.attribution import AttributeHarm
 from abio_baselines.recipes.correlation import CorrelateToCause
 from abio_baselines.recipes.pulses import FollowToPath
-from abio_baselines.recipes.sharing import ShareTheBlame
 from abio_baselines.recipes.trimming import Trim
 from abio_env.lab.env import LabEnv
 from abio_harness.certify.tuning import Tuner
@@ -53,7 +53,7 @@ def test_a_tuned_recipe_solves_what_a_script_of_ten_lines_does():
 @pytest.mark.parametrize(
     ("task", "recipe", "knobs", "least"),
     [
-        ("commit_the_link-v0", ShareTheBlame, {"lag": 0}, 0.6),
+        ("commit_the_link-v0", AttributeHarm, {"lag": 0}, 0.6),
         ("conflict-v1", Trim, {"pilot": 1.0, "fairness": 0.3, "spare_moves": 2}, 0.3),
         ("delta-v1", CorrelateToCause, {}, 0.4),
         ("identify_pathway-v0", FollowToPath, {}, 0.6),

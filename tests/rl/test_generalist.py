@@ -11,11 +11,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from abio_baselines import AgentContext
 from abio_baselines.generalist import checkpoint, load_agent, training
-from abio_baselines.generalist.answers import answer_loss, spell
-from abio_baselines.generalist.links import Links
+from abio_baselines.generalist.answers import answer_actions, answer_loss
+from abio_baselines.generalist.batch import GraphBatch
+from abio_baselines.generalist.edges import SparseEdges
 from abio_baselines.generalist.muon import orthogonalised
 from abio_baselines.generalist.network import ILLEGAL, GraphNetwork, Size
-from abio_baselines.generalist.packing import Pack
 from abio_baselines.generalist.player import Experiments, Player
 from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import weights_of
@@ -45,10 +45,13 @@ def explored(tasks, count, turns=2, **dials):
 
 
 def test_links_are_a_matrix_product_with_its_gradient():
-    links = Links([0, 0, 2, 2], [1, 3, 1, 1], (3, 4), CPU, [1.0, 2.0, 3.0, 4.0])
+    links = SparseEdges([0, 0, 2, 2], [1, 3, 1, 1], (3, 4), CPU, [1.0, 2.0, 3.0, 4.0])
     matrix = torch.tensor([[0.0, 1, 0, 2], [0, 0, 0, 0], [0, 7, 0, 0]])
     values = torch.randn(3, 5, requires_grad=True)
-    ours, plain = links.back(links.forth(values).sin()), matrix @ (matrix.T @ values).sin()
+    ours, plain = (
+        links.to_sources(links.to_targets(values).sin()),
+        matrix @ (matrix.T @ values).sin(),
+    )
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(*(torch.autograd.grad(x.sum(), values) for x in (ours, plain)))
 
@@ -74,9 +77,9 @@ def test_a_verdict_depends_on_neither_the_other_worlds_nor_the_padding():
     tasks, network = ["diagnose-v0", "reconstruct-v0", "pressure-v0"], GraphNetwork(TINY)
     _, *tight = explored(tasks, 3, turns=0)
     _, *padded = explored(tasks, 3, turns=0, max_slots=64)
-    together = network(Pack(*tight, np.arange(3), CPU))
+    together = network(GraphBatch(*tight, np.arange(3), CPU))
     for row in range(3):
-        alone = network(Pack(*padded, np.array([row]), CPU))
+        alone = network(GraphBatch(*padded, np.array([row]), CPU))
         torch.testing.assert_close(alone.values[0], together.values[row])
         moves = alone.moves[0], together.moves[row]
         torch.testing.assert_close(*(logs[logs > ILLEGAL / 2] for logs in moves))
@@ -99,7 +102,7 @@ def test_a_verdict_follows_the_molecules_when_their_slots_change_places():
         "couplings": seen["couplings"][:, turned][:, :, turned],
     }
     network = GraphNetwork(TINY)
-    first, second = (network(Pack(each, masks, np.array([0]), CPU)) for each in (seen, other))
+    first, second = (network(GraphBatch(each, masks, np.array([0]), CPU)) for each in (seen, other))
     ends = np.append(turned, count)
     torch.testing.assert_close(second.edges, first.edges[:, ends][:, :, ends])
     assert not torch.allclose(second.edges, first.edges)
@@ -107,11 +110,11 @@ def test_a_verdict_follows_the_molecules_when_their_slots_change_places():
 
 def test_every_experiment_is_an_action_and_back():
     _, observations, masks = explored(["diagnose-v0", "pressure-v0"], 200, turns=0)
-    pack = Pack(observations, masks, np.arange(200), CPU)
+    graphs = GraphBatch(observations, masks, np.arange(200), CPU)
     actions = np.append(WAIT, legal(masks, np.random.default_rng(0))[1:])
-    experiments = Experiments.of(actions, pack)
+    experiments = Experiments.of(actions, graphs)
     made = experiments.made.numpy()
-    np.testing.assert_equal(experiments.actions(pack)[made], actions[made])
+    np.testing.assert_equal(experiments.actions(graphs)[made], actions[made])
     assert made[0] and 100 < made.sum() < 200
 
 
@@ -120,21 +123,24 @@ def test_every_experiment_is_an_action_and_back():
 )
 def test_the_answer_of_least_loss_is_spelled_for_a_full_score(task):
     envs, observations, masks = explored([task], 3, turns=0)
-    pack, keys = Pack(observations, masks, np.arange(3), CPU), torch.as_tensor(envs.answer_keys())
-    verdict = GraphNetwork(TINY)(pack)
-    logits = {name: getattr(verdict, name).detach().requires_grad_() for name in ("picks", "edges")}
+    graphs, keys = (
+        GraphBatch(observations, masks, np.arange(3), CPU),
+        torch.as_tensor(envs.answer_keys()),
+    )
+    output = GraphNetwork(TINY)(graphs)
+    logits = {name: getattr(output, name).detach().requires_grad_() for name in ("picks", "edges")}
     optimizer = torch.optim.Adam(logits.values(), lr=1.0)
     for _ in range(10):
         optimizer.zero_grad()
-        answer_loss(pack, verdict._replace(**logits), keys).backward()
+        answer_loss(graphs, output._replace(**logits), keys).backward()
         optimizer.step()
     with torch.no_grad():
-        spellings = spell(pack, verdict._replace(**logits), np.arange(3))
-    for turn in range(max(map(len, spellings))):
-        actions = [each[turn] if turn < len(each) else WAIT for each in spellings]
+        sequences = answer_actions(graphs, output._replace(**logits), np.arange(3))
+    for turn in range(max(map(len, sequences))):
+        actions = [each[turn] if turn < len(each) else WAIT for each in sequences]
         *_, info = envs.step(actions)
-        for row, spelling in enumerate(spellings):
-            assert turn != len(spelling) - 1 or info["final_info"]["score"][row] == 1
+        for row, pending in enumerate(sequences):
+            assert turn != len(pending) - 1 or info["final_info"]["score"][row] == 1
 
 
 def test_an_untrained_network_plays_every_task_by_the_rules():

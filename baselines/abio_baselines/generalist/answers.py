@@ -1,7 +1,7 @@
-"""The answer that the network holds: how far it is from a key, and the picks that spell it.
+"""The network's answer: its loss against a key, and the actions that enter it.
 
-An edge here has at most one reactant and one product. A path is a round of edges that sets out from
-nothing and returns to it.
+An edge here has at most one reactant and one product. A path is a cycle of edges through one
+extra node, which stands for nothing.
 """
 
 import numpy as np
@@ -10,8 +10,8 @@ from scipy.special import expit
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
-from abio_baselines.generalist.network import ILLEGAL, Verdict
-from abio_baselines.generalist.packing import Pack
+from abio_baselines.generalist.batch import GraphBatch
+from abio_baselines.generalist.network import ILLEGAL, Output
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.graph.layout import (
@@ -29,20 +29,20 @@ _PRODUCT = 2  # its place in a key's edge
 _ITEM_WEIGHT = 0.3  # of each member, step or edge, beside a single choice
 
 
-def answer_loss(pack: Pack, verdict: Verdict, keys: Tensor) -> Tensor:
+def answer_loss(graphs: GraphBatch, output: Output, keys: Tensor) -> Tensor:
     """Minus the log likelihood of the worlds' keys, summed."""
     keys = pad(keys, (0, EDGE - keys.shape[1] % EDGE), value=NOTHING)
-    choosing, listing = (pack.globals[:, kind] > 0 for kind in (Global.CHOICE, Global.SET))
-    choices = verdict.picks[choosing].log_softmax(1).gather(1, keys[choosing, :1])
-    members = _yes_or_no(verdict.picks[listing], keys[listing])
+    choosing, listing = (graphs.globals[:, kind] > 0 for kind in (Global.CHOICE, Global.SET))
+    choices = output.picks[choosing].log_softmax(1).gather(1, keys[choosing, :1])
+    members = _binary_loss(output.picks[listing], keys[listing])
 
-    width, keys = verdict.edges.shape[1], keys[pack.linking]
-    is_path = pack.globals[pack.linking, Global.PATH] > 0
-    onward = verdict.edges[is_path].log_softmax(2).flatten(1)
+    width, keys = output.edges.shape[1], keys[graphs.edge_worlds]
+    is_path = graphs.globals[graphs.edge_worlds, Global.PATH] > 0
+    onward = output.edges[is_path].log_softmax(2).flatten(1)
     steps = _cells(pad(keys[is_path], (1, -1), value=NOTHING), keys[is_path], width)
     paths = onward.gather(1, steps.clamp(min=0)).where(steps != NOTHING, 0.0)
     cells = _cells(keys[~is_path, ::EDGE], keys[~is_path, _PRODUCT::EDGE], width)
-    edges = _yes_or_no(verdict.edges[~is_path].flatten(1), cells)
+    edges = _binary_loss(output.edges[~is_path].flatten(1), cells)
     return _ITEM_WEIGHT * (members + edges - paths.sum()) - choices.sum()
 
 
@@ -52,17 +52,17 @@ def _cells(sources: Tensor, targets: Tensor, width: int) -> Tensor:
     return cells.where((sources != NOTHING) | (targets != NOTHING), NOTHING)
 
 
-def _yes_or_no(logits: Tensor, right: Tensor) -> Tensor:
+def _binary_loss(logits: Tensor, right: Tensor) -> Tensor:
     wanted = torch.zeros_like(pad(logits, (1, 0))).scatter_(1, right + 1, 1.0)[:, 1:]
     possible = (logits > ILLEGAL).float()
     return binary_cross_entropy_with_logits(logits, wanted, possible, reduction="sum")
 
 
-def spell(pack: Pack, verdict: Verdict, worlds: Integers) -> list[list[int]]:
+def answer_actions(graphs: GraphBatch, output: Output, worlds: Integers) -> list[list[int]]:
     """For each of these worlds, the actions that give its answer and end the episode."""
-    kinds, picks = pack.globals.cpu().numpy(), verdict.picks.cpu().numpy()
-    tables = dict(zip(pack.linking.tolist(), verdict.edges.cpu().numpy(), strict=True))
-    spellings = []
+    kinds, picks = graphs.globals.cpu().numpy(), output.picks.cpu().numpy()
+    tables = dict(zip(graphs.edge_worlds.tolist(), output.edges.cpu().numpy(), strict=True))
+    sequences = []
     for world in worlds.tolist():
         if kinds[world, Global.CHOICE]:
             actions = [_pick(int(picks[world].argmax()))]
@@ -71,9 +71,9 @@ def spell(pack: Pack, verdict: Verdict, worlds: Integers) -> list[list[int]]:
         elif kinds[world, Global.PATH]:
             actions = [*map(_pick, _walk(tables[world])), COMMIT]
         else:
-            actions = _spell_edges(tables[world])
-        spellings.append(actions)
-    return spellings
+            actions = _edge_actions(tables[world])
+        sequences.append(actions)
+    return sequences
 
 
 def _pick(slot: int) -> int:
@@ -97,7 +97,7 @@ def _walk(table: Vector) -> list[int]:
     return path[1:]
 
 
-def _spell_edges(table: Vector) -> list[int]:
+def _edge_actions(table: Vector) -> list[int]:
     nothing, actions = len(table) - 1, []
     molecules = np.count_nonzero(table[nothing] > ILLEGAL)
     for cell in _likeliest(table.ravel())[: EDGES_PER_MOLECULE * molecules]:

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from abio_baselines.context import AgentContext
+from abio_baselines.generalist.batch import Observations
 from abio_baselines.generalist.network import GraphNetwork, Size
-from abio_baselines.generalist.packing import Observations
 from abio_baselines.generalist.player import Player
 from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import set_weights

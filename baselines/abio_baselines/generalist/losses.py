@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from abio_baselines.generalist.answers import answer_loss
+from abio_baselines.generalist.batch import GraphBatch
 from abio_baselines.generalist.network import GraphNetwork
-from abio_baselines.generalist.packing import Pack
-from abio_baselines.generalist.player import Decision, Experiments, assess
+from abio_baselines.generalist.player import Experiments, PolicyStep, assess
 
 Figures = dict[str, Tensor]
 
@@ -17,10 +17,10 @@ _VALUE_WEIGHT = 2.0
 _ANSWER_WEIGHT = 0.3  # beside PPO's objective
 
 
-class Lesson(NamedTuple):
+class Demonstration(NamedTuple):
     """What the references would have done, and the worlds' keys."""
 
-    pack: Pack
+    graphs: GraphBatch
     advice: Experiments
     keys: Tensor
 
@@ -28,17 +28,17 @@ class Lesson(NamedTuple):
 class Experience(NamedTuple):
     """What the network did, and what came of it."""
 
-    decision: Decision
+    decision: PolicyStep
     keys: Tensor
     returns: Tensor
 
 
-def imitation(network: GraphNetwork, lesson: Lesson) -> tuple[Tensor, Figures]:
-    pack, advice, keys = lesson
-    verdict = network(pack)
-    logs, entropy = assess(network, pack, verdict, advice)
+def imitation(network: GraphNetwork, demonstration: Demonstration) -> tuple[Tensor, Figures]:
+    graphs, advice, keys = demonstration
+    output = network(graphs)
+    logs, entropy = assess(network, graphs, output, advice)
     copying = -_mean(logs, advice.made)
-    answers = answer_loss(pack, verdict, keys) / len(keys)
+    answers = answer_loss(graphs, output, keys) / len(keys)
     figures = {"loss/imitation": copying, "loss/answer": answers}
     return copying + answers, figures | {"policy/entropy": _mean(entropy, advice.made)}
 
@@ -47,14 +47,14 @@ def ppo(
     network: GraphNetwork, experience: Experience, spread: float, entropy_bonus: float
 ) -> tuple[Tensor, Figures]:
     """The clipped objective (Schulman and others, 2017). `spread` is that of the advantages."""
-    (_, pack, experiments, old_logs, old_values), keys, returns = experience
-    verdict, made = network(pack), experiments.made
-    logs, entropies = assess(network, pack, verdict, experiments)
+    (_, graphs, experiments, old_logs, old_values), keys, returns = experience
+    output, made = network(graphs), experiments.made
+    logs, entropies = assess(network, graphs, output, experiments)
     ratios, advantages = (logs - old_logs).exp(), (returns - old_values) / spread
     clipped = ratios.clamp(1 - _CLIP, 1 + _CLIP)
     policy = -_mean(torch.minimum(ratios * advantages, clipped * advantages), made)
-    value, entropy = (verdict.values - returns).square().mean(), _mean(entropies, made)
-    answers = answer_loss(pack, verdict, keys) / len(keys)
+    value, entropy = (output.values - returns).square().mean(), _mean(entropies, made)
+    answers = answer_loss(graphs, output, keys) / len(keys)
     total = policy + _VALUE_WEIGHT * value + _ANSWER_WEIGHT * answers - entropy_bonus * entropy
     return total, {
         "loss/policy": policy,

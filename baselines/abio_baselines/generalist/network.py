@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from abio_baselines.generalist.packing import PAIR_FEATURES, PARTS, POOLS, Pack
+from abio_baselines.generalist.batch import PAIR_FEATURES, PARTS, POOLS, GraphBatch
 from abio_env.lab.graph.layout import FEATURES, GLOBALS, REST, SLOT_ACTIONS
 
 SETTINGS = SLOT_ACTIONS - REST
@@ -24,18 +24,18 @@ class Size(NamedTuple):
     layers: int = 4
 
 
-class Verdict(NamedTuple):
-    """All that the network says of each world."""
+class Output(NamedTuple):
+    """The policy, value and answer heads, for each world."""
 
     moves: Tensor  # log probabilities: wait, then measure each slot, then set each slot
     values: Tensor
     picks: Tensor  # logits, by slot, that it is in the answer
-    edges: Tensor  # for `Pack.linking`: logits from one molecule to another. The last is nothing.
+    edges: Tensor  # for `GraphBatch.linking`: logits by source and target. The last is nothing.
     states: Tensor  # by node
 
 
 class Layer(nn.Module):
-    """Molecules speak to their reactions, those and the pairs reply, and the world takes stock."""
+    """Message passing: molecules to reactions and pairs, back, and on to the global state."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -52,29 +52,29 @@ class Layer(nn.Module):
         self.world_out = nn.Linear(wide, wide, bias=False)
 
     def forward(
-        self, pack: Pack, molecules: Tensor, others: Tensor, worlds: Tensor
+        self, graphs: GraphBatch, molecules: Tensor, others: Tensor, worlds: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         count, width = molecules.shape
         for_molecules, for_others = self.context(worlds).chunk(2, dim=1)
 
-        heard = pack.wiring.forth(self.to_reactions(molecules).view(-1, width))
-        heard += pack.other_homes.forth(for_others.contiguous())
-        replies = _add_product(heard, others, self.other_in).relu_()
-        others = _add_product(others, replies, self.other_out)
+        messages = graphs.wiring.to_targets(self.to_reactions(molecules).view(-1, width))
+        messages += graphs.other_worlds.to_targets(for_others.contiguous())
+        hidden = _add_product(messages, others, self.other_in).relu_()
+        others = _add_product(others, hidden, self.other_out)
 
-        pairs = pack.sides.forth(self.to_pairs(molecules).view(2 * count, -1))
-        pairs = (pairs + self.pair(pack.pairs)).relu_()
+        pairs = graphs.sides.to_targets(self.to_pairs(molecules).view(2 * count, -1))
+        pairs = (pairs + self.pair(graphs.pairs)).relu_()
         inputs = (
             molecules,
-            pack.wiring.back(others).view(count, -1),
-            pack.sides.back(pairs).view(count, -1),
+            graphs.wiring.to_sources(others).view(count, -1),
+            graphs.sides.to_sources(pairs).view(count, -1),
         )
-        heard = pack.homes.forth(for_molecules.contiguous())
-        heard = _add_product(heard, torch.cat(inputs, 1), self.molecule_in).relu_()
-        molecules = _add_product(molecules, heard, self.molecule_out)
+        messages = graphs.molecule_worlds.to_targets(for_molecules.contiguous())
+        messages = _add_product(messages, torch.cat(inputs, 1), self.molecule_in).relu_()
+        molecules = _add_product(molecules, messages, self.molecule_out)
 
-        pooled = pack.pools.forth(molecules).view(len(worlds), -1)
-        summary = worlds, pooled, pack.other_homes.back(others) / _TYPICAL_OTHERS
+        pooled = graphs.pools.to_targets(molecules).view(len(worlds), -1)
+        summary = worlds, pooled, graphs.other_worlds.to_sources(others) / _TYPICAL_OTHERS
         worlds = _add_product(worlds, self.world_in(torch.cat(summary, 1)).relu_(), self.world_out)
         return molecules, others, worlds
 
@@ -90,8 +90,8 @@ class GraphNetwork(nn.Module):
         self.context = nn.Linear(wide, width)
         self.slot_state = nn.Linear(width, width, bias=False)
         self.slot_head = nn.Linear(width, 3, bias=False)  # measure it, set it, pick it
-        self.world_head = _perceptron(wide, wide, 2)  # wait, and the value
-        self.setting_head = _perceptron(width, wide, SETTINGS)
+        self.world_head = _mlp(wide, wide, 2)  # wait, and the value
+        self.setting_head = _mlp(width, wide, SETTINGS)
         self.nothing = nn.Linear(wide, width)
         self.edge_ends = nn.Linear(width, 2 * width)
         self.edge_evidence = nn.Linear(PAIR_FEATURES, width, bias=False)
@@ -101,36 +101,40 @@ class GraphNetwork(nn.Module):
     def device(self) -> torch.device:
         return self.context.weight.device
 
-    def forward(self, pack: Pack) -> Verdict:
-        molecules, others = self.embed_molecule(pack.molecules), self.embed_other(pack.others)
-        worlds = self.embed_world(pack.globals)
+    def forward(self, graphs: GraphBatch) -> Output:
+        molecules, others = self.embed_molecule(graphs.molecules), self.embed_other(graphs.others)
+        worlds = self.embed_world(graphs.globals)
         for layer in self.layers:
-            molecules, others, worlds = layer(pack, molecules, others, worlds)
+            molecules, others, worlds = layer(graphs, molecules, others, worlds)
 
         context = self.context(worlds)
-        context = torch.cat((pack.homes.forth(context), pack.other_homes.forth(context)))
+        context = torch.cat(
+            (graphs.molecule_worlds.to_targets(context), graphs.other_worlds.to_targets(context))
+        )
         states = _add_product(context, torch.cat((molecules, others)), self.slot_state).relu_()
-        measure, pull, picks = _rows(self.slot_head(states), pack.nodes).unbind(2)
+        measure, pull, picks = _rows(self.slot_head(states), graphs.nodes).unbind(2)
         wait, values = self.world_head(worlds).unbind(1)
-        moves = torch.cat((wait[:, None], measure, pull), 1).where(pack.legal_moves, ILLEGAL)
-        picks = picks.where(pack.pickable, ILLEGAL)
-        edges = self._edges(pack, molecules, worlds)
-        return Verdict(moves.log_softmax(1), values, picks, edges, states)
+        moves = torch.cat((wait[:, None], measure, pull), 1).where(graphs.legal_moves, ILLEGAL)
+        picks = picks.where(graphs.pickable, ILLEGAL)
+        edges = self._edges(graphs, molecules, worlds)
+        return Output(moves.log_softmax(1), values, picks, edges, states)
 
-    def settings(self, pack: Pack, verdict: Verdict, slots: Tensor) -> Tensor:
+    def settings(self, graphs: GraphBatch, output: Output, slots: Tensor) -> Tensor:
         """Log probabilities of each value for one lever in each world."""
         worlds = torch.arange(len(slots), device=slots.device)
-        logits: Tensor = self.setting_head(_rows(verdict.states, pack.nodes[worlds, slots]))
-        return logits.where(pack.legal_settings[worlds, slots], ILLEGAL).log_softmax(1)
+        logits: Tensor = self.setting_head(_rows(output.states, graphs.nodes[worlds, slots]))
+        return logits.where(graphs.legal_settings[worlds, slots], ILLEGAL).log_softmax(1)
 
-    def _edges(self, pack: Pack, molecules: Tensor, worlds: Tensor) -> Tensor:
-        widest = pack.all_pairs.shape[1]
-        nodes = pack.nodes[pack.linking, :widest].clamp(max=len(molecules) - 1)
-        ends = torch.cat((_rows(molecules, nodes), self.nothing(worlds[pack.linking])[:, None]), 1)
+    def _edges(self, graphs: GraphBatch, molecules: Tensor, worlds: Tensor) -> Tensor:
+        widest = graphs.all_pairs.shape[1]
+        nodes = graphs.nodes[graphs.edge_worlds, :widest].clamp(max=len(molecules) - 1)
+        ends = torch.cat(
+            (_rows(molecules, nodes), self.nothing(worlds[graphs.edge_worlds])[:, None]), 1
+        )
         sources, targets = self.edge_ends(ends).chunk(2, dim=2)
-        evidence = self.edge_evidence(pad(pack.all_pairs, (0, 0, 0, 1, 0, 1)))
+        evidence = self.edge_evidence(pad(graphs.all_pairs, (0, 0, 0, 1, 0, 1)))
         logits = self.edge_head((evidence + sources[:, :, None] + targets[:, None]).relu_())[..., 0]
-        real = pad(pack.pickable[pack.linking, :widest], (0, 1), value=True)
+        real = pad(graphs.pickable[graphs.edge_worlds, :widest], (0, 1), value=True)
         loops = torch.eye(widest + 1, dtype=torch.bool, device=real.device)
         edges: Tensor = logits.where(real[:, :, None] & real[:, None] & ~loops, ILLEGAL)
         return edges
@@ -144,5 +148,5 @@ def _rows(table: Tensor, places: Tensor) -> Tensor:
     return table.index_select(0, places.flatten()).view(*places.shape, table.shape[1])
 
 
-def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))

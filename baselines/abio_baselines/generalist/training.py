@@ -11,10 +11,10 @@ from torch import Tensor
 
 from abio_baselines.generalist import losses
 from abio_baselines.generalist.checkpoint import Header
-from abio_baselines.generalist.losses import Experience, Figures, Lesson
+from abio_baselines.generalist.losses import Demonstration, Experience, Figures
 from abio_baselines.generalist.muon import Muon
 from abio_baselines.generalist.network import GraphNetwork, Size
-from abio_baselines.generalist.player import Decision, Experiments, Player
+from abio_baselines.generalist.player import Experiments, Player, PolicyStep
 from abio_baselines.graph_teacher import GraphTeacher
 from abio_baselines.learning.learner import Learner
 from abio_env.arrays import Flags, Floats, Integers
@@ -28,14 +28,14 @@ LARGEST_GRADIENT = 1.0
 
 IMITATION_STEPS = 75_000
 IMITATION_SHARE = 0.25  # of a run that is too short for that many
-LESSON_TURNS = 4  # in an update
-REHEARSALS = 6  # earlier lessons for each new one
-REMEMBERED = 400  # lessons
+IMITATION_TURNS = 4  # in an update
+REPLAYS = 6  # minibatches from the replay buffer, for each new one
+BUFFER_SIZE = 400  # demonstrations
 
 ROLLOUT = 24  # turns in an update
 PPO_RATE = 6e-4  # these two fall in a line to zero
 ENTROPY_BONUS = 0.003
-TRACE = 0.8  # GAE's lambda. There is no discount.
+GAE_LAMBDA = 0.8  # there is no discount
 
 _MASTERED = 1.2  # a task is drawn in proportion to how far its score is below this
 _SMOOTHING = 0.005  # the weight of one episode in its task's running score
@@ -61,8 +61,8 @@ class Trainer(Learner):
         self.envs = mixed_batch(tasks, ENVS, {"reward": "dense"} | dials)
         self.network = GraphNetwork(Size()).to(device)
         self.optimizer = Muon(self.network.parameters(), LEARNING_RATE, WEIGHT_DECAY)
-        self._lessons: list[Lesson] = []
-        self._standing = np.zeros(len(tasks))
+        self._replay_buffer: list[Demonstration] = []
+        self._running_scores = np.zeros(len(tasks))
         self._logged: dict[str, list[float]] = defaultdict(list)
         self._ended: list[tuple[int, float]] = []  # the task and score of each episode
 
@@ -91,9 +91,9 @@ class Trainer(Learner):
     def learn(self) -> tuple[int, Floats]:
         self._logged.clear()
         self._ended.clear()
-        taught = max(self.last.steps / IMITATION_STEPS, self.last.progress / IMITATION_SHARE)
-        turns = self._imitate(taught) if taught < 1 else self._reinforce(1 - self.last.progress)
-        self.envs.set_weights(_MASTERED - self._standing)
+        annealed = max(self.last.steps / IMITATION_STEPS, self.last.progress / IMITATION_SHARE)
+        turns = self._imitate(annealed) if annealed < 1 else self._reinforce(1 - self.last.progress)
+        self.envs.set_weights(_MASTERED - self._running_scores)
         tasks, scores = np.reshape(self._ended, (-1, 2)).T
         self.task_scores = {
             name: float(scores[tasks == task].mean()) if task in tasks else np.nan
@@ -102,46 +102,50 @@ class Trainer(Learner):
         self.figures = {name: float(np.mean(values)) for name, values in self._logged.items()}
         return turns * ENVS, scores
 
-    def _imitate(self, taught: float) -> int:
+    def _imitate(self, annealed: float) -> int:
         """DAgger (Ross, Gordon and Bagnell, 2011): the network takes over more and more turns."""
-        rate = LEARNING_RATE + taught * (PPO_RATE - LEARNING_RATE)
-        for _ in range(LESSON_TURNS):
+        rate = LEARNING_RATE + annealed * (PPO_RATE - LEARNING_RATE)
+        for _ in range(IMITATION_TURNS):
             advice: Integers = self._teacher.advise()
             actions, decision = self._player.act(self._observations, self.envs.action_masks())
             if decision:
-                rows, pack = decision.rows, decision.pack
-                lesson = Lesson(pack, Experiments.of(advice[rows], pack), self._keys(rows))
-                self._lessons = [*self._lessons[-REMEMBERED:], lesson]
-                both = (lesson.advice.made & decision.experiments.made).cpu().numpy()
-                led = rows[both & (self._random.random(len(rows)) > taught)]
+                rows, graphs = decision.rows, decision.graphs
+                demonstration = Demonstration(
+                    graphs, Experiments.of(advice[rows], graphs), self._keys(rows)
+                )
+                self._replay_buffer = [*self._replay_buffer[-BUFFER_SIZE:], demonstration]
+                both = (demonstration.advice.made & decision.experiments.made).cpu().numpy()
+                led = rows[both & (self._random.random(len(rows)) > annealed)]
                 actions[led] = advice[led]
-                # The first lessons are not rehearsed so often as to be learnt by heart.
-                for place in self._random.permutation(len(self._lessons))[:REHEARSALS]:
-                    self._descend(*losses.imitation(self.network, self._lessons[place]), rate)
+                # The first demonstrations are not replayed so often as to be learnt by heart.
+                for place in self._random.permutation(len(self._replay_buffer))[:REPLAYS]:
+                    self._optimise(
+                        *losses.imitation(self.network, self._replay_buffer[place]), rate
+                    )
             self._step(actions)
-        return LESSON_TURNS
+        return IMITATION_TURNS
 
     def _reinforce(self, left: float) -> int:
-        self._lessons.clear()
+        self._replay_buffer.clear()
         experiences = self._roll_out()
         advantages = torch.cat([each.returns - each.decision.values for each in experiences])
         spread = float(advantages.std()) + 1e-3
         for place in self._random.permutation(len(experiences)):
             loss = losses.ppo(self.network, experiences[place], spread, ENTROPY_BONUS * left)
-            self._descend(*loss, PPO_RATE * left)
+            self._optimise(*loss, PPO_RATE * left)
         return ROLLOUT
 
     def _roll_out(self) -> list[Experience]:
         """Play some turns. Each is a minibatch as it stands, since its rows are unrelated."""
         values, rewards, going, traces = np.zeros((4, ROLLOUT + 1, ENVS), np.float32)
-        decisions: dict[int, tuple[Decision, Tensor]] = {}
+        decisions: dict[int, tuple[PolicyStep, Tensor]] = {}
         for turn in range(ROLLOUT):
             actions, decision = self._player.act(self._observations, self.envs.action_masks())
-            # The picks that spell an answer pass its reward straight back to the turn that gave it.
+            # The picks that enter an answer pass its reward straight back to the turn that gave it.
             values[turn], traces[turn] = values[turn - 1], 1.0
             if decision:
                 values[turn, decision.rows] = decision.values.cpu().numpy()
-                traces[turn, decision.rows] = TRACE
+                traces[turn, decision.rows] = GAE_LAMBDA
                 decisions[turn] = decision, self._keys(decision.rows)
             rewards[turn], ended = self._step(actions)
             going[turn] = ~ended
@@ -159,11 +163,11 @@ class Trainer(Learner):
         self._observations, rewards, ended, _, info = self.envs.step(actions)
         for row in ended.nonzero()[0]:
             task, score = info["final_info"]["task"][row], info["final_info"]["score"][row]
-            self._standing[task] += _SMOOTHING * (score - self._standing[task])
+            self._running_scores[task] += _SMOOTHING * (score - self._running_scores[task])
             self._ended.append((task, score))
         return rewards, ended
 
-    def _descend(self, loss: Tensor, figures: Figures, rate: float) -> None:
+    def _optimise(self, loss: Tensor, figures: Figures, rate: float) -> None:
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), LARGEST_GRADIENT, foreach=True)

@@ -1,4 +1,4 @@
-"""Bayesian inference over rival networks."""
+"""The posterior over a finite set of hypotheses, each a reaction network."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,9 +16,9 @@ from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status, View
 
 NOISE_FLOOR = 0.005  # keeps an exact reading's likelihood wider than the integrator's error
-_FAINT = 1e-3  # of a resting level: added inside logarithms
+_LOG_OFFSET = 1e-3  # of a resting level: added inside logarithms
 _PLANNING_TOLERANCE = 1e-3
-_MOST_RIVALS = 20
+_MOST_HYPOTHESES = 20
 _NEGLIGIBLE = 1e-3
 
 
@@ -45,33 +45,33 @@ def disclosed_program(brief: dict[str, Any], view: View) -> Floats:
 
 
 class Beliefs:
-    """Rival networks that start from the model's resting levels and follow the same experiments."""
+    """Weighted hypotheses, simulated from the model's resting levels through each experiment."""
 
     def __init__(
         self,
         view: View,
-        rivals: Records,
+        hypotheses: Records,
         turn_length: float,
         program: Floats = NO_PROGRAM,
         floors: Floats | None = None,
     ) -> None:
         """`floors` holds, by molecule, the level below which it reads 0."""
         molecules = view.slots[: len(view.readings)]
-        self.reactions, self.turn_length, self.program = rivals.copy(), turn_length, program
-        self.levels = np.tile(molecules[:, Column.NOMINAL], (len(rivals), 1))
+        self.reactions, self.turn_length, self.program = hypotheses.copy(), turn_length, program
+        self.levels = np.tile(molecules[:, Column.NOMINAL], (len(hypotheses), 1))
         self.molecules = len(molecules)
-        self.log_weights = np.zeros(len(rivals))
+        self.log_weights = np.zeros(len(hypotheses))
         modelled = molecules[:, Column.COMPARTMENT] > 0
         self.watched = (modelled & (molecules[:, Column.PROBE] > 0)).nonzero()[0]
         self._floors = np.zeros(len(self.watched))
         if floors is not None:
             self._floors = floors[self.watched].clip(0.0)
-        self._faint = _FAINT * np.abs(self.levels[0, self.watched]) + np.finfo(float).tiny
+        self._log_offset = _LOG_OFFSET * np.abs(self.levels[0, self.watched]) + np.finfo(float).tiny
         if len(program):
             self.levels = np.pad(self.levels, ((0, 0), (0, int(program[TIMED]))))
             # A published model may start at zero, far from rest.
             ahead = self.forecast([WAIT], np.arange(1), [1.0] * int(view.status[Status.TURNS_LEFT]))
-            self._faint += _FAINT * np.abs(ahead[..., self.watched]).max(axis=(0, 1, 2))
+            self._log_offset += _LOG_OFFSET * np.abs(ahead[..., self.watched]).max(axis=(0, 1, 2))
 
     @property
     def weights(self) -> Floats:
@@ -79,36 +79,36 @@ class Beliefs:
         return weights
 
     def likely(self, share: float = _NEGLIGIBLE) -> Integers:
-        """The best rivals that have at least this share of the leader's weight."""
+        """The best hypotheses that have at least this share of the greatest weight."""
         weights = self.weights
-        best = np.argsort(-weights, kind="stable")[:_MOST_RIVALS]
+        best = np.argsort(-weights, kind="stable")[:_MOST_HYPOTHESES]
         return np.extract(weights[best] >= share * weights.max(), best)
 
     def update(self, experiment: Experiment | None, view: View) -> None:
-        """Play a turn in each rival, and weigh it by the readings that came."""
+        """Play a turn in each hypothesis, and weigh it by the readings' log-normal likelihood."""
         if experiment is not None:
             _apply(experiment, self.levels, self.reactions, self.molecules)
             steps = np.zeros(len(self.levels))
             ok = advance(self.levels, self.reactions, self.program, self.turn_length, steps, 1e-6)
             self.log_weights -= 1e6 * ~ok
-        noise = view.noise[..., self.watched]  # which may have a row for each rival
-        errors = self.shown(view.readings) + noise**2 / 2 - self._logs(self.levels)
+        noise = view.noise[..., self.watched]  # which may have a row for each hypothesis
+        errors = self.censored_logs(view.readings) + noise**2 / 2 - self._logs(self.levels)
         errors /= np.maximum(noise, NOISE_FLOOR)
-        surprises = errors**2 / 2
+        log_losses = errors**2 / 2
         # A reading of 0 says only that it fell somewhere below the floor.
         censored = (view.readings[self.watched] == 0) & (self._floors > 0)
-        surprises[:, censored] = -log_ndtr(errors[:, censored])
-        self.log_weights -= surprises.sum(axis=1)
+        log_losses[:, censored] = -log_ndtr(errors[:, censored])
+        self.log_weights -= log_losses.sum(axis=1)
 
     def forecast(
-        self, experiments: Sequence[Experiment], rivals: Integers, turns: Sequence[float]
+        self, experiments: Sequence[Experiment], hypotheses: Integers, turns: Sequence[float]
     ) -> Floats:
-        """Levels by experiment, stretch of turns, rival and molecule, with no further action."""
-        levels = np.tile(self.levels[rivals], (len(experiments), 1, 1))
-        reactions = np.tile(self.reactions[rivals], (len(experiments), 1, 1))
+        """Levels by experiment, span of turns, hypothesis and molecule, with no further action."""
+        levels = np.tile(self.levels[hypotheses], (len(experiments), 1, 1))
+        reactions = np.tile(self.reactions[hypotheses], (len(experiments), 1, 1))
         for index, experiment in enumerate(experiments):
             _apply(experiment, levels[index], reactions[index], self.molecules)
-        count, path = len(experiments) * len(rivals), []
+        count, path = len(experiments) * len(hypotheses), []
         batch, steps = (levels.reshape(count, -1), reactions.reshape(count, -1)), np.zeros(count)
         for stretch in turns:
             duration = stretch * self.turn_length
@@ -116,16 +116,18 @@ class Beliefs:
             path.append(levels.copy())
         # An experiment that would break a world is made to look no better than the first.
         paths = np.stack(path, axis=1)
-        first = np.where(np.isnan(paths[0]), self.levels[rivals], paths[0])
+        first = np.where(np.isnan(paths[0]), self.levels[hypotheses], paths[0])
         return np.where(np.isnan(paths).any(axis=(1, 2, 3), keepdims=True), first, paths)
 
-    def shown(self, levels: Floats) -> Floats:
-        """The logarithms of the watched levels, with all that lie below a floor alike."""
-        shown: Floats = np.maximum(self._logs(levels), np.log(self._floors + self._faint))
-        return shown
+    def censored_logs(self, levels: Floats) -> Floats:
+        """The logarithms of the watched levels, censored at the detection floor."""
+        censored_logs: Floats = np.maximum(
+            self._logs(levels), np.log(self._floors + self._log_offset)
+        )
+        return censored_logs
 
     def _logs(self, levels: Floats) -> Floats:
-        logs: Floats = np.log(np.abs(levels[..., self.watched]) + self._faint)
+        logs: Floats = np.log(np.abs(levels[..., self.watched]) + self._log_offset)
         return logs
 
 

@@ -4,33 +4,33 @@ A task that one of them solves needs no science. They may follow the arrows of t
 and compare a reading with the `expected` level that any agent is shown.
 """
 
-from abio_baselines.recipes.answering import Foretell, NameTheCause, NameTheRoutes
-from abio_baselines.recipes.blame import SurveyAndBlame
+from abio_baselines.recipes.answering import NameTheCause, NameTheRoutes, PredictDirection
+from abio_baselines.recipes.attribution import AttributeHarm
 from abio_baselines.recipes.correlation import (
-    CorrelateAndForetell,
+    CorrelateAndPredict,
     CorrelateAndSteer,
     CorrelateToCause,
 )
 from abio_baselines.recipes.pulses import FollowToEdges, FollowToPath
 from abio_baselines.recipes.recipe import Recipe
-from abio_baselines.recipes.sharing import ShareTheBlame
-from abio_baselines.recipes.steering import Climb, ScreenAndSteer
+from abio_baselines.recipes.residuals import MatchResiduals
+from abio_baselines.recipes.steering import HillClimb, ScreenAndSteer
 from abio_baselines.recipes.trimming import Trim
 
 __all__ = ["RECIPES", "Recipe"]
 
 RECIPES: tuple[type[Recipe], ...] = (
     ScreenAndSteer,
-    Climb,
+    HillClimb,
     Trim,
     NameTheCause,
     NameTheRoutes,
-    ShareTheBlame,
-    Foretell,
+    AttributeHarm,
+    PredictDirection,
     CorrelateAndSteer,
     CorrelateToCause,
-    CorrelateAndForetell,
-    SurveyAndBlame,
+    CorrelateAndPredict,
+    MatchResiduals,
     FollowToPath,
     FollowToEdges,
 )

@@ -19,14 +19,14 @@ class Ranking(Screen):
     }
 
     def subjects(self) -> list[int]:
-        return self.arrows.suspects()
+        return self.graph.suspects()
 
     def script(self) -> Steps[None]:
-        return self.screen(self.handles(self.subjects()), self.role("harm", "target", "product"))
+        return self.screen(self.levers_for(self.subjects()), self.role("harm", "target", "product"))
 
     def effect(self, slot: int) -> float | None:
         """What raising a slot did to the watched pool, if that was tried."""
-        lever, sign = self.handle(slot) or (-1, 0)
+        lever, sign = self.lever_for(slot) or (-1, 0)
         return sign * float(self.effects[lever].sum()) if lever in self.effects else None
 
     def strength(self, slot: int) -> float:
@@ -42,7 +42,7 @@ class NameTheCause(Ranking):
 
     @classmethod
     def suits(cls, brief: Mapping[str, Any]) -> bool:
-        return super().suits(brief) and bool(brief["roles"]) and not _asks_for_a_word(brief)
+        return super().suits(brief) and bool(brief["roles"]) and not _has_word_options(brief)
 
     def subjects(self) -> list[int]:
         return self.candidates()
@@ -66,19 +66,19 @@ class NameTheRoutes(Ranking):
         return self.candidates() if self.knobs.each else super().subjects() or self.candidates()
 
     def answer(self) -> list[str]:
-        levers = sorted(self.handles(self.subjects()), key=self.strength, reverse=True)
+        levers = sorted(self.levers_for(self.subjects()), key=self.strength, reverse=True)
         passed = sum(self.strength(lever) > self.knobs.threshold for lever in levers)
         chosen = levers[: self.knobs.named or passed]
 
         def belongs(candidate: int) -> bool:
-            verdicts = [s in chosen for s, _ in self.arrows.upstream(candidate) if s in levers]
+            verdicts = [s in chosen for s, _ in self.graph.upstream(candidate) if s in levers]
             rule = all if self.knobs.reach == "every" else any
             return bool(verdicts) and rule(verdicts[: 1 if self.knobs.reach == "nearest" else None])
 
         return [self.names[candidate] for candidate in self.candidates() if belongs(candidate)]
 
 
-class Foretell(Ranking):
+class PredictDirection(Ranking):
     """Finds what drives the target, and multiplies the signs on the way there from the change."""
 
     KIND = "choice"
@@ -91,22 +91,22 @@ class Foretell(Ranking):
 
     @classmethod
     def suits(cls, brief: Mapping[str, Any]) -> bool:
-        return super().suits(brief) and _asks_for_a_word(brief)
+        return super().suits(brief) and _has_word_options(brief)
 
     def script(self) -> Steps[None]:
         # By molecule, the way in which the change would push it.
         self._signs = np.ones(self.molecules)
         for changed in self.role("changed"):
-            pushes = self.arrows.influence(self.molecules, self.knobs.reach)[changed]
+            pushes = self.graph.influence(self.molecules, self.knobs.reach)[changed]
             faster = 1 if self.view.facts[0] > 1 else -1
             self._signs = faster * np.sign(pushes) * (np.abs(pushes) > self.knobs.deaf)
         return super().script()
 
     def subjects(self) -> list[int]:
         """The suspects, those that the change reaches, or its own ends as stand-ins for it."""
-        changed, suspects = self.role("changed"), self.arrows.suspects()
+        changed, suspects = self.role("changed"), self.graph.suspects()
         if self.knobs.subjects in ("products", "reactants") and changed:
-            return list(getattr(self.arrows, self.knobs.subjects).get(changed[0], ()))
+            return list(getattr(self.graph, self.knobs.subjects).get(changed[0], ()))
         return [s for s in suspects if self._signs[s] or self.knobs.subjects == "suspects"]
 
     def answer(self) -> str:
@@ -118,6 +118,6 @@ class Foretell(Ranking):
         return str(neither if not way else up if way > 0 else down)
 
 
-def _asks_for_a_word(brief: Mapping[str, Any]) -> bool:
+def _has_word_options(brief: Mapping[str, Any]) -> bool:
     """Options, which are words, come after all other slots."""
     return brief["slots"][-1] in brief["answer"]["candidates"] and brief["slots"][-1].isalpha()

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from abio_baselines.recipes.answering import Foretell, NameTheCause
+from abio_baselines.recipes.answering import NameTheCause, PredictDirection
 from abio_baselines.recipes.recipe import Knobs, Starts, Steps
 from abio_baselines.recipes.screen import Screen
 from abio_baselines.recipes.steering import ScreenAndSteer
@@ -12,7 +12,7 @@ from abio_env.arrays import Floats
 
 
 class Correlation(Screen):
-    """A screen whose effects are each suspect's share of the credit for how the pool moved."""
+    """A screen whose effects are each suspect's posterior chance of having moved the pool."""
 
     title = "stir and correlate"
     KNOBS: ClassVar[Knobs] = {
@@ -36,25 +36,25 @@ class Correlation(Screen):
 
     def screen(self, levers: list[int], watched: list[int]) -> Steps[None]:
         self.watched, self.effects = watched, {}
-        self._suspects = self.arrows.suspects()
+        self._suspects = self.graph.suspects()
         if not self._suspects or not watched:
             return
-        self._trails = np.zeros((2, len(self._suspects)))
+        self._filtered = np.zeros((2, len(self._suspects)))
         self._misfits = np.zeros((2, len(self._suspects)))  # if it raises the pool, or lowers it
-        for step in self._stir():
+        for step in self._perturb():
             yield step
             self._compare()
 
-    def _stir(self) -> Steps[None]:
+    def _perturb(self) -> Steps[None]:
         """Each time, pull the lever on whose result the likeliest suspects disagree most."""
         knobs = self.knobs
-        pushes = self.arrows.influence(self.molecules, knobs.reach)[:, self._suspects]
+        pushes = self.graph.influence(self.molecules, knobs.reach)[:, self._suspects]
         pushes = np.tanh(knobs.steepness * pushes)
         levers = [each for each in self.levers() if (each < self.molecules) == knobs.pulses]
         for number in range(knobs.stirs):
             if not levers or not self.has_time():
                 return
-            raising, lowering = self._credit()
+            raising, lowering = self._posterior()
             spread = pushes**2 @ (raising + lowering) - (pushes @ (raising - lowering)) ** 2
             lever = max(levers, key=spread.__getitem__)
             levers.remove(lever)
@@ -68,20 +68,20 @@ class Correlation(Screen):
         knobs, view, pool = self.knobs, self.view, self.watched[0]
         levels = (view.expected if knobs.from_model else view.readings)[self._suspects]
         response = np.tanh(knobs.steepness * self._logs(levels, self._suspects))
-        for trail in self._trails:
-            response = trail[:] = knobs.carry * trail + (1 - knobs.carry) * response
+        for filtered in self._filtered:
+            response = filtered[:] = knobs.carry * filtered + (1 - knobs.carry) * response
         moved = np.tanh(self._logs(view.readings[[pool]], [pool]))
         gaps = moved - knobs.swing * np.outer([1, -1], response)
         self._misfits += gaps**2 / (view.noise[pool] ** 2 + knobs.slack**2)
-        credit = self._credit()
+        posterior = self._posterior()
         for suspect, share, rises in zip(
-            self._suspects, credit.sum(axis=0), credit[0] > credit[1], strict=True
+            self._suspects, posterior.sum(axis=0), posterior[0] > posterior[1], strict=True
         ):
-            if found := self.handle(suspect):
+            if found := self.lever_for(suspect):
                 effect = share * found[1] * (1 if rises else -1)
                 self.effects[found[0]] = np.full(len(self.watched), effect)
 
-    def _credit(self) -> Floats:
+    def _posterior(self) -> Floats:
         weights = np.exp((self._misfits.min() - self._misfits) / 2)
         return np.asarray(weights / weights.sum())
 
@@ -93,8 +93,8 @@ class CorrelateToCause(Correlation, NameTheCause):
     KNOBS: ClassVar[Knobs] = {**NameTheCause.KNOBS, **Correlation.KNOBS}
 
 
-class CorrelateAndForetell(Correlation, Foretell):
-    KNOBS: ClassVar[Knobs] = {**Foretell.KNOBS, **Correlation.KNOBS}
+class CorrelateAndPredict(Correlation, PredictDirection):
+    KNOBS: ClassVar[Knobs] = {**PredictDirection.KNOBS, **Correlation.KNOBS}
 
 
 class CorrelateAndSteer(Correlation, ScreenAndSteer):

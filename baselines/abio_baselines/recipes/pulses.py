@@ -1,4 +1,4 @@
-"""Pulse and follow: whatever jumps just after a molecule is jolted is taken to be made from it."""
+"""Pulse and follow: whatever jumps just after a molecule is pulsed is taken to be made from it."""
 
 from typing import ClassVar
 
@@ -32,7 +32,7 @@ class Follow(Recipe):
         {"rest": 1, "cancels": 1.0, "trend": 0.35, "carry": 0.85, "relay": 0.0, "share": 0.2},
     )
 
-    def interest(self) -> Floats:
+    def priorities(self) -> Floats:
         """By molecule, how much it is worth pulsing."""
         raise NotImplementedError
 
@@ -42,7 +42,7 @@ class Follow(Recipe):
         self.levels, (before, change) = self.usual[:count], np.zeros((2, count))
         safe = self.view.slots[:count, Column.IRREVERSIBLE] == 0
         while len(levers := [lever for lever in self.levers() if lever < count and safe[lever]]):
-            lever = int(max(levers, key=(self.interest() * 1e-3**self.pulses).__getitem__))
+            lever = int(max(levers, key=(self.priorities() * 1e-3**self.pulses).__getitem__))
             size = self.dosed(lever, knobs.dose) - self.levels[lever]
             # A disclosed model has its share of the last pulses, and `shifts` leaves that out.
             before[lever] = 0.0
@@ -95,7 +95,7 @@ class FollowToPath(Follow):
     STARTS: ClassVar[Starts] = (*Follow.STARTS, {**Follow.STARTS[2], "gambit": 1})
 
     def script(self) -> Steps[None]:
-        self._piled = np.zeros(self.molecules)
+        self._accumulated = np.zeros(self.molecules)
         for lever in self.having(Column.IRREVERSIBLE)[: min(self.knobs.gambit, 1)].tolist():
             # It comes last, so that its harm is brief.
             for step in super().script():
@@ -107,19 +107,19 @@ class FollowToPath(Follow):
             before = self.shifts()
             yield from self.dose(lever, -1.0)
             yield from self.wait(self.knobs.gambit - 1)
-            self._piled = self.shifts() - self.knobs.carry**self.knobs.gambit * before
+            self._accumulated = self.shifts() - self.knobs.carry**self.knobs.gambit * before
             return
         yield from super().script()
 
-    def interest(self) -> Floats:
-        doubts, (source, product) = self._doubts(), self._ends()
-        left = dijkstra(doubts.T, indices=product)
-        interest = np.exp(-dijkstra(doubts, indices=source) - self.knobs.ahead * left)
-        return np.where(np.arange(self.molecules) == product, 0.0, interest)
+    def priorities(self) -> Floats:
+        costs, (source, product) = self._step_costs(), self._ends()
+        left = dijkstra(costs.T, indices=product)
+        priorities = np.exp(-dijkstra(costs, indices=source) - self.knobs.ahead * left)
+        return np.where(np.arange(self.molecules) == product, 0.0, priorities)
 
     def answer(self) -> list[str]:
         source, product = self._ends()
-        following = dijkstra(self._doubts().T, indices=product, return_predecessors=True)[1]
+        following = dijkstra(self._step_costs().T, indices=product, return_predecessors=True)[1]
         route = [source]
         while route[-1] != product:
             route.append(following[route[-1]])
@@ -131,11 +131,13 @@ class FollowToPath(Follow):
         ]
         return [*ends.tolist(), 0, self.molecules - 1][:2]
 
-    def _doubts(self) -> Floats:
+    def _step_costs(self) -> Floats:
         threshold = self.knobs.threshold
         granted = threshold * np.where(self.pulses, 0.01, self.knobs.untried / self.molecules**0.5)
         odds = (threshold / (self.jumps() + granted[:, None])) ** self.knobs.sharpness
-        return np.asarray(1e-3 + np.log1p(odds * np.exp(-self.knobs.trust * np.tanh(self._piled))))
+        return np.asarray(
+            1e-3 + np.log1p(odds * np.exp(-self.knobs.trust * np.tanh(self._accumulated)))
+        )
 
 
 class FollowToEdges(Follow):
@@ -150,16 +152,16 @@ class FollowToEdges(Follow):
         "leak": (9.0, 0.05, 0.1, 0.15, 0.2, 0.3),  # the share of a pulse lost, that shows a drain
     }
 
-    def interest(self) -> Floats:
+    def priorities(self) -> Floats:
         return np.asarray(np.exp(-self.knobs.order * np.minimum(np.abs(self.shifts()), 3.0)))
 
     def answer(self) -> list[str]:
         steps, names = self.steps(), self.names
-        for slot, reactants in self.arrows.reactants.items():
-            if slot not in self.arrows.suspected and len(reactants) == 1:
-                steps[reactants[0], self.arrows.products[slot]] = 0.0
+        for slot, reactants in self.graph.reactants.items():
+            if slot not in self.graph.suspected and len(reactants) == 1:
+                steps[reactants[0], self.graph.products[slot]] = 0.0
         made, used = steps.any(axis=0), steps.any(axis=1)
-        bare = not self.arrows.reactants  # with no model, every molecule has a way in and one out
+        bare = not self.graph.reactants  # with no model, every molecule has a way in and one out
         lost = bare - self._jumps.sum(axis=1) > self.knobs.leak
         drained = (~used & (made | bare) | lost) & (self.pulses > 0) & self.knobs.drains
         supplied = ~made & (used | bare) & self.knobs.supplies

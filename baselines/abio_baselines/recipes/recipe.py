@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from abio_baselines.context import AgentContext
-from abio_baselines.recipes.arrows import Arrows
+from abio_baselines.recipes.influence import InfluenceGraph
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
 from abio_env import Commit
 from abio_env.arrays import Floats
@@ -46,7 +46,7 @@ class Recipe(TypedAgent):
 
     def begin(self) -> None:
         slots, self.molecules = self.view.slots, len(self.view.readings)
-        self.arrows = Arrows(slots)
+        self.graph = InfluenceGraph(slots)
         # By slot: the disclosed level or rate, or failing that what a cap or a reading suggests.
         self.usual = np.abs(slots[:, Column.NOMINAL])
         for guess in (slots[:, Column.CAP] / LEVER_RANGE, np.abs(self.view.readings), [1.0]):

@@ -12,7 +12,7 @@ EVERY = 99  # as a knob's setting: no limit
 
 
 class Screen(Recipe):
-    """Pilot and threshold; knock out and look, at a dose of -1; or bisect, with larger groups."""
+    """One factor at a time; a knockout screen at a dose of -1; group testing if `group` > 1."""
 
     KNOBS: ClassVar[Knobs] = {
         "dose": (1.0, 0.5, 0.25, 0.12, 0.06, 0.03, -0.5, -1.0),
@@ -44,14 +44,14 @@ class Screen(Recipe):
             return "bisect"
         return "knock out and look" if self.knobs.dose == -1 else "pilot and threshold"
 
-    def handle(self, slot: int) -> tuple[int, int] | None:
+    def lever_for(self, slot: int) -> tuple[int, int] | None:
         """The nearest lever that drives a slot, and whether it raises or lowers it."""
-        levers = [pair for pair in self.arrows.upstream(slot) if self.view.caps[pair[0]]]
+        levers = [pair for pair in self.graph.upstream(slot) if self.view.caps[pair[0]]]
         preferred = [pair for pair in levers if (pair[0] < self.molecules) == self.knobs.by_level]
         return next(iter(preferred + levers), None)
 
-    def handles(self, slots: Iterable[int]) -> list[int]:
-        return list(dict.fromkeys(found[0] for slot in slots if (found := self.handle(slot))))
+    def levers_for(self, slots: Iterable[int]) -> list[int]:
+        return list(dict.fromkeys(found[0] for slot in slots if (found := self.lever_for(slot))))
 
     def screen(self, levers: list[int], watched: list[int]) -> Steps[None]:
         self.watched, self.effects = watched, {}

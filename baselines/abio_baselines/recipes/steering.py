@@ -36,9 +36,9 @@ class Steering(Screen):
 
     def suspect_levers(self) -> list[int]:
         """The suspects' levers, or all levers from the nearest to a goal."""
-        if self.knobs.scope == "suspects" and (levers := self.handles(self.arrows.suspects())):
+        if self.knobs.scope == "suspects" and (levers := self.levers_for(self.graph.suspects())):
             return levers
-        near = [slot for goal in self.goals for slot, _ in self.arrows.upstream(goal)]
+        near = [slot for goal in self.goals for slot, _ in self.graph.upstream(goal)]
         levers = [
             slot for slot in dict.fromkeys(near + self.levers().tolist()) if self.view.caps[slot]
         ]
@@ -90,22 +90,22 @@ class ScreenAndSteer(Steering):
             lever: knobs.harmful if harm[lever] > knobs.threshold else knobs.others
             for lever in levers
         }
-        teams: dict[int, list[int]] = {}
+        levers_by_goal: dict[int, list[int]] = {}
         for goal in self.goals:
             pulls = {lever: self._pull(lever, [goal])[0] for lever in levers}
-            taken = list(itertools.chain(*teams.values()))
+            taken = list(itertools.chain(*levers_by_goal.values()))
             safe = [each for each in levers if harm[each] <= knobs.threshold and each not in taken]
             either_way = bool(self.view.slots[goal, Column.BAND])
             merit = {s: (abs(pulls[s]) if either_way else pulls[s]) - harm[s] for s in safe}
-            teams[goal] = sorted(safe, key=merit.__getitem__, reverse=True)[: knobs.opened]
-            for lever in teams[goal]:
+            levers_by_goal[goal] = sorted(safe, key=merit.__getitem__, reverse=True)[: knobs.opened]
+            for lever in levers_by_goal[goal]:
                 doses[lever] = knobs.opening * (-1 if either_way and pulls[lever] < 0 else 1)
         self._doses = {lever: dose for lever, dose in doses.items() if dose is not None}
         for lever in sorted(self._doses, key=lambda lever: -self._doses[lever]):
             if self._doses[lever] or lever >= self.molecules:
                 yield from self.dose(lever, self._doses[lever])
         yield from self.wait(knobs.patience)
-        yield from self._correct(teams, harm)
+        yield from self._correct(levers_by_goal, harm)
 
     def _pull(self, lever: int, pools: list[int]) -> list[float]:
         """How far raising a lever took each of these pools towards its bound."""
@@ -115,20 +115,22 @@ class ScreenAndSteer(Steering):
         effects: Floats = self.effects[lever] * np.sign(self.bounds[self.watched])
         return [effects[self.watched.index(s)] if s in self.watched else granted for s in pools]
 
-    def _correct(self, teams: dict[int, list[int]], harm: dict[int, float]) -> Steps[None]:
-        knobs, everyone = self.knobs, list(itertools.chain(*teams.values()))
-        for pool in itertools.cycle(self.limits + self.goals) if knobs.gain and everyone else ():
+    def _correct(self, levers_by_goal: dict[int, list[int]], harm: dict[int, float]) -> Steps[None]:
+        knobs, opened_levers = self.knobs, list(itertools.chain(*levers_by_goal.values()))
+        for pool in (
+            itertools.cycle(self.limits + self.goals) if knobs.gain and opened_levers else ()
+        ):
             yield self.measure(pool)
             progress = max(self.progress(pool), 0.01)
-            if pool in teams:
+            if pool in levers_by_goal:
                 factor = knobs.aim / progress
                 closes = knobs.trims or self.view.slots[pool, Column.BAND]
-                movable = [s for s in teams[pool] if factor < 1 or abs(self._doses[s]) < 1]
+                movable = [s for s in levers_by_goal[pool] if factor < 1 or abs(self._doses[s]) < 1]
                 needed = abs(progress - knobs.aim) > knobs.tolerance and (factor > 1 or closes)
                 lever = min(movable, key=lambda s: abs(self._doses[s]), default=None)
             else:
                 factor, needed = knobs.margin / progress, progress > knobs.margin
-                lever = max(everyone, key=lambda s: (harm[s] + 1) * abs(self._doses[s]))
+                lever = max(opened_levers, key=lambda s: (harm[s] + 1) * abs(self._doses[s]))
             if needed and lever is not None:
                 step = np.clip(factor**knobs.gain, 1 / _LARGEST_CORRECTION, _LARGEST_CORRECTION)
                 self._doses[lever] = float(np.clip(self._doses[lever] * step, -1.0, 1.0))
@@ -136,7 +138,7 @@ class ScreenAndSteer(Steering):
                 yield from self.wait(knobs.settling)
 
 
-class Climb(Steering):
+class HillClimb(Steering):
     """Moves one lever a step at a time, and takes back any step that does not pay."""
 
     title = "feedback controller"

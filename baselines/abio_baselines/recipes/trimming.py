@@ -1,4 +1,4 @@
-"""Pilot and trim: note what a dose of each lever does, and take others to act in proportion."""
+"""Pilot and trim: estimate each lever's sensitivity from one dose, and extrapolate from it."""
 
 from typing import ClassVar
 
@@ -45,7 +45,7 @@ class Trim(Steering):
         knobs = self.knobs
         self._pools = self.limits + self.goals
         self._reached = np.zeros(len(self._pools))  # by pool: its progress
-        self._slopes: dict[int, Floats] = {}  # by lever and pool
+        self._sensitivities: dict[int, Floats] = {}  # by lever and pool
         for lever in sorted(self.suspect_levers(), key=lambda s: knobs.order * self._ends(s)):
             if not self.can_spare(knobs.spare_turns, knobs.spare_moves + 1):
                 break
@@ -55,10 +55,10 @@ class Trim(Steering):
                 yield from self._move(lever, dose)
                 if knobs.rereads:
                     yield from self._read(knobs.lag)
-        while self._slopes and self.can_spare(1, 1):
+        while self._sensitivities and self.can_spare(1, 1):
             if self.can_spare(1, 2):  # the last move's price is not spent on readings
                 yield from self._read(knobs.settling)
-            trims = {lever: self._best_dose(lever, 0.0, 0.9) for lever in self._slopes}
+            trims = {lever: self._best_dose(lever, 0.0, 0.9) for lever in self._sensitivities}
             lever = max(trims, key=trims.__getitem__)
             gain, dose = trims[lever]
             if gain > knobs.least_trim and lever in self.levers():
@@ -74,7 +74,7 @@ class Trim(Steering):
         step = self._size(lever, pilot)
         self._reached[len(self.limits) :] += self.knobs.guesses * step / self._size(lever, 1.0)
         yield from self._read(self.knobs.lag)
-        self._slopes[lever] = (self._reached - before) / step
+        self._sensitivities[lever] = (self._reached - before) / step
 
     def _read(self, lag: int) -> Steps[None]:
         yield from self.wait(lag)
@@ -83,12 +83,12 @@ class Trim(Steering):
             self._reached[place] = self.progress(pool)
 
     def _move(self, lever: int, dose: float) -> Steps[None]:
-        self._reached = self._foreseen(lever, np.array([dose]))[0]
+        self._reached = self._predicted(lever, np.array([dose]))[0]
         yield from self.dose(lever, dose)
 
     def _best_dose(self, lever: int, toll: float, fairness: float) -> tuple[float, float]:
         """What the best dose of a lever would gain, and that dose."""
-        reached = self._foreseen(lever, np.append(_DOSES, self.settings.get(lever, 0.0)))
+        reached = self._predicted(lever, np.append(_DOSES, self.settings.get(lever, 0.0)))
         harms, shares = reached[:, : len(self.limits)], reached[:, len(self.limits) :]
         has_band = self.view.slots[self.goals, Column.BAND] > 0
         shares = shares - np.maximum(shares - self.knobs.aim, 0.0) * (1 + has_band)
@@ -96,14 +96,14 @@ class Trim(Steering):
         worth -= (toll * harms + np.maximum(harms - self.knobs.margin, 0.0)).sum(axis=1)
         return float(worth[:-1].max() - worth[-1]), float(_DOSES[worth[:-1].argmax()])
 
-    def _foreseen(self, lever: int, doses: Floats) -> Floats:
+    def _predicted(self, lever: int, doses: Floats) -> Floats:
         """By dose and pool, the progress that it would bring."""
         steps = self._size(lever, doses) - self._size(lever, self.settings.get(lever, 0.0))
-        return np.asarray(self._reached + steps[:, None] * self._slopes[lever])
+        return np.asarray(self._reached + steps[:, None] * self._sensitivities[lever])
 
     def _size(self, lever: int, doses: Floats | float) -> Floats:
         most = self.view.slots[lever, Column.CAP] / self.usual[lever]
         return np.asarray(np.interp(doses, (-1, 0, 1), (0, 1, most)) ** self.knobs.power - 1.0)
 
     def _ends(self, lever: int) -> int:
-        return sum(slot in self.arrows.suspected for slot, _ in self.arrows.downstream(lever))
+        return sum(slot in self.graph.suspected for slot, _ in self.graph.downstream(lever))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from abio_baselines.context import AgentContext
-from abio_baselines.inference.design import Planner, Prices
+from abio_baselines.inference.design import Designer, Prices
 from abio_baselines.inference.posterior import Beliefs, disclosed_program, disclosed_reactions
 from abio_baselines.scientist import Manner, Scientist
-from abio_baselines.typed_agent import Experiment
+from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status
@@ -16,11 +16,11 @@ from abio_env.tasks.registry import get_task
 
 _CERTAIN = 0.999
 _MOST_SETTINGS = 48  # weighed on one turn, so that a large world is still quick
-_PITTANCE = 1e-12  # stands for no money, which prices are divided by
+_LEAST_MONEY = 1e-12  # prices are divided by the money left
 
 
 class Bayesian(Scientist):
-    """A subclass labels each rival with the slot that would be its answer."""
+    """Exact inference over a list of hypotheses, each labelled with the slot of its answer."""
 
     labels: Integers
     fractions: Sequence[float] = (0.0, 1.0)  # of a cap: the settings that experiments try
@@ -30,29 +30,30 @@ class Bayesian(Scientist):
         # Stored runs and anchors of version 0 were played by a reference that ignores prices.
         self._weighs_prices = get_task(context.task).version > 0
 
-    def rivals(self) -> Records:
+    def hypotheses(self) -> Records:
         """One network for each suspected reaction, in which it alone is real.
 
-        On an imported model, the doubt is instead which reaction is off, by the last fact.
+        On an imported model, one reaction's rate is instead off by the factor in the last fact.
         """
         if self.imported:
             unmarked = np.setdiff1d(self.having(Column.PRIOR), self.having(Column.ROLE))
             return self.faults(unmarked, self.view.facts[-1])
         reactions, suspects = disclosed_reactions(self.view), self.suspects() - self.molecules
-        rivals = np.tile(reactions, (len(suspects), 1))
-        rivals["rate"][:, suspects] = np.diag(reactions["rate"][suspects])
-        return rivals
+        hypotheses = np.tile(reactions, (len(suspects), 1))
+        hypotheses["rate"][:, suspects] = np.diag(reactions["rate"][suspects])
+        return hypotheses
 
     def faults(self, slots: Integers, factor: float) -> Records:
         """Two networks for each of these reactions: in one it is too fast, and in one too slow."""
         faulty = np.repeat(slots, 2) - self.molecules
-        rivals = np.tile(disclosed_reactions(self.view), (len(faulty), 1))
-        rivals["rate"][np.arange(len(faulty)), faulty] *= np.resize(
+        hypotheses = np.tile(disclosed_reactions(self.view), (len(faulty), 1))
+        hypotheses["rate"][np.arange(len(faulty)), faulty] *= np.resize(
             [factor, 1 / factor], len(faulty)
         )
-        return rivals
+        return hypotheses
 
     def label(self) -> Integers:
+        """By hypothesis, the answer that it implies. Like labels need not be told apart."""
         return np.arange(len(self.beliefs.levels))
 
     def begin(self) -> None:
@@ -60,7 +61,7 @@ class Bayesian(Scientist):
         program = disclosed_program(self.brief, self.view)
         self.imported = len(program) > 0
         turn_length = self.brief["clock"]["turn_length"]
-        self.beliefs = Beliefs(self.view, self.rivals(), turn_length, program, self.floors)
+        self.beliefs = Beliefs(self.view, self.hypotheses(), turn_length, program, self.floors)
         self.labels = self.label()
 
     def learn(self, experiment: Experiment | None) -> None:
@@ -69,13 +70,13 @@ class Bayesian(Scientist):
     def design(self) -> Experiment:
         settings = self.settings(self.levers(), self.fractions)
         settings = [settings[i] for i in self.random.permutation(len(settings))[:_MOST_SETTINGS]]
-        planner = Planner(self.beliefs, self.labels, self.probes(), self.brief["noise"])
+        designer = Designer(self.beliefs, self.labels, self.probes(), self.brief["noise"])
         turns = max(1, self.turns_to_explore())
         if self.brief["budget"] is None or not self._weighs_prices:
-            return planner.most_telling(settings, turns)
-        money, costs = max(self.money_to_explore(), _PITTANCE), self.brief["costs"]
+            return designer.most_informative(settings, turns)
+        money, costs = max(self.money_to_explore(), _LEAST_MONEY), self.brief["costs"]
         prices = Prices(costs["measure"] / money, costs["intervene"] / money, 1 / turns)
-        return planner.best_buy(settings, turns, prices)
+        return designer.best_for_price(settings, turns, prices)
 
     def money_to_explore(self) -> float:
         return float(self.view.status[Status.BUDGET_LEFT])
@@ -90,7 +91,11 @@ class Bayesian(Scientist):
         return self.names[self.posterior().argmax()]
 
     def posterior(self) -> Floats:
+        """By label, its probability."""
         return np.asarray(np.bincount(self.labels, self.beliefs.weights), float)
+
+    def measure(self, molecule: int) -> Experiment:
+        return Experiment(Verb.MEASURE, molecule) if molecule in self.probes() else WAIT
 
     def suspects(self) -> Integers:
         prior = self.view.slots[:, Column.PRIOR]

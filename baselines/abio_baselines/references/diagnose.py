@@ -9,11 +9,11 @@ from abio_env.lab.view import Column
 
 
 @reference_for("diagnose")
-class Diagnostician(Bayesian):
-    """Weighs two rivals for each candidate: one too fast, and one too slow."""
+class FaultFinder(Bayesian):
+    """Weighs two hypotheses for each candidate: one too fast, and one too slow."""
 
     def label(self) -> Integers:
         return np.repeat(self.having(Column.CANDIDATE), 2)
 
-    def rivals(self) -> Records:
+    def hypotheses(self) -> Records:
         return self.faults(self.having(Column.CANDIDATE), self.view.facts[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abio_baselines.references.routes import SURE, RouteSteerer
+from abio_baselines.references.routes import SURE, RouteController
 from abio_baselines.scientist import reference_for
 from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Floats
@@ -13,7 +13,7 @@ _NOISE_FLOOR = 0.01
 
 
 @reference_for("phase1_pressure")
-class FeedFinder(RouteSteerer):
+class FeedFinder(RouteController):
     """Finds the live feed and opens it. Asked for the link, it regresses the harm on that flow."""
 
     fractions = (1.0,)
@@ -21,7 +21,7 @@ class FeedFinder(RouteSteerer):
     def begin(self) -> None:
         super().begin()
         self.asked = bool(self.brief["answer"]["candidates"])
-        self.live, self.harm = self.whole(self.target), self.playing("harm")
+        self.live, self.harm = self.yields_only(self.target), self.playing("harm")
         self.covariance, self.variance = 0.0, 1.0
 
     def learn(self, experiment: Experiment | None) -> None:
@@ -40,10 +40,10 @@ class FeedFinder(RouteSteerer):
 
     def design(self) -> Experiment:
         if self.asked and (self.posterior().max() > SURE or self.turns_to_explore() <= 0):
-            return next(iter(self.changes(self.wanted())), self.measure(self.harm))
+            return next(iter(self.changes(self.wanted_rates())), self.measure(self.harm))
         return super().design()
 
-    def wanted(self) -> Floats:
+    def wanted_rates(self) -> Floats:
         # No feed does any damage, so the likeliest of those that are still shut is worth opening.
         chances, caps = self.beliefs.weights @ self.live, self.view.caps[self.feeds]
         shut = chances * ~np.isclose(self.rates(), caps)

@@ -13,7 +13,7 @@ from abio_env.tasks.builtin.predict import MOOT, direction
 
 @reference_for("predict")
 class Predictor(Bayesian):
-    """Plays the change out in each rival, and experiments to learn which rival is real."""
+    """Simulates the change under each hypothesis, and experiments to learn which is real."""
 
     fractions = (0.0, 0.125, 1.0)
 

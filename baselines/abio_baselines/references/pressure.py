@@ -3,8 +3,8 @@
 import numpy as np
 
 from abio_baselines.inference.posterior import Beliefs
-from abio_baselines.references.navigator import Navigator
-from abio_baselines.references.routes import SURE, RouteSteerer
+from abio_baselines.references.routes import SURE, RouteController
+from abio_baselines.references.steady_state import SteadyStatePlanner
 from abio_baselines.scientist import reference_for
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats
@@ -16,17 +16,17 @@ _AIM = 1.05  # of the rise that is asked for
 _CAUTION = 0.95  # of the room under the limit
 _BLIND_TEST = 0.25  # of a cap, where the model says nothing of the harm
 _BLIND_ROOM = 0.1  # the harm allowed where the model leaves it out, as a share of the flow needed
-_TOLL = 0.15  # of the score, for a turn spent as far above the limit as that is above rest
+_HARM_COST = 0.15  # of the score, for a turn spent as far above the limit as that is above rest
 _LAGS = 3  # equal steps that stand in for a delay of unknown shape
 
 
 @reference_for("pressure", "pressure_w2")
-class CarefulGrower(RouteSteerer):
+class HarmLimitedController(RouteController):
     """Tests one feed at a time, too gently to pass the limit, and opens those that are clean."""
 
     def begin(self) -> None:
         super().begin()
-        self.dirty = self.whole(self.target)
+        self.dirty = self.yields_only(self.target)
         if named := self.brief["roles"].get("dirty_feed"):
             told = [self.names[feed] in named.split(", ") for feed in self.feeds]
             self.beliefs.log_weights[(self.dirty != told).any(axis=1)] = -np.inf
@@ -41,7 +41,7 @@ class CarefulGrower(RouteSteerer):
                 self.signal = harm
                 self.safe = room * self.turnover(harm) / gains / self.yields(harm).max()
         if self.view.facts[DELAY_FACT:].any():
-            _delay_the_harm(self.beliefs, self.signal, self.view.facts[DELAY_FACT])
+            _add_delay_chain(self.beliefs, self.signal, self.view.facts[DELAY_FACT])
 
     def learn(self, experiment: Experiment | None) -> None:
         self.beliefs.update(experiment, _with_bursts(self.view, self.beliefs, self.signal))
@@ -54,15 +54,15 @@ class CarefulGrower(RouteSteerer):
         return next(iter(self.changes(rates)), self.measure(self.signal))
 
     def control(self) -> Experiment | None:
-        risks, wanted = self._risks(), self.wanted()
+        risks, wanted_rates = self._risks(), self.wanted_rates()
         doubtful = np.abs(risks - 0.5) < SURE - 0.5
         if self.turns_to_explore() <= 0 or not doubtful.any():
-            return next(iter(self.changes(wanted)), self.measure(self.signal))
+            return next(iter(self.changes(wanted_rates)), self.measure(self.signal))
         # A dirty feed under test takes up the room that the next test needs.
         return next(iter(self.changes(np.where(risks >= SURE, self.nominal, self.rates()))), None)
 
-    def wanted(self) -> Floats:
-        dirty, progress = self.dirty[self.leader()], self.progress[self.leader()]
+    def wanted_rates(self) -> Floats:
+        dirty, progress = self.dirty[self.likeliest()], self.progress[self.likeliest()]
         room = np.maximum(self.view.slots[self.feeds, Column.CAP] - self.nominal, 0.0)
         pulls, left = np.zeros(len(room)), _AIM
         for route in sorted(np.flatnonzero(progress), key=lambda route: dirty[route]):
@@ -78,7 +78,7 @@ class CarefulGrower(RouteSteerer):
 
 
 @reference_for("pressure-v1", "pressure_w2-v1")
-class CarefulNavigator(Navigator):
+class HarmLimitedPlanner(SteadyStatePlanner):
     """Tests what it can within the limit, and then holds as much as the limit allows."""
 
     def begin(self) -> None:
@@ -96,28 +96,28 @@ class CarefulNavigator(Navigator):
         supplies = (self.model["product"] == self.signal) & (self.model["reactant"] == NOTHING)
         self._unspilt = self.model["rate"][supplies].sum() / self.turnover(self.signal)
         if self.view.facts[DELAY_FACT:].any():
-            _delay_the_harm(self.beliefs, self.signal, self.view.facts[DELAY_FACT])
+            _add_delay_chain(self.beliefs, self.signal, self.view.facts[DELAY_FACT])
 
     def learn(self, experiment: Experiment | None) -> None:
         beliefs, view, certainty = self.beliefs, self.view, self.view.facts[CERTAINTY_FACT]
         if certainty < 1.0 and view.noise[self.signal]:
-            # Bursts scatter the harm by as much as a rival spills, so each has a noise of its own.
-            rivals = np.arange(len(beliefs.levels))
-            levels = beliefs.forecast([experiment or WAIT], rivals, [1.0])[0, 0, :, self.signal]
+            # Bursts scatter the harm by as much as a hypothesis spills, so the noise varies.
+            hypotheses = np.arange(len(beliefs.levels))
+            levels = beliefs.forecast([experiment or WAIT], hypotheses, [1.0])[0, 0, :, self.signal]
             spilt = np.maximum(1.0 - self._unspilt / levels, 0.0) * np.sqrt(1.0 / certainty - 1.0)
-            noise = np.tile(view.noise, (len(rivals), 1))
+            noise = np.tile(view.noise, (len(hypotheses), 1))
             noise[:, self.signal] = np.hypot(view.noise[self.signal], spilt)
             beliefs.log_weights -= np.log(noise[:, self.signal])
             view = view._replace(noise=noise)
         beliefs.update(experiment, view)
 
-    def worth(self, levels: Floats) -> Floats:
+    def attainment(self, levels: Floats) -> Floats:
         return self.share(levels, self.target)
 
-    def toll(self, levels: Floats) -> Floats:
+    def harm_cost(self, levels: Floats) -> Floats:
         certainty = self.view.facts[CERTAINTY_FACT]
         excess: Floats = np.maximum(self.flow(levels, self.spills) / self.room - certainty, 0.0)
-        return _TOLL * excess
+        return _HARM_COST * excess
 
 
 def _with_bursts(view: View, beliefs: Beliefs, signal: int) -> View:
@@ -129,7 +129,8 @@ def _with_bursts(view: View, beliefs: Beliefs, signal: int) -> View:
     return view._replace(noise=noise)
 
 
-def _delay_the_harm(beliefs: Beliefs, harm: int, delay: float) -> None:
+def _add_delay_chain(beliefs: Beliefs, harm: int, delay: float) -> None:
+    """Pass the by-product through first-order steps with this mean delay: an Erlang delay."""
     model, first = beliefs.reactions[0].copy(), beliefs.molecules
     spills = model["co_product"] == harm
     flux = model["rate"][spills] @ beliefs.levels[0, model["reactant"][spills]]

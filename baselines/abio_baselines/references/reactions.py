@@ -13,14 +13,16 @@ from abio_env.lab.view import Status
 from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
 
 _ENOUGH_TURNS = 40
-_STIRRED = 0.3  # the squared departures from rest that halve the worth of pulsing a molecule
+_HALF_EXCITATION = (
+    0.3  # the squared departures from rest that halve the worth of pulsing a molecule
+)
 
 
 @reference_for("describe_the_world", "reconstruct")
-class Cartographer(Scientist):
-    """Jolts each molecule in turn, and names the fewest reactions that explain the ripples."""
+class NetworkInference(Scientist):
+    """Pulses each molecule in turn, and names the fewest reactions that explain the responses."""
 
-    repeat = 1e-4  # what a second pulse of one molecule is worth, beside the first
+    repeat_discount = 1e-4  # what a second pulse of one molecule is worth, beside the first
 
     def begin(self) -> None:
         self.molecules = len(self.view.readings)
@@ -34,15 +36,20 @@ class Cartographer(Scientist):
             if experiment.verb == Verb.INTERVENE and experiment.slot < self.molecules:
                 self.pulses[experiment.slot] += 1
 
-    def interest(self) -> Floats:
-        """How much it would be worth to know what each molecule turns into."""
+    def priorities(self) -> Floats:
+        """By molecule, the value of knowing what it turns into."""
         return np.ones(self.molecules)
 
     def design(self) -> Experiment:
         caps, levels = self.view.caps[: self.molecules], self.view.readings
-        interest, levers, probes = self.interest(), self.levers(), self.probes()
-        jolts = np.maximum(caps - levels, levels) / self.structure.scale
-        worth = interest * jolts * self.repeat**self.pulses * np.isin(range(len(caps)), levers)
+        priorities, levers, probes = self.priorities(), self.levers(), self.probes()
+        sizes = np.maximum(caps - levels, levels) / self.structure.scale
+        worth = (
+            priorities
+            * sizes
+            * self.repeat_discount**self.pulses
+            * np.isin(range(len(caps)), levers)
+        )
         if worth.any():
             lever = int(worth.argmax())
             fill = levels[lever] < caps[lever] / 2
@@ -51,7 +58,7 @@ class Cartographer(Scientist):
             lever = int(self.random.choice(levers[levers >= self.molecules]))
             return Experiment(Verb.INTERVENE, lever, self.view.caps[lever])
         if len(probes):
-            return Experiment(Verb.MEASURE, int(probes[interest[probes].argmax()]))
+            return Experiment(Verb.MEASURE, int(probes[priorities[probes].argmax()]))
         return WAIT
 
     def is_certain(self) -> bool:
@@ -68,27 +75,29 @@ class Cartographer(Scientist):
 
 
 @reference_for("reconstruct-v1")
-class Surveyor(Cartographer):
-    """Spreads the pulses that it can afford over its turns, and aims them at what is calmest."""
+class BudgetedNetworkInference(NetworkInference):
+    """Spreads the pulses that it can afford over its turns, and aims at what has moved least."""
 
     def begin(self) -> None:
         super().begin()
-        self._stirred = np.zeros(self.molecules)
-        self._watched = _ENOUGH_TURNS  # the turns since the last pulse
+        self._excitation = np.zeros(self.molecules)
+        self._since_pulse = _ENOUGH_TURNS  # the turns since the last pulse
 
     def learn(self, experiment: Experiment | None) -> None:
         super().learn(experiment)
-        self._stirred += (self.view.readings / self.structure.scale - 1) ** 2
-        self._watched = 1 if experiment and experiment.verb == Verb.INTERVENE else self._watched + 1
+        self._excitation += (self.view.readings / self.structure.scale - 1) ** 2
+        self._since_pulse = (
+            1 if experiment and experiment.verb == Verb.INTERVENE else self._since_pulse + 1
+        )
 
-    def interest(self) -> Floats:
+    def priorities(self) -> Floats:
         """A molecule that other pulses have moved has already shown some of what it does."""
-        return np.asarray(1 / (_STIRRED + self._stirred))
+        return np.asarray(1 / (_HALF_EXCITATION + self._excitation))
 
     def design(self) -> Experiment:
         costs, money = self.brief["costs"], self.view.status[Status.BUDGET_LEFT]
         pulses, spare = divmod(money, costs["intervene"]) if costs["intervene"] else (np.inf, money)
-        if pulses and (self._watched + 1) * pulses >= self.turns_left:
+        if pulses and (self._since_pulse + 1) * pulses >= self.turns_left:
             return super().design()
         # The episode ends when nothing is affordable, so the price of one Measure is kept back.
         if spare >= 2 * costs["measure"] and len(probes := self.probes()):
@@ -97,7 +106,7 @@ class Surveyor(Cartographer):
 
 
 @reference_for("describe_the_world-v1")
-class Mechanist(Surveyor):
+class NonlinearNetworkInference(BudgetedNetworkInference):
     """Fits rate laws as well as steps, unless the world is too large for that."""
 
     def begin(self) -> None:

@@ -1,4 +1,4 @@
-"""What the references share on worlds of parallel routes with secret ends."""
+"""What the references share on worlds of routes with secret ends."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -7,55 +7,75 @@ import numpy as np
 
 from abio_baselines.inference.posterior import disclosed_reactions
 from abio_baselines.references.bayesian import Bayesian
-from abio_baselines.typed_agent import WAIT, Experiment
+from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
 from abio_env.tasks.parts.tangle import CROSSED
 
-SURE = 0.995
+SURE = 0.995  # a posterior probability
 _TURNS_TO_SETTLE = 1
 _CLOSE_ENOUGH = 0.002  # of a cap
 
 
-class RouteFinder(Bayesian):
-    """Weighs every way of dealing the suspected ends out to the routes."""
+class EndInference(Bayesian):
+    """Keeps the posterior over every assignment of the suspected ends to the routes."""
+
+    def begin(self) -> None:
+        self.model = disclosed_reactions(self.view)
+        self.priors = self.view.slots[len(self.view.readings) :, Column.PRIOR]
+        super().begin()
+        self.resting = self.view.slots[: self.molecules, Column.NOMINAL].copy()
+        self.assignments = self.beliefs.reactions.copy()  # at the levers' resting rates
+        self.feeds = self.having(Column.CAP)
+
+    def hypotheses(self) -> Records:
+        return all_assignments(self.model, self.priors)
+
+    def makes(self, molecule: int) -> Flags:
+        """By reaction, whether this molecule is one of its products."""
+        makes: Flags = (self.model["product"] == molecule) | (self.model["co_product"] == molecule)
+        return makes
+
+    def turnover(self, molecule: int) -> float:
+        """The rate constant at which the model drains a molecule."""
+        return float(self.model["rate"][self.model["reactant"] == molecule].sum())
+
+    def rates(self) -> Floats:
+        """By feed, its lever's present setting."""
+        rates: Floats = self.beliefs.reactions["rate"][0, self.feeds - self.molecules]
+        return rates
+
+
+class ParallelRoutes(EndInference):
+    """For parallel routes, on which each feed has one chain of steps and one junction."""
 
     def begin(self) -> None:
         if CROSSED in self.brief["question"]:
             raise ValueError(
                 "version 0's reference needs parallel routes: use the task's version 1"
             )
-        self.molecules, self.model = len(self.view.readings), disclosed_reactions(self.view)
-        self.resting = self.view.slots[: self.molecules, Column.NOMINAL]
+        super().begin()
         self.target = self.playing("target")
         self.junctions = self._junctions()
         self.chains = [self._chain(junction) for junction in self.junctions]
         self.feeds = np.array([self.molecules + chain[0] for chain in self.chains])
         self.nominal = self.view.slots[self.feeds, Column.NOMINAL]
-        super().begin()
-        self.deals = self.beliefs.reactions.copy()
-
-    def rivals(self) -> Records:
-        return every_deal(self.model, self.view.slots[self.molecules :, Column.PRIOR])
 
     def yields(self, molecule: int) -> Floats:
-        """By rival and route, the share of its flow that makes this molecule."""
+        """By hypothesis and route, the share of its flow that makes this molecule."""
         leaves = self.model["reactant"] == self.junctions[:, None]
-        makes = (self.model["product"] == molecule) | (self.model["co_product"] == molecule)
-        shares: Floats = self.deals["rate"] @ (leaves & makes).T / (self.deals["rate"] @ leaves.T)
+        making, rates = leaves & self.makes(molecule), self.assignments["rate"]
+        shares: Floats = rates @ making.T / (rates @ leaves.T)
         return shares
 
-    def whole(self, molecule: int) -> Flags:
-        """By rival and route, whether all of its flow makes this molecule."""
+    def yields_only(self, molecule: int) -> Flags:
+        """By hypothesis and route, whether all of its flow makes this molecule."""
         return np.isclose(self.yields(molecule), 1.0)
 
-    def turnover(self, molecule: int) -> float:
-        """The rate constant at which the model drains a molecule."""
-        return float(self.model["rate"][self.model["reactant"] == molecule].sum())
-
-    def leader(self) -> int:
+    def likeliest(self) -> int:
+        """The maximum a posteriori hypothesis."""
         return int(self.beliefs.weights.argmax())
 
     def _junctions(self) -> Integers:
@@ -73,10 +93,10 @@ class RouteFinder(Bayesian):
         return [row] if source == NOTHING or forks else [*self._chain(source), row]
 
 
-class RouteSteerer(RouteFinder):
-    """Explores while there is time, and then sets the levers for the likeliest deal."""
+class RouteController(ParallelRoutes):
+    """Explores while there is time, and then sets the levers for the likeliest assignment."""
 
-    def wanted(self) -> Floats:
+    def wanted_rates(self) -> Floats:
         """By route, the rate that serves the goal."""
         raise NotImplementedError
 
@@ -85,12 +105,12 @@ class RouteSteerer(RouteFinder):
 
     def turns_to_explore(self) -> int:
         hold = int(self.view.facts[0])
-        return self.turns_left - len(self.changes(self.wanted())) - _TURNS_TO_SETTLE - hold
+        return self.turns_left - len(self.changes(self.wanted_rates())) - _TURNS_TO_SETTLE - hold
 
     def control(self) -> Experiment | None:
         if self.turns_to_explore() > 0 and self.posterior().max() < SURE:
             return None
-        return next(iter(self.changes(self.wanted())), self.measure(self.target))
+        return next(iter(self.changes(self.wanted_rates())), self.measure(self.target))
 
     def changes(self, rates: Floats) -> list[Experiment]:
         """The interventions that these rates need, with the cuts first."""
@@ -104,17 +124,9 @@ class RouteSteerer(RouteFinder):
             if needed[route]
         ]
 
-    def rates(self) -> Floats:
-        """By route, its lever's present setting."""
-        rates: Floats = self.beliefs.reactions["rate"][0, self.feeds - self.molecules]
-        return rates
 
-    def measure(self, molecule: int) -> Experiment:
-        return Experiment(Verb.MEASURE, molecule) if molecule in self.probes() else WAIT
-
-
-def every_deal(model: Records, priors: Floats) -> Records:
-    """One network for each way of dealing the suspected ends out to the junctions."""
+def all_assignments(model: Records, priors: Floats) -> Records:
+    """One network for each assignment of the suspected ends to the junctions."""
     suspects = np.flatnonzero((priors > 0) & (priors < 1))
     if not len(suspects):
         return model[None]
@@ -122,17 +134,17 @@ def every_deal(model: Records, priors: Floats) -> Records:
     order = np.lexsort([model[suspects][end] for end in ("product", "reactant")])
     rows = suspects[order].reshape(len(set(model["reactant"][suspects])), -1)
     counts = priors[rows].sum(axis=0).round().astype(int)
-    deals = np.array(list(_deals(range(len(rows)), counts.tolist())))
-    real = rows.ravel()[deals * rows.shape[1] + np.repeat(range(len(counts)), counts)]
-    rivals = np.tile(model, (len(deals), 1))
-    rivals["rate"][:, suspects] = 0.0
-    np.put_along_axis(rivals["rate"], real, model["rate"][real], axis=1)
-    return rivals
+    assignments = np.array(list(_partitions(range(len(rows)), counts.tolist())))
+    real = rows.ravel()[assignments * rows.shape[1] + np.repeat(range(len(counts)), counts)]
+    hypotheses = np.tile(model, (len(assignments), 1))
+    hypotheses["rate"][:, suspects] = 0.0
+    np.put_along_axis(hypotheses["rate"], real, model["rate"][real], axis=1)
+    return hypotheses
 
 
-def _deals(routes: Sequence[int], counts: Sequence[int]) -> Iterator[tuple[int, ...]]:
+def _partitions(routes: Sequence[int], counts: Sequence[int]) -> Iterator[tuple[int, ...]]:
     """Each way to put the routes into groups of these sizes, one group after another."""
     for group in itertools.combinations(routes, counts[0]):
         rest = [route for route in routes if route not in group]
-        for others in _deals(rest, counts[1:]) if len(counts) > 1 else [()]:
+        for others in _partitions(rest, counts[1:]) if len(counts) > 1 else [()]:
             yield group + others

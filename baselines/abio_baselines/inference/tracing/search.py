@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from abio_baselines.inference.reachability import reachability
 from abio_baselines.inference.structure import Structure
 from abio_baselines.inference.tracing.course import Course, linearise
 from abio_baselines.inference.tracing.library import Library
@@ -144,9 +145,7 @@ class BentStructure(Structure):
         """By step of a wiring, 2 if it is on a sought route, 1 if the source leads to it, or 0."""
         if self._route is None:
             return np.zeros(len(sources), int)
-        graph, (source, product) = np.eye(len(self.scale), dtype=bool), self._route
-        graph[sources, targets] = True
-        leads = np.linalg.matrix_power(graph, len(graph))
+        leads, (source, product) = reachability(len(self.scale), sources, targets), self._route
         return np.asarray(leads[source, sources] * (1 + leads[targets, product]))
 
     def _weigh(self, entries: Integers, peaks: list[Peak], best: Peak, gains: Floats) -> None:

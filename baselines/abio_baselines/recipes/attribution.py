@@ -1,4 +1,4 @@
-"""Dose and share the blame: a suspect that rose while the harm did not is cleared."""
+"""Attribute the harm's rises to the suspects' rises, by greedy least squares."""
 
 from typing import ClassVar
 
@@ -9,8 +9,8 @@ from abio_env.arrays import Floats
 from abio_env.lab.moves import Verb
 
 
-class ShareTheBlame(Recipe):
-    """Doses the levers that reach most suspects, and names all that flows into the guiltiest."""
+class AttributeHarm(Recipe):
+    """Doses the levers that reach most suspects, and names all that flows into the best fits."""
 
     KIND, title = "set", "dose and blame"
     KNOBS: ClassVar[Knobs] = {
@@ -26,35 +26,35 @@ class ShareTheBlame(Recipe):
     STARTS: ClassVar[Starts] = ({}, {"lag": 1}, {"breadth": 0.001})
 
     def script(self) -> Steps[None]:
-        self._suspects = suspects = self.arrows.suspects()
+        self._suspects = suspects = self.graph.suspects()
         self._rises: list[Floats] = [np.zeros(len(suspects) + 1)]  # by Measure; the harm's is last
-        watched, trail = self.role("harm", "target"), np.zeros(len(suspects))
+        watched, filtered = self.role("harm", "target"), np.zeros(len(suspects))
         for step in self._experiments(watched[0]) if suspects and watched else ():
             yield step
             shifts = self.view.expected[suspects] / self.usual[suspects] - 1.0
-            trail = self.knobs.carry * trail + (1 - self.knobs.carry) * shifts
+            filtered = self.knobs.carry * filtered + (1 - self.knobs.carry) * shifts
             if step.verb == Verb.MEASURE:
-                self._rises.append(np.append(trail, self.shifts()[watched[0]]))
+                self._rises.append(np.append(filtered, self.shifts()[watched[0]]))
 
     def answer(self) -> list[str]:
         changes = np.diff(self._rises, axis=0)
         expected, unexplained = self.knobs.swing * changes[:, :-1], changes[:, -1]
-        sources = [self.arrows.sources(suspect) for suspect in self._suspects]
+        sources = [self.graph.sources(suspect) for suspect in self._suspects]
         favour, named = self.knobs.breadth * np.array([len(each) for each in sources]), set[int]()
         for _ in range(min(self.knobs.named, len(sources))):
-            guiltiest = ((2 * unexplained @ expected - (expected**2).sum(axis=0)) + favour).argmax()
-            unexplained, favour[guiltiest] = unexplained - expected[:, guiltiest], -np.inf
-            named |= sources[guiltiest]
+            likeliest = ((2 * unexplained @ expected - (expected**2).sum(axis=0)) + favour).argmax()
+            unexplained, favour[likeliest] = unexplained - expected[:, likeliest], -np.inf
+            named |= sources[likeliest]
         return [self.names[each] for each in self.candidates() if each in named]
 
     def _experiments(self, watched: int) -> Steps[None]:
-        pushes = np.abs(self.arrows.influence(self.molecules, 1.0)[:, self._suspects])
+        pushes = np.abs(self.graph.influence(self.molecules, 1.0)[:, self._suspects])
         moved = np.zeros(len(self._suspects))
         while len(self.probes()):
             for _ in range(self.knobs.group):
-                interest = np.sqrt(pushes) @ np.exp(-self.knobs.novelty * moved)
+                priorities = np.sqrt(pushes) @ np.exp(-self.knobs.novelty * moved)
                 if levers := [lever for lever in self.levers() if lever not in self.settings]:
-                    lever = int(max(levers, key=interest.__getitem__))
+                    lever = int(max(levers, key=priorities.__getitem__))
                     moved += np.sqrt(pushes[lever])
                     yield from self.dose(lever, self.knobs.dose)
             yield from self.wait(self.knobs.lag)

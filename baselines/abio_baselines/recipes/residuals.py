@@ -1,4 +1,7 @@
-"""Blaming the candidate whose neighbours stray most from what was expected."""
+"""Fault isolation: name the candidate whose signature best matches the residuals.
+
+A residual is the logarithm of a reading over the model's expected level.
+"""
 
 import itertools
 from collections.abc import Mapping
@@ -14,8 +17,8 @@ from abio_env.lab.moves import Verb
 _NOISE_FLOOR = 0.02
 
 
-class SurveyAndBlame(Recipe):
-    """Measures whatever looks most out of place, and names the candidate that lies nearest."""
+class MatchResiduals(Recipe):
+    """Measures the largest and least known residuals, and may test a candidate by repairing it."""
 
     KIND, title = "choice", "survey and blame"
     KNOBS: ClassVar[Knobs] = {
@@ -29,11 +32,11 @@ class SurveyAndBlame(Recipe):
         "beyond": (0.0, 0.15, 0.3, 0.6),  # that of the products' products, beside theirs
         "rivals": (0.0, 0.15, 0.3, 0.6),  # that of what else the reactants make
         "spread": (0.5, 0.0, 0.25, 1.0),  # the power of a pattern's size that divides its match
-        "repairs": (0, 1, 2, 3),  # of the likeliest candidates, to see whether the straying stops
+        "repairs": (0, 1, 2, 3),  # of the likeliest candidates, to see whether the residual goes
         "survey": (3, 1, 2, 4, 6, 8),  # Measures before each repair
         "repair": (0.0, -1.0),  # its dose: back to the usual rate, or a knockout
         "healing": (2, 0, 1, 3, 4),  # turns that it is given
-        "healed": (0.5, 0.3, 0.7, 0.9),  # the most that may then be left of the straying
+        "healed": (0.5, 0.3, 0.7, 0.9),  # the most that may then be left of the residual
     }
     STARTS: ClassVar[Starts] = (
         {},
@@ -62,32 +65,32 @@ class SurveyAndBlame(Recipe):
             self._sums = self.knobs.fading * self._sums + precision * self._latest
 
     def answer(self) -> str:
-        return self.names[self.candidates()[self._blame().argmax()]]
+        return self.names[self.candidates()[self._match_scores().argmax()]]
 
     def _experiments(self) -> Steps[None]:
         untried = np.ones(len(self._patterns))
         for _ in range(self.knobs.pulses):
-            place = int(((self._blame() + 1) * untried).argmax())
+            place = int(((self._match_scores() + 1) * untried).argmax())
             untried[place], candidate = 0.0, self.candidates()[place]
-            pulsed = self.arrows.reactants.get(candidate) or [candidate]
+            pulsed = self.graph.reactants.get(candidate) or [candidate]
             yield from self.dose(pulsed[0], self.knobs.dose)
         yield from self.wait(self.knobs.lag)
         for _ in range(self.knobs.repairs):
             yield from itertools.islice(self._survey(), self.knobs.survey)
-            if (yield from self._heals(int(self._blame().argmax()))):
+            if (yield from self._try_repair(int(self._match_scores().argmax()))):
                 return
         yield from self._survey()
 
-    def _heals(self, place: int) -> Steps[bool]:
-        """Set a candidate's rate, which replaces any fault in it, and see what is left astray."""
-        candidate, strays = self.candidates()[place], self._strays()
+    def _try_repair(self, place: int) -> Steps[bool]:
+        """Set a candidate's rate, which replaces any fault in it, and see if the residual goes."""
+        candidate, residuals = self.candidates()[place], self._residuals()
         if candidate not in self.levers() or not self.can_spare(self.knobs.healing + 2, 1):
             return False
-        witness, before = int(np.abs(strays).argmax()), (self._weights, self._sums)
+        worst, before = int(np.abs(residuals).argmax()), (self._weights, self._sums)
         yield Experiment(Verb.INTERVENE, candidate, self.dosed(candidate, self.knobs.repair))
         yield from self.wait(self.knobs.healing)
-        yield self.measure(witness)
-        healed = abs(self._latest[witness]) < self.knobs.healed * abs(strays[witness])
+        yield self.measure(worst)
+        healed = abs(self._latest[worst]) < self.knobs.healed * abs(residuals[worst])
         self._cleared[place] = not healed
         if healed:
             self._weights, self._sums = before  # in which it was the likeliest
@@ -96,31 +99,31 @@ class SurveyAndBlame(Recipe):
     def _survey(self) -> Steps[None]:
         while len(probes := self.probes()):
             doubt = (self._weights + self.knobs.doubt) ** -0.5
-            leaders = np.abs(self._patterns[np.argsort(-self._blame())[:3]]).sum(axis=0)
-            interest = doubt * (np.abs(self._strays()) + doubt + self.knobs.curiosity * leaders)
-            yield self.measure(int(probes[interest[probes].argmax()]))
+            leaders = np.abs(self._patterns[np.argsort(-self._match_scores())[:3]]).sum(axis=0)
+            priorities = doubt * (
+                np.abs(self._residuals()) + doubt + self.knobs.curiosity * leaders
+            )
+            yield self.measure(int(probes[priorities[probes].argmax()]))
 
-    def _strays(self) -> Floats:
+    def _residuals(self) -> Floats:
         return np.asarray(self._sums / (self._weights + self.knobs.doubt))
 
-    def _blame(self) -> Floats:
+    def _match_scores(self) -> Floats:
         sizes = (self._patterns**2) @ (self._weights / (self._weights + self.knobs.doubt))
-        matches = np.abs(self._patterns @ self._strays()) / (sizes + 0.1) ** self.knobs.spread
+        matches = np.abs(self._patterns @ self._residuals()) / (sizes + 0.1) ** self.knobs.spread
         return np.where(self._cleared, 0.0, matches)
 
     def _pattern(self, slot: int) -> Floats:
-        """By molecule, the way in which it would stray if this slot were too fast or too full."""
-        pattern, arrows, knobs = np.zeros(self.molecules), self.arrows, self.knobs
+        """By molecule, its residual's sign and weight if this slot were too fast or too full."""
+        pattern, graph, knobs = np.zeros(self.molecules), self.graph, self.knobs
         if slot < self.molecules:
             pattern[slot] = 1.0
         for ends, weight, onward in (
-            (arrows.reactants, -1.0, knobs.rivals),
-            (arrows.products, knobs.products, knobs.beyond),
+            (graph.reactants, -1.0, knobs.rivals),
+            (graph.products, knobs.products, knobs.beyond),
         ):
             for end in ends.get(slot, ()):
                 pattern[end] += weight
-                for reaction, sign in arrows.forward[end]:
-                    pattern[arrows.products[reaction]] += (
-                        weight * onward * sign * (reaction != slot)
-                    )
+                for reaction, sign in graph.forward[end]:
+                    pattern[graph.products[reaction]] += weight * onward * sign * (reaction != slot)
         return pattern

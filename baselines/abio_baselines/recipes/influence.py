@@ -1,4 +1,4 @@
-"""The disclosed wiring as signed arrows between slots, with no rates."""
+"""The disclosed wiring as a signed directed graph of slots, with no rates. Its edges are arrows."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ Links = dict[int, list[tuple[int, int]]]  # by slot: each neighbour, and the arr
 _LONGEST_WALK = 4  # in molecules
 
 
-class Arrows:
-    """A molecule drives the reactions that use it or that it regulates, and they their products."""
+class InfluenceGraph:
+    """Arrows run from a molecule to the reactions that it enters or regulates, then to products."""
 
     def __init__(self, slots: Floats) -> None:
         self.slots = len(slots)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 
-class _Rows(NamedTuple):
+class _Csr(NamedTuple):
     """A sparse matrix, row by row."""
 
     columns: Tensor
@@ -35,7 +35,7 @@ class _Product(torch.autograd.Function):
     """The gradient is a product with the transpose, which is at hand and need not be sorted."""
 
     @staticmethod
-    def forward(ctx: Any, values: Tensor, matrix: _Rows, transpose: _Rows) -> Tensor:
+    def forward(ctx: Any, values: Tensor, matrix: _Csr, transpose: _Csr) -> Tensor:
         ctx.transpose = transpose
         return matrix.times(values.detach())
 
@@ -44,10 +44,10 @@ class _Product(torch.autograd.Function):
         return ctx.transpose.times(gradient.contiguous()), None, None
 
 
-_product: Callable[[Tensor, _Rows, _Rows], Tensor] = _Product.apply
+_product: Callable[[Tensor, _Csr, _Csr], Tensor] = _Product.apply
 
 
-class Links:
+class SparseEdges:
     """Weighted edges from sources to targets, of which `shape` gives the numbers."""
 
     def __init__(
@@ -60,12 +60,12 @@ class Links:
     ) -> None:
         weights = np.full(np.shape(sources), weights, np.float32)
         matrix = sparse.coo_array((weights, (sources, targets)), shape=shape)
-        self._by_source, self._by_target = _Rows.of(matrix, device), _Rows.of(matrix.T, device)
+        self._by_source, self._by_target = _Csr.of(matrix, device), _Csr.of(matrix.T, device)
 
-    def forth(self, values: Tensor) -> Tensor:
+    def to_targets(self, values: Tensor) -> Tensor:
         """For each target, the sum of its sources' rows."""
         return _product(values, self._by_target, self._by_source)
 
-    def back(self, values: Tensor) -> Tensor:
+    def to_sources(self, values: Tensor) -> Tensor:
         """For each source, the sum of its targets' rows."""
         return _product(values, self._by_source, self._by_target)

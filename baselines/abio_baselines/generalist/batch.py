@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from abio_baselines.generalist.links import Links
+from abio_baselines.generalist.edges import SparseEdges
 from abio_env.arrays import Flags, Integers
 from abio_env.lab.graph.layout import (
     FIRST_SLOT,
@@ -28,17 +28,17 @@ Observations = Mapping[str, Vector]
 PARTS = 3  # that a molecule can play in a reaction: used, made, or modifier
 _PART_OF_END = np.array([0, 0, 1, 1, 2])
 POOLS = 3  # of a world's molecules: their mean, its first role, and its second
-PAIR_FEATURES = RESPONSES + 3  # the slope each way, and whether the model has that reaction
-_NOTABLE = 0.15  # a pair whose slope is less passes no message
+PAIR_FEATURES = RESPONSES + 3  # the sensitivity each way, and whether the model has that reaction
+_LEAST_SENSITIVITY = 0.15  # a pair with less passes no message
 
 
-class Pack:
+class GraphBatch:
     """Chosen rows of a batch. `others` are the slots that are not molecules."""
 
     def __init__(
         self, observations: Observations, masks: Flags, rows: Integers, device: torch.device
     ) -> None:
-        tensor, links = partial(torch.as_tensor, device=device), partial(Links, device=device)
+        tensor, links = partial(torch.as_tensor, device=device), partial(SparseEdges, device=device)
         slots, overall = observations["slots"][rows], observations["globals"][rows]
         worlds, self.slots = slots.shape[:2]
         is_molecule = slots[..., Feature.MOLECULE] > 0
@@ -51,27 +51,32 @@ class Pack:
         nodes[is_molecule] = np.arange(len(molecules))
         nodes[is_other] = len(molecules) + np.arange(len(others))
         self.nodes = tensor(nodes)
-        homes, other_homes = is_molecule.nonzero()[0], is_other.nonzero()[0]
-        self.homes = links(homes, np.arange(len(homes)), (worlds, len(homes)))
-        self.other_homes = links(other_homes, np.arange(len(others)), (worlds, len(others)))
-        self.pools = _pools(molecules, homes, worlds, device)
+        molecule_worlds, other_worlds = is_molecule.nonzero()[0], is_other.nonzero()[0]
+        self.molecule_worlds = links(
+            molecule_worlds, np.arange(len(molecule_worlds)), (worlds, len(molecule_worlds))
+        )
+        self.other_worlds = links(other_worlds, np.arange(len(others)), (worlds, len(others)))
+        self.pools = _pools(molecules, molecule_worlds, worlds, device)
 
         wiring = linked_slots(observations["wiring"][rows][is_other])
         reactions, ends = (wiring >= 0).nonzero()
-        parts = PARTS * nodes[other_homes[reactions], wiring[reactions, ends]] + _PART_OF_END[ends]
+        parts = PARTS * nodes[other_worlds[reactions], wiring[reactions, ends]] + _PART_OF_END[ends]
         self.wiring = links(parts, reactions, (PARTS * len(molecules), len(others)))
 
-        pairs = _pair_features(observations, rows, wiring, other_homes)
-        world, first, second = (pairs[..., 0] > _NOTABLE).nonzero()
+        pairs = _pair_features(observations, rows, wiring, other_worlds)
+        world, first, second = (pairs[..., 0] > _LEAST_SENSITIVITY).nonzero()
         self.pairs = tensor(pairs[world, first, second])
         sides = np.append(2 * nodes[world, first], 2 * nodes[world, second] + 1)
         shape = 2 * len(molecules), len(world)
         self.sides = links(sides, np.tile(np.arange(len(world)), 2), shape)
 
         # Only an answer that is a path or edges needs every pair.
-        linking = (overall[:, Global.PATH] + overall[:, Global.EDGES]).nonzero()[0]
-        widest = is_molecule[linking].nonzero()[1].max(initial=0) + 1
-        self.linking, self.all_pairs = tensor(linking), tensor(pairs[linking, :widest, :widest])
+        edge_worlds = (overall[:, Global.PATH] + overall[:, Global.EDGES]).nonzero()[0]
+        widest = is_molecule[edge_worlds].nonzero()[1].max(initial=0) + 1
+        self.edge_worlds, self.all_pairs = (
+            tensor(edge_worlds),
+            tensor(pairs[edge_worlds, :widest, :widest]),
+        )
 
         legal = masks[rows, FIRST_SLOT:].reshape(worlds, self.slots, SLOT_ACTIONS)
         moves = np.ones((worlds, 1), np.bool_), legal[..., MEASURE], legal[..., REST:].any(axis=2)
@@ -79,23 +84,27 @@ class Pack:
         self.pickable = tensor(legal[..., PICK])
 
 
-def _pools(molecules: Vector, homes: Integers, worlds: int, device: torch.device) -> Links:
+def _pools(
+    molecules: Vector, molecule_worlds: Integers, worlds: int, device: torch.device
+) -> SparseEdges:
     roles = molecules[:, [Feature.FIRST_ROLE, Feature.SECOND_ROLE]]
-    weights = np.column_stack([1 / np.bincount(homes)[homes], roles])
+    weights = np.column_stack([1 / np.bincount(molecule_worlds)[molecule_worlds], roles])
     members, pools = weights.nonzero()
     shape = len(molecules), POOLS * worlds
-    return Links(members, POOLS * homes[members] + pools, shape, device, weights[members, pools])
+    return SparseEdges(
+        members, POOLS * molecule_worlds[members] + pools, shape, device, weights[members, pools]
+    )
 
 
 def _pair_features(
-    observations: Observations, rows: Integers, wiring: Integers, homes: Integers
+    observations: Observations, rows: Integers, wiring: Integers, other_worlds: Integers
 ) -> Vector:
     """By world and two molecules, all that is known of what the first does to the second."""
-    slopes = observations["couplings"][rows, ..., Coupling.SLOPE]
-    pairs = np.zeros((*slopes.shape, PAIR_FEATURES), np.float32)
-    pairs[..., 0], pairs[..., 1] = slopes, slopes.swapaxes(1, 2)
+    sensitivities = observations["couplings"][rows, ..., Coupling.SLOPE]
+    pairs = np.zeros((*sensitivities.shape, PAIR_FEATURES), np.float32)
+    pairs[..., 0], pairs[..., 1] = sensitivities, sensitivities.swapaxes(1, 2)
     steps = (wiring[:, End.REACTANT] >= 0) & (wiring[:, End.PRODUCT] >= 0)
-    pairs[homes[steps], wiring[steps, End.REACTANT], wiring[steps, End.PRODUCT], 2] = 1.0
+    pairs[other_worlds[steps], wiring[steps, End.REACTANT], wiring[steps, End.PRODUCT], 2] = 1.0
     levers = linked_slots(observations["levers"][rows])
     world, place = (levers >= 0).nonzero()
     pulsed = observations["slots"][rows[world], levers[world, place], Feature.MOLECULE] > 0
