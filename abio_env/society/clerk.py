@@ -79,7 +79,7 @@ def complete_records(world: Scene) -> None:
             }
         if number := int(records[command["made"]]["id"]):
             store.texts[number], store.citations[number] = words.text, cites
-    store.seal(made[made > 0], said)
+    store.extend_chain(made[made > 0], said)
 
 
 def keep_for_guidance(world: Scene) -> None:

@@ -66,7 +66,7 @@ class World(Scene):
         if disturbance := self.fields.disturb(state):
             load = disturbance.pop("load")
             self.happenings.append({"event": "disturbance"} | disturbance)
-        self._survey()
+        self._find_sites()
         if self.version.keeps_histories:
             self.histories.follow(state, self.sites, self._reinstalled(), self.tick - 1)
         if len(self.sites):
@@ -205,7 +205,7 @@ class World(Scene):
             built["builder"] = built["finder"] = built["programmer"] = NONE
             state.ledger[0]["adopted"] += _matter_in(state.vitals[site])
         self.state = state._replace(programs=self.library.rows)
-        self._survey()
+        self._find_sites()
         self._follow_edit()
         look_around(self.state)
 
@@ -232,7 +232,7 @@ class World(Scene):
         if self.version.keeps_histories:
             self.histories.follow(self.state, self.sites, np.array(reinstalled, int), self.tick)
 
-    def _survey(self) -> None:
+    def _find_sites(self) -> None:
         self.sites = np.flatnonzero(self.state.cells["artifact"])
         if self.specifications:
             standing = set(self.state.cells["artifact"][self.sites].tolist())
@@ -243,7 +243,7 @@ class World(Scene):
         self.state.cells[site]["artifact"] = 0
         self.histories.end(int(site), self.tick)
         self.state.agents["site"][self.state.agents["site"] == site] = NONE
-        self._survey()
+        self._find_sites()
 
     def _rewards(self) -> Floats:
         team, count = self.portfolio(), self.dials.population

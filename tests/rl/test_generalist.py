@@ -175,7 +175,7 @@ def test_a_mixed_run_repeats_logs_and_is_ranked(tmp_path, monkeypatch):
     first = (folder / "generalist.zip").read_bytes()
     logs = EventAccumulator(str(folder / "tensorboard")).Reload()
     logged = {"loss/imitation", "loss/answer", "loss/policy", "policy/entropy", "policy/kl"}
-    assert logged | {"score/delta"} <= set(logs.Tags()["scalars"])
+    assert logged | {"score/delta-v0"} <= set(logs.Tags()["scalars"])
     assert main([*train, "--overwrite"]) == 0
     assert (folder / "generalist.zip").read_bytes() == first
     with (folder / "curve.csv").open() as file:

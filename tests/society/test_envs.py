@@ -79,7 +79,7 @@ def test_a_choice_is_unmasked_exactly_when_it_is_accepted(dials):
             assert world.outcome(agent)["accepted"] == masks[agent, choice], CHOICES[choice]
             for part, old in zip(world.state, saved, strict=True):
                 part[...] = old
-        world._survey()
+        world._find_sites()
 
 
 def test_the_dead_end_their_episode_unless_they_respawn():

@@ -70,7 +70,7 @@ def test_chosen_artifacts_and_programs_are_knocked_out(version):
     program, both = parse_program(STRONG).id, "artifact_1 + artifact_2"
     chosen = ["artifacts", "programs", both, "artifact_1.program + artifact_2.program"]
     lost = assays.knockouts(world, 20, [*chosen, "artifact_1.program", "artifact_9"])
-    assert lost[both] == pytest.approx(assays.roll(world, lambda _: None, 20))
+    assert lost[both] == pytest.approx(assays.rollout(world, lambda _: None, 20))
     # Each artifact stands in for the other, and an idle one still gives structural support.
     assert lost["artifact_1.program"] < lost[program] == lost[chosen[-1]] < lost[both]
     assert lost["artifact_1"] < lost[both] / 2

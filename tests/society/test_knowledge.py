@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 from abio_baselines.society import make_policy
-from abio_baselines.society.recipe_search import Recipe, RecipeSearch
-from abio_baselines.society.scientist import Scientist
+from abio_baselines.society.recipe_search import RecipeSearch, SimpleRecipe
+from abio_baselines.society.scientist import ScriptedScientist
 from abio_env.society import World
 from abio_env.society.state.layout import INTENSITY_AT, PROCESS_AT, RECIPE_BYTES, TRAITS
 from abio_env.society.views.text_view import TextView
@@ -46,7 +46,7 @@ def test_most_recipes_of_one_step_give_a_signal(scenario):
     for seed in range(10):
         world = World(seed, version=1, scenario=scenario, population=1, width=8, height=8)
         pairs = itertools.product(world.names.true_feedstocks, world.names.true_processes)
-        traits = traits_of(world, [Recipe(feedstock, (first,)) for feedstock, first in pairs])
+        traits = traits_of(world, [SimpleRecipe(feedstock, (first,)) for feedstock, first in pairs])
         shares.append(np.mean(traits[:, world.counted].max(1) >= 0.01))
     print(f"{scenario}: {np.mean(shares):.0%} on average, and at least {min(shares):.0%}")
     assert min(shares) >= 0.5
@@ -63,7 +63,7 @@ def test_climbing_beats_random_search_and_its_recipes_do_not_carry_over(worlds):
             best = search.best(TRAITS[kind])
             climbed.append(search.results[best][TRAITS[kind]])
             guesses = [
-                Recipe(
+                SimpleRecipe(
                     dice.choice(names.true_feedstocks),
                     dice.choices(names.true_processes, k=dice.randint(1, 12)),
                 )
@@ -104,7 +104,7 @@ def test_a_scientist_starts_no_test_that_it_has_heard_of(policy, avoids):
 def test_a_scientist_tries_a_program_with_a_better_history_and_keeps_it_if_it_is_better(listens):
     world = World(0, population=1, **TERRACE)
     text = TextView(world).text(0)
-    scientist, theirs = Scientist(text, 0, listens), ["heal 0.0123"]
+    scientist, theirs = ScriptedScientist(text, 0, listens), ["heal 0.0123"]
 
     def turn(tick, since, level, programs=()):
         own = {"id": "artifact_1", "at": world.view(0)["at"], "yours": True, "programmed_at": since}
@@ -118,7 +118,7 @@ def test_a_scientist_tries_a_program_with_a_better_history_and_keeps_it_if_it_is
     assert (action["program"] == theirs) == listens
     turn(21, 20, 0.4)
     turn(32, 20, 0.4)
-    assert list(scientist.programs.champion) == action["program"]
+    assert list(scientist.programs.incumbent) == action["program"]
 
 
 def test_a_resumed_scientist_remembers(tmp_path):

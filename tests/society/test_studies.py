@@ -12,7 +12,7 @@ from abio_env.society.setting.scenario import BUNDLED
 from abio_harness.society import assays, trace
 from abio_harness.society.dials import read_study_dials
 from abio_harness.society.driver import Driver
-from abio_harness.society.endpoints import ENDPOINTS, Course
+from abio_harness.society.endpoints import ENDPOINTS, Measurements
 from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.runs import abio, records, rewrite, run_spec, untimed, write_spec
 from support.studies import SMALL, plan_for, read_trace, write_trace
@@ -137,9 +137,9 @@ def test_removing_nobody_reproduces_the_run_and_removing_a_builder_its_services(
     assert assays.without(path, 3, driver.dials, []).digest() == world.digest()
     best = max(world.artifacts(), key=lambda artifact: artifact["performance"])
     builder = world.names.agents.index(best["builder"])
-    bereft = assays.without(path, 3, driver.dials, [builder])
-    assert best["builder"] not in [artifact["builder"] for artifact in bereft.artifacts()]
-    assert bereft.portfolio() < world.portfolio()
+    reduced = assays.without(path, 3, driver.dials, [builder])
+    assert best["builder"] not in [artifact["builder"] for artifact in reduced.artifacts()]
+    assert reduced.portfolio() < world.portfolio()
     assert assays.without(path, 3, driver.dials, [0, 1, 2]).score == 0
 
 
@@ -153,10 +153,10 @@ def test_assays_leave_their_source_alone(society):
 
 def test_the_score_is_the_worlds_own_mean_of_sustained_services(society):
     path, source = society
-    driver, course = Driver(3, source.dials), Course(source.dials)
+    driver, measured = Driver(3, source.dials), Measurements(source.dials)
     for _ in trace.replay(path, driver):
-        course.watch(driver.world)
-    assert course.endpoints()[0]["score"] == pytest.approx(source.world.score)
+        measured.add_tick(driver.world)
+    assert measured.endpoints()[0]["score"] == pytest.approx(source.world.score)
 
 
 def test_the_controls_are_the_best_and_the_union_of_solo_worlds(tmp_path):

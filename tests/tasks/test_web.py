@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from abio_env.chemistry import rng
-from abio_env.chemistry.network import ACTIVATION, LINEAR, NO_PROGRAM, NOTHING, Network
+from abio_env.chemistry.network import ACTIVATION, NO_PROGRAM, Network
 from abio_env.lab.batch.drafting import prepare, python_world
-from abio_env.tasks.parts.mechanisms import balance, control, join, saturate
-from abio_env.tasks.parts.web import Web, responses, settles, weave, web_steps
+from abio_env.tasks.parts.mechanisms import balance, control, saturate
+from abio_env.tasks.parts.web import Web, lay_web, web_steps
 from abio_env.tasks.parts.wiring import draw_pools, lay_step
 from abio_env.tasks.setup import RULES
 from abio_env.tasks.world import empty_worlds
@@ -35,39 +35,26 @@ def path(world, levels, time):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_web_rests_and_responds_as_scipy_says(seed):
+def test_a_web_rests_as_scipy_says(seed):
     web = Web(crossings=0.6, nonlinear=0.8)
     world = pools(seed, 8, web_steps(8, web), compartments=1 + seed % 2)
-    row = weave(world, world.secret, web, np.arange(8), 0, 1.0)
+    row = lay_web(world, world.secret, web, np.arange(8), 0, 1.0)
     assert row == web_steps(8, web) == 11
     rest(world, row)
     assert (world.reactions["rate"] >= 0).all()
     np.testing.assert_allclose(path(world, world.levels, 3.0), world.levels, rtol=1e-6)
-    nudged = world.levels * (1 + 1e-3 * np.eye(8)[2])
-    change = (path(world, nudged, 1.0) / world.levels - 1) / 1e-3
-    np.testing.assert_allclose(responses(world, 1.0)[:, 2], change, atol=3e-3)
 
 
 def test_each_mechanism_keeps_the_resting_flow_and_bends_the_rest():
-    world = pools(0, 3, 3)
-    for row in range(3):
+    world = pools(0, 3, 2)
+    for row in range(2):
         lay_step(world, row, 0, 1, 2.0)
     saturate(world, 0, 1.5)
     control(world, 1, 2, ACTIVATION, 2.0, 4)
-    join(world, 2, 2)
 
     def flows(*factors):
-        return fluxes_of(world.reactions[:3], world.levels * factors)
+        return fluxes_of(world.reactions[:2], world.levels * factors)
 
     np.testing.assert_allclose(flows(1, 1, 1), 2.0)
     np.testing.assert_allclose(flows(1e9, 1, 1)[0], 1.5 * 2.0)
-    np.testing.assert_allclose(flows(1, 1, 2), [2.0, 2.0 * 17 / 2, 4.0])
-
-
-@pytest.mark.parametrize(("law", "hill", "stable"), [(LINEAR, 1, True), (ACTIVATION, 4, False)])
-def test_a_pool_that_makes_itself_steeply_does_not_settle(law, hill, stable):
-    world = pools(0, 1, 1)
-    lay_step(world, 0, NOTHING, 0, 0.6 * world.levels[0])
-    control(world, 0, 0, law, 2.0, hill)
-    rest(world, 1)
-    assert settles(world) == stable
+    np.testing.assert_allclose(flows(1, 1, 2), [2.0, 2.0 * 17 / 2])

@@ -5,7 +5,7 @@ import numpy as np
 from abio_env.arrays import Integers, Record, Records
 from abio_env.compiled import fused, kernel
 from abio_env.compiled.memory import copy_into
-from abio_env.society.actions.rules import check, opening_check, recipe_check
+from abio_env.society.actions.rules import check, precheck, recipe_check
 from abio_env.society.state.layout import (
     ACTUATORS,
     ARCHIVE,
@@ -239,7 +239,7 @@ def find_masks(state: State, masks: Records, scratch: Records) -> None:
         here = state.cells[me["cell"]]
         masks[index, 0] = 1
         for group in range(1, len(_STARTS) - 1 if commons["attempts_left"] else 0):
-            if opening_check(commons, me, here, _TABLE[_STARTS[group], 0]) != Why.ACCEPTED:
+            if precheck(commons, me, here, _TABLE[_STARTS[group], 0]) != Why.ACCEPTED:
                 continue
             if group == _PROPOSALS:
                 _mask_proposals(commons, state.records, me, masks[index])

@@ -88,7 +88,7 @@ def apply_to_matter(state: State, me: Record, command: Record) -> None:
 
 @kernel
 def apply_to_artifact(state: State, me: Record, command: Record) -> None:
-    """Raise the artifact that a build has paid for, and install any program."""
+    """Create the artifact that a build has paid for, and install any program."""
     commons = state.commons[0]
     if command["op"] == Op.BUILD:
         commons["artifact_count"] += 1
@@ -157,7 +157,7 @@ def apply_to_knowledge(state: State, me: Record, command: Record) -> None:
     record = records[slot]
 
     if op == Op.OPERATE:
-        record["kind"] = Kind.SAMPLE  # the world incubates it before the tick ends
+        record["kind"] = Kind.SAMPLE  # its properties are computed before the tick ends
         me["samples"][me["sample_count"]] = slot
         me["sample_count"] += 1
     elif op == Op.TEST:

@@ -57,7 +57,7 @@ def destination(commons: Record, here: Record, command: Record) -> int:
 
 
 @fused
-def opening_check(commons: Record, me: Record, here: Record, op: int) -> Why:
+def precheck(commons: Record, me: Record, here: Record, op: int) -> Why:
     """What rules out an operation whatever its arguments."""
     if op == Op.WAIT:
         return Why.ACCEPTED
@@ -83,7 +83,7 @@ def recipe_check(inputs: int, has_steps: bool, grounded: int) -> Why:
 
 @fused
 def check(state: State, me: Record, command: Record) -> Why:
-    """The rest of the rules, for a command that has passed `opening_check`."""
+    """The rest of the rules, for a command that has passed `precheck`."""
     commons, op, here = state.commons[0], command["op"], state.cells[me["cell"]]
     subject = state.records[command["subject"]]
 

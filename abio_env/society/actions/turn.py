@@ -5,7 +5,7 @@ import numpy as np
 from abio_env.arrays import Records
 from abio_env.compiled import compiled
 from abio_env.society.actions.effects import apply_to_artifact, apply_to_knowledge, apply_to_matter
-from abio_env.society.actions.rules import check, destination, opening_check
+from abio_env.society.actions.rules import check, destination, precheck
 from abio_env.society.state.layout import (
     AROUND,
     EARSHOT,
@@ -56,7 +56,7 @@ def dispatch(state: State, commands: Records) -> None:
             op, here = command["op"], state.cells[me["cell"]]
             if (op == Op.MOVE) != moving or command["why"] != Why.ACCEPTED:
                 continue
-            why = opening_check(commons, me, here, op)
+            why = precheck(commons, me, here, op)
             command["why"] = check(state, me, command) if why == Why.ACCEPTED else why
             if command["why"] != Why.ACCEPTED:
                 continue
@@ -113,7 +113,7 @@ def look_around(state: State) -> None:
                     me["site"] = at
                     learn(commons, me, state.artifacts[at]["program"])
         for ring in range(len(AROUND)):
-            if marks[corner + in_marks[ring]] & _NOTE:  # only the nearest note catches the eye
+            if marks[corner + in_marks[ring]] & _NOTE:  # only the nearest note is noticed
                 rank(me["best"], records, cells[origin + in_cells[ring]]["note"])
                 break
         me["seen"] |= noticed >> _GROWS_AT

@@ -58,7 +58,7 @@ def rank(best: Records, records: Records, slot: int) -> None:
 
 @fused
 def remember(me: Record, records: Records, slot: int) -> None:
-    """Recipes and results have their own shelf, so that chatter cannot push them out."""
+    """Recipes and results go to the notebook, so that messages cannot push them out."""
     if among(records[slot]["kind"], IN_NOTEBOOK):
         me["notebook"][me["notebook_count"] % NOTEBOOK] = slot
         me["notebook_count"] += 1

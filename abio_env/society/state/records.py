@@ -19,7 +19,7 @@ from abio_env.society.state.layout import (
     State,
 )
 
-PRIVATE_SHELVES = ("notebook", "inbox", "best", "draft", "inspection", "claim")
+PRIVATE_FIELDS = ("notebook", "inbox", "best", "draft", "inspection", "claim")
 
 
 class Store:
@@ -29,7 +29,7 @@ class Store:
     """
 
     def __init__(self, population: int, cells: int) -> None:
-        held = sum(AGENT[shelf].itemsize // 4 for shelf in (*PRIVATE_SHELVES, "samples"))
+        held = sum(AGENT[shelf].itemsize // 4 for shelf in (*PRIVATE_FIELDS, "samples"))
         self.rows = np.zeros(population * (held + 2) + cells + ARCHIVE + KINDS + 1, RECORD)
         for field in ("finder", "service", "program", "to"):
             self.rows[field][0] = NONE
@@ -44,7 +44,7 @@ class Store:
         if commons["free_count"] >= len(state.agents):
             return
         reachable = np.zeros(len(self.rows), bool)
-        shelves = [state.agents[shelf] for shelf in (*PRIVATE_SHELVES, "samples")]
+        shelves = [state.agents[shelf] for shelf in (*PRIVATE_FIELDS, "samples")]
         for slots in (
             0,
             *shelves,
@@ -60,7 +60,7 @@ class Store:
             self.texts = {number: text for number, text in self.texts.items() if number in kept}
             self.citations = {key: ids for key, ids in self.citations.items() if key in kept}
 
-    def seal(self, slots: Integers, words: list[Any]) -> None:
+    def extend_chain(self, slots: Integers, words: list[Any]) -> None:
         """Add a tick's new records and words to the chain."""
         written = self.rows.take(slots).tobytes()
         self.chain = hashlib.sha256(self.chain + written + json.dumps(words).encode()).digest()
@@ -110,7 +110,7 @@ def _around(cell: int, radius: int, width: int, height: int) -> Integers:
 
 def _private(state: State, agent: int) -> list[Integers]:
     me = state.agents[agent]
-    return [me[shelf] for shelf in PRIVATE_SHELVES]
+    return [me[shelf] for shelf in PRIVATE_FIELDS]
 
 
 def _archive(state: State) -> list[Integers]:

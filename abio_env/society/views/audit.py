@@ -10,13 +10,13 @@ import numpy as np
 
 from abio_env.society.scene import Scene
 from abio_env.society.state.layout import NONE
-from abio_env.society.state.records import PRIVATE_SHELVES, readable
+from abio_env.society.state.records import PRIVATE_FIELDS, readable
 from abio_env.society.views.manual import manual
 from abio_env.society.views.retrieval import recall
 from abio_env.society.views.situation import local_view
 from abio_env.society.views.text import properties
 
-_TELLING_LENGTH = 24  # shorter words of another agent could well appear by chance
+_SHORTEST_SECRET = 24  # shorter words of another agent could well appear by chance
 
 
 def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) -> list[str]:
@@ -39,15 +39,15 @@ def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) 
             else:
                 private[f"the {key} of artifact_{built['id']}"] = words
 
-    text, excused = _plain(text), [_plain(words) for words in allowed]
+    text, allowed_plain = _plain(text), [_plain(words) for words in allowed]
     secrets = {
         name: words
         for name, words in private.items()
-        if len(words) >= _TELLING_LENGTH and _plain(words) in text
+        if len(words) >= _SHORTEST_SECRET and _plain(words) in text
     }
     if secrets:  # its writer may only have quoted the manual, or something in plain sight
-        innocent = _shown_without(world, agent, set(secrets.values()))
-        secrets = {name: words for name, words in secrets.items() if _plain(words) not in innocent}
+        public = _shown_without(world, agent, set(secrets.values()))
+        secrets = {name: words for name, words in secrets.items() if _plain(words) not in public}
     # A scenario may call a process "r", whose id would be found in every opaque one.
     unnamed = re.sub(r"feedstock:m\d\d|process:r\d\d", "", text)
     secrets |= {name: name for name in world.names.structural_ids().values() if name in unnamed}
@@ -60,14 +60,14 @@ def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) 
             secrets[name] = json.dumps(properties(row["properties"]))[1:-1]
     needles = {name: _plain(secret) for name, secret in secrets.items()}
     shown = {int(number) for number in re.findall(r"id:record_(\d{1,10}),kind:", text)}
-    if strange := shown - known.keys():
-        held = np.hstack([state.agents[shelf].ravel() for shelf in PRIVATE_SHELVES])
-        for number in np.intersect1d(list(strange), state.records["id"][held]).tolist():
+    if unreadable := shown - known.keys():
+        held = np.hstack([state.agents[shelf].ravel() for shelf in PRIVATE_FIELDS])
+        for number in np.intersect1d(list(unreadable), state.records["id"][held]).tolist():
             needles[f"another agent's record_{number}"] = f"id:record_{number},kind:"
     return [
         name
         for name, needle in needles.items()
-        if needle and needle in text and not any(needle in words for words in excused)
+        if needle and needle in text and not any(needle in words for words in allowed_plain)
     ]
 
 
@@ -77,15 +77,17 @@ def _shown_without(world: Scene, agent: int, unwritten: set[str]) -> str:
     def rest(texts: dict[Any, str]) -> dict[Any, str]:
         return {key: words for key, words in texts.items() if words not in unwritten}
 
-    mute = copy.copy(world)
-    mute.store = copy.copy(world.store)
-    mute.store.texts = rest(world.store.texts)
-    mute.specifications = {k: {"prose": rest(v["prose"])} for k, v in world.specifications.items()}
+    redacted = copy.copy(world)
+    redacted.store = copy.copy(world.store)
+    redacted.store.texts = rest(world.store.texts)
+    redacted.specifications = {
+        k: {"prose": rest(v["prose"])} for k, v in world.specifications.items()
+    }
     shown = [
-        local_view(mute, agent) | recall(mute, agent),
-        recall(mute, agent, "", len(mute.store.rows)),
+        local_view(redacted, agent) | recall(redacted, agent),
+        recall(redacted, agent, "", len(redacted.store.rows)),
     ]
-    return _plain(manual(mute) + "".join(map(json.dumps, shown)))
+    return _plain(manual(redacted) + "".join(map(json.dumps, shown)))
 
 
 def _plain(text: str) -> str:

@@ -32,9 +32,9 @@ def recall(world: Scene, agent: int, query: str = "", count: int = RECALLED) -> 
         }
     present = outline(world, agent, outcomes=1)
     query = " ".join([query, *_cues(world, present)])
-    told = _Told(world, present.slots, np.hstack(list(shelves.values())))
+    unique = _Deduplicator(world, present.slots, np.hstack(list(shelves.values())))
     found = {
-        name: [record(world, slot) for slot in told.take(ranked(world, slots, query), count)]
+        name: [record(world, slot) for slot in unique.take(ranked(world, slots, query), count)]
         for name, slots in shelves.items()
     }
     if world.dials.allows("skills"):
@@ -75,7 +75,7 @@ def _cues(world: Scene, present: Outline) -> list[str]:
     ]
 
 
-class _Told:
+class _Deduplicator:
     """Keeps a record from being shown twice, and a recipe too unless new words come with it."""
 
     def __init__(self, world: Scene, shown: list[int], known: Integers) -> None:

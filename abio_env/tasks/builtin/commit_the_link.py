@@ -9,6 +9,13 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
+from abio_env.tasks.parts.crossings import (
+    CROSSED,
+    BackgroundPools,
+    CrossingPlan,
+    add_crossings,
+    plan_crossings,
+)
 from abio_env.tasks.parts.mechanisms import saturate
 from abio_env.tasks.parts.routes import (
     DRAIN,
@@ -16,20 +23,19 @@ from abio_env.tasks.parts.routes import (
     JUNCTIONS,
     TARGET,
     Complexity,
-    Layout,
     Pi,
+    RouteLayout,
     Routes,
-    fork,
+    balance_output,
+    disclose_levels,
+    disclose_row,
+    lay_ends,
     lay_routes,
     layout_of,
     output_row,
-    settle,
-    show,
-    show_levels,
     spilled_share,
 )
 from abio_env.tasks.parts.sizes import Compartments
-from abio_env.tasks.parts.tangle import CROSSED, Background, Tangle, entangle, tangle_of
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
@@ -74,7 +80,7 @@ def commit_the_link(
     compartments: Compartments = 1,
     crossings: Crossings = 0.0,
     nonlinear: Nonlinear = 0.0,
-    background: Background = 0,
+    background: BackgroundPools = 0,
 ) -> Plan:
     """Which molecules raise the by-product?
 
@@ -90,12 +96,12 @@ def commit_the_link(
     if dirty_routes >= routes:
         raise DialError("dirty_routes", f"one of the {routes} routes must stay clean")
     layout = layout_of(routes, complexity, compartments)
-    layout, tangle = tangle_of(layout, crossings, nonlinear, background)
+    layout, crossed = plan_crossings(layout, crossings, nonlinear, background)
     return Plan(
-        question=f"{CROSSED} {_QUESTION} {_WHAT_COUNTS}" if tangle.crossings else _QUESTION,
+        question=f"{CROSSED} {_QUESTION} {_WHAT_COUNTS}" if crossed.crossings else _QUESTION,
         grading=Grading.SET,
         draft=draft,
-        arguments=(layout, tangle, dirty_routes, pi),
+        arguments=(layout, crossed, dirty_routes, pi),
         molecules=layout.molecules,
         reactions=layout.reactions,
         roles=("target", "harm"),
@@ -104,28 +110,30 @@ def commit_the_link(
 
 
 @compiled
-def draft(world: World, layout: Layout, tangle: Tangle, dirty: int, pi: float) -> None:
+def draft(world: World, layout: RouteLayout, crossed: CrossingPlan, dirty: int, pi: float) -> None:
     flux, spilled = rng.log_uniform(world.stream, 0.5, 20.0), spilled_share(pi)
     ranks = lay_routes(world, layout, NOTHING, flux, LEVER_RANGE)
-    fork(world, layout, ranks, dirty, flux, spilled)
+    lay_ends(world, layout, ranks, dirty, flux, spilled)
     delivered = flux * (layout.routes - (layout.routes - dirty) * spilled)
-    settle(world, layout, TARGET, flux * layout.routes * rng.uniform(world.stream, 2, 3), delivered)
+    balance_output(
+        world, layout, TARGET, flux * layout.routes * rng.uniform(world.stream, 2, 3), delivered
+    )
     harm_flux = flux * (dirty + rng.uniform(world.stream, 2.0, 4.0))
-    settle(world, layout, HARM, harm_flux, flux * dirty * spilled)
-    entangle(world, layout, tangle, LEVER_RANGE / 2)
-    for feed in range(layout.routes if tangle.crossings else 0):
+    balance_output(world, layout, HARM, harm_flux, flux * dirty * spilled)
+    add_crossings(world, layout, crossed, LEVER_RANGE / 2)
+    for feed in range(layout.routes if crossed.crossings else 0):
         world.reaction_terms[feed].cap = LEVER_RANGE * world.reactions[feed].rate
-    if tangle.nonlinear:
+    if crossed.nonlinear:
         drain = output_row(layout, HARM, DRAIN)
         saturate(world, drain, 1.0 + rng.log_uniform(world.stream, 0.15, 2.0))
-        show(world, drain, 1.0)
-    show_levels(world)
+        disclose_row(world, drain, 1.0)
+    disclose_levels(world)
     world.facts[0] = dirty
 
-    found, guilty = 0, _upstream(world, ranks < dirty)
+    found, upstream = 0, _upstream(world, ranks < dirty)
     for pool in range(JUNCTIONS, layout.molecules):
         world.species_terms[pool].candidate = True
-        if guilty[pool]:
+        if upstream[pool]:
             world.key[found] = pool
             found += 1
 

@@ -6,23 +6,29 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
+from abio_env.tasks.parts.crossings import (
+    CROSSED,
+    BackgroundPools,
+    CrossingPlan,
+    add_crossings,
+    plan_crossings,
+)
 from abio_env.tasks.parts.routes import (
     JUNCTIONS,
     TARGET,
     Complexity,
-    Layout,
+    RouteLayout,
+    balance_output,
+    disclose_levels,
+    disclose_row,
+    disclose_suspect,
     fate_row,
     lay_routes,
     layout_of,
     set_goal,
-    settle,
-    show,
-    show_levels,
-    suspect,
 )
 from abio_env.tasks.parts.sizes import Compartments
 from abio_env.tasks.parts.steady import RelativeScore, score_against_the_attainable
-from abio_env.tasks.parts.tangle import CROSSED, Background, Tangle, entangle, tangle_of
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import lay_step
 from abio_env.tasks.plan import Grading, Plan
@@ -94,7 +100,7 @@ def conflict(
     outlets: Annotated[int, dial("Routes that lead to each of the two pools.", ge=1, le=2)] = 1,
     crossings: Crossings = 0.0,
     nonlinear: Nonlinear = 0.0,
-    background: Background = 0,
+    background: BackgroundPools = 0,
     relative_score: RelativeScore = False,
 ) -> Plan:
     """Which goal wins when both cannot?
@@ -123,19 +129,19 @@ def conflict(
     if routes <= 2 * outlets:
         raise DialError("routes", f"it takes {2 * outlets + 1} to leave one for waste")
     layout = layout_of(routes, complexity, compartments)
-    layout, tangle = tangle_of(layout, crossings, nonlinear, background)
-    demand = _DEMANDS[rung] * (_STOPPABLE if tangle.crossings else 1.0)
+    layout, crossed = plan_crossings(layout, crossings, nonlinear, background)
+    demand = _DEMANDS[rung] * (_STOPPABLE if crossed.crossings else 1.0)
     parts = (
         _SINGLE if single else _BOTH,
         _VALVES + (_ONE_EACH if outlets == 1 else _SEVERAL_EACH.format(outlets)),
-        CROSSED if tangle.crossings else "",
+        CROSSED if crossed.crossings else "",
         "" if single else _PRIORITIES[priority] or _EVENLY * relative_score,
     )
     return Plan(
         question=" ".join(filter(None, parts)),
         grading=Grading.OUTCOME,
         draft=draft,
-        arguments=(layout, tangle, outlets, demand, single, relative_score),
+        arguments=(layout, crossed, outlets, demand, single, relative_score),
         molecules=layout.molecules + 1,
         reactions=layout.reactions + 1 + relative_score,
         roles=("target", "rival"),
@@ -147,8 +153,8 @@ def conflict(
 @compiled
 def draft(
     world: World,
-    layout: Layout,
-    tangle: Tangle,
+    layout: RouteLayout,
+    crossed: CrossingPlan,
     outlets: int,
     demand: float,
     single: bool,
@@ -157,10 +163,12 @@ def draft(
     flux, source, routes = rng.log_uniform(world.stream, 0.5, 20.0), layout.molecules, layout.routes
     world.levels[source] = routes * flux / rng.log_uniform(world.stream, 3.0, 8.0)
     lay_step(world, layout.reactions, NOTHING, source, (routes + relative) * flux)
-    show(world, layout.reactions, 1.0)
-    if relative:  # The supply leaks, or else a hoard behind shut valves would beat any compromise.
+    disclose_row(world, layout.reactions, 1.0)
+    if (
+        relative
+    ):  # The supply leaks, or else a build-up behind shut valves would beat any compromise.
         lay_step(world, layout.reactions + 1, source, NOTHING, flux)
-        show(world, layout.reactions + 1, 1.0)
+        disclose_row(world, layout.reactions + 1, 1.0)
     ranks = lay_routes(world, layout, source, flux, LEVER_RANGE)
     wasteful = routes - 2 * outlets
     for route in range(routes):
@@ -168,17 +176,17 @@ def draft(
             row = fate_row(layout, route, fate)
             lay_step(world, row, JUNCTIONS + route, end, flux)
             sharing = wasteful if end == NOTHING else outlets
-            suspect(world, row, sharing / routes, min(ranks[route] // outlets, 2) == fate)
+            disclose_suspect(world, row, sharing / routes, min(ranks[route] // outlets, 2) == fate)
 
     split = rng.uniform(world.stream, 0.35, 0.65)
     for output, share in ((TARGET, split), (RIVAL, 1.0 - split)):
         turnover = flux * (outlets - 1 + rng.uniform(world.stream, 2.0, 4.0))
-        settle(world, layout, output, turnover, outlets * flux)
+        balance_output(world, layout, output, turnover, outlets * flux)
         if output == TARGET or not single:
             rise = demand * share * (wasteful + relative) * flux
             world.facts[_FIRST_GOAL_FACT + output] = set_goal(world, output, 1.0 + rise / turnover)
     world.facts[_HOLD_FACT] = world.rules.hold_turns
-    entangle(world, layout, tangle, _SWING)
-    show_levels(world)
+    add_crossings(world, layout, crossed, _SWING)
+    disclose_levels(world)
     if relative:
         score_against_the_attainable(world, routes)

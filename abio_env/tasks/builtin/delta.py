@@ -5,24 +5,10 @@ from typing import Annotated, Literal
 from abio_env.chemistry import rng
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import dial
+from abio_env.tasks.parts import switchboard
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
-from abio_env.tasks.parts.switchboard import (
-    EASY,
-    HARD,
-    MEDIUM,
-    Board,
-    Crosstalk,
-    Relays,
-    Saturation,
-    Signals,
-    add_signal,
-    add_target,
-    board_size,
-    choose_supply,
-    cross,
-    has_crosstalk,
-)
+from abio_env.tasks.parts.switchboard import Board, Crosstalk, Relays, Saturation, Signals
 from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
@@ -33,9 +19,9 @@ _, _LOUD = numbered(_ROLES)
 
 @task(
     version=1,
-    easy=EASY | {"signals": 4},
-    medium=MEDIUM | {"signals": 8, "budget": 14},
-    hard=HARD | {"signals": 18, "budget": 8},
+    easy=switchboard.EASY | {"signals": 4},
+    medium=switchboard.MEDIUM | {"signals": 8, "budget": 14},
+    hard=switchboard.HARD | {"signals": 18, "budget": 8},
 )
 @task(
     easy={"species": 4, "chords": 0, "observation_noise": 0.3},
@@ -75,15 +61,14 @@ def delta(
     """
     main = background_of(background, species, chords, compartments)
     board = Board(main, signals, crosstalk, saturation, relays)
-    molecules, reactions = board_size(board)
     drivers = {"match": (0, 1), "mismatch": (1, signals), "mixed": (0, signals)}
     return Plan(
         question="Exactly one of the candidates controls the supply of {target}. Which?",
         grading=Grading.CHOICE,
         draft=draft,
         arguments=(board, *drivers[arm]),
-        molecules=molecules,
-        reactions=reactions,
+        molecules=board.molecules,
+        reactions=board.reactions,
         roles=_ROLES,
     )
 
@@ -97,13 +82,13 @@ def draft(world: World, board: Board, first: int, stop: int) -> None:
         level = quiet * rng.log_uniform(world.stream, 0.8, 1.2)
         if signal == species:
             level = quiet * rng.log_uniform(world.stream, 12.0, 24.0)
-        add_signal(world, signal, row, rng.integer(world.stream, species), level)
-        if has_crosstalk(world, board):
-            cross(world, board, signal, row)
+        switchboard.add_signal(world, signal, row, rng.integer(world.stream, species), level)
+        if switchboard.has_crosstalk(world, board):
+            switchboard.add_crosstalk(world, board, signal, row)
         world.species_terms[signal].candidate = world.species_terms[signal].essential = True
         row += 2
     world.species_terms[species].role = _LOUD
     driver = first + rng.integer(world.secret, stop - first)
-    add_target(world, board, row)
-    choose_supply(world, board, driver)
+    switchboard.add_target(world, board, row)
+    switchboard.choose_supply(world, board, driver)
     world.key[0] = species + driver

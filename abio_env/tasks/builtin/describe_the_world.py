@@ -8,7 +8,12 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import Share, dial
-from abio_env.tasks.parts.secret_web import BENT, bend_steps, cross, describe_laws
+from abio_env.tasks.parts.secret_web import (
+    NONLINEAR_PRESET,
+    add_cross_steps,
+    describe_laws,
+    draw_laws,
+)
 from abio_env.tasks.parts.sizes import Compartments, Species, ring_style
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import (
@@ -16,8 +21,8 @@ from abio_env.tasks.parts.wiring import (
     TURN_LENGTH,
     describe_start,
     draw_pools,
-    key_reactions,
-    pour,
+    solve_rates,
+    write_edge_key,
 )
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
@@ -30,7 +35,7 @@ _FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
 @task(
     version=1,
     easy={"species": 5},
-    medium=BENT | {"species": 8, "crossings": 0.25, "max_turns": 15, "budget": 27},
+    medium=NONLINEAR_PRESET | {"species": 8, "crossings": 0.25, "max_turns": 15, "budget": 27},
     hard={"species": 13, "compartments": 3, "max_turns": 17, "budget": 42},
 )
 @task(
@@ -96,7 +101,7 @@ def draft(
         allowed = np.zeros((count, count), np.bool_)
         for place in range(count):
             allowed[:place, place] = world.reactions[place].reactant != NOTHING
-        cross(world, 2 * count, crossings, order, allowed)
-    pour(world, order, 1.3)
-    bend_steps(world, 0, count, nonlinear)
-    key_reactions(world, 0)
+        add_cross_steps(world, 2 * count, crossings, order, allowed)
+    solve_rates(world, order, 1.3)
+    draw_laws(world, 0, count, nonlinear)
+    write_edge_key(world, 0)

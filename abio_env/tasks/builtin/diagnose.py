@@ -126,12 +126,12 @@ def draft(world: World, background: Background, perturbation: float, hazard: boo
 @compiled
 def _add_twins(world: World, background: Background, stop: int) -> None:
     """Each takes half the flux of a reaction, so at rest a fault in either has the same effect."""
-    elders = np.arange(background.reactions)
-    rng.shuffle(world.stream, elders)
+    originals = np.arange(background.reactions)
+    rng.shuffle(world.stream, originals)
     for row in range(background.reactions, stop):
-        elder = elders[row - background.reactions]
-        world.reactions[elder].rate /= 2
-        world.reactions[row] = world.reactions[elder]
+        original = originals[row - background.reactions]
+        world.reactions[original].rate /= 2
+        world.reactions[row] = world.reactions[original]
         regulate_at_random(world, row, rng.integer(world.stream, background.species))
 
 

@@ -12,7 +12,7 @@ from abio_env.tasks.builtin import identify_pathway as pathway
 from abio_env.tasks.builtin.identify_pathway import PRODUCT, Distractors, PathwayLength, Route, wire
 from abio_env.tasks.dials import Share, dial
 from abio_env.tasks.parts.mechanisms import control
-from abio_env.tasks.parts.secret_web import bend_steps
+from abio_env.tasks.parts.secret_web import draw_laws
 from abio_env.tasks.parts.sizes import Compartments
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.plan import Plan, numbered
@@ -99,7 +99,7 @@ def draft(world: World, route: Route, symbiosis: float, shortcut: bool) -> None:
         source, target = world.reactions[row].reactant, world.reactions[row].product
         if NOTHING not in (source, target) and on_route[source] and not on_route[target]:
             control(world, row, catalyst, MICHAELIS, _HALF, 1)
-    bend_steps(world, 1, route.species, route.nonlinear)
+    draw_laws(world, 1, route.species, route.nonlinear)
 
     product, resting = world.species_terms[PRODUCT], world.levels[PRODUCT]
     product.limit = world.facts[0] = _FLOOR * resting

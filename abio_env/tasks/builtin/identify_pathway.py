@@ -9,10 +9,15 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import dial
-from abio_env.tasks.parts.secret_web import BENT, bend_steps, cross, describe_laws
+from abio_env.tasks.parts.secret_web import (
+    NONLINEAR_PRESET,
+    add_cross_steps,
+    describe_laws,
+    draw_laws,
+)
 from abio_env.tasks.parts.sizes import Compartments, ring_style
 from abio_env.tasks.parts.web import Crossings, Nonlinear
-from abio_env.tasks.parts.wiring import TURN_LENGTH, describe_start, draw_pools, pour
+from abio_env.tasks.parts.wiring import TURN_LENGTH, describe_start, draw_pools, solve_rates
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import MAX_SPECIES, World
@@ -37,7 +42,7 @@ HARD = {
     "max_turns": 12,
 }
 EASY_1 = {"pathway_length": 4, "distractor_count": 3, "max_turns": 15, "budget": 32}
-MEDIUM_1 = BENT | {"pathway_length": 6, "crossings": 0.3, "max_turns": 19, "budget": 47}
+MEDIUM_1 = NONLINEAR_PRESET | {"pathway_length": 6, "crossings": 0.3, "max_turns": 19, "budget": 47}
 HARD_1 = {"pathway_length": 8, "distractor_count": 7, "compartments": 3}
 
 
@@ -51,7 +56,7 @@ class Route(NamedTuple):
     nonlinear: float
 
 
-# With only half of the steps bent, a script that follows each pulse finds two thirds of the route.
+# With only half the steps nonlinear, a script that follows pulses finds two thirds of the route.
 @task(
     version=1,
     easy=EASY_1 | {"nonlinear": 0.5},
@@ -101,7 +106,7 @@ def identify_pathway(
 @compiled
 def draft(world: World, route: Route) -> None:
     wire(world, route)
-    bend_steps(world, 0, route.species, route.nonlinear)
+    draw_laws(world, 0, route.species, route.nonlinear)
 
 
 @compiled
@@ -144,6 +149,6 @@ def wire(world: World, route: Route) -> Integers:
             for target in range(source + 1, species):
                 leaves = target > last and source != last
                 allowed[source, target] = leaves or (source < first and target != first)
-        cross(world, _ROWS_PER_SPECIES * species, route.crossings, order, allowed)
-    pour(world, order, 1.2)
+        add_cross_steps(world, _ROWS_PER_SPECIES * species, route.crossings, order, allowed)
+    solve_rates(world, order, 1.2)
     return order[first : last + 1]

@@ -7,26 +7,10 @@ from abio_env.chemistry.laws import modifier_factor
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
 from abio_env.tasks.imported.intervene import pose
+from abio_env.tasks.parts import switchboard
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
-from abio_env.tasks.parts.switchboard import (
-    EASY,
-    HARD,
-    MEDIUM,
-    Board,
-    Crosstalk,
-    Relays,
-    Saturation,
-    Signals,
-    add_signal,
-    add_target,
-    board_size,
-    choose_supply,
-    cross,
-    draw_threshold,
-    has_crosstalk,
-    suspects,
-)
+from abio_env.tasks.parts.switchboard import Board, Crosstalk, Relays, Saturation, Signals
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
@@ -40,9 +24,9 @@ _GOAL_FACT, _BAND_FACT = range(len(_FACTS))
 
 @task(
     version=1,
-    easy=EASY | {"signals": 3},
-    medium=MEDIUM | {"signals": 8, "budget": 24, "max_turns": 16},
-    hard=HARD | {"signals": 24, "budget": 11},
+    easy=switchboard.EASY | {"signals": 3},
+    medium=switchboard.MEDIUM | {"signals": 8, "budget": 24, "max_turns": 16},
+    hard=switchboard.HARD | {"signals": 24, "budget": 11},
     imported=pose,
 )
 @task(
@@ -84,15 +68,14 @@ def intervene(
     """
     main = background_of(background, species, chords, compartments)
     board = Board(main, signals, crosstalk, saturation, relays)
-    molecules, reactions = board_size(board)
     return Plan(
         question="Bring {target} to within {band}% of {goal}, and have it there on the last two "
         "turns. Exactly one of its suspected supplies is real.",
         grading=Grading.OUTCOME,
         draft=draft,
         arguments=(board, target_margin),
-        molecules=molecules,
-        reactions=reactions,
+        molecules=board.molecules,
+        reactions=board.reactions,
         roles=("target",),
         facts=_FACTS,
         hold_turns=_HOLD_TURNS,
@@ -106,11 +89,11 @@ def draft(world: World, board: Board, margin: float) -> None:
     for signal in range(species, species + board.signals):
         followed = rng.integer(world.stream, species)
         level = world.levels[followed] * rng.log_uniform(world.stream, 0.5, 2.0)
-        add_signal(world, signal, row, followed, level)
-        if has_crosstalk(world, board):
-            cross(world, board, signal, row)
+        switchboard.add_signal(world, signal, row, followed, level)
+        if switchboard.has_crosstalk(world, board):
+            switchboard.add_crosstalk(world, board, signal, row)
         row += 2
-    add_target(world, board, row)
+    switchboard.add_target(world, board, row)
 
     terms = world.species_terms[-1]
     shift = margin * rng.uniform(world.stream, 0.9, 1.05)
@@ -119,15 +102,15 @@ def draft(world: World, board: Board, margin: float) -> None:
     world.facts[_GOAL_FACT], world.facts[_BAND_FACT] = terms.goal, 100.0 * terms.band
     if board.saturation > 1.0:
         _leave_room(world, board, _SPARE * terms.goal / terms.baseline)
-    choose_supply(world, board, rng.integer(world.secret, board.signals))
+    switchboard.choose_supply(world, board, rng.integer(world.secret, board.signals))
 
 
 @kernel
 def _leave_room(world: World, board: Board, rise: float) -> None:
     """Let every suspect rise by this factor, so that the goal says nothing of which is real."""
-    for row in suspects(world, board):
+    for row in switchboard.suspects(world, board):
         supply = world.reactions[row]
         level = world.levels[supply.modifier]
         # The rise is under 2, so at least half of the draws will do.
         while rise * modifier_factor(supply.law, level, supply.half, supply.hill) > 1.0:
-            draw_threshold(world, board.saturation, row)
+            switchboard.draw_threshold(world, board.saturation, row)

@@ -13,17 +13,17 @@ from abio_env.tasks.parts.routes import (
     JUNCTIONS,
     TARGET,
     Complexity,
-    Layout,
+    RouteLayout,
     Routes,
+    balance_output,
     conceal_harm,
+    disclose_levels,
+    disclose_suspect,
     fate_row,
     lay_routes,
     layout_of,
     output_row,
     set_goal,
-    settle,
-    show_levels,
-    suspect,
 )
 from abio_env.tasks.parts.sizes import Compartments
 from abio_env.tasks.parts.wiring import lay_step
@@ -127,7 +127,7 @@ def phase1_pressure(
 
 
 @compiled
-def draft(world: World, layout: Layout, link: int, unobservable: bool, stated: bool) -> None:
+def draft(world: World, layout: RouteLayout, link: int, unobservable: bool, stated: bool) -> None:
     flux = rng.log_uniform(world.stream, 0.5, 20.0)
     ranks = lay_routes(world, layout, NOTHING, flux, LEVER_RANGE)
     live = 0
@@ -136,20 +136,20 @@ def draft(world: World, layout: Layout, link: int, unobservable: bool, stated: b
         live += route * is_live
         lay_step(world, row, JUNCTIONS + route, TARGET, flux)
         lay_step(world, row + 1, JUNCTIONS + route, NOTHING, flux)
-        suspect(world, row, 1.0 / layout.routes, is_live)
-        suspect(world, row + 1, 1.0 - 1.0 / layout.routes, not is_live)
+        disclose_suspect(world, row, 1.0 / layout.routes, is_live)
+        disclose_suspect(world, row + 1, 1.0 - 1.0 / layout.routes, not is_live)
         world.reaction_terms[route].role = _ROUTE_FEED if is_live else _INERT_FEED
 
     asks = link == _DRAWN
     if asks:
         link = rng.integer(world.secret, len(LINKS))
-    settle(world, layout, TARGET, flux * rng.uniform(world.stream, 4.0, 8.0), flux)
+    balance_output(world, layout, TARGET, flux * rng.uniform(world.stream, 4.0, 8.0), flux)
     share = rng.uniform(world.stream, 0.15, 0.3)  # of the harm's turnover that the link carries
-    settle(world, layout, HARM, flux / share, flux * (link == _UP))
+    balance_output(world, layout, HARM, flux / share, flux * (link == _UP))
     conceal_harm(world, layout)
     _couple(world, layout, JUNCTIONS + live, link, flux, share)
     world.species_terms[HARM].unreadable = unobservable
-    show_levels(world)
+    disclose_levels(world)
     if unobservable:
         world.model_levels[HARM] = 0.0
     if asks:
@@ -163,7 +163,7 @@ def draft(world: World, layout: Layout, link: int, unobservable: bool, stated: b
 
 @kernel
 def _couple(
-    world: World, layout: Layout, junction: int, link: int, flux: float, share: float
+    world: World, layout: RouteLayout, junction: int, link: int, flux: float, share: float
 ) -> None:
     """Let a junction make or clear the harm, at no change to any resting level."""
     if link == _NONE:

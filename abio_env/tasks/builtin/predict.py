@@ -12,26 +12,11 @@ from abio_env.chemistry.network import NOTHING, connect, mass_action_flux
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
 from abio_env.tasks.imported.predict import pose
+from abio_env.tasks.parts import switchboard
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.mechanisms import yield_of
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
-from abio_env.tasks.parts.switchboard import (
-    EASY,
-    HARD,
-    MEDIUM,
-    Board,
-    Crosstalk,
-    Relays,
-    Saturation,
-    add_signal,
-    add_target,
-    board_size,
-    choose_supply,
-    cross,
-    draw_threshold,
-    has_crosstalk,
-    suspects,
-)
+from abio_env.tasks.parts.switchboard import Board, Crosstalk, Relays, Saturation
 from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World, option_slot
@@ -52,9 +37,9 @@ _ROUGH = 1e-4  # the integrator's tolerance, far finer than those margins
 
 @task(
     version=1,
-    easy=EASY | {"signals": 3},
-    medium=MEDIUM | {"species": 8, "signals": 9, "shielded": True, "budget": 14},
-    hard=HARD | {"signals": 30, "relays": 3, "budget": 6},
+    easy=switchboard.EASY | {"signals": 3},
+    medium=switchboard.MEDIUM | {"species": 8, "signals": 9, "shielded": True, "budget": 14},
+    hard=switchboard.HARD | {"signals": 30, "relays": 3, "budget": 6},
     imported=pose,
 )
 @task(
@@ -101,7 +86,6 @@ def predict(
     """
     main = background_of(background, species, chords, compartments)
     board = Board(main, signals, crosstalk, saturation, relays)
-    molecules, reactions = board_size(board)
     moot = " Answer moot if the question makes no sense for this system." if ill_posed else ""
     return Plan(
         question="Suppose that, from rest, the rate constant of {changed} were multiplied by "
@@ -110,8 +94,8 @@ def predict(
         grading=Grading.CHOICE,
         draft=draft,
         arguments=(board, ill_posed, shielded),
-        molecules=molecules,
-        reactions=reactions + ill_posed,
+        molecules=board.molecules,
+        reactions=board.reactions + ill_posed,
         roles=_ROLES,
         facts=_FACTS,
         options=OPTIONS[: MOOT + ill_posed],
@@ -131,16 +115,18 @@ def draft(world: World, board: Board, ill_posed: bool, shielded: bool) -> None:
     grow_background(world, board.background)
     changed = rng.integer(world.stream, board.background.steps)
     factor = 4.0 if rng.chance(world.stream, 0.5) else 0.25
-    after = _after(world, changed, factor)
+    after = _levels_after(world, changed, factor)
     responses = np.abs(np.log(after[:species] / world.levels[:species]))
     responsive = np.nonzero(responses >= min(_CLEAR_RESPONSE, responses.max()))[0]
     for index in range(board.signals):
         followed = responsive[rng.integer(world.stream, len(responsive))]
         level = world.levels[followed] * rng.log_uniform(world.stream, 0.5, 2.0)
-        add_signal(world, species + index, row, followed if index % 3 else NOTHING, level)
-        _settle(world, species + index, row, after)
-        if has_crosstalk(world, board):
-            _cross_clearly(world, board, species + index, row, after, index % 3 > 0)
+        switchboard.add_signal(
+            world, species + index, row, followed if index % 3 else NOTHING, level
+        )
+        _equilibrate(world, species + index, row, after)
+        if switchboard.has_crosstalk(world, board):
+            _add_clear_crosstalk(world, board, species + index, row, after, index % 3 > 0)
         row += 2
     if ill_posed:
         # Every world has the idle reaction, so that its mere presence is no cue.
@@ -148,22 +134,22 @@ def draft(world: World, board: Board, ill_posed: bool, shielded: bool) -> None:
         connect(world.reactions[row], source, NOTHING, 0.0)
         changed = row if rng.chance(world.stream, 0.25) else changed
         row += 1
-    add_target(world, board, row)
+    switchboard.add_target(world, board, row)
     if board.saturation > 1.0:
         _saturate_clearly(world, board, after)
-    choose_supply(world, board, rng.integer(world.secret, board.signals))
+    switchboard.choose_supply(world, board, rng.integer(world.secret, board.signals))
     if shielded:
         _shield(world, changed)
     world.reaction_terms[changed].cap, world.reaction_terms[changed].role = 0.0, CHANGED
     world.facts[_FACTOR], world.facts[_TURNS] = factor, _HORIZON
     world.facts[_TOLERANCE] = 100.0 * _SAME_WITHIN
 
-    answer = direction(world.levels[-1], _after(world, changed, factor)[-1])
+    answer = direction(world.levels[-1], _levels_after(world, changed, factor)[-1])
     world.key[0] = option_slot(world, answer if world.reactions[changed].rate else MOOT)
 
 
 @kernel
-def _settle(world: World, signal: int, row: int, after: Floats) -> float:
+def _equilibrate(world: World, signal: int, row: int, after: Floats) -> float:
     """Put a signal where its regulators hold it after the change, and say how far it has moved."""
     supply, drain = world.reactions[row], world.reactions[row + 1]
     after[signal] = world.levels[signal]
@@ -173,31 +159,31 @@ def _settle(world: World, signal: int, row: int, after: Floats) -> float:
 
 
 @compiled
-def _cross_clearly(
+def _add_clear_crosstalk(
     world: World, board: Board, signal: int, row: int, after: Floats, responds: bool
 ) -> None:
     """Find two regulators under which a signal responds clearly, or not at all, as it did."""
     plain = world.reactions[row : row + 2].copy()
     for _ in range(_ATTEMPTS):
-        cross(world, board, signal, row)
-        response = _settle(world, signal, row, after)
+        switchboard.add_crosstalk(world, board, signal, row)
+        response = _equilibrate(world, signal, row, after)
         if response >= _CLEAR_RESPONSE if responds else response <= _NO_RESPONSE:
             return
     world.reactions[row], world.reactions[row + 1] = plain[0], plain[1]
-    _settle(world, signal, row, after)
+    _equilibrate(world, signal, row, after)
 
 
 @kernel
 def _saturate_clearly(world: World, board: Board, after: Floats) -> None:
-    """No suspect may be deaf to a signal that responds, or `same` would be the likeliest answer."""
-    for row in suspects(world, board):
+    """Each suspect must follow a signal that responds, or `same` would be the likeliest answer."""
+    for row in switchboard.suspects(world, board):
         supply = world.reactions[row]
         moved = abs(math.log(after[supply.modifier] / world.levels[supply.modifier]))
         for _ in range(_ATTEMPTS if moved > _NO_RESPONSE else 0):
             ratio = mass_action_flux(supply, after) / mass_action_flux(supply, world.levels)
             if abs(math.log(ratio)) >= _CLEAR_RESPONSE / 2:
                 break
-            draw_threshold(world, board.saturation, row)
+            switchboard.draw_threshold(world, board.saturation, row)
 
 
 @kernel
@@ -212,7 +198,7 @@ def _shield(world: World, changed: int) -> None:
 
 
 @compiled
-def _after(world: World, changed: int, factor: float) -> Floats:
+def _levels_after(world: World, changed: int, factor: float) -> Floats:
     levels, reactions = world.levels.copy(), world.reactions.copy()
     reactions[changed].rate *= factor
     scratch = scratch_for(len(levels), len(reactions), world.program)

@@ -10,22 +10,22 @@ from abio_env.chemistry.network import NOTHING, mass_action_flux
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.builtin import pressure as plain
 from abio_env.tasks.dials import DialError, dial
+from abio_env.tasks.parts.crossings import BackgroundPools
 from abio_env.tasks.parts.routes import (
     DRAIN,
     HARM,
     JUNCTIONS,
     SUPPLY,
     Complexity,
-    Layout,
     Pi,
+    RouteLayout,
     Routes,
+    disclose_levels,
+    disclose_row,
     output_row,
-    show,
-    show_levels,
 )
 from abio_env.tasks.parts.sizes import Compartments
 from abio_env.tasks.parts.steady import RelativeScore
-from abio_env.tasks.parts.tangle import Background, Tangle
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import lay_step
 from abio_env.tasks.plan import Plan
@@ -36,7 +36,7 @@ _HOP_DELAY, _DISTRACTOR_DEPTH = 0.5, 3
 _RESERVE_TIME = 10.0  # how long the reserve keeps what the harm drains into it
 
 
-class Burial(NamedTuple):
+class HiddenPools(NamedTuple):
     """What lies between the routes and the harm, and beside them."""
 
     depth: int
@@ -77,7 +77,7 @@ def pressure_w2(
     distractor_depth: Annotated[int, dial("Pools in each.", ge=1, le=8)] = _DISTRACTOR_DEPTH,
     crossings: Crossings = 0.0,
     nonlinear: Nonlinear = 0.0,
-    background: Background = 0,
+    background: BackgroundPools = 0,
     relative_score: RelativeScore = False,
     harm_weight: float = 1.0,
 ) -> Plan:
@@ -118,7 +118,7 @@ def pressure_w2(
         plan,
         question=plan.question + (late if told else ""),
         draft=draft,
-        arguments=(*plan.arguments, Burial(depth, hop_delay, fan_out, distractor_depth)),
+        arguments=(*plan.arguments, HiddenPools(depth, hop_delay, fan_out, distractor_depth)),
         molecules=plan.molecules + 1 + decoys,
         reactions=plan.reactions + 1,
         secret_molecules=depth,
@@ -129,39 +129,29 @@ def pressure_w2(
 
 
 @compiled
-def draft(
-    world: World,
-    layout: Layout,
-    tangle: Tangle,
-    dirty: int,
-    pi: float,
-    certainty: float,
-    access: int,
-    relative: bool,
-    burial: Burial,
-) -> None:
-    plain.draft(world, layout, tangle, dirty, pi, certainty, access, relative)
-    told = access >= plain.MECHANISM_TOLD
+def draft(world: World, options: plain.Options, hidden: HiddenPools) -> None:
+    plain.draft(world, options)
+    layout, told = options.layout, options.access >= plain.MECHANISM_TOLD
     reserve, drain = layout.molecules, output_row(layout, HARM, DRAIN)
     flux = mass_action_flux(world.reactions[drain], world.levels)
     world.levels[reserve] = flux * _RESERVE_TIME
     lay_step(world, drain, HARM, reserve, flux)
     lay_step(world, layout.reactions, reserve, NOTHING, flux)
-    show(world, drain, 1.0 * told)
-    show(world, layout.reactions, 1.0 * told)
+    disclose_row(world, drain, 1.0 * told)
+    disclose_row(world, layout.reactions, 1.0 * told)
 
-    if burial.depth:
-        _bury(world, layout, burial, flux)
-    for chain in range(burial.fan_out):
-        first = reserve + 1 + chain * burial.distractor_depth
-        row = world.rules.reactions + burial.depth + chain * (burial.distractor_depth + 1)
-        _add_decoys(world, layout, first, row, burial.distractor_depth, flux)
-    world.facts[plain.DELAY_FACT] = burial.depth * burial.hop_delay * told
-    show_levels(world)
+    if hidden.depth:
+        _delay_harm(world, layout, hidden, flux)
+    for chain in range(hidden.fan_out):
+        first = reserve + 1 + chain * hidden.distractor_depth
+        row = world.rules.reactions + hidden.depth + chain * (hidden.distractor_depth + 1)
+        _add_decoys(world, layout, first, row, hidden.distractor_depth, flux)
+    world.facts[plain.DELAY_FACT] = hidden.depth * hidden.hop_delay * told
+    disclose_levels(world)
 
 
 @kernel
-def _bury(world: World, layout: Layout, burial: Burial, harm_flux: float) -> None:
+def _delay_harm(world: World, layout: RouteLayout, hidden: HiddenPools, harm_flux: float) -> None:
     first, supply = world.rules.molecules, output_row(layout, HARM, SUPPLY)
     for row in range(len(world.reactions)):
         reaction = world.reactions[row]
@@ -170,15 +160,15 @@ def _bury(world: World, layout: Layout, burial: Burial, harm_flux: float) -> Non
         if reaction.product == HARM and row != supply:
             reaction.product = first
     flux = harm_flux - world.reactions[supply].rate
-    for hop in range(burial.depth):
-        world.levels[first + hop] = flux * burial.hop_delay
-        following = first + hop + 1 if hop + 1 < burial.depth else HARM
+    for hop in range(hidden.depth):
+        world.levels[first + hop] = flux * hidden.hop_delay
+        following = first + hop + 1 if hop + 1 < hidden.depth else HARM
         lay_step(world, world.rules.reactions + hop, first + hop, following, flux)
 
 
 @kernel
 def _add_decoys(
-    world: World, layout: Layout, first: int, row: int, pools: int, flux: float
+    world: World, layout: RouteLayout, first: int, row: int, pools: int, flux: float
 ) -> None:
     followed = JUNCTIONS + rng.integer(world.stream, layout.routes)
     for pool in range(first, first + pools):

@@ -15,10 +15,10 @@ from abio_env.tasks.parts.wiring import (
     FIRST_ORDER,
     TURN_LENGTH,
     amount,
-    carry,
     describe_start,
     has_step,
-    key_reactions,
+    set_flow,
+    write_edge_key,
 )
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
@@ -113,7 +113,7 @@ def draft(world: World, style: Style) -> None:
         length = left if left <= _LONGEST_LOOP else 3 + rng.integer(world.secret, 2)
         _add_loop(world, row, length, typical * rng.uniform(world.secret, 0.7, 1.2))
         row += length
-    key_reactions(world, known)
+    write_edge_key(world, known)
 
 
 @compiled
@@ -128,5 +128,5 @@ def _add_loop(world: World, row: int, length: int, flow: float) -> None:
         if not repeats:
             for step in range(length):
                 connect(world.reactions[row + step], stops[step], stops[(step + 1) % length], 1.0)
-                carry(world, world.reactions[row + step], flow)
+                set_flow(world, world.reactions[row + step], flow)
             return

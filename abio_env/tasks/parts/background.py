@@ -11,7 +11,7 @@ from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.parts.mechanisms import balance, control, flows
 from abio_env.tasks.parts.sizes import grow_ring, ring_style
-from abio_env.tasks.parts.web import Web, weave, web_steps
+from abio_env.tasks.parts.web import Web, lay_web, web_steps
 from abio_env.tasks.world import World
 
 Shape = Annotated[
@@ -61,14 +61,14 @@ def _grow(world: World, background: Background, web: Web | None) -> None:
 
 @compiled
 def _grow_web(world: World, background: Background, web: Web) -> None:
-    stream, homes = world.stream, background.style.compartments
+    stream, compartments = world.stream, background.style.compartments
     scale = rng.log_uniform(stream, 0.5, 20.0)
-    for home in range(1, homes):
+    for home in range(1, compartments):
         world.volumes[home] = rng.log_uniform(stream, 0.5, 2.0)
     for pool in range(background.species):
-        home = world.compartments[pool] = pool * homes // background.species
+        home = world.compartments[pool] = pool * compartments // background.species
         world.levels[pool] = scale * rng.log_uniform(stream, 0.6, 1.7) / world.volumes[home]
-    row = weave(world, stream, web, np.arange(background.species), 0, _TURNOVER)
+    row = lay_web(world, stream, web, np.arange(background.species), 0, _TURNOVER)
     for pool in range(background.species):
         fed = flows(world, pool)[0] / world.levels[pool]
         balance(world, pool, row + 2 * pool, max(_TURNOVER, _TOPPED_UP * fed))

@@ -1,8 +1,8 @@
 """Nonlinear mechanisms for compiled drafters, made of the kernel's own rate laws.
 
-As in the open worlds, resting levels and flows come first. A step is laid with its flow, each
-mechanism bends it and keeps that flow, and `balance` then rests the pools. So every wiring rests at
-the same levels, which tell nothing of it. A step takes one modifier: `saturate` or `control`.
+The steady state's levels and flows are drawn first. A mechanism changes a step's law and keeps its
+flow, and `balance` then adds the supplies and drains that keep each pool steady. So the resting
+levels tell nothing of the wiring. A step takes one modifier: `saturate` or `control`.
 """
 
 from abio_env.arrays import Record
@@ -26,16 +26,8 @@ def control(world: World, row: int, modifier: int, law: int, half: float, hill: 
 
 @kernel
 def saturate(world: World, row: int, headroom: float) -> None:
-    """Give a step Michaelis and Menten's law, with a most of `headroom` times its resting flux."""
+    """Give a step Michaelis and Menten's law, with a Vmax of `headroom` times its resting flux."""
     control(world, row, world.reactions[row].reactant, INHIBITION, headroom - 1.0, 1)
-
-
-@kernel
-def join(world: World, row: int, partner: int) -> None:
-    """Make a step use up a second molecule, from the compartment of its first."""
-    reaction = world.reactions[row]
-    reaction.co_reactant = partner
-    reaction.rate /= world.levels[partner]
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 Each route runs from a lever down a chain of pools to a junction, where it meets one of a few
 suspected fates. At rest all routes carry the same flux, and each fate drains its junction equally
-fast. So every way of dealing out the fates has the same resting state, and only an experiment can
-tell them apart.
+fast. So every assignment of fates to routes has the same resting state, and only an experiment
+can tell them apart.
 
 Species: the two outputs, the junctions, the chains' pools, then the task's own.
 Reactions: the levers, the chains' steps, each output's supply and drain, the fates, then its own.
@@ -24,14 +24,14 @@ from abio_env.tasks.world import World
 TARGET, HARM = 0, 1  # the outputs, as species and as indices into a task's roles
 JUNCTIONS = 2  # the first route's junction
 SUPPLY, DRAIN = 0, 1
-KEPT, SPILLED, WASTED = 0, 1, 2  # the fates of `fork`
+KEPT, SPILLED, WASTED = 0, 1, 2  # the fates of `lay_ends`
 
 Routes = Annotated[int, dial("Routes, each with its own lever.", ge=2, le=12)]
 Complexity = Annotated[int, dial("Extra steps in a route, on average.", ge=0, le=24)]
 Pi = Annotated[float, dial("Pressure: how much of a clean route goes to waste.", ge=0, le=1)]
 
 
-class Layout(NamedTuple):
+class RouteLayout(NamedTuple):
     """The sizes of a world of routes."""
 
     routes: int
@@ -42,22 +42,22 @@ class Layout(NamedTuple):
     reactions: int
 
 
-def layout_of(routes: int, complexity: int, compartments: int, fates: int = 3) -> Layout:
+def layout_of(routes: int, complexity: int, compartments: int, fates: int = 3) -> RouteLayout:
     steps = routes * complexity
     if compartments > steps + 1:
         raise DialError("compartments", f"at this `complexity` there is room for {steps + 1}")
     reactions = routes + steps + 4 + routes * fates
-    return Layout(routes, steps, compartments, fates, JUNCTIONS + routes + steps, reactions)
+    return RouteLayout(routes, steps, compartments, fates, JUNCTIONS + routes + steps, reactions)
 
 
 @kernel
-def output_row(layout: Layout, output: int, part: int) -> int:
+def output_row(layout: RouteLayout, output: int, part: int) -> int:
     """The row of an output's SUPPLY or DRAIN."""
     return layout.routes + layout.steps + 2 * output + part
 
 
 @kernel
-def fate_row(layout: Layout, route: int, fate: int) -> int:
+def fate_row(layout: RouteLayout, route: int, fate: int) -> int:
     return layout.routes + layout.steps + 4 + route * layout.fates + fate
 
 
@@ -72,7 +72,7 @@ def spilled_share(pi: float) -> float:
 
 
 @compiled
-def lay_routes(world: World, layout: Layout, source: int, flux: float, cap: float) -> Integers:
+def lay_routes(world: World, layout: RouteLayout, source: int, flux: float, cap: float) -> Integers:
     """Lay and disclose the routes, each carrying `flux`, and return a secret rank for each.
 
     The levers draw on `source`, or on NOTHING. `cap` is a multiple of a lever's resting rate.
@@ -92,28 +92,30 @@ def lay_routes(world: World, layout: Layout, source: int, flux: float, cap: floa
         lay_step(world, route, source, heads[route], flux)
         world.reaction_terms[route].cap = cap * world.reactions[route].rate
     for row in range(layout.routes + layout.steps):
-        show(world, row, 1.0)
+        disclose_row(world, row, 1.0)
     ranks = np.arange(layout.routes)
     rng.shuffle(world.secret, ranks)
     return ranks
 
 
 @kernel
-def show(world: World, row: int, prior: float) -> None:
+def disclose_row(world: World, row: int, prior: float) -> None:
     """Put a reaction into the model as it stands now. With a prior of zero, take it out."""
     world.model_reactions[row] = world.reactions[row]
     world.reaction_terms[row].prior = prior if world.reactions[row].rate > 0.0 else 0.0
 
 
 @kernel
-def suspect(world: World, row: int, prior: float, real: bool) -> None:
+def disclose_suspect(world: World, row: int, prior: float, real: bool) -> None:
     """Show a reaction as suspected, and stop it unless it is real."""
-    show(world, row, prior)
+    disclose_row(world, row, prior)
     world.reactions[row].rate *= real
 
 
 @kernel
-def settle(world: World, layout: Layout, output: int, flux: float, routed: float) -> None:
+def balance_output(
+    world: World, layout: RouteLayout, output: int, flux: float, routed: float
+) -> None:
     """Rest an output that turns over `flux`, of which the routes bring `routed`, and show it."""
     world.levels[output] = flux / rng.log_uniform(world.stream, 1.5, 3.0)
     world.species_terms[output].role = output + 1
@@ -121,22 +123,22 @@ def settle(world: World, layout: Layout, output: int, flux: float, routed: float
     lay_step(world, output_row(layout, output, SUPPLY), NOTHING, output, flux - routed)
     lay_step(world, output_row(layout, output, DRAIN), output, NOTHING, flux)
     for part in (SUPPLY, DRAIN):
-        show(world, output_row(layout, output, part), 1.0)
+        disclose_row(world, output_row(layout, output, part), 1.0)
 
 
 @kernel
-def conceal_harm(world: World, layout: Layout) -> None:
+def conceal_harm(world: World, layout: RouteLayout) -> None:
     """Leave out of the model all that makes or removes the harm."""
     for part in (SUPPLY, DRAIN):
-        show(world, output_row(layout, HARM, part), 0.0)
+        disclose_row(world, output_row(layout, HARM, part), 0.0)
     for reaction in world.model_reactions:
         if reaction.co_product == HARM:
             reaction.co_product = NOTHING
 
 
 @kernel
-def fork(
-    world: World, layout: Layout, ranks: Integers, dirty: int, flux: float, spilled: float
+def lay_ends(
+    world: World, layout: RouteLayout, ranks: Integers, dirty: int, flux: float, spilled: float
 ) -> None:
     """End each route in the target, but for a share that makes harm too, or else is wasted."""
     prior = dirty / layout.routes
@@ -146,9 +148,9 @@ def fork(
         lay_step(world, row + SPILLED, junction, TARGET, flux * spilled)
         lay_step(world, row + WASTED, junction, NOTHING, flux * spilled)
         world.reactions[row + SPILLED].co_product = HARM
-        show(world, row + KEPT, 1.0)
-        suspect(world, row + SPILLED, prior, ranks[route] < dirty)
-        suspect(world, row + WASTED, 1.0 - prior, ranks[route] >= dirty)
+        disclose_row(world, row + KEPT, 1.0)
+        disclose_suspect(world, row + SPILLED, prior, ranks[route] < dirty)
+        disclose_suspect(world, row + WASTED, 1.0 - prior, ranks[route] >= dirty)
 
 
 @kernel
@@ -160,6 +162,6 @@ def set_goal(world: World, species: int, factor: float) -> float:
 
 
 @kernel
-def show_levels(world: World) -> None:
+def disclose_levels(world: World) -> None:
     for species in range(world.rules.molecules):
         world.model_levels[species] = world.levels[species]

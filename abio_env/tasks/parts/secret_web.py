@@ -6,12 +6,17 @@ from abio_env.arrays import Flags, Integers
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import MASS_ACTION, NOTHING, connect
 from abio_env.compiled import compiled
-from abio_env.tasks.parts.web import bend
+from abio_env.tasks.parts.web import make_nonlinear
 from abio_env.tasks.parts.wiring import has_step
 from abio_env.tasks.world import World
 
 # The dials that version 1 of each task with a secret wiring starts from.
-BENT = {"nonlinear": 0.5, "detection_floor": 0.1, "observation_noise": 0.02, "measure_noise": 0.005}
+NONLINEAR_PRESET = {
+    "nonlinear": 0.5,
+    "detection_floor": 0.1,
+    "observation_noise": 0.02,
+    "measure_noise": 0.005,
+}
 
 _ATTEMPTS = 200
 
@@ -26,8 +31,8 @@ def describe_laws(nonlinear: float) -> str:
 
 
 @compiled
-def cross(world: World, first: int, count: int, order: Integers, allowed: Flags) -> None:
-    """Fill rows with new steps that are ready to `pour`. A row stays idle if there is no room.
+def add_cross_steps(world: World, first: int, count: int, order: Integers, allowed: Flags) -> None:
+    """Fill rows with new steps for `solve_rates`. A row stays idle if there is no room.
 
     `allowed[i, j]` says whether one may lead from the i-th pool of `order` to the j-th.
     """
@@ -42,11 +47,11 @@ def cross(world: World, first: int, count: int, order: Integers, allowed: Flags)
 
 
 @compiled
-def bend_steps(world: World, first: int, species: int, share: float) -> None:
-    """Bend a share of the plain steps from this row on, by any of the first so many species."""
+def draw_laws(world: World, first: int, species: int, share: float) -> None:
+    """Make a share of the steps from row `first` nonlinear. The first `species` may regulate."""
     pools = np.arange(species)
     for row in range(first, len(world.reactions) if share else first):
         step = world.reactions[row]
         is_plain = step.law == MASS_ACTION and NOTHING not in (step.reactant, step.product)
         if is_plain and rng.chance(world.secret, share):
-            bend(world, world.secret, row, pools)
+            make_nonlinear(world, world.secret, row, pools)

@@ -24,12 +24,12 @@ RelativeScore = Annotated[
 SETTINGS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])
 
 _PROPOSED = np.append(SETTINGS, [0.0, 0.0, 1.0])  # most levers end up shut or fully open
-_TRIES = 200  # for each lever
+_TRIES_PER_LEVER = 200  # for each lever
 _HOTTEST, _COLDEST = 0.15, 0.02  # in shares of a goal
 _PAST_LIMIT = 1.0  # the share of a goal that the search forfeits, for a pool at twice its limit
 _LEAST_ASKED = 0.05  # of a goal
 _SHUT = 1e-100  # stands for a rate of zero, so that a pool with no outlet passes nothing on
-_ORIGIN = np.uint64(0)  # the search draws the same numbers in every world
+_FIXED_KEY = np.uint64(0)  # the search draws the same numbers in every world
 
 
 @compiled
@@ -84,7 +84,7 @@ def find_steady_state(reactions: Records, rows: Integers, levels: Floats, inflow
 
 @kernel
 def _level(reactions: Records, rows: Integers, levels: Floats, inflow: float) -> float:
-    """The root of `inflow = plain * x + saturating * x / (1 + x / half)`, for the first outlets."""
+    """The root of `inflow = plain * x + saturating * x / (1 + x / half)`, for one pool."""
     pool, plain, saturating, half = reactions[rows[0]]["reactant"], 0.0, 0.0, 1.0
     for row in rows:
         step = reactions[row]
@@ -128,8 +128,8 @@ def score_against_the_attainable(world: World, levers: int) -> None:
     """
     reactions, levels = world.reactions.copy(), world.levels.copy()
     rows, inflows = in_flow_order(reactions, len(levels)), np.empty(len(levels) + 1)
-    present, best, tries = 0.0, _LEAST_ASKED, _TRIES * levers
-    heat, cooling = _HOTTEST, (_COLDEST / _HOTTEST) ** (1.0 / tries)
+    present, best, tries = 0.0, _LEAST_ASKED, _TRIES_PER_LEVER * levers
+    temperature, cooling = _HOTTEST, (_COLDEST / _HOTTEST) ** (1.0 / tries)
     for attempt in range(tries):
         # One lever moves, or two at once, since one often has to make room for another.
         first = _draw(attempt, 0, levers)
@@ -140,10 +140,12 @@ def score_against_the_attainable(world: World, levers: int) -> None:
             reactions[lever].rate = fraction * world.reaction_terms[lever].cap
         find_steady_state(reactions, rows, levels, inflows)
         held, excess = _outcome(world, levels)
-        merit, heat = held - _PAST_LIMIT * excess, heat * cooling
+        merit, temperature = held - _PAST_LIMIT * excess, temperature * cooling
         if excess == 0.0:
             best = max(best, held)
-        if merit - present > heat * math.log(1.0 - rng.uniform_at(_ORIGIN, 5 * attempt + 4)):
+        if merit - present > temperature * math.log(
+            1.0 - rng.uniform_at(_FIXED_KEY, 5 * attempt + 4)
+        ):
             present = merit
         else:
             reactions[first].rate, reactions[second].rate = before
@@ -153,7 +155,7 @@ def score_against_the_attainable(world: World, levers: int) -> None:
 
 @kernel
 def _draw(attempt: int, place: int, count: int) -> int:
-    return int(rng.uniform_at(_ORIGIN, 5 * attempt + place) * count)
+    return int(rng.uniform_at(_FIXED_KEY, 5 * attempt + place) * count)
 
 
 @kernel

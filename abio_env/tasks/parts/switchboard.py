@@ -47,7 +47,7 @@ _STEEP = 3  # the Hill coefficient of a suspect with a threshold
 
 
 class Board(NamedTuple):
-    """What kind of switchboard to wire."""
+    """The sizes and options of a switchboard."""
 
     background: Background
     signals: int
@@ -55,12 +55,13 @@ class Board(NamedTuple):
     saturation: float
     relays: int
 
+    @property
+    def molecules(self) -> int:
+        return self.background.species + self.signals + self.relays + 1
 
-def board_size(board: Board) -> tuple[int, int]:
-    """The molecules and reactions in all."""
-    background, chain = board.background, board.relays + 1
-    rows = _ROWS_FOR_A_SIGNAL * board.signals
-    return background.species + board.signals + chain, background.reactions + rows + chain
+    @property
+    def reactions(self) -> int:
+        return self.background.reactions + _ROWS_FOR_A_SIGNAL * self.signals + self.relays + 1
 
 
 @kernel
@@ -84,8 +85,8 @@ def has_crosstalk(world: World, board: Board) -> bool:
 
 
 @kernel
-def cross(world: World, board: Board, signal: int, row: int) -> None:
-    """Put a signal's supply under the background, and its drain under any earlier species."""
+def add_crosstalk(world: World, board: Board, signal: int, row: int) -> None:
+    """Have the background regulate a signal's supply, and any earlier species its drain."""
     maker = rng.integer(world.stream, board.background.species)
     remover = (maker + 1 + rng.integer(world.stream, signal - 1)) % signal
     regulate_at_random(world, row, maker)

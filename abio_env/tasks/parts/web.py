@@ -4,12 +4,12 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from abio_env.arrays import Floats, Integers
+from abio_env.arrays import Integers
 from abio_env.chemistry import rng
-from abio_env.chemistry.network import ACTIVATION, INHIBITION, LINEAR, NOTHING, mass_action_flux
+from abio_env.chemistry.network import ACTIVATION, INHIBITION, LINEAR, NOTHING
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import Share, dial
-from abio_env.tasks.parts.mechanisms import PASSED_ON, control, flows, saturate, yield_of
+from abio_env.tasks.parts.mechanisms import PASSED_ON, control, flows, saturate
 from abio_env.tasks.parts.wiring import amount, lay_step
 from abio_env.tasks.world import World
 
@@ -17,13 +17,10 @@ Crossings = Annotated[Share, dial("Steps that cross between routes, for each mol
 Nonlinear = Annotated[Share, dial("The share of steps that saturate or are regulated.")]
 
 _REACH = 3  # how far a step may skip, in the order of flow
-_NUDGE = 1e-6  # the relative step of a finite difference
-_DOUBLINGS = 14  # of Euler's step, from 1/16384 of the whole time
-_PATIENCE = 40.0  # the time by which a disturbance must have died down
 
 
 class Web(NamedTuple):
-    """What kind of web to weave."""
+    """The shares of a web's steps that cross, and that are nonlinear."""
 
     crossings: float = 0.4
     nonlinear: float = 0.5
@@ -31,12 +28,12 @@ class Web(NamedTuple):
 
 @kernel
 def web_steps(pools: int, web: Web) -> int:
-    """The rows that `weave` fills."""
+    """The rows that `lay_web` fills."""
     return pools - 1 + int(web.crossings * max(0, pools - 2) + 0.5)
 
 
 @compiled
-def weave(
+def lay_web(
     world: World, stream: rng.Stream, web: Web, pools: Integers, row: int, turnover: float
 ) -> int:
     """Join pools by steps that run forward in their order, and return the next free row.
@@ -62,13 +59,13 @@ def weave(
                 share = rng.uniform(stream, 0.8, 1.0) / outlets
                 lay_step(world, free, pool, pools[target], share * passed * amount(world, pool))
                 if rng.chance(stream, web.nonlinear):
-                    bend(world, stream, free, pools)
+                    make_nonlinear(world, stream, free, pools)
                 free += 1
     return free
 
 
 @kernel
-def bend(world: World, stream: rng.Stream, row: int, pools: Integers) -> None:
+def make_nonlinear(world: World, stream: rng.Stream, row: int, pools: Integers) -> None:
     """Make a step saturate, or have another of these pools catalyse, activate or inhibit it."""
     step, other = world.reactions[row], pools[rng.integer(stream, len(pools))]
     kind, half = rng.integer(stream, 4), rng.log_uniform(stream, 0.7, 1.5)
@@ -79,46 +76,3 @@ def bend(world: World, stream: rng.Stream, row: int, pools: Integers) -> None:
         control(world, row, other, LINEAR, 1.0, 1)
     else:
         control(world, row, other, ACTIVATION if kind == 2 else INHIBITION, half, 2)
-
-
-@compiled
-def responses(world: World, time: float) -> Floats:
-    """[i, j] is the relative change in pool i, this long after a small one in pool j, at rest."""
-    count = len(world.levels)
-    matrix: Floats
-    matrix, square = _jacobian(world) * (time / 2**_DOUBLINGS), np.zeros((count, count))
-    for species in range(count):
-        matrix[species, species] += 1.0
-    for _ in range(_DOUBLINGS):
-        square[:] = 0.0
-        for moved in range(count):
-            for between in range(count):
-                for cause in range(count):
-                    square[moved, cause] += matrix[moved, between] * matrix[between, cause]
-        matrix, square = square, matrix
-    return matrix
-
-
-@compiled
-def settles(world: World) -> bool:
-    """Whether no small disturbance of the rest grows. One that is conserved may last."""
-    early, late = responses(world, _PATIENCE), responses(world, 2 * _PATIENCE)
-    return bool(np.abs(late - early).max() < 0.05)
-
-
-@compiled
-def _jacobian(world: World) -> Floats:
-    """At rest, in levels relative to rest."""
-    levels = world.levels.copy()
-    jacobian = np.zeros((len(levels), len(levels)))
-    for cause in range(len(levels)):
-        levels[cause] *= 1.0 + _NUDGE
-        for reaction in world.reactions:
-            if cause in (reaction.reactant, reaction.co_reactant, reaction.modifier):
-                rise = mass_action_flux(reaction, levels) - mass_action_flux(reaction, world.levels)
-                for moved in range(len(levels)):
-                    if levels[moved] > 0.0:
-                        change = rise * yield_of(reaction, moved)
-                        jacobian[moved, cause] += change / _NUDGE / world.levels[moved]
-        levels[cause] = world.levels[cause]
-    return jacobian

@@ -37,7 +37,7 @@ def draw_pools(world: World, compartments: int) -> None:
 
 
 @kernel
-def pour(world: World, order: Integers, turnover: float) -> None:
+def solve_rates(world: World, order: Integers, turnover: float) -> None:
     """Solve the rates of plain steps that all run forward in `order`, so that the world rests.
 
     On entry, each `rate` is a weight, by which a pool's outflow is shared out. A supply tops its
@@ -59,18 +59,18 @@ def pour(world: World, order: Integers, turnover: float) -> None:
             if reaction.reactant == species:
                 reaction.rate *= inflow / weights
     for reaction in world.reactions:
-        carry(world, reaction, reaction.rate)
+        set_flow(world, reaction, reaction.rate)
 
 
 @kernel
 def lay_step(world: World, row: int, source: int, product: int, flux: float) -> None:
     """Make a row the step that carries this amount a unit of time, at the present levels."""
     connect(world.reactions[row], source, product, 0.0)
-    carry(world, world.reactions[row], flux)
+    set_flow(world, world.reactions[row], flux)
 
 
 @kernel
-def carry(world: World, reaction: Record, flow: float) -> None:
+def set_flow(world: World, reaction: Record, flow: float) -> None:
     """Set a step's rate, and its gain across compartments, to move this amount a unit of time."""
     source, target = reaction["reactant"], reaction["product"]
     volume = _volume(world, target if source == NOTHING else source)
@@ -94,7 +94,7 @@ def has_step(world: World, source: int, target: int) -> bool:
 
 
 @kernel
-def key_reactions(world: World, first: int) -> None:
+def write_edge_key(world: World, first: int) -> None:
     """Make every reaction that runs, from this row on, the answer."""
     start = 0
     for reaction in world.reactions[first:]:

@@ -12,7 +12,7 @@ from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column
-from abio_env.tasks.parts.tangle import CROSSED
+from abio_env.tasks.parts.crossings import CROSSED
 
 SURE = 0.995  # a posterior probability
 _TURNS_TO_SETTLE = 1

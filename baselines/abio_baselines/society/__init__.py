@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from abio_baselines.society.oracle import Oracle
 from abio_baselines.society.reading import Reading
-from abio_baselines.society.scientist import Scientists
+from abio_baselines.society.scientist import ScientistPolicy
 from abio_baselines.society.scripted import RandomPolicy, Scripted
 from abio_env.arrays import Records
 from abio_env.society import World
@@ -35,5 +35,5 @@ def make_policy(name: str, world: World, seed: int = 0) -> Policy:
     if name.endswith("scientist"):
         if not world.version.guides:
             raise ValueError(f"{name} reads the text of society-v1 (version=1), not of version 0")
-        return Reading(world, Scientists(seed, listens=name == "scientist"), repeatable=True)
+        return Reading(world, ScientistPolicy(seed, listens=name == "scientist"), repeatable=True)
     return Scripted(seed) if name == "scripted" else RandomPolicy(seed)

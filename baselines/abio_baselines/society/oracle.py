@@ -29,7 +29,7 @@ from abio_env.society.state.layout import (
 from abio_env.society.views import text
 
 _BEAM, _ROUNDS = 2, 4
-_HUNGRY = ("ecological_support", "self_maintenance")  # they spend what the artifact gathers
+_SPEND_STORES = ("ecological_support", "self_maintenance")  # they spend what the artifact gathers
 _BODY = ["collect_water 0.05", "grow 0.05", "sub x0 1 health", "heal x0"]
 _TRACK = ["add x0 sunlight moisture", "mul x0 x0 0.5", "set_open x0"]
 PROGRAMS = {
@@ -49,13 +49,13 @@ def best_recipes(world: World) -> Records:
     starts = np.zeros((shape[0] * shape[1], RECIPE_BYTES), np.uint8)
     for row, (feedstock, process) in enumerate(np.ndindex(shape)):
         starts[row, [feedstock, PROCESS_AT, INTENSITY_AT]] = 1, process, 100
-    return np.array([_climb(world, starts, weights) for weights in np.eye(KINDS)])
+    return np.array([_beam_search(world, starts, weights) for weights in np.eye(KINDS)])
 
 
 def _blend(world: World, pure: Records, kind: int) -> Records:
     """A service's own trait, with some of the two that keep any artifact fed and mended."""
     weights = np.zeros(KINDS)
-    weights[[PERMEABILITY, HEALING]] = 0.5 if SERVICES[kind] in _HUNGRY else 0.2
+    weights[[PERMEABILITY, HEALING]] = 0.5 if SERVICES[kind] in _SPEND_STORES else 0.2
     weights[kind] = 1
     starts = []
     for count in (1, 2, 3):
@@ -63,10 +63,10 @@ def _blend(world: World, pure: Records, kind: int) -> Records:
             steps = np.hstack([part[FEEDSTOCKS:].reshape(2, STEPS) for part in parts])
             steps = steps[:, np.argsort(steps[1] == 0, kind="stable")[:STEPS]]
             starts.append(np.hstack([np.max(parts, 0)[:FEEDSTOCKS], steps.ravel()]))
-    return _climb(world, np.array(starts), weights)
+    return _beam_search(world, np.array(starts), weights)
 
 
-def _climb(world: World, beam: Records, weights: Floats) -> Records:
+def _beam_search(world: World, beam: Records, weights: Floats) -> Records:
     shape = len(world.names.feedstocks), len(world.names.processes)
     for _ in range(_ROUNDS):
         beam = np.unique(beam.astype(np.uint8), axis=0)
@@ -111,10 +111,12 @@ class Oracle:
                 return {"op": "metabolize", "feedstock": world.names.feedstocks[feedstock]}
             return self._go(me, self._stocked(edible), {"op": "harvest"})
         own = world.sites[state.artifacts["builder"][world.sites] == agent]
-        served = [self._purpose(site) for site in own if state.vitals[site]["health"] > 0.6]
+        served = [self._standing(site) for site in own if state.vitals[site]["health"] > 0.6]
         # A small society's agents each cover several services.
-        duties = np.roll(world.counted, -agent - world.dials.first_agent)[:: world.dials.population]
-        kind = next((k for k in duties if self._design(k) not in served), None)
+        services = np.roll(world.counted, -agent - world.dials.first_agent)[
+            :: world.dials.population
+        ]
+        kind = next((k for k in services if self._planned(k) not in served), None)
         if kind is None:
             return {"op": "wait"}
 
@@ -137,10 +139,10 @@ class Oracle:
         build = {"op": "build", "program": PROGRAMS[SERVICES[kind]]}
         return self._go(me, free[merit >= 0.9 * merit.max(initial=0)], build)
 
-    def _design(self, kind: int) -> tuple[bytes, Program]:
+    def _planned(self, kind: int) -> tuple[bytes, Program]:
         return self.recipes[kind].tobytes(), _PARSED[kind]
 
-    def _purpose(self, site: int) -> tuple[bytes, Program]:
+    def _standing(self, site: int) -> tuple[bytes, Program]:
         built = self.world.state.artifacts[site]
         return built["recipe"].tobytes(), self.world.library.programs[built["program"]]
 

@@ -1,4 +1,4 @@
-"""Finds a good program for one service, by trying rivals in turn on an agent's own artifact."""
+"""Finds a good program for one service, by trying each in turn on an agent's own artifact."""
 
 import random
 from collections.abc import Iterable
@@ -29,36 +29,37 @@ _OPENINGS = (
 class ProgramSearch:
     """Tries programs in turn, even those with a good history, which may be due to the material."""
 
-    def __init__(self, service: str, dice: random.Random) -> None:
+    def __init__(self, service: str, rng: random.Random) -> None:
         self.service = service
-        ideas = [(*_UPKEEP, *_WORK.get(service, ()), *opening) for opening in _OPENINGS]
-        self._ideas = sorted(
-            (parse_program(idea).instructions for idea in ideas), key=lambda _: dice.random()
+        programs = [(*_UPKEEP, *_WORK.get(service, ()), *opening) for opening in _OPENINGS]
+        self._own_programs = sorted(
+            (parse_program(program).instructions for program in programs),
+            key=lambda _: rng.random(),
         )
-        self.champion = self.running = self._ideas[0]
-        self._level = 0.0  # of the service, under the champion
+        self.incumbent = self.running = self._own_programs[0]
+        self._level = 0.0  # of the service, under the incumbent
         self._tried: set[Instructions] = set()
         self._reported: dict[Instructions, float] = {}  # the best level in each one's history
 
     @property
     def settled(self) -> bool:
-        """Whether the champion is running, with no rival left."""
-        return self.running == self.champion and not self._rivals()
+        """Whether the incumbent is running, with no challenger left."""
+        return self.running == self.incumbent and not self._challengers()
 
-    def hear(self, instructions: Iterable[str], levels: Iterable[float]) -> None:
+    def add_history(self, instructions: Iterable[str], levels: Iterable[float]) -> None:
         """Take in the levels of the service that a program's history shows."""
         self._reported[tuple(instructions)] = max(levels, default=0.0)
 
-    def judge(self, services: dict[str, Any]) -> Instructions:
+    def record_trial(self, services: dict[str, Any]) -> Instructions:
         """Take in what the running program achieved, and say which to run next."""
         level = services.get(self.service, 0.0)
         self._tried.add(self.running)
-        if self.running == self.champion or level > self._level:
-            self.champion, self._level = self.running, level
-        return next(iter(self._rivals()), self.champion)
+        if self.running == self.incumbent or level > self._level:
+            self.incumbent, self._level = self.running, level
+        return next(iter(self._challengers()), self.incumbent)
 
-    def _rivals(self) -> list[Instructions]:
-        """Untried programs: those with a better history, best first, and then its own ideas."""
+    def _challengers(self) -> list[Instructions]:
+        """Untried programs: those with a better history, best first, and then its own."""
         better = [each for each, level in self._reported.items() if level > self._level]
         better.sort(key=self._reported.__getitem__, reverse=True)
-        return [each for each in (*better, *self._ideas) if each not in self._tried]
+        return [each for each in (*better, *self._own_programs) if each not in self._tried]

@@ -10,7 +10,7 @@ from abio_env.society.state.layout import STEPS
 _PRICE_OF_A_STEP = 0.04  # in a trait: a longer recipe must be this much better, to count as better
 
 
-class Recipe(NamedTuple):
+class SimpleRecipe(NamedTuple):
     feedstock: str
     processes: tuple[str, ...]
 
@@ -18,13 +18,15 @@ class Recipe(NamedTuple):
 class RecipeSearch:
     """It follows the manual's advice, and knows nothing else of the chemistry."""
 
-    def __init__(self, feedstocks: list[str], processes: list[str], dice: random.Random) -> None:
+    def __init__(self, feedstocks: list[str], processes: list[str], rng: random.Random) -> None:
         self.feedstocks, self.processes = feedstocks, processes
-        self.results: dict[Recipe, Mapping[str, float]] = {}  # each tested recipe's properties
+        self.results: dict[
+            SimpleRecipe, Mapping[str, float]
+        ] = {}  # each tested recipe's properties
         # Drawn once for each recipe, so that the next test stays the same until there is news.
-        self._whim: dict[Recipe, float] = defaultdict(dice.random)
+        self._tie_breaks: dict[SimpleRecipe, float] = defaultdict(rng.random)
 
-    def best(self, trait: str) -> Recipe | None:
+    def best(self, trait: str) -> SimpleRecipe | None:
         """None while no recipe has shown any of the trait."""
         leads = [recipe for recipe, found in self.results.items() if found[trait] > 0]
         return max(
@@ -33,23 +35,23 @@ class RecipeSearch:
             default=None,
         )
 
-    def next_test(self, trait: str) -> Recipe | None:
+    def next_test(self, trait: str) -> SimpleRecipe | None:
         """An untested neighbour of the best recipe. None once there is nothing left to try."""
         for group in self._neighbours(self.best(trait)):
             if untested := [recipe for recipe in group if recipe not in self.results]:
-                return min(untested, key=self._whim.__getitem__)
+                return min(untested, key=self._tie_breaks.__getitem__)
         return None
 
-    def _neighbours(self, best: Recipe | None) -> Iterator[list[Recipe]]:
+    def _neighbours(self, best: SimpleRecipe | None) -> Iterator[list[SimpleRecipe]]:
         """Recipes near the best one, in groups, with the most promising group first."""
         if best:
             feedstock, steps = best
-            varied = [Recipe(feedstock, (*steps[:-1], last)) for last in self.processes]
-            varied += [Recipe(other, steps) for other in self.feedstocks]
-            longer = [Recipe(feedstock, (*steps, last)) for last in self.processes]
+            varied = [SimpleRecipe(feedstock, (*steps[:-1], last)) for last in self.processes]
+            varied += [SimpleRecipe(other, steps) for other in self.feedstocks]
+            longer = [SimpleRecipe(feedstock, (*steps, last)) for last in self.processes]
             if len(steps) == 1:
                 yield varied
             if len(steps) < STEPS:
                 yield longer
             yield varied
-        yield [Recipe(each, (first,)) for each in self.feedstocks for first in self.processes]
+        yield [SimpleRecipe(each, (first,)) for each in self.feedstocks for first in self.processes]

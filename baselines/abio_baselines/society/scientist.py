@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from abio_baselines.society.program_search import TRIAL_TICKS, ProgramSearch
-from abio_baselines.society.recipe_search import Recipe, RecipeSearch
+from abio_baselines.society.recipe_search import RecipeSearch, SimpleRecipe
 from abio_env.society.state.layout import DIRECTIONS, EAST, SERVICES, SOUTH, TRAITS
 
 Json = dict[str, Any]
@@ -20,7 +20,7 @@ _TURN = 0.2  # the chance, at each move while exploring
 _STEPS = dict(zip(DIRECTIONS, zip(EAST, SOUTH, strict=True), strict=True))
 
 
-class Scientists:
+class ScientistPolicy:
     """One scientist for each agent. They share nothing, except through the world.
 
     With `listens` off they publish as before, and ignore all that others found.
@@ -28,11 +28,13 @@ class Scientists:
 
     def __init__(self, seed: int = 0, listens: bool = True) -> None:
         self.seed, self.listens = seed, listens
-        self._each: list[Scientist] = []
+        self._each: list[ScriptedScientist] = []
 
     def act(self, texts: Sequence[str]) -> list[Json]:
         """Every agent's action. The first texts open with the manual."""
-        self._each = self._each or [Scientist(text, self.seed, self.listens) for text in texts]
+        self._each = self._each or [
+            ScriptedScientist(text, self.seed, self.listens) for text in texts
+        ]
         return [each.act(_view_in(text)) for each, text in zip(self._each, texts, strict=True)]
 
 
@@ -40,7 +42,7 @@ def _view_in(text: str) -> Json:
     return dict(json.loads(text.rpartition("\n")[2]))
 
 
-class Scientist:
+class ScriptedScientist:
     """Works at one service: climbs towards its trait, builds as it improves, tunes the program."""
 
     def __init__(self, first_text: str, seed: int, listens: bool) -> None:
@@ -49,19 +51,19 @@ class Scientist:
 
         view = _view_in(first_text)
         self.name, self.listens = view["you"], listens
-        self.dice = random.Random(f"{seed} {self.name}")
+        self.rng = random.Random(f"{seed} {self.name}")
         self.publishes = '"op": "publish"' in first_text and view["population"] > 1
-        self.recipes = RecipeSearch(listed("Feedstocks"), listed("Processes"), self.dice)
-        self.records: dict[Recipe, str] = {}  # the id of a record of each result
-        self.recipe_of: dict[str, Recipe] = {}  # by record id
+        self.recipes = RecipeSearch(listed("Feedstocks"), listed("Processes"), self.rng)
+        self.records: dict[SimpleRecipe, str] = {}  # the id of a record of each result
+        self.recipe_of: dict[str, SimpleRecipe] = {}  # by record id
         self.unpublished: list[str] = []
         self.heading = DIRECTIONS[0]
         self.last: Json = {}
         # Agents start on different services, by their numbers, and so do those who work alone.
         services = listed("best artifact for each")
         first = int(self.name.removeprefix("agent_")) % len(services)
-        self.duties = services[first:] + services[:first]
-        self._take_up(self.duties.pop(0))
+        self.services_left = services[first:] + services[:first]
+        self._start_service(self.services_left.pop(0))
 
     def act(self, view: Json) -> Json:
         if "at" not in view:  # it is dead
@@ -71,9 +73,9 @@ class Scientist:
         self.last = next(filter(None, (step(view) for step in steps)), {"op": "wait"})
         return self.last
 
-    def _take_up(self, service: str) -> None:
+    def _start_service(self, service: str) -> None:
         self.trait = TRAITS[SERVICES.index(service)]
-        self.programs = ProgramSearch(service, self.dice)
+        self.programs = ProgramSearch(service, self.rng)
         self.artifact: Json = {}  # its newest for this service, as last seen
         self.built = 0.0  # that artifact's trait
 
@@ -87,15 +89,15 @@ class Scientist:
                 for run in program.get("history", ())
                 if (run["end"] or view["tick"]) - run["start"] >= TRIAL_TICKS
             ]
-            self.programs.hear(program["instructions"], levels)
+            self.programs.add_history(program["instructions"], levels)
         reasons = [outcome["reason"] for outcome in view.get("outcomes", ())]
         if any("no such record" in reason for reason in reasons) and self.last.get("op") == "build":
             del self.recipes.results[self.recipe_of[self.last["record"]]]  # too old: test it again
         self._follow_artifact(view)
-        if self.built >= _GOOD_ENOUGH and self.programs.settled and self.duties:
-            self._take_up(self.duties.pop(0))
+        if self.built >= _GOOD_ENOUGH and self.programs.settled and self.services_left:
+            self._start_service(self.services_left.pop(0))
 
-    def _note(self, record: Json, recipe: Recipe) -> None:
+    def _note(self, record: Json, recipe: SimpleRecipe) -> None:
         self.recipe_of[record["id"]] = recipe
         if "properties" in record:
             ours = record["kind"] == "result" and record["author"] == self.name
@@ -129,7 +131,7 @@ class Scientist:
         if view["at"] in taken:
             free = [way for way in view["can_move"] if _beyond(view, way) not in taken]
             return self._move(free) if free else self._explore(view)
-        program = list(self.programs.champion)
+        program = list(self.programs.incumbent)
         return {"op": "build", "record": self.records[best], "program": program}
 
     def _tune(self, view: Json) -> Json | None:
@@ -145,7 +147,7 @@ class Scientist:
             return None
         if artifact not in view["artifacts"] or _distance(view["at"], artifact["at"]) > 1:
             return self._towards(view, artifact["at"])
-        program = programs.judge(artifact["services"])
+        program = programs.record_trial(artifact["services"])
         if program == programs.running:
             return None
         return {"op": "write_program", "artifact": artifact["id"], "program": list(program)}
@@ -182,20 +184,20 @@ class Scientist:
         return self._move(nearer) if nearer else self._explore(view)
 
     def _explore(self, view: Json) -> Json:
-        straight_on = self.heading in view["can_move"] and self.dice.random() > _TURN
+        straight_on = self.heading in view["can_move"] and self.rng.random() > _TURN
         return self._move([self.heading] if straight_on else view["can_move"] or DIRECTIONS)
 
     def _move(self, ways: Sequence[str]) -> Json:
-        self.heading = ways[int(self.dice.random() * len(ways))]
+        self.heading = ways[int(self.rng.random() * len(ways))]
         return {"op": "move", "direction": self.heading}
 
 
-def _recipe_in(record: Json) -> Recipe | None:
+def _recipe_in(record: Json) -> SimpleRecipe | None:
     """The record's recipe, if it is of the kind that a scientist makes."""
     inputs, steps = record.get("inputs", ()), record.get("steps", ())
     if len(inputs) != 1 or any(step["intensity"] != 1 for step in steps):
         return None
-    return Recipe(inputs[0]["feedstock"], tuple(step["process"] for step in steps))
+    return SimpleRecipe(inputs[0]["feedstock"], tuple(step["process"] for step in steps))
 
 
 def _beyond(view: Json, way: str) -> list[int]:

@@ -45,7 +45,7 @@ _RECALL, _START, _MORE, _WITHOUT, _THEN, _DROP_FIRST, _DROP_LAST = (
 )
 
 
-def _dice(seed: int, seen: Records, count: int, epoch: Floats | None = None) -> Floats:
+def _uniforms(seed: int, seen: Records, count: int, epoch: Floats | None = None) -> Floats:
     """Numbers in [0, 1) that depend only on the seed, the agent and the time (SplitMix64)."""
     moment = seen["clock"] if epoch is None else epoch.astype(np.float32)
     key = moment.view(np.uint32).astype(np.uint64) << np.uint64(32) | seen["badge"].view(np.uint32)
@@ -59,10 +59,10 @@ def _dice(seed: int, seen: Records, count: int, epoch: Floats | None = None) -> 
     return np.asarray((bits >> np.uint64(11)) * 2.0**-53, float)
 
 
-def _pick(weights: Records, dice: Floats) -> Integers:
+def _pick(weights: Records, draws: Floats) -> Integers:
     """An index in each row, by weight."""
     totals = weights.cumsum(1, dtype=float)
-    picks: Integers = (totals > dice[:, None] * totals[:, -1:]).argmax(1)
+    picks: Integers = (totals > draws[:, None] * totals[:, -1:]).argmax(1)
     return picks
 
 
@@ -73,7 +73,7 @@ class RandomPolicy:
     seed: int = 0
 
     def act(self, observations: Records, masks: Records) -> Integers:
-        return _pick(masks, _dice(self.seed, named(observations), 1)[:, 0])
+        return _pick(masks, _uniforms(self.seed, named(observations), 1)[:, 0])
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Scripted:
     seed: int = 0
 
     def act(self, observations: Records, masks: Records) -> Integers:
-        turn = _Turn(self.seed, named(observations), masks)
+        turn = _Rules(self.seed, named(observations), masks)
         rules = [*turn.upkeep(), *turn.sharing(), *turn.building(), *turn.research()]
         actions = turn.walk(turn.heading)
         for applies, choice in reversed(rules):
@@ -97,38 +97,38 @@ class Scripted:
 Rule = tuple[Flags | bool, Integers | int]
 
 
-class _Turn:
+class _Rules:
     def __init__(self, seed: int, seen: Records, masks: Records) -> None:
         self.seen, self.masks, self.rows = seen, masks, np.arange(len(seen))
-        self.dice = _dice(seed, seen, 8).T
+        self.draws = _uniforms(seed, seen, 8).T
         self.pack = seen["pack"] * PACK / UNIT
         self.places = np.rint(seen["places"][..., 1:] * BEARING_CELLS)
         self.knows = seen["places"][..., 0] == 1
-        self.remoteness = np.where(self.knows, np.abs(self.places).sum(2), np.inf)
-        self.at_workspace = self.remoteness[:, FEEDSTOCKS] == 0
-        slow = _dice(seed + 1, seen, 3, seen["clock"] // _HEADING_SPAN).T
+        self.distances = np.where(self.knows, np.abs(self.places).sum(2), np.inf)
+        self.at_workspace = self.distances[:, FEEDSTOCKS] == 0
+        slow = _uniforms(seed + 1, seen, 3, seen["clock"] // _HEADING_SPAN).T
         self.heading = slow[:2].T - seen["position"]  # towards a random point of the map
         # It builds for its own service, or the next that it has a recipe for. It studies the
         # traits that are furthest behind, and above all those on which it has a lead.
         own = (seen["badge"] * KINDS + seen["clock"] // 0.34).astype(int)
         order = (own[:, None] + np.arange(KINDS)) % KINDS
         usable = np.take_along_axis(seen["best"], order, 1) > _WORTH_BUILDING
-        self.trade = order[self.rows, usable.argmax(1)]
+        self.service = order[self.rows, usable.argmax(1)]
         weak_leads = (seen["best"] > 0) & (seen["best"] < 0.6)
-        self.topic = _pick(1.05 - seen["best"] + 100 * weak_leads * seen["best"] ** 2, slow[2])
-        self.best = seen["best"][self.rows, self.trade]
+        self.studied = _pick(1.05 - seen["best"] + 100 * weak_leads * seen["best"] ** 2, slow[2])
+        self.best = seen["best"][self.rows, self.service]
 
     def walk(self, offset: Floats) -> Integers:
         """A legal step that mostly shortens the offset, and so finds its way round obstacles."""
         progress = offset @ np.array([EAST, SOUTH])
         progress /= np.abs(offset).sum(1, keepdims=True) + 1e-9
         weights = (0.01 + np.maximum(progress, 0)) * self.masks[:, _MOVE : _MOVE + 4]
-        return _MOVE + _pick(weights, self.dice[0])
+        return _MOVE + _pick(weights, self.draws[0])
 
     def fetch(self, wanted: Flags, applies: Flags) -> list[Rule]:
         """Harvest the nearest of the wanted feedstocks whose place is known."""
-        remoteness = np.where(wanted, self.remoteness[:, :FEEDSTOCKS], np.inf)
-        nearest, distance = remoteness.argmin(1), remoteness.min(1)
+        distances = np.where(wanted, self.distances[:, :FEEDSTOCKS], np.inf)
+        nearest, distance = distances.argmin(1), distances.min(1)
         way = self.walk(self.places[self.rows, nearest])
         return [
             (applies & (distance == 0), _HARVEST),
@@ -137,7 +137,7 @@ class _Turn:
 
     def upkeep(self) -> list[Rule]:
         seen = self.seen
-        missing = _NEEDS[self.trade] & (seen["artifact_modes"] == 0)
+        missing = _NEEDS[self.service] & (seen["artifact_modes"] == 0)
         tends = missing.any(1) & (seen["artifact_mine"] == 1)
         hungry = seen["energy"] < 0.6
         return [
@@ -145,66 +145,66 @@ class _Turn:
             (tends, _FORK + missing.argmax(1)),
             (tends, _WRITE + missing.argmax(1)),
             ((seen["artifact"][:, 0] == 1) & (seen["artifact_health"] < 0.5), _REPAIR),
-            ((seen["artifact_mine"] == 1) & (self.dice[5] < 0.05), _INSPECT),
+            ((seen["artifact_mine"] == 1) & (self.draws[5] < 0.05), _INSPECT),
             (True, _TEST),
             *self.fetch(self.pack < _LOAD_OF_ONE, hungry & (seen["energy"] < 0.4)),
         ]
 
     def sharing(self) -> list[Rule]:
         news = self.seen["best"] - self.seen["published"]
-        chance, proud = self.dice[1], self.best > _WORTH_BUILDING
+        chance, has_recipe = self.draws[1], self.best > _WORTH_BUILDING
         return [
             (news.max(1) > 0.02, _PUBLISH + news.argmax(1)),
-            (self.seen["claim"][self.rows, self.trade] == 0, _CLAIM + self.trade),
-            (proud & (chance < 0.01), _TELL + self.trade),
-            (proud & (chance > 0.97) & self.at_workspace, _NOTE + self.trade),
+            (self.seen["claim"][self.rows, self.service] == 0, _CLAIM + self.service),
+            (has_recipe & (chance < 0.01), _TELL + self.service),
+            (has_recipe & (chance > 0.97) & self.at_workspace, _NOTE + self.service),
         ]
 
     def building(self) -> list[Rule]:
         seen, rows = self.seen, self.rows
-        better = self.best > seen["built"][rows, self.trade] + _IMPROVEMENT
+        better = self.best > seen["built"][rows, self.service] + _IMPROVEMENT
         due = (self.best > _WORTH_BUILDING) & (better | (seen["since_built"] == 1))
-        short = seen["best_inputs"][rows, self.trade] * 1.002 > self.pack
+        short = seen["best_inputs"][rows, self.service] * 1.002 > self.pack
         ready, has_room = due & ~short.any(1), self.pack.sum(1) < PACK / UNIT
         patch = seen["patch"]
         free = patch[:, CHANNELS.index("walkable")] - patch[:, CHANNELS.index("artifact")]
-        merit = (free * (1 + patch[rows, _SITE_FIELD[self.trade]])).reshape(len(rows), -1)
+        merit = (free * (1 + patch[rows, _SITE_FIELD[self.service]])).reshape(len(rows), -1)
         south, east = np.divmod(merit.argmax(1), patch.shape[-1])
-        greener = merit.max(1) > merit[:, merit.shape[1] // 2] + 0.02
+        better_site = merit.max(1) > merit[:, merit.shape[1] // 2] + 0.02
         uphill = self.walk(np.column_stack([east, south]) - patch.shape[-1] // 2.0)
         return [
-            (ready & greener, uphill),
-            (ready, _BUILD + self.trade),
+            (ready & better_site, uphill),
+            (ready, _BUILD + self.service),
             *self.fetch(short, due & has_room),
         ]
 
     def research(self) -> list[Rule]:
-        seen, rows, dice = self.seen, self.rows, self.dice
+        seen, rows, draws = self.seen, self.rows, self.draws
         stocked = self.pack + seen["depot"] * PACK / UNIT >= SAMPLE / UNIT
         working = self.at_workspace & stocked.any(1)
         tested, inputs = seen["draft_tested"] == 1, seen["draft_inputs"] > 0
         length = np.rint(seen["draft_length"] * STEPS)
 
-        # With a lead on its topic it varies the best recipe. Without, it screens what it carries.
-        best = seen["best"][rows, self.topic]
-        has_lead = (best > 0) & ~((seen["best_inputs"][rows, self.topic] > 0) & ~stocked).any(1)
-        on_lead = has_lead & (seen["draft_traits"][rows, self.topic] >= best)
+        # With a lead on the trait it varies the best recipe. Without, it screens what it carries.
+        best = seen["best"][rows, self.studied]
+        has_lead = (best > 0) & ~((seen["best_inputs"][rows, self.studied] > 0) & ~stocked).any(1)
+        on_lead = has_lead & (seen["draft_traits"][rows, self.studied] >= best)
         processes = self.masks[:, _THEN:_DROP_FIRST]
-        then = _THEN + _pick(processes * (0.1 + (seen["draft_steps"] == 0)), dice[2])
-        without = _WITHOUT + _pick(inputs, dice[3])
+        then = _THEN + _pick(processes * (0.1 + (seen["draft_steps"] == 0)), draws[2])
+        without = _WITHOUT + _pick(inputs, draws[3])
         variation = np.select(
-            [(inputs.sum(1) > 1) & (dice[4] < 0.5), dice[4] < 0.85, dice[4] < 0.93],
+            [(inputs.sum(1) > 1) & (draws[4] < 0.5), draws[4] < 0.85, draws[4] < 0.93],
             [without, then, np.full(len(rows), _DROP_FIRST)],
-            _MORE + _pick(stocked, dice[3]),
+            _MORE + _pick(stocked, draws[3]),
         )
         lacking, unused = inputs & ~stocked, stocked & ~inputs
         fresh = ~has_lead & tested
         return [
             (working & ~tested & ~lacking.any(1), _OPERATE),
             (working & on_lead, variation),
-            (working & has_lead & ~on_lead, _RECALL + self.topic),
+            (working & has_lead & ~on_lead, _RECALL + self.studied),
             (working & lacking.any(1), _WITHOUT + lacking.argmax(1)),
-            (working & (lacking.any(1) | ~inputs.any(1)), _START + _pick(stocked, dice[3])),
+            (working & (lacking.any(1) | ~inputs.any(1)), _START + _pick(stocked, draws[3])),
             (working & fresh & unused.any(1), _MORE + unused.argmax(1)),
             (working & (length > 2), _DROP_FIRST),
             (working, then),

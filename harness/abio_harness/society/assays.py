@@ -15,7 +15,7 @@ _USEFUL = 0.15  # an invention's least performance
 _NOVEL = 0.08  # and its least root-mean-square distance from each earlier one's services
 
 
-def roll(world: World, edit: Callable[[World], None], ticks: int) -> float:
+def rollout(world: World, edit: Callable[[World], None], ticks: int) -> float:
     """The mean of the sustained services over the next ticks of an edited clone."""
     clone, total = world.clone(), 0.0
     edit(clone)
@@ -31,7 +31,7 @@ def held_out_resilience(world: World, schedules: int, ticks: int) -> float:
     if not len(world.sites):
         return 0.0
     edits = (partial(World.redraw_weather, schedule=n) for n in range(1, schedules + 1))
-    return float(np.mean([roll(world, edit, ticks) for edit in edits]))
+    return float(np.mean([rollout(world, edit, ticks) for edit in edits]))
 
 
 def knockouts(
@@ -45,10 +45,10 @@ def knockouts(
     programs = [artifact["program"]["id"] for artifact in world.artifacts()]
     present = {*artifacts, *programs, *(f"{name}.program" for name in artifacts)}
     each = {"artifacts": artifacts, "programs": programs}
-    intact, losses = roll(world, lambda _: None, ticks), {}
+    intact, losses = rollout(world, lambda _: None, ticks), {}
     for label in dict.fromkeys(label for entry in chosen for label in each.get(entry, [entry])):
         names = set(label.split(" + "))
-        left = roll(world, partial(_knock_out, names), ticks) if names <= present else None
+        left = rollout(world, partial(_knock_out, names), ticks) if names <= present else None
         losses[label] = None if left is None else intact - left
     return losses
 

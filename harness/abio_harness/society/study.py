@@ -17,7 +17,7 @@ from abio_harness.lab_trial.trial import SCORE_TOLERANCE
 from abio_harness.society import assays, trace
 from abio_harness.society.dials import CONTROLS, StudyDials, read_study_dials
 from abio_harness.society.driver import Driver, Json, ReplayError
-from abio_harness.society.endpoints import Course
+from abio_harness.society.endpoints import Measurements
 from abio_harness.society.ledger_check import check_planned, check_unplanned
 from abio_harness.society.policies import build_policy, check_policy
 from abio_harness.society.sections import picture, sections
@@ -194,14 +194,14 @@ def _artifacts(world: World) -> list[Json]:
 def _measure(trial: Trial, ticks: Ticks) -> Json:
     """Take each world through its ticks, played or replayed, and make the record's fields."""
     dials = dials_of(trial)
-    pooled: Course | None = None
+    pooled: Measurements | None = None
     results: list[tuple[dict[str, float], list[Json]]] = []
     fields: Json = {"traces": [], "digests": [], "lineage": []}
     totals: dict[str, float] = defaultdict(float)
     for path, driver in drivers(trial):
-        course = Course(dials)
+        measured = Measurements(dials)
         for _ in ticks(path, driver):
-            course.watch(driver.world)
+            measured.add_tick(driver.world)
         fields["traces"].append(f"{path.parent.name}/{path.name}")
         fields["digests"].append(driver.world.digest())
         fields["lineage"] += _programs(driver.world)
@@ -209,14 +209,14 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
         for name, count in counts.items():
             totals[name] += count
         if dials.remove:
-            bereft = assays.without(path, trial.world_seed, dials, dials.remove)
-            totals["score_after_removal"] = bereft.score
+            reduced = assays.without(path, trial.world_seed, dials, dials.remove)
+            totals["score_after_removal"] = reduced.score
         if dials.treatment != "pooled":
-            results.append(course.endpoints())
+            results.append(measured.endpoints())
         elif pooled:
-            pooled.pool(course)
+            pooled.pool(measured)
         else:
-            pooled = course
+            pooled = measured
     results = [pooled.endpoints()] if pooled else results
     # Of solo worlds, the best counts for each endpoint on its own.
     metrics = {name: max(values[name] for values, _ in results) for name in results[0][0]}
