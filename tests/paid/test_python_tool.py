@@ -122,7 +122,7 @@ def test_a_bare_except_a_fork_and_a_thread_gain_no_time_and_no_second_answer():
     with closing(Sandbox(launch(()), SandboxSettings(seconds=0.3))) as sandbox:
         sandbox.run("def spin():\n    while True: pass", {})
         assert "over 0.3 seconds" in sandbox.run("try: spin()\nexcept: pass\nspin()", {})
-        assert sandbox.run("import os; child = os.fork(); 1", {}) == "1"
+        assert sandbox.run("import os; child = os.fork()", {}) == ""
         assert sandbox.run("os.waitpid(child, 0)[1]", {}) == "0"
         assert sandbox.run("import threading; threading.Thread(target=spin).start()", {}) == ""
         wait_until(lambda: sandbox._process.poll() is not None, seconds=30)
@@ -174,12 +174,18 @@ def test_a_launcher_that_seals_nothing_is_refused(paid_run, capsys, launcher, ca
     assert cause in capsys.readouterr().err
 
 
+def test_a_dry_run_executes_no_launcher(paid_run, tmp_path):
+    run = paid_run(model=with_python(launcher=f"sh -c 'echo > {tmp_path}/executed'"))
+    assert run.run("--dry-run") == 0 and not (tmp_path / "executed").exists()
+    assert run.run() == 2 and (tmp_path / "executed").exists()
+
+
 def test_a_named_launcher_runs_the_code_and_gets_no_key(server, paid_run):
     own = launch(())
     # Like a container's image, this Python finds NumPy by itself.
     shim = f"import sys; sys.path += {own.paths!r}; exec(sys.argv[-1])"
     server.play(code("import os; 'NAMED' in os.environ, 'KEY' in str(os.environ)"), COMMIT)
-    command = [own.command[0], "--setenv", "NAMED", "1", *own.command[1:], "-c", shim]
+    command = [*own.sandbox, "--setenv", "NAMED", "1", *own.python, "-c", shim]
     record = paid_run(model=with_python(launcher=shlex.join(command))).record()
     assert outputs(record) == ["(True, False)"]
 

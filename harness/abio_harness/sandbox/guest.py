@@ -1,7 +1,10 @@
-"""The program inside the sandbox: a line of JSON with code comes in, and one with output goes out.
+"""The program inside the sandbox: it reads code from lines of JSON, and runs it.
 
-It is passed as source, so it needs nothing of ours. It is no security boundary: the model's code
-can undo any limit that the operating system does not enforce, so the host trusts nothing from it.
+All output, that of child processes included, goes to the host down one pipe. Each call ends with
+its error, between two copies of a marker that the host chose.
+
+This file is passed as source, so it needs nothing of ours. It is no security boundary: the model's
+code can undo any limit that the operating system does not enforce, so the host trusts none of it.
 """
 
 import ast
@@ -13,13 +16,12 @@ import resource
 import signal
 import sys
 import traceback
-from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
 FLOOD = 250  # times the output limit, at which the code is stopped
 MOST_PROCESSES = 16  # threads included
 REPEAT_SECONDS = 0.1  # between stops, for code whose bare `except` swallows one
-ERROR_CHARACTERS = 600
+ERROR_CHARACTERS = 600  # few enough for a pipe to take in one write, with no other in between
 FILE_NAME = "<code>"
 
 
@@ -27,17 +29,24 @@ class LimitReached(BaseException):
     """Stops the model's code. As a BaseException, it passes the code's `except Exception`."""
 
 
-class Output(io.StringIO):
-    def __init__(self, limit: int) -> None:
-        super().__init__()
-        self.limit, self.written = limit, 0
+class Output(io.TextIOWrapper):
+    """Standard output, unbuffered. It is never closed, since a logger keeps it between calls."""
+
+    room = 0  # characters that this call may still print
+
+    def __init__(self) -> None:
+        pipe = io.FileIO(1, "w", closefd=False)
+        super().__init__(pipe, encoding="utf-8", errors="replace", write_through=True)
 
     def write(self, text: str) -> int:
-        super().write(text[: max(0, self.limit + 1 - self.written)])
-        self.written += len(text)
-        if self.written > FLOOD * self.limit:
+        super().write(text[: max(self.room, 0)])
+        self.room -= len(text)
+        if self.room < 0:
             raise LimitReached("the code printed far too much, and was stopped")
         return len(text)
+
+    def close(self) -> None:
+        pass
 
 
 def execute(code: str, names: dict[str, Any]) -> None:
@@ -57,22 +66,22 @@ def describe(error: BaseException) -> str:
     return f"{kind}{place}: {error}"[:ERROR_CHARACTERS].removesuffix(": ")
 
 
-def run(request: dict[str, Any], names: dict[str, Any], limits: dict[str, Any]) -> dict[str, str]:
-    output, error = Output(limits["output_bytes"]), ""
+def run(request: dict[str, Any], names: dict[str, Any], limits: dict[str, Any]) -> str:
+    """Run one call's code, and return its error, if any."""
+    error = ""
     names.update(request["variables"])
     # SIGALRM has no handler, so it ends this process even where the host cannot reach it.
     signal.setitimer(signal.ITIMER_REAL, limits["patience"])
     try:
         try:
             signal.setitimer(signal.ITIMER_PROF, limits["seconds"], REPEAT_SECONDS)
-            with redirect_stdout(output), redirect_stderr(output):
-                execute(request["code"], names)
+            execute(request["code"], names)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
     except BaseException as raised:
         error = describe(raised)
     signal.setitimer(signal.ITIMER_REAL, 0)
-    return {"printed": output.getvalue(), "error": error}
+    return error
 
 
 def main() -> None:
@@ -91,22 +100,29 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NPROC, (MOST_PROCESSES,) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     np.random.seed(0)  # so that code which is run again after a resume leaves the same variables
-    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    for stream in range(3):  # The code's own reads and writes must not touch those two.
-        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    requests, replies = os.fdopen(os.dup(0)), os.dup(1)  # copies, which the code leaves alone
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(1, 2)
+    output = Output()
     names: dict[str, Any] = {"__name__": "__main__", "np": np, "scipy": scipy}
-    print(json.dumps({"printed": "", "error": ""}), file=replies, flush=True)
+
+    def reply(marker: str, error: str) -> None:
+        os.write(replies, f"{marker}{error}{marker}".encode(errors="replace"))
+
+    reply(limits["marker"], "")
     own_process = os.getpid()
-    for line in requests:
+    for request in map(json.loads, requests):
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, out_of_time)
-        result = run(json.loads(line), names, limits)
+        sys.stdout = sys.stderr = output
+        output.room = FLOOD * limits["output_bytes"]
+        error = run(request, names, limits)
         if os.getpid() != own_process:  # A fork of the code's would answer the next call too.
             os._exit(0)
         # A thread that the code leaves running has one call's time more, and then Python ends.
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_PROF, limits["seconds"])
-        print(json.dumps(result), file=replies, flush=True)
+        reply(request["marker"], error)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,29 @@
 """One sandboxed Python, seen from outside. Nothing that it sends back is trusted."""
 
 import json
+import os
+import secrets
 import subprocess
 import tempfile
 import threading
 from contextlib import suppress
 from importlib.resources import files
 from queue import Empty, SimpleQueue
-from typing import Any
-
-from pydantic import BaseModel, ValidationError
+from typing import IO, Any, NamedTuple
 
 from abio_baselines.llm.settings import SandboxSettings
-from abio_harness.sandbox.launch import Launch, SandboxError
+from abio_harness.sandbox.launch import Launch, failed_to_start
 
 START_SECONDS = 120
 PATIENCE = 4  # wall time over processor time, so that a busy machine costs the model nothing
 GRACE_SECONDS = 5
-_LONGEST_LINE = 2_000_000  # bytes; more than any output limit, as escaped JSON
+MAX_PRINTED_BYTES = 32_000_000  # in one call, by all processes; past it, Python is restarted
+_CHUNK_BYTES = 65536
 
 
-class _Result(BaseModel):
+class _Result(NamedTuple):
     printed: str
-    error: str
+    error: str | None  # None if Python did not finish the call
 
 
 class Sandbox:
@@ -36,32 +37,26 @@ class Sandbox:
         setup = limits.model_dump(exclude={"launcher"})
         setup |= {"patience": self._patience, "paths": launch.paths}
         with tempfile.TemporaryFile() as complaints:
-            try:
-                self._process = subprocess.Popen(
-                    [*launch.command, "-I", "-c", source],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=complaints,
-                    env=launch.environment,
-                    start_new_session=True,  # Ctrl-C is for the sweep, and no fault of the code.
-                )
-            except OSError as error:
-                raise SandboxError(f"the sandbox does not start: {error}") from None
-            if self._exchange(setup, START_SECONDS) is None:
+            self._process = launch.start(
+                ["-I", "-u", "-c", source],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+            )
+            if self._exchange(setup, START_SECONDS).error is None:
                 self.close()
                 complaints.seek(0)
-                said = " ".join(complaints.read(10_000).decode(errors="replace").split())[-300:]
-                raise SandboxError(f"the sandbox does not start: {said or 'it gave no reason'}")
+                raise failed_to_start(complaints.read(10_000).decode(errors="replace"))
 
     def run(self, code: str, variables: dict[str, Any]) -> str:
         """What the code printed, and its error. If Python does not survive, `alive` turns False."""
         request = {"code": code, "variables": variables}
-        result = self._exchange(request, self._patience + GRACE_SECONDS)
-        if result is None:
+        printed, error = self._exchange(request, self._patience + GRACE_SECONDS)
+        if error is None:
             self.close()
-            return "Python crashed or ran out of time, and was restarted. Your variables are lost."
-        error = _clipped(result.error, self.limits.output_bytes // 2)
-        printed = _clipped(result.printed, self.limits.output_bytes - len(error.encode()) - 1)
+            error = "Python crashed or ran out of time, and was restarted. Your variables are lost."
+        error = _clipped(error, self.limits.output_bytes // 2)
+        printed = _clipped(printed, self.limits.output_bytes - len(error.encode()) - 1)
         return f"{printed}\n{error}".strip("\n")
 
     def close(self) -> None:
@@ -76,23 +71,35 @@ class Sandbox:
             with suppress(OSError):
                 pipe.close()
 
-    def _exchange(self, request: dict[str, Any], seconds: float) -> _Result | None:
-        lines: SimpleQueue[bytes] = SimpleQueue()
+    def _exchange(self, request: dict[str, Any], seconds: float) -> _Result:
+        marker = secrets.token_hex(16)
+        results: SimpleQueue[_Result] = SimpleQueue()
 
         def talk() -> None:
             assert self._process.stdin and self._process.stdout
             try:
-                self._process.stdin.write(json.dumps(request).encode() + b"\n")
+                self._process.stdin.write(json.dumps(request | {"marker": marker}).encode() + b"\n")
                 self._process.stdin.flush()
-                lines.put(self._process.stdout.readline(_LONGEST_LINE))
+                results.put(_read_result(self._process.stdout, marker.encode()))
             except (OSError, ValueError):
-                lines.put(b"")
+                results.put(_Result("", None))
 
         threading.Thread(target=talk, daemon=True).start()
         try:
-            return _Result.model_validate(json.loads(lines.get(timeout=seconds)))
-        except (Empty, ValidationError, ValueError, RecursionError):
-            return None
+            return results.get(timeout=seconds)
+        except Empty:
+            return _Result("", None)
+
+
+def _read_result(pipe: IO[bytes], marker: bytes) -> _Result:
+    """Read what is printed, up to the error that the guest writes between two markers."""
+    received = bytearray()
+    while received.count(marker, -2 * _CHUNK_BYTES) < 2 and len(received) < MAX_PRINTED_BYTES:
+        if not (chunk := os.read(pipe.fileno(), _CHUNK_BYTES)):
+            break
+        received += chunk
+    printed, *rest = (part.decode(errors="replace") for part in received.split(marker, 2))
+    return _Result(printed, rest[0] if len(rest) == 2 else None)
 
 
 def _clipped(text: str, limit: int) -> str:

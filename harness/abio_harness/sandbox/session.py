@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from abio_baselines.llm.settings import SandboxSettings
+from abio_harness.config.spec import Spec
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Computation
 from abio_harness.sandbox.launch import SandboxError, launch
@@ -18,8 +19,19 @@ _CORES = threading.Semaphore(os.cpu_count() or 1)
 
 @cache
 def check_sandbox(limits: SandboxSettings) -> None:
-    """Raise SandboxError unless a sandbox starts, with NumPy and SciPy and without abio-env."""
-    Sandbox(launch(limits.launcher), limits).close()
+    """Raise SandboxError unless bubblewrap starts, or the spec's launcher is installed.
+
+    A dry run makes this check, so it executes nothing that a spec names.
+    """
+    how = launch(limits.launcher)
+    if not limits.launcher:
+        Sandbox(how, limits).close()
+
+
+def check_launchers(spec: Spec) -> None:
+    """Raise SandboxError unless each launcher gives NumPy and SciPy, and not abio-env."""
+    for limits in {model.sandbox for model in spec.models if model.sandbox.launcher}:
+        Sandbox(launch(limits.launcher), limits).close()
 
 
 class Session:
