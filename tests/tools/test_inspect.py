@@ -29,8 +29,13 @@ def evaluate(tmp_path, monkeypatch):
         def output(messages, *_):
             brief = next(message.text for message in messages if message.role == "user")
             said = reply(brief, sum(message.role == "assistant" for message in messages))
-            make = ModelOutput.from_content if isinstance(said, str) else ModelOutput.for_tool_call
-            result = make("mockllm/model", *([said] if isinstance(said, str) else said))
+            if isinstance(said, str):
+                said = ModelOutput.from_content("mockllm/model", said)
+            result = (
+                ModelOutput.for_tool_call("mockllm/model", *said)
+                if isinstance(said, tuple)
+                else said
+            )
             result.usage = ModelUsage()  # or the mock would download a tokeniser to count with
             return result
 
@@ -116,6 +121,37 @@ def test_samples_that_are_cut_short_score_nothing_and_say_why(evaluate, tmp_path
     assert "provider is down" in failed["error"]
     assert len(failed["retried"]) == 1
     assert abio("verify", tmp_path / "run") == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"fail_on_refusal": True, "fail_on_error": False}])
+def test_a_refusal_is_imported_as_one(evaluate, tmp_path, options):
+    from inspect_ai.model import ModelOutput, StopDetails
+
+    def refuse(brief, count):
+        output = ModelOutput.from_content("mockllm/model", "No.", stop_reason="content_filter")
+        output.choices[0].stop_details = StopDetails(type="refusal", category="bio")
+        return output
+
+    log = evaluate(refuse, {"task": "diagnose-v0", "trials": 1}, **options)
+    assert abio("import", log.location, "--out", tmp_path / "run") == 0
+    (record,) = records(tmp_path / "run")
+    assert (record["terminal_reason"], record["refusal_category"]) == ("refusal", "bio")
+    assert abio("verify", tmp_path / "run") == 0
+
+
+def test_null_for_an_optional_argument_means_its_default(evaluate, tmp_path):
+    calls = [
+        ("wait", {"duration": None}),
+        ("run", {"actions": [{"verb": "wait", "duration": None, "probe": None, "value": None}]}),
+        ("commit", {"answer": None}),
+    ]
+    log = evaluate(lambda _, count: calls[count], {"task": "diagnose-v0", "trials": 1})
+    record = log.samples[0].store["abio:record"]
+    assert [(each["turn"], each["accepted"]) for each in record["outcomes"][:2]] == [
+        (0, True),
+        (1, True),
+    ]
+    assert record["terminal_reason"] == "committed"
 
 
 def test_dials_and_named_files_reach_the_run_folder_from_one_epoch(evaluate, tmp_path, capsys):

@@ -49,6 +49,12 @@ with GenericEnvClient(base_url=url).sync() as one, GenericEnvClient(base_url=url
     for part in (actions[:2], actions[2:]):
         whole = other.step({"verb": "run", "actions": part})
     steps += [twin, whole, one.step(actions[-1])]
+    try:
+        other.reset(seed=seed, level=4)
+    except RuntimeError as refusal:
+        assert "not level" in str(refusal) and "--dial" in str(refusal)
+    else:
+        sys.exit("a dial at reset was ignored")
 print(json.dumps([[step.observation["text"], step.reward, step.done] for step in steps]))
 """
 

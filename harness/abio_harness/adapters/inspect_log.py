@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
 
+from inspect_ai.event import ModelEvent
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_samples
 from pydantic import BaseModel
 
+from abio_baselines.llm.chat import RefusalError
 from abio_harness.common.terminal import warn
 from abio_harness.scheduler.plan import Plan
 from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
@@ -94,9 +96,22 @@ def _accounts(sample: EvalSample) -> dict[str, Any]:
     if sample.error_retries:
         fields["retried"] = [error.message[:MAX_CAUSE_CHARACTERS] for error in sample.error_retries]
     if sample.store[RECORD_KEY].get("terminal_reason") == "abandoned":
-        if sample.error:
+        if refusal := _refusal(sample):
+            fields |= {"terminal_reason": refusal.ending, "error": str(refusal)}
+            fields["refusal_category"] = refusal.category
+        elif sample.error:
             cause = sample.error.message[:MAX_ERROR_CHARACTERS]
             fields |= {"terminal_reason": "error", "error": cause}
         elif sample.limit:
             fields["error"] = f"it reached Inspect's {sample.limit.type} limit"
     return fields
+
+
+def _refusal(sample: EvalSample) -> RefusalError | None:
+    """The refusal, if the model's last reply was one. Not every solver keeps `sample.output`."""
+    calls = [event for event in sample.events if isinstance(event, ModelEvent)]
+    output = calls[-1].output if calls else sample.output
+    if output.empty or output.stop_reason != "content_filter":
+        return None
+    details = output.choices[0].stop_details
+    return RefusalError(details.category if details else None)

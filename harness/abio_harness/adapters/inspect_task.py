@@ -35,6 +35,7 @@ MESSAGES_A_TURN, SPARE_MESSAGES = 10, 100
 # A sample's store holds JSON only, so it keeps a key into this table of live episodes.
 _EPISODES: dict[str, OutsideEpisode] = {}
 _EPISODE_KEY = "abio:episode"
+_NULL = {"type": "null"}
 
 
 def _in_distribution(function: Function) -> Function:
@@ -138,9 +139,21 @@ def _as_tool(schema: ToolSchema) -> Tool:
         _keep_record()
         return reply
 
-    parameters = ToolParams.model_validate(schema.parameters)
+    parameters = ToolParams.model_validate(_nullable(schema.parameters))
     # A `max_output` of 0 keeps Inspect from cutting the middle out of a long run's readings.
     return ToolDef(execute, schema.name, schema.description, parameters, max_output=0).as_tool()
+
+
+def _nullable(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema, taking null for each optional field as the lab does. Inspect enforces it."""
+    if "items" in schema:
+        return schema | {"items": _nullable(schema["items"])}
+    fields = {name: _nullable(field) for name, field in schema.get("properties", {}).items()}
+    for name in fields.keys() - set(schema.get("required", ())):
+        about = {key: fields[name].pop(key) for key in ("description",) if key in fields[name]}
+        kinds = [kind for kind in fields[name].get("anyOf", [fields[name]]) if kind != _NULL]
+        fields[name] = {"anyOf": [*kinds, _NULL], **about}
+    return schema | ({"properties": fields} if fields else {})
 
 
 def _default_agent(tools: list[Tool]) -> Agent:

@@ -39,7 +39,7 @@ class LabAction(Action):  # type: ignore[misc]
 
     def as_actions(self) -> Any:
         fields = self.model_dump(exclude={"metadata"}, exclude_unset=True)
-        if self.verb == "run":
+        if self.verb == "run" and fields.keys() <= {"verb", "actions"}:
             return fields.get("actions")
         # verifiers puts a reply that is no JSON object, prose and all, in the one required field.
         if fields.keys() == {"verb"} and self.verb not in TOOL_NAMES:
@@ -62,7 +62,15 @@ class LabEnvironment(Environment):  # type: ignore[misc]
         self._tools = LabTools(gym.make(gym.spec(self._task.env_id("text")), **dials))
         self._state = State()
 
-    def reset(self, seed: int | None = None, episode_id: str | None = None) -> LabObservation:
+    def reset(
+        self, seed: int | None = None, episode_id: str | None = None, **others: Any
+    ) -> LabObservation:
+        # OpenEnv silently drops any keyword that this signature does not take.
+        if others:
+            raise ValueError(
+                f"reset takes seed and episode_id, not {', '.join(others):.200}."
+                " Dials are set when the server starts, with --dial NAME=VALUE"
+            )
         self._state = State(episode_id=episode_id or uuid.uuid4().hex)
         return LabObservation(text=self._tools.reset(seed))
 
