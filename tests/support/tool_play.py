@@ -9,7 +9,7 @@ from json import dumps
 
 import gymnasium as gym
 
-from abio_env.tasks.registry import get_task
+from abio_env.tasks.registry import get_task, short_label
 from abio_harness.trials.grid import derive_seed
 from support.runs import ABIO
 
@@ -19,7 +19,7 @@ TASKS = ["diagnose-v0", "identify_pathway-v0", "pressure-v0", "theorize-v0"]
 
 
 def world_seed(task, index=0, seed=0):
-    return derive_seed("world", seed, task, index, {})
+    return derive_seed("world", seed, short_label(get_task(task).label), index, {})
 
 
 def text_env(task, **dials):

@@ -8,13 +8,20 @@ import signal
 import stat
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx2
 import pytest
-from mcp import MCPError
+from mcp import Client, MCPError
 
 from abio_harness.serving import MAX_REQUEST_BYTES
-from abio_harness.serving.desk import NONE_LEFT
+from abio_harness.serving.run import NONE_LEFT
+from abio_harness.serving.server import make_server
+from abio_harness.serving.tools import answer, served_tools
+from abio_wrappers import TaintAudit
+from support import served_run
 from support.manual import ROOT
 from support.runs import ABIO, abio, records, write_spec
 from support.tool_play import (
@@ -32,7 +39,7 @@ from support.tool_play import (
 
 async def play_scripts(client):
     listed = [tool.name for tool in (await client.list_tools()).tools]
-    assert listed == ["next_episode", "measure", "intervene", "wait", "commit", "run"]
+    assert listed == ["next_episode", "measure", "intervene", "wait", "commit", "run", "look"]
     for task in TASKS:
         actions, _, texts = script(task)
         episode, opening = episode_in(await ask(client, "next_episode"))
@@ -52,7 +59,7 @@ def served(tmp_path_factory):
     spec = write_spec(folder, task=TASKS, trials=2)
     with server(spec, "--name", "mine", "--out", folder / "run", token="") as process:
         process.token = re.search(r"Token: (\S+)", process.printed)[1]
-        process.run = folder / "run"
+        process.run, process.spec = folder / "run", spec
         yield process
 
 
@@ -95,8 +102,11 @@ def test_http_gives_the_texts_and_scores_of_env_step_and_stops_cleanly(served):
     served.send_signal(signal.SIGTERM)
     assert served.wait(60) == 0
     assert first_scores(served.run) == [script(task)[1] for task in TASKS]
-    left = records(served.run)[1]
-    assert (left["terminal_reason"], len(left["actions"])) == ("abandoned", 1)
+    assert len(records(served.run)) == len(TASKS)
+    assert abio("serve", served.spec, "--name", "mine", "--out", served.run, "--finish") == 0
+    left = [(r["terminal_reason"], len(r["actions"])) for r in records(served.run) if r["index"]]
+    assert left == [("abandoned", 1)] + [("abandoned", 0)] * (len(TASKS) - 1)
+    assert json.loads((served.run / "manifest.json").read_text())["finished"]
     assert abio("verify", served.run) == 0
 
 
@@ -112,8 +122,52 @@ def test_stdio_gives_the_texts_and_scores_of_env_step(tmp_path):
 
     asyncio.run(play())
     assert first_scores(tmp_path / "run") == [script(task)[1] for task in TASKS]
-    left = records(tmp_path / "run")[1]
-    assert (left["terminal_reason"], len(left["actions"])) == ("abandoned", 1)
+    assert len(records(tmp_path / "run")) == len(TASKS)  # One is still open.
+
+
+def test_a_slow_commit_holds_up_no_other_player(tmp_path, monkeypatch):
+    step, grading, others_done = TaintAudit.step, threading.Event(), threading.Event()
+
+    def first_is_slow(self, action):
+        if not grading.is_set():
+            grading.set()
+            assert others_done.wait(60)
+        return step(self, action)
+
+    async def play(mcp_server):
+        async with Client(mcp_server) as client:
+            one, _ = episode_in(await ask(client, "next_episode"))
+            slow = asyncio.create_task(ask(client, "commit", episode=one))
+            assert await asyncio.to_thread(grading.wait, 60)
+            other, _ = episode_in(await ask(client, "next_episode"))
+            await ask(client, "commit", episode=other)
+            others_done.set()
+            await slow
+
+    with served_run.served(tmp_path) as run, ThreadPoolExecutor() as threads:
+        monkeypatch.setattr(TaintAudit, "step", first_is_slow)
+        asyncio.run(play(make_server("", served_tools(), partial(answer, run), threads)))
+    assert served_run.endings(tmp_path) == [(1, "committed"), (0, "committed")]
+
+
+@pytest.mark.slow
+def test_an_episode_goes_on_under_one_token_after_every_kind_of_stop(tmp_path):
+    actions, score, texts = script("diagnose-v0")
+    calls, said, tokens = [("next_episode", {}), *map(as_call, actions)], [], set()
+    stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL] * 2
+
+    async def call(url, token, tool, arguments):
+        async with http_client(url, token) as client:
+            said.append(await ask(client, tool, **arguments))
+
+    for (tool, arguments), stop in zip(calls, stops, strict=False):
+        with server("diagnose-v0", "--name", "mine", "--out", tmp_path / "run", token="") as up:
+            tokens.add(re.search(r"Token: (\S+)", up.printed)[1])
+            asyncio.run(call(up.url, *tokens, tool, arguments))
+            up.send_signal(stop)
+            up.wait(60)
+    assert said[1:] == texts[1:] and first_scores(tmp_path / "run") == [score]
+    assert stat.S_IMODE((tmp_path / "run/.token").stat().st_mode) == 0o600
 
 
 @pytest.mark.slow
@@ -138,12 +192,14 @@ def test_the_example_player_plays_every_trial(tmp_path):
 
 
 def test_four_players_take_a_private_suite_through_a_kill(tmp_path):
-    run, received, briefs = tmp_path / "run", [], []
+    run, received, briefs, held = tmp_path / "run", [], [], []
     arguments = ["mini-v0", "--name", "team", "--out", run, "--seed", "private"]
 
     async def player(url, together, finishes):
         """Play in step with the others, and then hold one more episode open if any is left."""
         async with http_client(url, received=received) as client:
+            if finishes == 30:
+                await ask(client, "commit", episode=held.pop())
             for played in range(finishes + 1):
                 if (text := await ask(client, "next_episode")) == NONE_LEFT:
                     return
@@ -155,6 +211,7 @@ def test_four_players_take_a_private_suite_through_a_kill(tmp_path):
                 await client.call_tool("measure", {"episode": "wrong"})
                 if played < finishes:
                     await ask(client, "run", episode=episode, actions=[{"verb": "commit"}])
+            held.append(episode)
 
     async def four(url, finishes):
         together = asyncio.Barrier(4)
@@ -171,7 +228,7 @@ def test_four_players_take_a_private_suite_through_a_kill(tmp_path):
     stored = records(run)
     assert len(briefs) == len(set(briefs)) == len(stored) == 30
     assert [record for record in finished if record not in stored] == []
-    assert [r["score"] for r in stored if r["terminal_reason"] == "abandoned"] == [0] * 4
+    assert {(r["terminal_reason"], len(r["actions"])) for r in stored} == {("committed", 2)}
     assert abio("verify", run) == 0
     assert abio("leaderboard", run, "--out", tmp_path / "site") == 0
     assert "team" in (tmp_path / "site/index.html").read_text()

@@ -1,7 +1,6 @@
 """`abio serve`."""
 
 import os
-import secrets
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -40,6 +39,10 @@ def command(
     ] = 1800,
     trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
     dial: DialOption = None,
+    finish: Annotated[
+        bool,
+        typer.Option("--finish", help="Record open and unplayed trials as abandoned, and exit."),
+    ] = False,
 ) -> None:
     """Let an agent outside this process play, over MCP. The same command resumes the run."""
     if stdio and (port is not None or host is not None):
@@ -47,29 +50,39 @@ def command(
     from abio_env.extras import require
 
     require("mcp", "mcp")
-    from abio_harness.serving.desk import Desk
-    from abio_harness.serving.http import PATH, over_http
+    from abio_harness.serving.http import PATH, over_http, stored_token
+    from abio_harness.serving.run import ServedRun
     from abio_harness.serving.server import serve
     from abio_harness.serving.stdio import over_stdio
-    from abio_harness.storage.run_folder import chosen_seed
+    from abio_harness.storage.run_folder import MANIFEST, chosen_seed
     from abio_harness.storage.store import open_store
     from abio_harness.tool_trial.plan import outside_plan
 
+    if finish and not (out / MANIFEST).is_file():
+        raise ValueError(f"{out} holds no run to finish")
     chosen = chosen_seed(out, seed, seed_from)
     plan = outside_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen, trials=trials)
     _load_kernels(plan)
     with ExitStack() as stack:
         listener = None
-        if not stdio:  # First, so that a port in use leaves nothing written.
+        if not (stdio or finish):  # First, so that a port in use leaves nothing written.
             address = host or DEFAULT_HOST, DEFAULT_PORT if port is None else port
             listener = stack.enter_context(listen(*address))
         store = stack.enter_context(open_store(out, plan.manifest, plan.grid.places))
-        desk = Desk(store, max_open, idle_timeout)
-        if listener is None:
-            serve(desk, over_stdio)
+        run = ServedRun(store, max_open, idle_timeout)
+        if finish:
+            run.finish()
+        elif listener is None:
+            serve(run, over_stdio)
         else:
-            token = _announce(plan, store.done, address_of(listener) + PATH)
-            serve(desk, partial(over_http, listener=listener, token=token))
+            given = os.environ.get("ABIO_TOKEN", "").strip()
+            token = given or stored_token(out)
+            left, url = len(plan.grid) - store.done, address_of(listener) + PATH
+            print(f"Serving {left:,} of {len(plan.grid):,} trials at {url}")
+            print("The token is ABIO_TOKEN." if given else f"Token: {token}")
+            print("Ctrl-C stops. The same command goes on, with any open episodes.", flush=True)
+            serve(run, partial(over_http, listener=listener, token=token))
+        run.close()
 
 
 def _load_kernels(plan: "Plan") -> None:
@@ -78,13 +91,3 @@ def _load_kernels(plan: "Plan") -> None:
 
     for trial in {trial.task: trial for trial in plan.grid.first_trials()}.values():
         OutsideEpisode(trial).call("run", {"actions": [{"verb": "wait"}, {"verb": "commit"}]})
-
-
-def _announce(plan: "Plan", done: int, url: str) -> str:
-    """Say where the players connect, and return the token that they need."""
-    given = os.environ.get("ABIO_TOKEN", "").strip()
-    token = given or secrets.token_urlsafe(24)
-    print(f"Serving {len(plan.grid) - done:,} of {len(plan.grid):,} trials at {url}")
-    print("The token is ABIO_TOKEN." if given else f"Token: {token}")
-    print("Ctrl-C stops, and abandons any open episode.", flush=True)
-    return token

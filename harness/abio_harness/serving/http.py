@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -15,6 +16,15 @@ from abio_harness.common.listening import address_of
 from abio_harness.serving import MAX_REQUEST_BYTES
 
 PATH = "/mcp"
+
+
+def stored_token(folder: Path) -> str:
+    """The run's own token, which is kept so that its players can go on after a restart."""
+    path = folder / ".token"
+    path.touch(mode=0o600)
+    if not path.read_text().strip():
+        path.write_text(secrets.token_urlsafe(24))
+    return path.read_text().strip()
 
 
 async def over_http(server: Server[Any], listener: socket.socket, token: str) -> None:

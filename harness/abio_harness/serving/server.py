@@ -1,102 +1,78 @@
-"""The desk as an MCP server."""
+"""An MCP server over any tools, and the loop that serves a run with it."""
 
 import asyncio
 import logging
 import signal
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import mcp_types as types
 from mcp.server.lowlevel import Server
 
 from abio_harness.common.version import VERSION
-from abio_harness.serving.desk import NONE_LEFT, Desk
-from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError, tool_schemas
+from abio_harness.serving.run import ServedRun
+from abio_harness.serving.tools import answer, served_tools
+from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError
 
 Transport = Callable[[Server[Any]], Coroutine[Any, Any, None]]
+Answer = Callable[[str, dict[str, Any]], str]  # from a tool's name and its arguments
 
 _EXPIRY_SECONDS = 0.5  # how often timeouts are checked while no call comes
-_EPISODE = {"type": "string", "description": "The id that next_episode gave you."}
-_NEXT_EPISODE = types.Tool(
-    name="next_episode",
-    description=(
-        f'Start the next episode, and get its id and its brief, or "{NONE_LEFT}" Each episode is '
-        "offered once, and one that you do not finish scores 0."
-    ),
-    input_schema={
-        "type": "object",
-        "properties": {
-            "leave": {"type": "string", "description": "The id of an episode to give up first."}
-        },
-    },
-)
+_MAX_THREADS = 2048  # made as needed: enough for a call and its retry in every open episode
 
 
-def make_server(desk: Desk) -> Server[Any]:
+def make_server(
+    instructions: str, tools: list[types.Tool], answer: Answer, threads: Executor
+) -> Server[Any]:
     async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_NEXT_EPISODE, *_lab_tools()])
+        return types.ListToolsResult(tools=tools)
 
-    # It never awaits, so calls cannot interleave and a lost connection cannot cut one short.
+    # On a thread, a slow call holds up no other, and a lost connection cannot cut it short.
     async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            return _result(_answer(desk, request.name, dict(request.arguments or {})))
+            reply = threads.submit(answer, request.name, dict(request.arguments or {}))
+            return _result(await asyncio.wrap_future(reply))
         except ToolCallError as error:
             return _result(str(error), is_error=True)
         except Exception:  # The message may name a path or a secret, so it is only logged.
             logging.getLogger(__name__).exception("A tool call failed")
-            return _result("The server had a fault.", is_error=True)
+            return _result("The server had a fault. Try the call again later.", is_error=True)
 
     return Server(
         "abio",
         version=VERSION,
-        instructions=f"A lab. Call next_episode to get a brief. {INSTRUCTIONS}",
+        instructions=instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-def serve(desk: Desk, transport: Transport) -> None:
-    """Serve until the transport ends or a signal asks to stop, and then close the desk."""
-    asyncio.run(_serve(desk, transport))
+def serve(run: ServedRun, transport: Transport) -> None:
+    """Serve until the transport ends or a signal asks to stop, and finish the calls under way."""
+    instructions = f"A lab. Call next_episode to get a brief. {INSTRUCTIONS}"
+    with ThreadPoolExecutor(_MAX_THREADS) as threads:
+        server = make_server(instructions, served_tools(), partial(answer, run), threads)
+        asyncio.run(_until_stopped(transport(server), run.expire))
 
 
-async def _serve(desk: Desk, transport: Transport) -> None:
-    serving = asyncio.create_task(transport(make_server(desk)))
+async def _until_stopped(transport: Coroutine[Any, Any, None], tick: Callable[[], None]) -> None:
+    serving = asyncio.create_task(transport)
     loop = asyncio.get_running_loop()
 
     def stop(*_: object) -> None:
         if not serving.done():
             loop.call_soon_threadsafe(serving.cancel)
 
+    # Any other signal, such as SIGHUP, may kill the process: all that was answered is on disk.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     while not serving.done():
-        desk.expire()
+        tick()
         await asyncio.wait([serving], timeout=_EXPIRY_SECONDS)
-    desk.close()
     if not serving.cancelled():
         serving.result()
-
-
-def _lab_tools() -> list[types.Tool]:
-    tools = []
-    for name, description, schema in tool_schemas():
-        schema["properties"] = {"episode": _EPISODE, **schema["properties"]}
-        schema["required"] = ["episode", *schema["required"]]
-        tools.append(types.Tool(name=name, description=description, input_schema=schema))
-    return tools
-
-
-def _answer(desk: Desk, name: str, arguments: dict[str, Any]) -> str:
-    if name == _NEXT_EPISODE.name:
-        if arguments.keys() - {"leave"}:
-            raise ToolCallError("No episode was started: next_episode takes only leave.")
-        return desk.next_episode(_episode_id(arguments.get("leave")))
-    return desk.call(_episode_id(arguments.pop("episode", None)), name, arguments)
-
-
-def _episode_id(given: object) -> str | None:
-    return None if given is None else str(given).strip()
 
 
 def _result(text: str, is_error: bool = False) -> types.CallToolResult:
