@@ -1,6 +1,7 @@
 """The exam: secret experiments that go beyond an agent's own, and a theory's skill on each."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,14 +9,17 @@ import numpy as np
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
 from abio_env.theories.notation import Theory
-from abio_env.theories.protocol import Protocol
+from abio_env.theories.protocol import Intervention, Protocol
 from abio_env.theories.simulation import Simulator
 
 DIGITS = 7  # in a secret number: no honest text holds it by chance, so the audit can look for it
 EXPERIMENTS = 16  # shared evenly among the kinds
+LONG = 3  # the length of version 1's long experiments, in samples
 _DRAWS = 12  # tries at drawing an experiment that the null does not explain
 _TELLING = 0.25  # the null's error that is enough, summed over molecules; well above noise
 _NULL_RATES = np.geomspace(1e-4, 100.0, 97)  # in a turn
+_TOLERANCE = 1e-5  # of version 1's integration: a thousandth of the least error that counts
+_SHARE = 0.1  # of `Simulator.steps`, for each sample's length, so that grading takes a second
 _INFLUENCE = 0.01  # of a resting level in a turn: a weaker push is no influence
 
 
@@ -27,6 +31,13 @@ class Specimen(NamedTuple):
     cap: float
     turns: int
     turn_length: float
+
+    def logs(self, course: Floats) -> Floats:
+        """The seen molecules' log(level + floor) after each turn."""
+        rest = np.array(list(self.rest.values()))
+        levels = np.clip(course[..., 1:, : len(rest)], 0.0, 1e300)
+        logs: Floats = np.log(levels + self.floor * rest)
+        return logs
 
 
 class Question(NamedTuple):
@@ -46,33 +57,37 @@ class Exam:
     def __init__(self, truth: Theory, specimen: Specimen, stream: rng.Stream) -> None:
         self.specimen, self._stream = specimen, stream
         self._rest = np.array(list(specimen.rest.values()))
-        self._truth = Simulator(truth, specimen.rest)
+        self._truth = self.simulator(truth, specimen.rest)
         self._true_influences = self._influences(self._truth)
         self.true_equations = self._truth.equations
         self._turn: list[str] = []
-        self._kinds: dict[str, Callable[[], Protocol]] = {
-            "joint": self._joint,
-            "overdose": self._overdose,
-            "hold": self._hold,
-            "feed": self._feed,
-        }
+        kinds = self._kinds()
         drawn = (
-            self._ask(kind) for _ in range(EXPERIMENTS // len(self._kinds)) for kind in self._kinds
+            self._ask(*kind) for _ in range(EXPERIMENTS // len(kinds)) for kind in kinds.items()
         )
         self.questions = sorted(filter(None, drawn), key=lambda question: question.kind)
+
+    @staticmethod
+    def simulator(theory: Theory, rest: Mapping[str, float]) -> Simulator:
+        return Simulator(theory, rest)
 
     def predictions(self, theory: Simulator) -> list[Floats | None]:
         """For each question. The theory's first molecules are the seen ones, in the same order."""
         names = dict(zip(self.specimen.rest, theory.equations.molecules, strict=False))
-        courses = (theory.run(question.protocol.renamed(names)) for question in self.questions)
+        courses = (self._run(theory, each.protocol.renamed(names)) for each in self.questions)
         return [None if course is None else course[:, : len(names)] for course in courses]
 
     def skill(self, question: Question, predicted: Floats | None) -> float:
         if predicted is None:
             return 0.0
-        error = float(self._errors(predicted, question.truth).sum())
+        error = float(self.errors(predicted, question.truth).sum())
         skill = np.log10(question.null_error / max(error, 1e-300))
         return float(np.clip(skill, 0.0, 1.0).round(12))  # the null itself scores exactly 0
+
+    def errors(self, predicted: Floats, truth: Floats) -> Floats:
+        """By molecule, the mean absolute difference of log(level + floor) after each turn."""
+        errors: Floats = np.abs(self.specimen.logs(predicted) - self.specimen.logs(truth))
+        return errors.mean(axis=-2)
 
     def sign_recovery(self, theory: Simulator) -> float:
         """The F1 score of who pushes whom directly, and which way, among the seen molecules."""
@@ -85,34 +100,39 @@ class Exam:
         start, count = simulator.start, len(self._rest)
         doubled = [simulator.slopes(start * (1 + one)) for one in np.eye(count, len(start))]
         with np.errstate(all="ignore"):
-            push = (doubled - simulator.slopes(start)) / self._rest * self.specimen.turn_length
+            push = (doubled - simulator.slopes(start))[:, :count] / self._rest
+            push *= self.specimen.turn_length
             signs: Floats = np.where(np.abs(push) > _INFLUENCE, np.sign(push), 0.0)
         return signs * (1 - np.eye(count))
 
-    def _errors(self, predicted: Floats, truth: Floats) -> Floats:
-        """By molecule, the mean absolute difference of log(level + floor) after each turn."""
-        floor = self.specimen.floor * self._rest
-        logs = [np.log(np.clip(levels, 0.0, 1e300) + floor) for levels in (predicted, truth)]
-        errors: Floats = np.abs(logs[0] - logs[1])[..., 1:, :].mean(axis=-2)
-        return errors
-
     def _null_error(self, protocol: Protocol, truth: Floats) -> float:
         """Each molecule relaxes to rest by itself, at the rate that suits this experiment best."""
-        names, start = self.specimen.rest, {**protocol.doses.get(0, {}), **protocol.hold}
-        offset = np.array([start.get(name, rest) - rest for name, rest in names.items()])
-        feed = np.array([protocol.feed.get(name, 0.0) for name in names]) * protocol.turn_length
-        rates = _NULL_RATES[:, None, None]
-        kept = np.exp(-rates * np.arange(protocol.turns + 1)[:, None])
-        relaxed = self._rest + offset * kept + feed / rates * (1 - kept)
-        free = [name not in protocol.hold for name in names]
-        return float(self._errors(relaxed, truth).min(axis=0)[free].sum())
+        schedule, rates = protocol.schedule(list(self.specimen.rest)), _NULL_RATES[:, None]
+        kept = np.where(schedule.held[:, None], 1.0, np.exp(-rates))
+        fed = schedule.feed[:, None] * protocol.turn_length / rates * (1 - kept)
+        offsets = np.zeros((protocol.turns + 1, len(rates), len(self._rest)))
+        for turn, doses in enumerate(schedule.doses - self._rest):
+            start = np.where(np.isnan(doses), offsets[turn], doses)
+            offsets[turn + 1] = start * kept[turn] + fed[turn]
+        return float(self.errors(self._rest + offsets.swapaxes(0, 1), truth).min(axis=0).sum())
 
-    def _ask(self, kind: str) -> Question | None:
+    def _run(self, simulator: Simulator, protocol: Protocol) -> Floats | None:
+        return simulator.run(protocol)
+
+    def _kinds(self) -> dict[str, Callable[[], Protocol]]:
+        return {
+            "joint": self._joint,
+            "overdose": self._overdose,
+            "hold": self._hold,
+            "feed": self._feed,
+        }
+
+    def _ask(self, kind: str, draw: Callable[[], Protocol]) -> Question | None:
         """The first telling experiment of a kind, or else the most telling of those drawn."""
         best = None
         for _ in range(_DRAWS):
-            protocol = self._kinds[kind]()
-            if (course := self._truth.run(protocol)) is not None:
+            protocol = draw()
+            if (course := self._run(self._truth, protocol)) is not None:
                 truth = course[:, : len(self._rest)]
                 error = self._null_error(protocol, truth)
                 if error > (best.null_error if best else _TELLING / 100):
@@ -149,3 +169,46 @@ class Exam:
 
     def _protocol(self, **parts: Any) -> Protocol:
         return Protocol(**parts, turns=self.specimen.turns, turn_length=self.specimen.turn_length)
+
+
+class ExtrapolationExam(Exam):
+    """Version 1's, for a lab that can hold and feed."""
+
+    @staticmethod
+    def simulator(theory: Theory, rest: Mapping[str, float]) -> Simulator:
+        return Simulator(theory, rest, posited_too=True)
+
+    def _run(self, simulator: Simulator, protocol: Protocol) -> Floats | None:
+        steps = int(_SHARE * simulator.steps * protocol.turns / self.specimen.turns)
+        return simulator.run(protocol, _TOLERANCE, np.array([steps]))
+
+    def _kinds(self) -> dict[str, Callable[[], Protocol]]:
+        return {
+            "holds": self._holds,
+            "pulses": self._pulses,
+            "overdose": self._overdose,
+            "long": self._long,
+        }
+
+    def _holds(self) -> Protocol:
+        count, held = min(2 + rng.integer(self._stream, 2), len(self._rest) - 1), dict[str, float]()
+        while len(held) < count:
+            held.update([self._raised_or_lowered()])
+        return self._protocol(hold=held)
+
+    def _pulses(self) -> Protocol:
+        """Two trains, each with its own molecule, level and period."""
+        doses: dict[int, dict[str, float]] = {}
+        for first, dose in enumerate(
+            [self._level(2.0, self.specimen.cap), self._raised_or_lowered()]
+        ):
+            for turn in range(first, self.specimen.turns, 2 + rng.integer(self._stream, 3)):
+                doses.setdefault(turn, {}).update([dose])
+        return self._protocol(doses=doses)
+
+    def _long(self) -> Protocol:
+        """A hold or a feed for one to two samples' lengths, and then the aftermath."""
+        protocol = self._hold() if rng.chance(self._stream, 0.7) else self._feed()
+        (name,), turns = protocol.hold or protocol.feed, self.specimen.turns
+        release = Intervention(turns + rng.integer(self._stream, turns + 1), name, mode="release")
+        return replace(protocol, turns=LONG * turns, interventions=(release,))

@@ -12,10 +12,20 @@ _KINDS: dict[str, type["AnswerKind"]] = {}
 
 
 class Names:
-    """The name of each slot, as one wrapper calls it. A slot that is secret has an empty name."""
+    """The name of each slot, as one wrapper calls it. A slot that is secret has an empty name.
 
-    def __init__(self, names: Sequence[str], molecules: int) -> None:
+    `levels` holds the resting level that the brief shows for each molecule's slot.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        molecules: int,
+        levels: Sequence[float] = (),
+        turn_length: float = 1.0,
+    ) -> None:
         self.names, self.molecules = names, molecules
+        self.levels, self.turn_length = levels, turn_length
         self._slots = {name.lower(): slot for slot, name in enumerate(names) if name}
 
     def name(self, slot: float) -> str:

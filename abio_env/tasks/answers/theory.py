@@ -1,5 +1,6 @@
 """A theory as an answer. It is scored on what it predicts."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable, Mapping
@@ -41,7 +42,25 @@ _NOTATION = """\
   On each, your error is the mean of |ln(predicted + floor) - ln(true + floor)| over turns and seen
   molecules but a held one, and your skill is log10(null's error / your error), clipped to [0, 1].
   The null lets each molecule relax to rest by itself, at its best rate. The score is the mean.
-  Resting levels have no noise, and the floor is {floor:.0%} of each. Lower readings show as 0."""
+  Resting levels have no noise, and the floor is {floor:.0%} of each.{floored}"""
+_WITH_MECHANISM = """\
+  A theory is lines of Antimony. With made-up names:
+    A -> x; k*A/(2 + A)  # a reaction and its flux; a side may be empty
+    B' = x - k*B  # or a rate of change
+    k = 0.8; x = 1  # a constant, and the start of a molecule that you posit
+  Use + - * / ^ exp ln sqrt min max, and at most {most_posited} posited molecules and \
+{most_characters} characters. A theory that cannot be read, or integrated on plain doses, is \
+rejected. One that explodes or is very stiff in a test has no skill there.
+  Score = prediction*(1 + mechanism)/2.
+  prediction: your mean skill on {experiments} secret experiments from rest: several holds at \
+once, pulse trains, doses of up to 3 caps, and {long_turns}-turn runs. Skill is log10(null error/\
+your error), clipped to 0..1. Error is the mean absolute error of ln(level + floor). \
+The null lets each molecule relax to rest alone, at its best rate.
+  mechanism: are your posited molecules the real unseen ones? Each seen molecule is set to its \
+cap in turn. A molecule's effect is the change in those logs when it is held at its start. Matched \
+one to one, each of yours earns 1 - the relative error of its effect, or 0. mechanism = \
+2*earned/(unseen + posited), or 1 if there are none. Those with no effect do not count.
+  Resting levels are exact, and the floor is {floor:.0%} of each.{floored}"""
 
 
 @dataclass(frozen=True)
@@ -53,7 +72,7 @@ class Proposal:
     slots: Mapping[str, int]
 
 
-class _Setting(NamedTuple):
+class Setting(NamedTuple):
     """All that an exam depends on."""
 
     truth: str
@@ -63,6 +82,19 @@ class _Setting(NamedTuple):
     turns: int
     turn_length: float
 
+    @property
+    def specimen(self) -> Specimen:
+        rest = dict(zip(map(structural_name, self.seen), self.rest, strict=True))
+        return Specimen(rest, FLOOR, LEVER_RANGE, self.turns, self.turn_length)
+
+
+class Sitting(NamedTuple):
+    """A theory in an exam."""
+
+    exam: Exam
+    simulator: Simulator | None  # None if there is no theory, or it cannot start
+    predictions: list[Floats | None]
+
 
 class TheoryAnswer(AnswerKind):
     """`truth_of` gives a world's own theory, in structural names. Its key holds a secret seed."""
@@ -70,6 +102,7 @@ class TheoryAnswer(AnswerKind):
     name, form = "theory", "THEORY"
     meaning = "ends the episode, and sends your theory to the exam."
     scoring = "a theory, by its mean skill on a secret exam"
+    exam_type = Exam
 
     def __init__(self, truth_of: Callable[[World], str], turns: int) -> None:
         self._truth_of, self._turns = truth_of, turns
@@ -96,9 +129,10 @@ class TheoryAnswer(AnswerKind):
         return _STRUCTURAL.sub(lambda name: known.get(name[0], name[0]), self._truth_of(world))
 
     def grade(self, world: World, answer: Proposal) -> Marks:
-        exam = self.exam(world)
-        simulator = _simulator(world, answer)
-        predictions = exam.predictions(simulator) if simulator else [None] * len(exam.questions)
+        return self._marks(world, self._sit(world, answer))
+
+    def _marks(self, world: World, sitting: Sitting) -> Marks:
+        exam, simulator, predictions = sitting
         skills = np.array(list(map(exam.skill, exam.questions, predictions)))
         kinds = np.array([question.kind for question in exam.questions])
         metrics = {f"skill_{kind}": skills[kinds == kind].mean() for kind in dict.fromkeys(kinds)}
@@ -128,27 +162,45 @@ class TheoryAnswer(AnswerKind):
         return {text for text in written if len(text.replace(".", "").lstrip("0")) >= DIGITS}
 
     def reveal(self, world: World, answer: Any, names: Names, places: Integers) -> dict[str, Any]:
-        exam, known = self.exam(world), _translation(world, names, places)
-        simulator = _simulator(world, answer) if answer else None
-        predictions = exam.predictions(simulator) if simulator else [None] * len(exam.questions)
-        return {
+        sitting, known = self._sit(world, answer), _translation(world, names, places)
+        return self._findings(world, sitting, known) | {
             "reactions": _reactions(read_theory(self.key(world, names, places))),
             "theory": answer.text if answer else None,
             "exam": [
-                _shown(exam, question, predicted, known)
-                for question, predicted in zip(exam.questions, predictions, strict=True)
+                _shown(sitting.exam, *pair, known)
+                for pair in zip(sitting.exam.questions, sitting.predictions, strict=True)
             ],
         }
 
+    def _findings(self, world: World, sitting: Sitting, known: Mapping[str, str]) -> dict[str, Any]:
+        return {}
+
     def exam(self, world: World) -> Exam:
+        return _exam(self.exam_type, self._setting(world))
+
+    def _setting(self, world: World) -> Setting:
         seen = _seen(world)
         rest = tuple(float(world.species_terms["rest"][slot]) for slot in seen)
         clock = self._turns, float(world.rules["turn_length"])
-        return _exam(_Setting(self._truth_of(world), int(world.key[0]), seen, rest, *clock))
+        return Setting(self._truth_of(world), int(world.key[0]), seen, rest, *clock)
+
+    def _sit(self, world: World, answer: Proposal | None) -> Sitting:
+        exam = self.exam(world)
+        if answer:
+            by_slot = sorted(answer.slots, key=answer.slots.__getitem__)
+            rest = {
+                name: float(world.species_terms["rest"][answer.slots[name]]) for name in by_slot
+            }
+            with contextlib.suppress(TheoryError):  # a posited molecule may have no finite start
+                simulator = exam.simulator(answer.theory, rest)
+                return Sitting(exam, simulator, exam.predictions(simulator))
+        return Sitting(exam, None, [None] * len(exam.questions))
 
     @classmethod
     def explain(cls, terms: Mapping[str, Any]) -> list[str]:
-        return _NOTATION.format_map(terms).splitlines()
+        text = _WITH_MECHANISM if "mechanism" in terms else _NOTATION
+        floored = "" if terms.get("detection_floor") else " Lower readings show as 0."
+        return text.format_map({**terms, "floored": floored}).splitlines()
 
     @classmethod
     def from_line(cls, line: str) -> str:
@@ -172,21 +224,10 @@ def _translation(world: World, names: Names, places: Integers) -> dict[str, str]
     return {structural_name(slot): names.name(places[slot]) for slot in _seen(world)}
 
 
-def _simulator(world: World, answer: Proposal) -> Simulator | None:
-    """None if a posited molecule has no finite start at the true resting levels."""
-    by_slot = sorted(answer.slots, key=answer.slots.__getitem__)
-    rest = {name: float(world.species_terms["rest"][answer.slots[name]]) for name in by_slot}
-    try:
-        return Simulator(answer.theory, rest)
-    except TheoryError:
-        return None
-
-
 @functools.lru_cache(maxsize=32)
-def _exam(setting: _Setting) -> Exam:
-    rest = dict(zip(map(structural_name, setting.seen), setting.rest, strict=True))
-    specimen = Specimen(rest, FLOOR, LEVER_RANGE, setting.turns, setting.turn_length)
-    return Exam(read_theory(setting.truth), specimen, rng.new_stream(setting.seed, _EXAM_STREAM))
+def _exam(exam_type: type[Exam], setting: Setting) -> Exam:
+    stream = rng.new_stream(setting.seed, _EXAM_STREAM)
+    return exam_type(read_theory(setting.truth), setting.specimen, stream)
 
 
 def _shown(
@@ -196,11 +237,13 @@ def _shown(
         return dict(sorted(zip(known.values(), course.T.tolist(), strict=True)))
 
     protocol = question.protocol.renamed(known)
+    later = [step._asdict() for step in protocol.steps() if step.turn]
     return {
         "kind": question.kind,
         "set": dict(protocol.doses.get(0, {})),
         "hold": dict(protocol.hold),
         "feed": dict(protocol.feed),
+        **({"interventions": later} if later else {}),
         "skill": exam.skill(question, predicted),
         "true": by_name(question.truth),
         "predicted": None if predicted is None else by_name(predicted),

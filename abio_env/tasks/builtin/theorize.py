@@ -1,68 +1,87 @@
-"""Invent a model of an open world."""
+"""Invent a model of a world whose laws cannot be looked up."""
 
 import functools
+from pathlib import Path
 from typing import Annotated
 
-from abio_env.chemistry import rng
-from abio_env.tasks.answers.theory import TheoryAnswer
-from abio_env.tasks.dials import dial
+from abio_env.tasks.answers.mechanistic import MechanisticAnswer
+from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.imported.theorize import pose
-from abio_env.tasks.open_worlds.composer import compose
-from abio_env.tasks.open_worlds.ladder import LADDER, Depth
+from abio_env.tasks.open_worlds.grammar import Law
+from abio_env.tasks.open_worlds.ladder import TOP_LEVEL, Size, size_of
+from abio_env.tasks.open_worlds.private_laws import read_laws
 from abio_env.tasks.open_worlds.sampling import SAMPLE_TURNS, allowance, install, room_for
-from abio_env.tasks.plan import Plan
+from abio_env.tasks.open_worlds.sketch import draw_rest
+from abio_env.tasks.open_worlds.wiring import Blueprint, wire
+from abio_env.tasks.plan import Offer, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
+from abio_env.yaml_file import YamlError
+
+_SPARE_TURNS = 4  # after the last sample, so that a rejected theory can be sent again
+# A hold or a feed costs a dose and a half: it does the work of several, and ties up the sample.
+_MODES = {"hold": Offer(price=1.5), "feed": Offer(price=1.5, cap=0.5), "release": Offer(price=0.25)}
 
 
 @task(
+    version=1,
     easy={"level": 1},
     medium={"observation_noise": 0.05, "measure_noise": 0.01, "intervene_cost": 4},
-    hard={"level": 6},
+    hard={"level": 8},
     imported=pose,
     views=("typed", "text"),
 )
 def theorize(
-    level: Annotated[int, dial("The rung of the ladder.", ge=1, le=max(LADDER))] = 3,
+    level: Annotated[int, dial("The rung of the ladder.", ge=1, le=TOP_LEVEL)] = 3,
     samples: Annotated[
         int | None, dial("Samples, counting the first. Unset, the level decides.", ge=1, le=100)
     ] = None,
+    laws: Annotated[Path | None, dial("A YAML file of private rate laws to add.")] = None,
 ) -> Plan:
-    """What are this world's laws?
+    """What are this world's laws, and what is in it that cannot be seen?
 
-    No hypotheses are listed. The agent experiments on a few samples, and commits equations of its
-    own, which may posit molecules that it cannot see. They are scored on secret experiments that
-    go beyond its own. [Theorize](../theorize.md) describes the worlds, the notation and the exam.
+    Each world invents its own rate laws. The agent experiments on a few samples, and commits
+    equations, which may posit molecules. They are scored on secret experiments that go beyond its
+    own, and on whether the posited molecules are the real ones. [Theorize](../theorize.md)
+    describes the worlds, the notation and the exam.
     """
-    depth = LADDER[level]
-    samples = samples or depth.samples
+    size = size_of(level)
+    samples = samples or size.samples
+    if laws and not size.laws:
+        raise DialError("laws", "nothing would read it: level 1 has mass action alone")
+    try:
+        private = read_laws(laws) if laws else ()
+    except YamlError as error:
+        raise DialError("laws", str(error)) from None
+    blueprint = functools.partial(blueprint_of, size, private)
     return Plan(
-        question="Find this world's laws, and commit them as a theory that predicts experiments "
-        "which you cannot run. The world is deterministic, and every sample starts at the same "
-        "rest. There may be molecules that you cannot see.",
-        grading=TheoryAnswer(functools.partial(truth_of, depth), SAMPLE_TURNS),
+        question="Find this world's laws, and commit them as a theory. The world is "
+        "deterministic, every sample starts at rest, and there may be unseen molecules.",
+        grading=MechanisticAnswer(
+            lambda world: blueprint(world).theory,
+            SAMPLE_TURNS,
+            lambda world: blueprint(world).kinds,
+        ),
         draft=draft,
-        arguments=(depth,),
-        molecules=depth.seen,
-        secret_molecules=depth.most_unseen,
-        reactions=1,
-        program=room_for(depth.seen + depth.most_unseen),
+        arguments=(size, private),
+        molecules=size.seen,
+        secret_molecules=size.most_unseen,
+        program=room_for(size.seen + size.most_unseen),
         drafts_program=True,
         samples=samples,
         sample_turns=SAMPLE_TURNS,
-        defaults=allowance(samples),
+        instant_fetch=True,
+        modes=_MODES,
+        one_mode_at_a_time=True,
+        compact=True,
+        defaults=allowance(samples) | {"max_turns": samples * SAMPLE_TURNS + _SPARE_TURNS},
     )
 
 
-def draft(world: World, depth: Depth) -> None:
-    scale = rng.log_uniform(world.stream, 1.0, 10.0)
-    for species in range(depth.seen):
-        world.model_levels[species] = float(
-            f"{scale * rng.log_uniform(world.stream, 0.6, 1.7):.2g}"
-        )
-    world.key[0] = rng.integer(world.secret, 2**53)
-    install(world, truth_of(depth, world))
+def draft(world: World, size: Size, private: tuple[Law, ...]) -> None:
+    draw_rest(world, size.seen)
+    install(world, blueprint_of(size, private, world).theory)
 
 
-def truth_of(depth: Depth, world: World) -> str:
-    return compose(int(world.key[0]), tuple(world.model_levels[: depth.seen].tolist()), depth)
+def blueprint_of(size: Size, private: tuple[Law, ...], world: World) -> Blueprint:
+    return wire(int(world.key[0]), tuple(world.model_levels[: size.seen].tolist()), size, private)

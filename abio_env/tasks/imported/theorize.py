@@ -38,9 +38,11 @@ def pose(generated: Plan, published: Published, samples: int | None) -> Plan:
         raise cannot_pose(
             f"only {present} of its {published.molecules} molecules outlast its start"
         )
-    answer = TheoryAnswer(functools.partial(_truth_of, published), generated.sample_turns)
+    kind = type(generated.answer)
+    assert issubclass(kind, TheoryAnswer)
+    answer = kind(functools.partial(_truth_of, published), generated.sample_turns)
     plan = published.plan(generated, draft, grading=answer)
-    return replace(plan, reactions=1, program=room_for(published.molecules))
+    return replace(plan, reactions=0, program=room_for(published.molecules))
 
 
 def draft(world: World, published: Published) -> None:

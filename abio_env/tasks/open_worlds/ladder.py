@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from abio_env.theories.equations import MAX_POSITED
+
 
 class Depth(NamedTuple):
     seen: int
@@ -26,3 +28,32 @@ LADDER = {
     11: Depth(15, 9, 11, loops=24, strangeness=3, samples=10),
     12: Depth(16, 10, 12, loops=27, strangeness=3, samples=10),
 }
+
+
+class Size(NamedTuple):
+    """A level of version 1."""
+
+    seen: int
+    fewest_unseen: int  # a world's own number is a secret
+    most_unseen: int
+    loops: int  # regulations among the seen molecules, beyond the tree that joins them
+    laws: int  # that the world invents; with none, it has mass action alone
+    law_size: int  # the most productions of the grammar in one
+    samples: int
+
+
+TOP_LEVEL = MAX_POSITED + 1  # its worlds may hide as many molecules as a theory may posit
+
+
+def size_of(level: int) -> Size:
+    if level == 1:
+        return Size(3, 0, 0, loops=1, laws=0, law_size=0, samples=3)
+    return Size(
+        seen=level + 2,
+        fewest_unseen=(2 * level - 1) // 3,
+        most_unseen=level - 1,
+        loops=(level + 1) // 2,
+        laws=2 + (level - 1) // 3,
+        law_size=min(4 + level, 10),
+        samples=level + 5,
+    )

@@ -4,8 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from abio_env.expressions.formulas import Evaluator, Formula, read_formula
-from abio_env.expressions.tokens import Tokens
+from abio_env.expressions.formulas import Evaluator, parse
 
 Range = tuple[float, float]
 
@@ -27,10 +26,7 @@ class Law(NamedTuple):
         return value
 
 
-@functools.cache
-def _parsed(formula: str) -> Formula:
-    return read_formula(Tokens(formula))
-
+_parsed = functools.cache(parse)
 
 LINEAR = Law(0, "x")
 SATURATING = Law(1, "x/(K + x)", {"K": (0.6, 2.5)})

@@ -1,0 +1,78 @@
+"""A theory that is scored on what it predicts, and on whether its molecules are the real ones."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from abio_env.tasks.answers.kind import Marks
+from abio_env.tasks.answers.theory import Setting, Sitting, TheoryAnswer
+from abio_env.tasks.world import World
+from abio_env.theories.diagnosis import Anatomy, Pair, diagnose, dissect, tally
+from abio_env.theories.exam import LONG, ExtrapolationExam
+from abio_env.theories.mechanism import NO_EFFECT, Blocking, mechanism_score
+from abio_env.theories.notation import read_theory
+
+
+class MechanisticAnswer(TheoryAnswer):
+    """`kinds_of` says what kind each of a world's direct influences is, in structural names."""
+
+    scoring = "a theory, by its skill on a secret exam and by the unseen molecules that it finds"
+    exam_type = ExtrapolationExam
+
+    def __init__(
+        self,
+        truth_of: Callable[[World], str],
+        turns: int,
+        kinds_of: Callable[[World], Mapping[Pair, str]] = lambda _: {},
+    ) -> None:
+        super().__init__(truth_of, turns)
+        self._kinds_of = kinds_of
+
+    def terms(self) -> dict[str, Any]:
+        mechanism = {"turns": self._turns, "no_effect": NO_EFFECT}
+        return super().terms() | {"long_turns": LONG * self._turns, "mechanism": mechanism}
+
+    def _marks(self, world: World, sitting: Sitting) -> Marks:
+        prediction, metrics = super()._marks(world, sitting)
+        true, theory = self._anatomies(world, sitting)
+        mechanism = round(mechanism_score(true.effects, theory.effects), 12)
+        parts = {"prediction": prediction, "mechanism": mechanism}
+        diagnosis = tally(diagnose(true, theory, self._kinds_of(world)))
+        if errors := _errors(sitting):
+            diagnosis["worst_error"] = max(errors.values())
+        return Marks(prediction * (1 + mechanism) / 2, parts | dict(metrics) | diagnosis)
+
+    def _findings(self, world: World, sitting: Sitting, known: Mapping[str, str]) -> dict[str, Any]:
+        diagnosis = diagnose(*self._anatomies(world, sitting), self._kinds_of(world))
+        for entry in diagnosis["influences"]:
+            entry |= {end: known.get(entry[end], entry[end]) for end in ("cause", "target")}
+        errors = {known[name]: error for name, error in _errors(sitting).items()}
+        worst = max(errors, key=errors.__getitem__, default=None)
+        return {"diagnosis": diagnosis | {"errors": errors, "worst_predicted": worst}}
+
+    def _anatomies(self, world: World, sitting: Sitting) -> tuple[Anatomy, Anatomy]:
+        true = _true_anatomy(self._setting(world))
+        if sitting.simulator is None:
+            return true, Anatomy(true.seen, {}, {}, {})
+        return true, dissect(Blocking(sitting.simulator, sitting.exam.specimen))
+
+
+@functools.lru_cache(maxsize=32)
+def _true_anatomy(setting: Setting) -> Anatomy:
+    specimen = setting.specimen
+    simulator = ExtrapolationExam.simulator(read_theory(setting.truth), specimen.rest)
+    return dissect(Blocking(simulator, specimen))
+
+
+def _errors(sitting: Sitting) -> dict[str, float]:
+    """Each seen molecule's mean error, on the experiments that the theory could be run on."""
+    exam, _, predictions = sitting
+    errors = [
+        exam.errors(predicted, question.truth)
+        for question, predicted in zip(exam.questions, predictions, strict=True)
+        if predicted is not None
+    ]
+    means = np.mean(errors, axis=0).tolist() if errors else []
+    return dict(zip(exam.specimen.rest, means, strict=False))
