@@ -3,17 +3,7 @@
 from abio_env.arrays import Record
 from abio_env.society.actions.rules import mass_needed
 from abio_env.society.setting.names import Names
-from abio_env.society.state.layout import (
-    EARSHOT,
-    MEAL,
-    NONE,
-    PACK,
-    SAMPLES,
-    UNIT,
-    Op,
-    State,
-    Why,
-)
+from abio_env.society.state.layout import EARSHOT, MEAL, NONE, PACK, SAMPLES, UNIT, Op, State, Why
 from abio_env.society.state.memory import inputs_of, portion
 from abio_env.society.state.sets import FABRICATES, among, names_in
 

@@ -18,7 +18,6 @@ from abio_env.society.state.layout import (
     PLAIN_GEOMETRY,
     PROCESS_AT,
     PROCESSES,
-    RECIPE_BYTES,
     SERVICES,
     STEPS,
     TRAITS,
@@ -47,7 +46,7 @@ BLANK["geometry"], BLANK["amount"] = PLAIN_GEOMETRY, HARVEST
 _RECALL, _START, _MORE, _WITHOUT, _THEN, _DROP_FIRST, _DROP_LAST, _SOFTEN = range(8)
 _FEEDSTOCKS = [f"m{slot:02}" for slot in range(FEEDSTOCKS)]
 _PROCESSES = [f"r{slot:02}" for slot in range(PROCESSES)]
-_GROUPS = [
+_GROUPS = [  # an op, its edit, the edit's word, and its options
     *((op, 0, "", [""]) for op in (Op.WAIT, Op.INSPECT, Op.HARVEST, Op.TRADE, Op.METABOLIZE)),
     (Op.MOVE, 0, "", DIRECTIONS),
     (Op.DEPOSIT, 0, "", _FEEDSTOCKS),
@@ -129,7 +128,7 @@ def _edit(recipe: Records, length: int, edit: int, index: int) -> None:
 @kernel
 def _mask_proposals(commons: Record, records: Records, me: Record, mask: Records) -> None:
     """Two choices in five are proposals, so these are judged without being drafted."""
-    draft, seen = records[me["draft"]]["recipe"], me["seen"] + 0
+    draft, seen = records[me["draft"]]["recipe"], me["seen"] + 0  # adding widens it to int64
     facts = (draft, _length(draft), inputs_of(draft), seen, commons["processes"] + 0)
     for trait in range(len(TRAITS)):
         inputs = inputs_of(records[me["best"][trait]]["recipe"])
@@ -182,8 +181,7 @@ def _fill_in(state: State, me: Record, choice: int, command: Record) -> None:
         command["direction"] = index
     elif op == Op.PROPOSE_RECIPE:
         command["subject"] = me["best"][index] if edit == _RECALL else me["draft"]
-        for byte in range(RECIPE_BYTES):
-            command["recipe"][byte] = records[command["subject"]]["recipe"][byte]
+        copy_into(command["recipe"], records[command["subject"]]["recipe"])
         length = _length(command["recipe"])
         if _can_edit(command["recipe"], length, edit, index, commons["processes"]):
             _edit(command["recipe"], length, edit, index)

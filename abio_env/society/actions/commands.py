@@ -28,12 +28,7 @@ from abio_env.society.state.layout import (
 )
 from abio_env.society.state.programs import Library
 from abio_env.society.state.records import readable, within
-from abio_env.society.state.sets import (
-    FABRICATES,
-    TAKES_ARTIFACT,
-    among,
-    set_of,
-)
+from abio_env.society.state.sets import FABRICATES, TAKES_ARTIFACT, among, set_of
 from abio_env.yaml_file import explain
 
 MAX_ACTION_CHARACTERS = 16_384

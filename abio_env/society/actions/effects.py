@@ -25,14 +25,7 @@ from abio_env.society.state.layout import (
     Op,
     State,
 )
-from abio_env.society.state.memory import (
-    inputs_of,
-    learn,
-    portion,
-    rank,
-    remember,
-    same_recipe,
-)
+from abio_env.society.state.memory import inputs_of, learn, portion, rank, remember, same_recipe
 from abio_env.society.state.sets import DRAFTS, FABRICATES, KEEPS_A_COPY, SPEAKS, among
 
 _RESERVE_SHARE = 0.3  # of a new artifact's mass, if its material heals perfectly

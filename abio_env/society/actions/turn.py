@@ -21,12 +21,7 @@ from abio_env.society.state.layout import (
     Why,
 )
 from abio_env.society.state.memory import learn, rank
-from abio_env.society.state.sets import (
-    ADDS_KNOWLEDGE,
-    INSTALLS,
-    among,
-    only,
-)
+from abio_env.society.state.sets import ADDS_KNOWLEDGE, INSTALLS, among, only
 from abio_env.society.state.space import distance, find_neighbours
 
 _IN_SIGHT = (2 * SIGHT + 1) ** 2

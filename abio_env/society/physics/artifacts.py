@@ -83,13 +83,11 @@ def run_artifacts(
     strength = (layers / 4) ** 0.25 * (1.25 - 0.25 * channels - 0.15 * branching - 0.1 * modularity)
     strength *= 0.8 + 0.2 * anisotropy + 0.2 * connectivity - 0.4 * (curvature - 0.5) ** 2
     exchange = surface * (0.5 + 0.5 * opening)
-    rates = gates * health[:, None]
+    rates = gates * health[:, None]  # a column for each of the reactor's first five steps
     rates[:, list(_CATALYSTS)] *= activity[:, list(_CATALYSTS.values())]
     rates[:, 0] *= exchange
     rates[:, 1] *= 0.5 + sunlight
-    rates[:, 2] *= (0.5 + modularity) * np.minimum(
-        1, 10 * (1 - health)
-    )  # only damage can be mended
+    rates[:, 2] *= (0.5 + modularity) * np.minimum(1, 10 * (1 - health))  # only damage is mended
     rates[:, 3] *= exchange
     reactions = _REACTOR[None].repeat(len(sites), 0)
     reactions["rate"][:, :5], reactions["rate"][:, 5:] = rates, _LEAKS

@@ -86,6 +86,7 @@ def _causeways(walkable: Flags) -> Flags:
 def _sow(
     cells: Records, terrain: Integers, land: Map, names: Names, rng: np.random.Generator
 ) -> None:
+    """Choose the feedstock that grows on each cell, if any does."""
     kinds = list(land.terrains)
     scores = rng.random((len(land.feedstocks), len(cells)))
     for score, feedstock in zip(scores, land.feedstocks.values(), strict=True):
@@ -96,9 +97,8 @@ def _sow(
     scores += 2e9 * cells["workspace"]
     slots = np.array([names.true_feedstocks.index(name) for name in land.feedstocks])
     cells["feedstock"] = np.where(scores.min(0) < 1, slots[scores.argmin(0)], NONE)
-    for slot, score in zip(
-        slots, scores, strict=True
-    ):  # however small the map, each grows somewhere
+    # However small the map, each grows somewhere.
+    for slot, score in zip(slots, scores, strict=True):
         cell = score.argmin()
         cells["feedstock"][cell] = slot
         scores[:, cell] = np.inf

@@ -15,13 +15,13 @@ NONE = -1  # in place of an agent, a cell, a feedstock or a program
 UNIT = 1000
 FULL_ENERGY = 10_000
 
-FEEDSTOCKS, PROCESSES, STEPS = 8, 10, 12
-HARVEST, PACK, MEAL, SAMPLE = 300, 8000, 300, 250
+FEEDSTOCKS, PROCESSES, STEPS = 8, 10, 12  # the most in a world, and in a recipe
+HARVEST, PACK, MEAL, SAMPLE = 300, 8000, 300, 250  # masses
 AGENT_SIGHT, SIGHT, EARSHOT = 3, 4, 5  # in cells, diagonals counting one
 LISTENERS = 8  # a broadcast reaches the nearest few, so that a crowd costs no more for each agent
-NOTEBOOK, INBOX, SAMPLES, SKILLS, OUTCOMES, ARCHIVE = 32, 16, 4, 32, 8, 256
+NOTEBOOK, INBOX, SAMPLES, SKILLS, OUTCOMES, ARCHIVE = 32, 16, 4, 32, 8, 256  # capacities
 RESPAWN_TICKS, INHERITED_SKILLS = 32, 4
-UPKEEP, MEAL_ENERGY = 2, 1500
+UPKEEP, MEAL_ENERGY = 2, 1500  # energy spent in a tick, and gained from a meal
 # Health that one repair restores, reserve spent for a unit of health, and the share of an
 # artifact's mass that dismantling returns.
 REPAIR, REPAIR_PRICE, SALVAGE = 0.04, 0.25, 0.55
@@ -30,9 +30,8 @@ FIELDS = ("moisture", "nutrients", "contamination", "sunlight", "temperature")
 MOISTURE, NUTRIENTS, CONTAMINATION, STOCK, LOST = range(5)  # the species of a cell
 TRAITS = ("stiffness", "toughness", "permeability", "adhesion", "healing", "responsiveness")
 PROPERTIES = (*TRAITS, "degradation", "quality")
-STIFFNESS, TOUGHNESS, PERMEABILITY, ADHESION, HEALING, RESPONSIVENESS, DEGRADATION, QUALITY = range(
-    8
-)
+STIFFNESS, TOUGHNESS, PERMEABILITY, ADHESION, HEALING, RESPONSIVENESS = range(6)
+DEGRADATION, QUALITY = range(6, 8)
 # Each service leans most on the trait at the same index.
 SERVICES = (
     "structural_support",
@@ -42,7 +41,7 @@ SERVICES = (
     "self_maintenance",
     "adaptive_regulation",
 )
-KINDS = len(SERVICES)
+KINDS = len(SERVICES)  # of service, and so of trait
 ACTUATORS = ("collect_water", "grow", "heal", "reduce_contamination", "emit_signal", "set_open")
 GEOMETRY = (
     "layers",
@@ -119,6 +118,8 @@ class Why(IntEnum):
 
 
 class Kind(IntEnum):
+    """Of a record."""
+
     RECIPE = 1
     SAMPLE = 2
     RESULT = 3
@@ -210,6 +211,7 @@ COMMAND = np.dtype(
     + _RECIPE
 )
 
+# What belongs to the whole society: its clock, counters, switches, depot and archive.
 COMMONS = np.dtype(
     _integers(
         *("tick", "width", "height", "attempts_left", "record_count", "artifact_count"),

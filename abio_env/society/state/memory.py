@@ -13,11 +13,7 @@ from abio_env.society.state.layout import (
     RECIPE_BYTES,
     SKILLS,
 )
-from abio_env.society.state.sets import (
-    IN_NOTEBOOK,
-    among,
-    only,
-)
+from abio_env.society.state.sets import IN_NOTEBOOK, among, only
 
 
 @fused

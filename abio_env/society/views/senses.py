@@ -24,9 +24,7 @@ from abio_env.society.state.layout import (
     State,
 )
 from abio_env.society.state.programs import MODES, PLACE_VALUES, STOCK_PROGRAMS
-from abio_env.society.state.sets import (
-    among,
-)
+from abio_env.society.state.sets import among
 from abio_env.society.state.space import cell_at, distance
 
 PATCH = 5

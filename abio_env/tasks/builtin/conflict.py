@@ -164,9 +164,7 @@ def draft(
     world.levels[source] = routes * flux / rng.log_uniform(world.stream, 3.0, 8.0)
     lay_step(world, layout.reactions, NOTHING, source, (routes + relative) * flux)
     disclose_row(world, layout.reactions, 1.0)
-    if (
-        relative
-    ):  # The supply leaks, or else a build-up behind shut valves would beat any compromise.
+    if relative:  # Without a leak, a build-up behind shut valves would beat any compromise.
         lay_step(world, layout.reactions + 1, source, NOTHING, flux)
         disclose_row(world, layout.reactions + 1, 1.0)
     ranks = lay_routes(world, layout, source, flux, LEVER_RANGE)

@@ -14,14 +14,7 @@ from abio_baselines.generalist.batch import GraphBatch
 from abio_baselines.generalist.network import ILLEGAL, Output
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.graph.layout import (
-    COMMIT,
-    NEXT_EDGE,
-    PICK,
-    PICK_PRODUCT,
-    Global,
-    slot_action,
-)
+from abio_env.lab.graph.layout import COMMIT, NEXT_EDGE, PICK, PICK_PRODUCT, Global, slot_action
 from abio_env.lab.numeric.scaling import Vector
 from abio_env.tasks.answers.picks import EDGE, EDGES_PER_MOLECULE
 

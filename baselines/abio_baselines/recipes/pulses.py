@@ -161,10 +161,10 @@ class FollowToEdges(Follow):
             if slot not in self.graph.suspected and len(reactants) == 1:
                 steps[reactants[0], self.graph.products[slot]] = 0.0
         made, used = steps.any(axis=0), steps.any(axis=1)
-        bare = not self.graph.reactants  # with no model, every molecule has a way in and one out
-        lost = bare - self._jumps.sum(axis=1) > self.knobs.leak
-        drained = (~used & (made | bare) | lost) & (self.pulses > 0) & self.knobs.drains
-        supplied = ~made & (used | bare) & self.knobs.supplies
+        no_model = not self.graph.reactants  # then every molecule has a way in and one out
+        lost = no_model - self._jumps.sum(axis=1) > self.knobs.leak
+        drained = (~used & (made | no_model) | lost) & (self.pulses > 0) & self.knobs.drains
+        supplied = ~made & (used | no_model) & self.knobs.supplies
         edges = [(names[source], names[target]) for source, target in np.argwhere(steps)]
         edges += [(names[each], "") for each in drained.nonzero()[0]]
         edges += [("", names[each]) for each in supplied.nonzero()[0] if names[each]]

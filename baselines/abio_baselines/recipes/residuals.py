@@ -98,11 +98,9 @@ class MatchResiduals(Recipe):
 
     def _survey(self) -> Steps[None]:
         while len(probes := self.probes()):
-            doubt = (self._weights + self.knobs.doubt) ** -0.5
+            sd = (self._weights + self.knobs.doubt) ** -0.5
             leaders = np.abs(self._patterns[np.argsort(-self._match_scores())[:3]]).sum(axis=0)
-            priorities = doubt * (
-                np.abs(self._residuals()) + doubt + self.knobs.curiosity * leaders
-            )
+            priorities = sd * (np.abs(self._residuals()) + sd + self.knobs.curiosity * leaders)
             yield self.measure(int(probes[priorities[probes].argmax()]))
 
     def _residuals(self) -> Floats:

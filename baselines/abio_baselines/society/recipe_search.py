@@ -20,9 +20,7 @@ class RecipeSearch:
 
     def __init__(self, feedstocks: list[str], processes: list[str], rng: random.Random) -> None:
         self.feedstocks, self.processes = feedstocks, processes
-        self.results: dict[
-            SimpleRecipe, Mapping[str, float]
-        ] = {}  # each tested recipe's properties
+        self.results: dict[SimpleRecipe, Mapping[str, float]] = {}  # each one's properties
         # Drawn once for each recipe, so that the next test stays the same until there is news.
         self._tie_breaks: dict[SimpleRecipe, float] = defaultdict(rng.random)
 
