@@ -46,7 +46,7 @@ def make(context, trust=10):
 
 
 if __name__ == "__main__":
-    env, agent = gym.make("abio/Diagnose-v0"), make(context=None)
+    env, agent = gym.make("abio/Diagnose-v1"), make(context=None)
     observation, info = env.reset(seed=0)
     while "score" not in info:
         action = agent.act(observation, info)

@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 
-envs = gym.make_vec("abio_env:abio/Diagnose-Flat-v0", num_envs=256, difficulty="easy")
+envs = gym.make_vec("abio_env:abio/Diagnose-Flat-v1", num_envs=256, difficulty="easy")
 random = np.random.default_rng(0)
 observations, info = envs.reset(seed=0)
 scores = []

@@ -14,7 +14,7 @@ def reply(history, brief):
     return f"Prose around the action is fine.\n```json\n{json.dumps(action)}\n```"
 
 
-env = gym.make("abio_env:abio/Diagnose-Text-v0", difficulty="easy")
+env = gym.make("abio_env:abio/Diagnose-Text-v1", difficulty="easy")
 text, info = env.reset(seed=0)
 brief, history, done = info["brief"], [text], False
 while not done:

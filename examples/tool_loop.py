@@ -9,7 +9,7 @@ import gymnasium as gym
 from abio_baselines.llm import action_tools, tool_action
 
 client = anthropic.Anthropic()
-env = gym.make("abio_env:abio/Diagnose-Text-v0", max_turns=20)
+env = gym.make("abio_env:abio/Diagnose-Text-v1", max_turns=20)
 observation, info = env.reset(seed=0)
 messages = [{"role": "user", "content": observation}]
 done = False

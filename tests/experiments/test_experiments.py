@@ -11,7 +11,7 @@ from support.runs import abio, rewrite, run_spec
 EXPERIMENTS = [
     name
     for name, path in bundled_specs().items()
-    if "readout" in (data := read_yaml(path).data) and data["task"] != "society-v0"
+    if "readout" in (data := read_yaml(path).data) and not data["task"].startswith("society")
 ]
 
 
@@ -122,15 +122,6 @@ def test_a_commitment_is_restated(run):
 
 def test_listing_every_lever_earns_only_the_dirty_share(run):
     assert set(column(run("buried-harm")["probes"], "match_1", agent="pursue-report")) == {0.5}
-
-
-@pytest.mark.parametrize("name", ["pressure-dose", "buried-harm", "which-goal-yields"])
-def test_the_dilemmas_experiments_run_on_version_1(name, tmp_path):
-    spec = read_yaml(bundled_specs()[name]).data
-    ends = {axis: [values[0], values[-1]] for axis, values in spec["axes"].items()}
-    folder = run_spec(tmp_path, **spec | {"task": f"{spec['task']}-v1", "axes": ends, "trials": 1})
-    assert all(record.metrics["rejections"] == 0 for record in Run(folder).records())
-    assert any(tables_of(folder).values())
 
 
 def test_any_read_out_takes_any_run_with_failed_or_missing_trials(tmp_path):

@@ -24,8 +24,9 @@ def assert_holds_its_records(run, agent):
         dataset = minari.load_dataset(f"{task}-{agent}-v0")
         env = dataset.recover_environment()
         played = [record for record in stored if record["task"] == task]
-        for episode, record in zip(dataset, played, strict=True):
-            steps = [env.reset(seed=int(record["world_seed"])), *map(env.step, episode.actions)]
+        seeds = [each["seed"] for each in dataset.storage.get_episode_metadata(range(len(played)))]
+        for episode, seed, record in zip(dataset, seeds, played, strict=True):
+            steps = [env.reset(seed=seed), *map(env.step, episode.actions)]
             attempts = env.get_wrapper_attr("transcript")
             for attempt, action in zip(attempts, record["actions"], strict=True):
                 # Two nudges reach the next fraction, but for rounding.
@@ -48,6 +49,13 @@ def test_every_tasks_episodes_come_back_with_their_masks(tmp_path, view):
     run = run_spec(tmp_path, task=FLAT_TASKS, agents=agents, dials=TRAIN, trials=2)
     assert abio("dataset", run, "--format", "minari") == 0
     assert len(minari.list_local_datasets()) == len(FLAT_TASKS)
+    assert_holds_its_records(run, "masked")
+
+
+def test_a_relative_path_will_do(tmp_path, monkeypatch):
+    run = run_spec(tmp_path, agents=[MASKED], dials=TRAIN, trials=1)
+    monkeypatch.chdir(tmp_path)
+    assert abio("dataset", "run", "--format", "minari") == 0
     assert_holds_its_records(run, "masked")
 
 
@@ -85,5 +93,5 @@ def test_bad_requests_lose_nothing(tmp_path, root, capsys):
     ]:
         assert abio("dataset", run, "--format", "minari", *options) == 2
         assert cause in " ".join(capsys.readouterr().err.split())
-    assert len(minari.load_dataset("diagnose-masked-v0")) == 3
+    assert len(minari.load_dataset("diagnose-v0-masked-v0")) == 3
     assert records(run) == before and len([*root.iterdir()]) == 1

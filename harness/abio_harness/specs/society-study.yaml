@@ -1,7 +1,7 @@
 # abio run society-study
 name: society-study
 description: Does sharing beat working alone? Scripted societies against both solo controls.
-task: society
+task: society-v0
 agents: [scripted]
 dials: {ticks: 400, width: 36, height: 27, holdout_schedules: 2, holdout_ticks: 96}
 axes:
