@@ -129,8 +129,7 @@ def test_any_other_change_is_refused_by_name(tmp_path, capsys, change, named):
 def test_a_second_process_is_refused_and_ctrl_c_is_clean(tmp_path, capsys):
     spec = write_spec(tmp_path, agents=[outside("Guesser", pause=0.2)], trials=1000)
     command = ["run", spec, "--out", tmp_path / "run", "--workers", 1]
-    interruptible = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
-    first = start(*command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible)
+    first = start(*command, stderr=subprocess.PIPE, text=True)
     try:
         wait_until(lambda: whole_lines(tmp_path / "run"))
         assert abio(*command) == 2

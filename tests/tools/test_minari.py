@@ -76,9 +76,9 @@ def test_each_cell_that_can_be_spelled_has_a_dataset(tmp_path):
     run = run_spec(tmp_path, task="pressure-v0", agents=agents, dials=TRAIN, axes=axes)
     assert abio("dataset", run, "--format", "minari") == 0
     assert {name: len(minari.load_dataset(name)) for name in minari.list_local_datasets()} == {
-        "pressure-masked-difficulty-easy-v0": 3,
-        "pressure-masked-difficulty-hard-v0": 3,
-        "pressure-unmasked-difficulty-easy-v0": 1,  # its one episode without a rejected action
+        "pressure-v0-masked-difficulty-easy-v0": 3,
+        "pressure-v0-masked-difficulty-hard-v0": 3,
+        "pressure-v0-unmasked-difficulty-easy-v0": 1,  # its one episode without a rejected action
     }
 
 
