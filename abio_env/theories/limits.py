@@ -12,10 +12,15 @@ _DEAR = 8  # the cost of a power or an exponential
 _REMAINDER = 1000  # the same, at its worst: it loops over the gap between two exponents
 
 
-def steps_allowed(program: Floats, turns: int = TURNS) -> int:
-    """For one experiment. A longer one gets more in proportion."""
+def steps_allowed(program: Floats) -> int:
+    """For one experiment of up to TURNS turns."""
     operations = [operation for operation, _, _ in disassemble(program).instructions.values()]
     dear = sum(operation == op.POWER or operation >= op.REMAINDER for operation in operations)
     cost = len(operations) + _DEAR * dear + program[op.TERMS] + program[op.STATES] ** 2 / _DEAR
     cost += _REMAINDER * operations.count(op.REMAINDER)
-    return int(min(MAX_STEPS, _MAX_WORK / max(cost, 1)) * max(1, turns / TURNS))
+    return int(min(MAX_STEPS, _MAX_WORK / max(cost, 1)))
+
+
+def for_turns(steps: int, turns: int) -> int:
+    """A longer experiment gets more in proportion."""
+    return steps * max(turns, TURNS) // TURNS

@@ -1,6 +1,8 @@
 """Why a theory cannot be integrated on plain doses. Nothing here knows of any world."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -9,11 +11,22 @@ from abio_env.chemistry.kernel import FAILED, TOLERANCE, fluxes, integrate_withi
 from abio_env.chemistry.network import REACTION
 from abio_env.expressions.tokens import TheoryError, error_at
 from abio_env.theories.equations import Equations
-from abio_env.theories.limits import steps_allowed
+from abio_env.theories.limits import for_turns, steps_allowed
 from abio_env.theories.notation import Theory
 
 PLAIN_DOSES = (4.0, 0.05)  # multiples of a resting level: the ends of the exam's ordinary range
 _HALVINGS = 30  # of a turn, to close in on the time of a failure
+_waived = ContextVar("screening is waived", default=False)
+
+
+@contextlib.contextmanager
+def waived() -> Iterator[None]:
+    """For replaying a theory from before this check, whose writer had no chance to mend it."""
+    token = _waived.set(True)
+    try:
+        yield
+    finally:
+        _waived.reset(token)
 
 
 def check_integrable(
@@ -21,6 +34,8 @@ def check_integrable(
 ) -> None:
     """Raise TheoryError unless it runs from rest, and with each one seen molecule dosed."""
     equations = Equations(theory, rest)
+    if _waived.get():
+        return
     runner = _Runner(equations, turns, turn_length)
     runner.run(equations.start.copy(), "from rest")
     for factor in PLAIN_DOSES:
@@ -38,7 +53,7 @@ class _Runner:
         self._program = equations.assemble([value for _, value, _ in terms], terms)
         self._rows = np.zeros(len(terms), REACTION)
         self._scratch = scratch_for(len(equations.start), len(terms), self._program)
-        self._steps = steps_allowed(self._program, turns)
+        self._steps = for_turns(steps_allowed(self._program), turns)
 
     def run(self, levels: Floats, setting: str) -> None:
         step, steps = 0.0, np.array([self._steps])

@@ -11,7 +11,7 @@ from abio_env.compiled import kernel
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import MULTIPLIER, Node, Value
 from abio_env.theories.equations import Equations
-from abio_env.theories.limits import steps_allowed
+from abio_env.theories.limits import for_turns, steps_allowed
 from abio_env.theories.notation import Theory, read_theory
 from abio_env.theories.protocol import Protocol
 
@@ -26,9 +26,10 @@ def simulate(
     """
     text = theory if isinstance(theory, str) else "\n".join(theory)
     simulator = Simulator(read_theory(text), rest)
-    course = simulator.run(protocol or Protocol())
+    course = simulator.run(protocol := protocol or Protocol())
     if course is None:
-        raise ArithmeticError(f"the theory cannot be integrated in {simulator.steps:,} steps")
+        steps = for_turns(simulator.steps, protocol.turns)
+        raise ArithmeticError(f"the theory cannot be integrated in {steps:,} steps")
     return dict(zip(simulator.equations.molecules, course.T, strict=True))
 
 
@@ -55,7 +56,7 @@ class Simulator:
 
         self._program = controlled(equations, count, len(adjustable))
         self._scratch = scratch_for(len(self.start), len(self._rows), self._program)
-        self.steps = steps_allowed(self._program)
+        self.steps = steps_allowed(self._program)  # for an experiment of the usual length
 
     def run(
         self, protocol: Protocol, tolerance: float = TOLERANCE, work: Integers | None = None
@@ -68,7 +69,7 @@ class Simulator:
         course = np.full((protocol.turns + 1, len(self.start)), np.nan)
         course[0], course[1:, : len(self._given)] = self.start, schedule.doses
         inputs = np.hstack([~schedule.held, schedule.feed])
-        steps = np.array([self.steps]) if work is None else work
+        steps = np.array([for_turns(self.steps, protocol.turns)]) if work is None else work
         length = float(protocol.turn_length)
         done = _follow(
             course, inputs, self._rows, self._program, length, tolerance, self._scratch, steps

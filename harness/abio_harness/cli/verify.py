@@ -1,22 +1,25 @@
 """`abio verify`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from abio_harness.cli.options import WorkersOption
 from abio_harness.common.terminal import say, warn
 
+if TYPE_CHECKING:
+    from abio_harness.storage.run_folder import Run
+
 
 def command(
     folder: Annotated[Path, typer.Argument(help="A run folder.")], workers: WorkersOption = None
 ) -> None:
     """Replay every record without its agent; exit 1 unless all match."""
-    from abio_harness.scheduler.verify import verify
+    from abio_harness.scheduler.verify import regrade, verify
     from abio_harness.storage.run_folder import Run
 
-    run = Run(folder)
+    run = regrade(Run(folder), workers)
     verdict = verify(run, workers)
     for problem in verdict.problems:
         warn(problem)
@@ -24,6 +27,21 @@ def command(
         warn(f"{verdict.mismatches:,} of {verdict.records:,} records do not match their replay.")
     if verdict.problems:
         raise typer.Exit(1)
-    say(f"All {verdict.records:,} records match their replay.")
+    if run.regraded:
+        _say_regraded(run)
+        say(f"The other {verdict.records - len(run.regraded):,} records match their replay.")
+    else:
+        say(f"All {verdict.records:,} records match their replay.")
     if missing := len(run.grid) - verdict.records:
         say(f"The run is unfinished: {missing:,} of {len(run.grid):,} trials have no record yet.")
+
+
+def _say_regraded(run: "Run") -> None:
+    from abio_harness.scheduler.verify import MAX_PROBLEMS
+
+    say(
+        f"{len(run.regraded):,} records of an older version were regraded, since its grader has "
+        "been corrected. Reports and boards use the new scores."
+    )
+    for place, fields in sorted(run.regraded.items())[:MAX_PROBLEMS]:
+        say(f"{run.grid.trial(place)}: {fields['regraded_from']:.3f} is now {fields['score']:.3f}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from abio_harness.common.atomic import replacing
+from abio_harness.lab_trial.old_records import actions_as_played
 from abio_harness.lab_trial.trial import make_env
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -64,16 +65,12 @@ def _as_call(action: Any) -> Json:
     return {"name": "run", "arguments": {"actions": [action]}}
 
 
-def _as_played(action: Any) -> Any:
-    """A record holds text only where it was rejected, whatever a later reader would make of it."""
-    return "" if isinstance(action, str) else action
-
-
 def _write(episodes: Episodes, path: Path, row: Callable[[str, Turns], Json]) -> None:
     with replacing(path) as file:
         for trial, record in episodes:
             with make_env(trial, "text") as env:
                 tools = LabTools(env)
                 opening = tools.reset(trial.world_seed)
-                turns = [(action, tools.run([_as_played(action)])) for action in record.actions]
+                results = [tools.run([action]) for action in actions_as_played(record)]
+            turns = list(zip(record.actions, results, strict=True))
             file.write(json.dumps(row(opening, turns)).encode() + b"\n")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from abio_harness.common.names import proper_name
 from abio_harness.lab_trial import trial as lab
 from abio_harness.scheduler.kinds import kind_of
-from abio_harness.scheduler.verify import check_replayable, verify
+from abio_harness.scheduler.verify import check_replayable, regrade, verify
 from abio_harness.storage.run_folder import Run
 from abio_harness.trials.failures import FAILURES
 from abio_harness.trials.grid import Trial
@@ -31,7 +31,7 @@ def check_trainable(run: Run, allow_test: bool, allow_private: bool, workers: in
         raise ValueError(
             f"training on {run.folder} would spoil scores: {', and '.join(objections)}"
         )
-    if problems := verify(run, workers).problems:
+    if problems := verify(regrade(run, workers), workers).problems:
         raise ValueError(f"{run.folder} does not verify: {problems[0]}")
 
 

@@ -15,9 +15,11 @@ import gymnasium as gym
 
 from abio_baselines import AGENTS, AgentContext
 from abio_baselines.graph_teacher import GraphPlayer
-from abio_env import DialError
+from abio_env import Commit, DialError
 from abio_env.tasks.registry import all_tasks, get_task, short_label, task_of
+from abio_env.theories import screening
 from abio_harness.lab_trial.episode import Episode, metrics_of, outcome_of, prober_for
+from abio_harness.lab_trial.old_records import actions_as_played, had_old_grader, is_commit
 from abio_harness.lab_trial.probes import Prober
 from abio_harness.trials.agents import find_factory
 from abio_harness.trials.failures import failure
@@ -137,13 +139,33 @@ def _cost(agent: Any) -> float | None:
 def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
     """The env after the record's actions, or as many as it takes, and its last info."""
     env = make_env(replace(trial, task=task_of(record.env_id)[0].label), "typed")
+    actions = actions_as_played(record)
+    if not had_old_grader(record):
+        return env, _play_through(env, trial, actions)
+    with screening.waived():
+        info = _play_through(env, trial, actions)
+        if actions and is_commit(actions[-1]) and info.get("terminal_reason") != "committed":
+            # The theory has no one meaning, so it counts as no answer.
+            info = _play_through(env, trial, [*actions[:-1], Commit(None)])
+    return env, info
+
+
+def _play_through(env: Env, trial: Trial, actions: list[Any]) -> dict[str, Any]:
     _, info = env.reset(seed=trial.world_seed)
-    for action in record.actions:
-        # Text is stored only if it was rejected, though a later reader might make sense of it.
-        _, _, terminated, truncated, info = env.step("" if isinstance(action, str) else action)
+    for action in actions:
+        _, _, terminated, truncated, info = env.step(action)
         if terminated or truncated:
             break
-    return env, info
+    return info
+
+
+def corrections(trial: Trial, record: Record) -> dict[str, Any]:
+    """The fields in which today's grader differs from that of a record that `had_old_grader`."""
+    env, info = _replayed(trial, record)
+    score, metrics = float(info["score"]), metrics_of(env)
+    if abs(score - record.score) <= SCORE_TOLERANCE and _agree(record.metrics, metrics):
+        return {}
+    return {"score": score, "metrics": metrics, "regraded_from": record.score}
 
 
 def replay(trial: Trial, record: Record) -> str | None:

@@ -15,7 +15,7 @@ from abio_harness.report.findings import findings
 from abio_harness.report.html import write_page
 from abio_harness.report.terms import meanings
 from abio_harness.scheduler.kinds import kind_of
-from abio_harness.scheduler.verify import _mismatch, check_replayable, map_records
+from abio_harness.scheduler.verify import check_replayable, map_records, mismatch
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.section import Section
 from abio_harness.tables.summary import Summary
@@ -88,7 +88,7 @@ def _with_world(pair: tuple[Trial, Record]) -> tuple[Record, str]:
     except Exception as error:
         detail = {"replay_problem": f"{type(error).__name__}: {error}"}
     else:
-        if problem := _mismatch(pair):
+        if problem := mismatch(pair):
             raise ValueError(f"no report was written, as a record is edited: {problem}")
     return _without_world(pair, **detail)
 

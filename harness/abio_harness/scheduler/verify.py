@@ -1,13 +1,16 @@
 """Replaying a run's records without their agents."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from abio_harness.common.terminal import progress_bar
 from abio_harness.common.values import show
 from abio_harness.config.spec import ModelSpec
+from abio_harness.lab_trial.old_records import had_old_grader
+from abio_harness.lab_trial.trial import corrections
 from abio_harness.paid.checks import ledger_mismatch, model_mismatch
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, LedgerError
 from abio_harness.scheduler.kinds import kind_of, paid_kind_of
@@ -57,7 +60,30 @@ def check_replayable(run: Run) -> None:
             raise ValueError(f"{copy} is missing or edited")
 
 
-def _mismatch(pair: tuple[Trial, Record]) -> str | None:
+def regrade(run: Run, workers: int | None = None) -> Run:
+    """Make the open run give today's score for each theory that an older grader scored.
+
+    The files stay as they are. What cannot be read or replayed is left for `verify` to name.
+    """
+    with contextlib.suppress(ValueError):
+        if count := sum(map(had_old_grader, run.records())):
+            check_replayable(run)
+            old = (pair for pair in run.trials() if had_old_grader(pair[1]))
+            for record, fields in map_records(_corrections, old, count, workers):
+                if fields and (place := run.grid.position(record)) is not None:
+                    run.regraded[place] = fields
+    return run
+
+
+def _corrections(pair: tuple[Trial, Record]) -> tuple[Record, dict[str, Any]]:
+    try:
+        return pair[1], corrections(*pair)
+    except Exception:
+        return pair[1], {}
+
+
+def mismatch(pair: tuple[Trial, Record]) -> str | None:
+    """How a record differs from its trial's replay, or None if it does not."""
     trial, record = pair
     if record.world_seed != str(trial.world_seed):
         problem: str | None = "its world_seed is not the one that the run's seed gives"
@@ -98,11 +124,14 @@ def _ledger_problems(run: Run) -> Iterator[str]:
 
 
 def verify(run: Run, workers: int | None = None) -> Verdict:
-    """Replay every record. The run is sound if the verdict has no problems."""
+    """Replay every record. The run is sound if the verdict has no problems.
+
+    A score of an older grader is a problem, unless the run has been through `regrade`.
+    """
     verdict = Verdict()
     try:
         check_replayable(run)
-        for problem in map_records(_mismatch, run.trials(), len(run.grid), workers):
+        for problem in map_records(mismatch, run.trials(), len(run.grid), workers):
             verdict.records += 1
             if problem:
                 verdict.mismatches += 1
