@@ -37,7 +37,7 @@ class Simulator:
     """A theory whose `given` molecules can be dosed, held and fed.
 
     A fitter may name constants as `adjustable`, and then write to `constants` and to `start`.
-    With `posited_too`, a protocol may also name the posited molecules.
+    With `posited_too` in their place, a protocol may also name the posited molecules.
     """
 
     def __init__(
@@ -47,9 +47,9 @@ class Simulator:
         adjustable: Sequence[str] = (),
         posited_too: bool = False,
     ) -> None:
-        self._given = Equations(theory, given).molecules if posited_too else list(given)
+        self.equations = equations = Equations(theory, given, adjustable, 2 * len(given))
+        self._given = equations.molecules if posited_too else list(given)
         count = len(self._given)
-        self.equations = equations = Equations(theory, given, adjustable, 2 * count)
         self.start = equations.start.copy()
         self._rows = np.zeros(2 * count + len(adjustable), REACTION)
         self.constants = self._rows["rate"][2 * count :]
