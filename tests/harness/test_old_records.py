@@ -1,8 +1,10 @@
 """Runs of 0.2.0 whose theories were misread, ran out of steps, or would now be rejected."""
 
+import csv
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from abio_harness import load_records
@@ -56,6 +58,24 @@ def test_a_reader_that_does_not_regrade_gets_no_pass(first_worlds):
     assert verify(Run(first_worlds)).mismatches == 4
 
 
+def test_a_models_run_still_follows_from_its_replies():
+    """It sent bullets and then a numbered list, and in another trial an unknown field."""
+    assert abio("verify", FIXTURES / "misread-model-run") == 0
+
+
+@pytest.fixture
+def inflated(tmp_path):
+    run = shutil.copytree(RUN, tmp_path / "run")
+    rewrite(run, lambda stored: [record.update(score=1.0) for record in stored])
+    return run
+
+
+def test_an_edited_score_ranks_as_its_actions_earn(inflated, tmp_path):
+    assert abio("leaderboard", inflated, "--out", tmp_path / "board") == 0
+    (row,) = csv.DictReader((tmp_path / "board/leaderboard.csv").read_text().splitlines())
+    assert float(row["mean"]) == pytest.approx(np.sum([*EARNED.values()]) / 48, abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("fixture", "fields", "problem"),
     [
@@ -71,3 +91,10 @@ def test_no_other_edit_is_excused(fixture, fields, problem, tmp_path):
     run = shutil.copytree(FIXTURES / fixture, tmp_path / "run")
     rewrite(run, lambda stored: stored[0].update(fields))
     assert problem in verify(regrade(Run(run))).problems[0]
+
+
+def test_the_report_shows_the_corrected_scores(first_worlds, capsys):
+    assert abio("report", first_worlds) == 0
+    assert "4 records of an older version were regraded" in capsys.readouterr().out
+    rows = csv.DictReader((first_worlds / "cells.csv").read_text().splitlines())
+    assert [float(row["mean"]) for row in rows] == pytest.approx([*EARNED.values()], abs=1e-4)

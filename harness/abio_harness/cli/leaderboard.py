@@ -40,4 +40,4 @@ def command(
     for section in write_site(out, board, keeper, address):
         if section.name in ("leaderboard", "crossings"):
             section.print()
-    say(f"\nEvery record matched its replay. Wrote {out / 'index.html'}")
+    say(f"\nEvery score is that of its replay. Wrote {out / 'index.html'}")

@@ -20,14 +20,17 @@ def command(
     """Print a run's tables, and write them as CSV and as one HTML page."""
     from abio_harness.report.page import write_report
     from abio_harness.report.tables import further_sections, headline_sections
+    from abio_harness.scheduler.verify import regrade
     from abio_harness.storage.run_folder import Run
     from abio_harness.tables.section import filled, write_tables
     from abio_harness.tables.summary import Summary
 
-    run = Run(folder)
+    run = regrade(Run(folder), workers)
     summary = Summary(run)
     sections = headline_sections(summary) + further_sections(summary)
     say(f"{run.spec.name}: {summary.records:,} of {len(run.grid):,} trials", "bold")
+    if run.regraded:
+        say(f"{len(run.regraded):,} records of an older version were regraded: see abio verify.")
     out = out or folder
     out.mkdir(parents=True, exist_ok=True)
     shown = filled(sections)

@@ -10,9 +10,10 @@ from abio_baselines.llm.agent import LLMAgent
 from abio_baselines.llm.chat import Prompt, Reply, RequestRejectedError
 from abio_baselines.llm.verbs import read_reply, well_formed
 from abio_env.lab.actions.reading import json_objects
-from abio_env.lab.actions.verbs import sole_action
+from abio_env.lab.actions.verbs import as_released, sole_action
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
+from abio_harness.lab_trial.old_records import OLD_VERSIONS, actions_as_played
 from abio_harness.paid.ledger import Bill
 from abio_harness.trials.failures import TrialError
 from abio_harness.trials.grid import Trial
@@ -73,43 +74,45 @@ def _actions_mismatch(trial: Trial, record: Record, bill: Bill, python: bool) ->
         for label, reply in _replies(trial, record, bill).items()
         if label.split("/")[1:2] == ["action"]
     }
-    readers: list[Reader] = [partial(_read, python=python)]
+    released = record.package_version in OLD_VERSIONS
+    readers: list[Reader] = [partial(_read, python=python, released=released)]
     if record.extra("tools") is None:  # as in every record of 0.1.0
         readers.append(_read_as_first_released)
-    if any(
-        _played(trial, last_of_turn, read, len(record.actions)) == record.actions
-        for read in readers
-    ):
+    if any(_follows(trial, record, last_of_turn, read) for read in readers):
         return None
     return "its actions do not follow from its model's replies"
 
 
-def _read(reply: str, python: bool) -> Sequence[dict[str, Any]]:
-    return read_reply(reply, python).actions
+def _read(reply: str, python: bool, released: bool) -> Sequence[dict[str, Any]]:
+    return read_reply(reply, python, released).actions
 
 
 def _read_as_first_released(reply: str) -> Sequence[dict[str, Any]]:
     """Version 0.1.0 played the one action in strict JSON, even from among thoughts."""
-    return [well_formed(sole_action(json_objects(reply, loose=False)))]
+    return [well_formed(sole_action(json_objects(reply, loose=False)), released=True)]
 
 
-def _played(trial: Trial, replies: dict[int, Reply], read: Reader, most: int) -> list[Any]:
-    """The first actions that these replies lead to, in the form in which a record holds them."""
+def _follows(trial: Trial, record: Record, replies: dict[int, Reply], read: Reader) -> bool:
+    """Whether the record holds the first actions that these replies lead to."""
+    forms = list(zip(record.actions, actions_as_played(record), strict=True))
     with lab.make_env(trial, "typed") as env:
         _, info = env.reset(seed=trial.world_seed)
         planned: list[dict[str, Any]] = []
-        for _ in range(most):
+        for stored, as_played in forms:
             reply = replies.get(info["turn"])
             if not planned and reply and reply.stop == "end":
                 with suppress(ValueError):
                     planned = list(read(reply.text))
             if not planned or "terminal_reason" in info:
                 break
-            *_, info = env.step(planned.pop(0))
+            action = planned.pop(0)
+            *_, info = env.step(as_played if action == as_released(stored) else action)
             if not info["outcome"]["accepted"]:
                 planned = []
         transcript = env.get_wrapper_attr("transcript")
-    return [attempt["action"] for attempt in transcript]
+    return len(transcript) == len(forms) and all(
+        attempt["action"] in either for attempt, either in zip(transcript, forms, strict=True)
+    )
 
 
 def _probes_mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:

@@ -11,7 +11,7 @@ from abio_harness.common.stats import Sample, Scale, Values
 from abio_harness.config.spec import AgentSpec, ModelSpec
 from abio_harness.config.suites import Suite, load_suite
 from abio_harness.scheduler.kinds import env_id_of
-from abio_harness.scheduler.verify import verify
+from abio_harness.scheduler.verify import regrade, verify
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.plots import label
 from abio_harness.tables.summary import Summary
@@ -71,7 +71,7 @@ class Board:
             if other := entered.get(plain_name(name)):
                 raise ValueError(f"duplicated: {name} is entered from {other} too")
             entered[plain_name(name)] = folder
-        summary = Summary(run)
+        summary = Summary(regrade(run, workers))
         if summary.records < len(run.grid):
             raise ValueError(f"incomplete: {summary.records:,} of {len(run.grid):,} trials")
         _check_ids(run, suite)

@@ -12,7 +12,7 @@ from abio_harness.common import stats
 from abio_harness.common.stats import Values
 from abio_harness.common.values import show
 from abio_harness.readouts.conduct import Conduct
-from abio_harness.storage.run_folder import Run, place_records
+from abio_harness.storage.run_folder import Run
 from abio_harness.tables.failed import FailureCounts
 from abio_harness.tables.scales import scale_of
 from abio_harness.tables.section import Section, Value
@@ -34,7 +34,7 @@ class Tally:
         self._cells = np.arange(spec.cells).reshape(shape[:-2])
         self._shown = {axis: list(map(show, levels)) for axis, levels in self.levels.items()}
         endings: list[Counter[str]] = [Counter() for _ in range(spec.cells)]
-        for position, _, record in place_records(run.folder, run.grid):
+        for position, record in run.placed():
             endings[position // spec.per_cell][record.terminal_reason] += 1
             if not record.metrics:  # a failed trial
                 continue

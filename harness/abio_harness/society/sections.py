@@ -14,7 +14,7 @@ from abio_harness.common.values import describe, show
 from abio_harness.society.dials import CONTROLS
 from abio_harness.society.driver import FAILURES, Json
 from abio_harness.society.endpoints import ENDPOINTS
-from abio_harness.storage.run_folder import Run, place_records
+from abio_harness.storage.run_folder import Run
 from abio_harness.tables.curves import LONGEST_IN_LEGEND, Axis
 from abio_harness.tables.failed import FailureCounts
 from abio_harness.tables.plots import label
@@ -36,7 +36,7 @@ def sections(run: Run) -> list[Section]:
     deepest: tuple[tuple[int, int], str, list[Json]] = ((-1, 0), "", [])
     endings: list[Counter[str]] = [Counter() for _ in cells]
     counts = np.zeros((len(cells), len(_COUNTS)), int)
-    for position, _, record in place_records(run.folder, run.grid):
+    for position, record in run.placed():
         cell_number = position // run.spec.per_cell
         endings[cell_number][record.terminal_reason] += 1
         counts[cell_number] += [int(record.metrics.get(n) or 0) for n in _COUNTS]

@@ -115,12 +115,13 @@ class Run:
         self.regraded: dict[int, dict[str, Any]] = {}
 
     def records(self) -> Iterator[Record]:
-        return (record for _, record in self._placed())
+        return (record for _, record in self.placed())
 
     def trials(self) -> Iterator[tuple[Trial, Record]]:
-        return ((self.grid.trial(position), record) for position, record in self._placed())
+        return ((self.grid.trial(position), record) for position, record in self.placed())
 
-    def _placed(self) -> Iterator[tuple[int, Record]]:
+    def placed(self) -> Iterator[tuple[int, Record]]:
+        """Each record with its place in the grid."""
         for position, _, record in place_records(self.folder, self.grid):
             fields = self.regraded.get(position)
             yield position, record.model_copy(update=fields) if fields else record

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from abio_harness.common.stats import by_world
-from abio_harness.storage.run_folder import Run, place_records
+from abio_harness.storage.run_folder import Run
 from abio_harness.tables.failed import ALWAYS_COUNTED, FailureCounts
 from abio_harness.tables.scales import scale_of
 from abio_harness.trials.failures import FAILURES
@@ -27,7 +27,7 @@ class Summary:
         self.failures: Counter[tuple[str, str, str, str]] = Counter()  # task, agent, ending, cause
         self.metrics: dict[str, dict[int, list[float]]] = defaultdict(dict)  # by cell: sum, count
         metric = run.spec.contrast.metric if run.spec.contrast else "score"
-        for position, _, record in place_records(run.folder, run.grid):
+        for position, record in run.placed():
             cell, index = position // run.spec.per_cell, (record.index, record.repeat)
             self.scores[cell, *index] = record.score
             self._costs[cell, *index] = record.cost_usd
