@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
-from abio_env.society import clerk
+from abio_env.society import bookkeeping
 from abio_env.society.actions.choices import BLANK, CHOICES, find_masks
 from abio_env.society.actions.operations import action_schema
 from abio_env.society.actions.turn import dispatch, look_around
-from abio_env.society.founding import live_and_die
+from abio_env.society.base import Json, WorldBase
+from abio_env.society.lifecycle import live_and_die
 from abio_env.society.physics.artifacts import portfolio, run_artifacts
-from abio_env.society.scene import Json, Scene
 from abio_env.society.state.layout import (
     KINDS,
     NONE,
@@ -32,7 +32,7 @@ from abio_env.society.views.senses import OBSERVATION, WIDTH, sense
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-class World(Scene):
+class World(WorldBase):
     """One society, without PettingZoo: the fast way to step many agents at once.
 
     `World(seed, **dials)` takes the society's dials. Agents are numbered from 0. A world can be
@@ -42,7 +42,7 @@ class World(Scene):
     Everything else is privileged.
     """
 
-    def step(self, actions: clerk.Actions = ()) -> Floats:
+    def step(self, actions: bookkeeping.Actions = ()) -> Floats:
         """Play one tick, and return each agent's reward.
 
         `actions` is an array of numeric choices, or a list or dict by agent of choices, JSON
@@ -50,13 +50,13 @@ class World(Scene):
         """
         self.store.make_room(self.state)
         known = len(self.library.programs)
-        clerk.read_actions(self, actions)
+        bookkeeping.read_actions(self, actions)
         dispatch(self.state._replace(programs=self.library.rows), self.commands)
         self.library.drop_refused(known)
         state = self.state = self.state._replace(programs=self.library.rows)
-        clerk.complete_records(self)
+        bookkeeping.complete_records(self)
         if self.version.guides:
-            clerk.keep_for_guidance(self)
+            bookkeeping.record_advice(self)
         self.outcomes[self.tick % OUTCOMES] = self.commands["op"], self.commands["why"]
 
         state.commons[0]["tick"] += 1

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from abio_env.society.scene import Scene
+from abio_env.society.base import WorldBase
 from abio_env.society.state.layout import NONE
 from abio_env.society.state.records import PRIVATE_FIELDS, readable
 from abio_env.society.views.manual import manual
@@ -19,7 +19,7 @@ from abio_env.society.views.text import properties
 _SHORTEST_SECRET = 24  # shorter words of another agent could well appear by chance
 
 
-def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) -> list[str]:
+def find_secrets(world: WorldBase, agent: int, text: str, own_words: Iterable[str]) -> list[str]:
     """Structural ids, untested properties, and records and words that the agent may not read.
 
     Whatever the agent wrote, or was properly told, is set aside first: a guess is not a leak.
@@ -71,7 +71,7 @@ def find_secrets(world: Scene, agent: int, text: str, own_words: Iterable[str]) 
     ]
 
 
-def _shown_without(world: Scene, agent: int, unwritten: set[str]) -> str:
+def _shown_without(world: WorldBase, agent: int, unwritten: set[str]) -> str:
     """All that the agent could be shown if these words had never been written."""
 
     def rest(texts: dict[Any, str]) -> dict[Any, str]:

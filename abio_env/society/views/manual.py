@@ -1,7 +1,7 @@
 """The rules as an agent reads them."""
 
 from abio_env.society.actions.operations import operations_manual
-from abio_env.society.scene import Scene
+from abio_env.society.base import WorldBase
 from abio_env.society.state import language
 
 _RULES = """\
@@ -39,7 +39,7 @@ A program that you know comes with its history: the mean services of its best an
 installations. Runs on one artifact show best which program is better, since materials differ."""
 
 
-def manual(world: Scene) -> str:
+def manual(world: WorldBase) -> str:
     rules = _RULES.format(
         feedstocks=", ".join(world.names.feedstocks),
         processes=", ".join(world.names.processes),

@@ -6,8 +6,8 @@ import functools
 import numpy as np
 
 from abio_env.arrays import Records
+from abio_env.society.base import Json, WorldBase
 from abio_env.society.physics.artifacts import performance
-from abio_env.society.scene import Json, Scene
 from abio_env.society.state.layout import (
     FIELDS,
     FULL_ENERGY,
@@ -25,7 +25,7 @@ _MOVES_MATTER = (Op.HARVEST, Op.DEPOSIT, Op.TRADE)
 _TILE = 8  # pixels along a cell's side
 
 
-def events(world: Scene) -> list[Json]:
+def events(world: WorldBase) -> list[Json]:
     """The last tick's events. Each has `tick` and `event`: an op, `rejected`, `died` and so on."""
     commands = world.commands
     plain = np.isin(commands["op"], (Op.WAIT, Op.MOVE)) & (commands["fulfils"] == 0)
@@ -34,7 +34,7 @@ def events(world: Scene) -> list[Json]:
     return [{"tick": world.tick - 1} | event for event in found + world.happenings]
 
 
-def _action_event(world: Scene, agent: int) -> Json:
+def _action_event(world: WorldBase, agent: int) -> Json:
     command, outcome, names = world.commands[agent], text.outcome(world, agent), world.names
     if not outcome.pop("accepted"):
         return {"event": "rejected", "agent": names.agents[agent]} | outcome
@@ -57,11 +57,11 @@ def _action_event(world: Scene, agent: int) -> Json:
     return event
 
 
-def artifacts(world: Scene) -> list[Json]:
+def artifacts(world: WorldBase) -> list[Json]:
     return [_artifact(world, site) for site in world.sites.tolist()]
 
 
-def _artifact(world: Scene, site: int) -> Json:
+def _artifact(world: WorldBase, site: int) -> Json:
     built, vitals = world.state.artifacts[site], world.state.vitals[site]
     roles = {role: built[role] for role in ("builder", "finder", "programmer")}
     roles["program_author"] = world.state.programs[built["program"]]["author"]
@@ -88,7 +88,7 @@ def _artifact(world: Scene, site: int) -> Json:
     }
 
 
-def lineage(world: Scene) -> list[Json]:
+def lineage(world: WorldBase) -> list[Json]:
     programs, found = world.library.programs, []
     for index in np.flatnonzero(world.state.programs["author"] != NONE).tolist():
         row = world.state.programs[index]
@@ -109,7 +109,7 @@ def _changes(parent: tuple[str, ...], child: tuple[str, ...]) -> tuple[str, ...]
     return tuple(line for line in difflib.ndiff(parent, child) if line[0] in "+-")
 
 
-def snapshot(world: Scene) -> Json:
+def snapshot(world: WorldBase) -> Json:
     """The whole world as JSON. `map` never changes, and its lists and `fields` go row by row."""
     state, terrains = world.state, world.scenario.map.terrains
     return {
@@ -152,7 +152,7 @@ def snapshot(world: Scene) -> Json:
     }
 
 
-def render(world: Scene) -> Records:
+def render(world: WorldBase) -> Records:
     state, cells = world.state, world.state.cells
     palette = [list(bytes.fromhex(kind.color[1:])) for kind in world.scenario.map.terrains.values()]
     ground = np.array(palette, float)[world.terrain]

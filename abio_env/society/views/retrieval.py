@@ -8,8 +8,8 @@ from collections import Counter
 import numpy as np
 
 from abio_env.arrays import Floats, Integers
+from abio_env.society.base import Json, WorldBase
 from abio_env.society.physics.artifacts import performance
-from abio_env.society.scene import Json, Scene
 from abio_env.society.state.layout import INTENSITY_AT, KINDS, NONE, SKILLS, UNIT, Kind
 from abio_env.society.state.records import archive_slots, private_slots
 from abio_env.society.views.situation import Outline, outline
@@ -21,7 +21,7 @@ _BM25_K, _BM25_B = 1.2, 0.75
 _MATCH_WEIGHT = 0.22
 
 
-def recall(world: Scene, agent: int, query: str = "", count: int = RECALLED) -> Json:
+def recall(world: WorldBase, agent: int, query: str = "", count: int = RECALLED) -> Json:
     shelves = {"memory": private_slots(world.state, agent)}
     if world.dials.allows("communication") and world.alive[agent]:
         shelves["archive"] = archive_slots(world.state)
@@ -43,7 +43,7 @@ def recall(world: Scene, agent: int, query: str = "", count: int = RECALLED) -> 
     return found
 
 
-def ranked(world: Scene, slots: Integers, query: str = "") -> list[int]:
+def ranked(world: WorldBase, slots: Integers, query: str = "") -> list[int]:
     """The slots, best first: by kind, match to the query, citations and age, or by age alone."""
     rows, scores = world.state.records[slots], np.zeros(len(slots))
     if len(slots) and world.dials.retrieval == "relevance":
@@ -56,14 +56,14 @@ def ranked(world: Scene, slots: Integers, query: str = "") -> list[int]:
     return [int(slot) for slot in slots[np.lexsort((rows["id"], scores))[::-1]]]
 
 
-def skills(world: Scene, agent: int) -> list[int]:
+def skills(world: WorldBase, agent: int) -> list[int]:
     """The programs in an agent's library, the newest first."""
     me = world.state.agents[agent]
     held, oldest = me["skills"].tolist(), me["skill_count"] % SKILLS
     return [index for index in reversed(held[oldest:] + held[:oldest]) if index]
 
 
-def _cues(world: Scene, present: Outline) -> list[str]:
+def _cues(world: WorldBase, present: Outline) -> list[str]:
     """What unanswered messages ask about, and the names of what is in sight."""
     view = present.view
     asked = [int(name.removeprefix("record_")) for name in view.get("unanswered", ())]
@@ -78,7 +78,7 @@ def _cues(world: Scene, present: Outline) -> list[str]:
 class _Deduplicator:
     """Keeps a record from being shown twice, and a recipe too unless new words come with it."""
 
-    def __init__(self, world: Scene, shown: list[int], known: Integers) -> None:
+    def __init__(self, world: WorldBase, shown: list[int], known: Integers) -> None:
         self.world, self.slots = world, set(shown)
         rows = world.state.records
         self.tested = {row["recipe"].tobytes() for row in rows[known] if row["finder"] != NONE}
@@ -104,7 +104,7 @@ class _Deduplicator:
         return slot in self.slots or bool(bare and stale)
 
 
-def _ranked_programs(world: Scene, agent: int, indices: list[int], query: str) -> list[Json]:
+def _ranked_programs(world: WorldBase, agent: int, indices: list[int], query: str) -> list[Json]:
     """The programs, best first by performance and match. With `retrieval="recency"`, as given."""
     shown = [known_program(world, agent, index) for index in indices]
     if not shown or world.dials.retrieval != "relevance":

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Integers
-from abio_env.society.scene import Json, Scene
+from abio_env.society.base import Json, WorldBase
 from abio_env.society.state.layout import (
     AGENT_SIGHT,
     FEEDSTOCKS,
@@ -56,7 +56,7 @@ class Outline:
     programs: list[int]
 
 
-def local_view(world: Scene, agent: int) -> Json:
+def local_view(world: WorldBase, agent: int) -> Json:
     if world.version.guides:
         found = outline(world, agent, OUTCOMES)
         return found.view | {
@@ -77,7 +77,7 @@ def local_view(world: Scene, agent: int) -> Json:
     return view | _outcomes(world, agent, OUTCOMES)
 
 
-def outline(world: Scene, agent: int, outcomes: int) -> Outline:
+def outline(world: WorldBase, agent: int, outcomes: int) -> Outline:
     """The view from version 1 on, with what became of the agent's last `outcomes` actions."""
     state, named = world.state, {}
 
@@ -97,7 +97,7 @@ def outline(world: Scene, agent: int, outcomes: int) -> Outline:
     return Outline(view | _outcomes(world, agent, outcomes), [*named], [*dict.fromkeys(running)])
 
 
-def _unanswered(world: Scene, agent: int) -> Integers:
+def _unanswered(world: WorldBase, agent: int) -> Integers:
     """Others' messages with words, that the agent has neither answered nor heard answered."""
     inbox = world.state.agents["inbox"][agent]
     if not inbox.any():
@@ -115,7 +115,7 @@ def _unanswered(world: Scene, agent: int) -> Integers:
     return np.array(sorted(slots), np.int64)
 
 
-def _outcomes(world: Scene, agent: int, count: int) -> Json:
+def _outcomes(world: WorldBase, agent: int, count: int) -> Json:
     if not (world.dials.feedback and world.tick):
         return {}
     earlier = []
@@ -125,7 +125,7 @@ def _outcomes(world: Scene, agent: int, count: int) -> Json:
     return {"outcomes": [*earlier, outcome(world, agent)]}
 
 
-def _surroundings(world: Scene, agent: int, show: Callable[[int], Any]) -> Json:
+def _surroundings(world: WorldBase, agent: int, show: Callable[[int], Any]) -> Json:
     """What every version shows. `show` gives what stands for the record in a slot."""
     state, dials, names = world.state, world.dials, world.names
     me, cells, commons = state.agents[agent], state.cells, state.commons[0]
@@ -190,12 +190,12 @@ def _surroundings(world: Scene, agent: int, show: Callable[[int], Any]) -> Json:
     return view
 
 
-def _sites(world: Scene, in_sight: Integers) -> Integers:
+def _sites(world: WorldBase, in_sight: Integers) -> Integers:
     sites: Integers = in_sight[world.state.cells["artifact"][in_sight] > 0]
     return sites[:SHOWN]
 
 
-def _artifact_in_sight(world: Scene, agent: int, site: int) -> Json:
+def _artifact_in_sight(world: WorldBase, agent: int, site: int) -> Json:
     built = world.state.artifacts[site]
     running = program(world, built["program"])
     shown = {
@@ -214,6 +214,6 @@ def _artifact_in_sight(world: Scene, agent: int, site: int) -> Json:
     return shown
 
 
-def _newest(world: Scene, show: Callable[[int], Any], slots: Integers) -> list[Any]:
+def _newest(world: WorldBase, show: Callable[[int], Any], slots: Integers) -> list[Any]:
     newest = sorted(slots.tolist(), key=world.state.records["id"].__getitem__, reverse=True)
     return [show(slot) for slot in newest[:SHOWN]]

@@ -4,8 +4,8 @@ from typing import Any
 
 from abio_env.arrays import Integers, Records
 from abio_env.society.actions.advice import ADVICE
+from abio_env.society.base import Json, WorldBase
 from abio_env.society.physics.artifacts import performance
-from abio_env.society.scene import Json, Scene
 from abio_env.society.state.histories import Installation
 from abio_env.society.state.layout import (
     FIELDS,
@@ -26,7 +26,7 @@ from abio_env.society.state.sets import (
 _HISTORY_SHOWN = 2  # of a program's best installations, and as many of its newest
 
 
-def outcome(world: Scene, agent: int) -> Json:
+def outcome(world: WorldBase, agent: int) -> Json:
     command, words = world.commands[agent], world.words.get(agent)
     result = earlier_outcome(world, agent, command["op"], command["why"], ticks_ago=1)
     unexplained = not world.version.guides and command["why"] != Why.NO_ATTEMPTS_LEFT
@@ -35,7 +35,7 @@ def outcome(world: Scene, agent: int) -> Json:
     return result
 
 
-def earlier_outcome(world: Scene, agent: int, op: int, why: int, ticks_ago: int) -> Json:
+def earlier_outcome(world: WorldBase, agent: int, op: int, why: int, ticks_ago: int) -> Json:
     if not why:
         reason = ""
     elif world.version.guides:
@@ -45,7 +45,7 @@ def earlier_outcome(world: Scene, agent: int, op: int, why: int, ticks_ago: int)
     return {"op": Op(op).name.lower(), "accepted": not why, "reason": reason}
 
 
-def record(world: Scene, slot: int) -> Json:
+def record(world: WorldBase, slot: int) -> Json:
     """A record as its readers see it. Properties appear only once someone has tested them."""
     row, agents = world.state.records[slot], world.names.agents
     number = int(row["id"])
@@ -76,7 +76,7 @@ def record(world: Scene, slot: int) -> Json:
     return shown
 
 
-def recipe(world: Scene, code: Records) -> Json:
+def recipe(world: WorldBase, code: Records) -> Json:
     """A recipe in the JSON form that `propose_recipe` takes."""
     steps = zip(code[PROCESS_AT:INTENSITY_AT].tolist(), code[INTENSITY_AT:].tolist(), strict=True)
     return {
@@ -97,12 +97,12 @@ def properties(thousandths: Integers) -> Json:
     return rounded(PROPERTIES, thousandths / UNIT)
 
 
-def program(world: Scene, index: int) -> Json:
+def program(world: WorldBase, index: int) -> Json:
     found = world.library.programs[index]
     return {"id": found.id, "instructions": list(found.instructions)}
 
 
-def known_program(world: Scene, agent: int, index: int) -> Json:
+def known_program(world: WorldBase, agent: int, index: int) -> Json:
     """A program, with its origin and history if the treatment lets agents keep programs."""
     if not world.dials.allows("skills"):
         return program(world, index)
@@ -121,7 +121,7 @@ def known_program(world: Scene, agent: int, index: int) -> Json:
     }
 
 
-def installation(world: Scene, run: Installation) -> Json:
+def installation(world: WorldBase, run: Installation) -> Json:
     """One run of a program. `end` is None while it lasts, and services at 0 are left out."""
     return {
         "artifact": f"artifact_{run.artifact}",
@@ -135,16 +135,16 @@ def installation(world: Scene, run: Installation) -> Json:
     }
 
 
-def agent_name(world: Scene, index: int) -> str | None:
+def agent_name(world: WorldBase, index: int) -> str | None:
     return None if index == NONE else world.names.agents[index]
 
 
-def amounts(world: Scene, masses: Integers) -> Json:
+def amounts(world: WorldBase, masses: Integers) -> Json:
     pairs = zip(world.names.feedstocks, masses.tolist(), strict=False)
     return {name: mass / UNIT for name, mass in pairs if mass}
 
 
-def at(world: Scene, cell: int) -> list[int]:
+def at(world: WorldBase, cell: int) -> list[int]:
     y, x = divmod(int(cell), world.width)
     return [x, y]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from abio_env.society.scene import Json, Scene
+from abio_env.society.base import Json, WorldBase
 from abio_env.society.state.records import readable
 from abio_env.society.views import reports
 from abio_env.society.views.audit import find_secrets
@@ -27,7 +27,7 @@ class _Shown:
 class TextView:
     """Each agent's text. From version 1 on, it leaves out what that agent was already sent."""
 
-    def __init__(self, world: Scene) -> None:
+    def __init__(self, world: WorldBase) -> None:
         self.world = world
         self._shown: dict[int, _Shown] = {}
 

@@ -3,9 +3,9 @@
 from typing import Any, Protocol
 
 from abio_baselines.society.oracle import Oracle
-from abio_baselines.society.reading import Reading
 from abio_baselines.society.scientist import ScientistPolicy
 from abio_baselines.society.scripted import RandomPolicy, Scripted
+from abio_baselines.society.text_adapter import TextAdapter
 from abio_env.arrays import Records
 from abio_env.society import World
 
@@ -35,5 +35,7 @@ def make_policy(name: str, world: World, seed: int = 0) -> Policy:
     if name.endswith("scientist"):
         if not world.version.guides:
             raise ValueError(f"{name} reads the text of society-v1 (version=1), not of version 0")
-        return Reading(world, ScientistPolicy(seed, listens=name == "scientist"), repeatable=True)
+        return TextAdapter(
+            world, ScientistPolicy(seed, listens=name == "scientist"), repeatable=True
+        )
     return Scripted(seed) if name == "scripted" else RandomPolicy(seed)

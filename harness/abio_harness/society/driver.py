@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from abio_baselines.society import Policy
-from abio_baselines.society.reading import Reading
+from abio_baselines.society.text_adapter import TextAdapter
 from abio_env.society import World
-from abio_env.society.clerk import one_each
+from abio_env.society.bookkeeping import one_each
 from abio_harness.society import first_reader
 from abio_harness.society.dials import StudyDials
 
@@ -110,7 +110,7 @@ class Driver:
 
     def remind_policy(self) -> None:
         """Show a recorded tick to a policy that can rebuild its memory from it."""
-        if isinstance(self.policy, Reading) and self.policy.repeatable:
+        if isinstance(self.policy, TextAdapter) and self.policy.repeatable:
             self._ask(self.policy)
 
     def planned_actions(self, decisions: Sequence[Json]) -> list[Any]:

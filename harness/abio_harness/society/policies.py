@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from abio_baselines import AgentContext
 from abio_baselines.society import POLICIES, Policy, make_policy
-from abio_baselines.society.reading import Reading
+from abio_baselines.society.text_adapter import TextAdapter
 from abio_env.society import CHOICES, World
 from abio_env.society.envs import text_spaces
 from abio_env.society.views.senses import WIDTH
@@ -22,7 +22,7 @@ def build_policy(trial: Trial, world: World) -> Policy:
     factory: Callable[[AgentContext], Any] = find_factory(trial, builtins)
     if trial.agent.factory and trial.agent.view == "text":
         context = AgentContext(trial.task, "text", *text_spaces(), trial.agent_seed)
-        return Reading(world, factory(context))
+        return TextAdapter(world, factory(context))
     seen = spaces.Box(-np.inf, np.inf, (WIDTH,), np.float32)
     context = AgentContext(
         trial.task, "flat", seen, spaces.Discrete(len(CHOICES)), trial.agent_seed

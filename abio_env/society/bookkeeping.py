@@ -9,7 +9,7 @@ from abio_env.arrays import Integers
 from abio_env.society.actions.advice import advise
 from abio_env.society.actions.choices import BLANK, CHOICES, choose
 from abio_env.society.actions.commands import Reader, Words
-from abio_env.society.scene import Scene
+from abio_env.society.base import WorldBase
 from abio_env.society.state.layout import (
     FIELDS,
     KINDS,
@@ -29,7 +29,7 @@ def one_each(actions: Actions, count: int) -> list[Any]:
     return [given.get(agent) for agent in range(count)]
 
 
-def read_actions(world: Scene, actions: Actions) -> None:
+def read_actions(world: WorldBase, actions: Actions) -> None:
     count = world.dials.population
     is_array = (
         isinstance(actions, np.ndarray) and actions.dtype.kind in "iu" and actions.shape == (count,)
@@ -50,7 +50,7 @@ def read_actions(world: Scene, actions: Actions) -> None:
         world.words[agent] = reader.read(action, world.commands[agent])
 
 
-def complete_records(world: Scene) -> None:
+def complete_records(world: WorldBase) -> None:
     """Give the tick's new records what the dispatcher cannot: chemistry, readings and words."""
     state, store, commands = world.state, world.store, world.commands
     made, records = commands["made"], state.records
@@ -82,7 +82,7 @@ def complete_records(world: Scene) -> None:
     store.extend_chain(made[made > 0], said)
 
 
-def keep_for_guidance(world: Scene) -> None:
+def record_advice(world: WorldBase) -> None:
     """Write each refusal's advice before the world moves on, and note the messages answered."""
     advice = {}
     for agent, words in world.words.items():

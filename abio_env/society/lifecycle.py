@@ -29,7 +29,7 @@ from abio_env.society.state.records import Store
 from abio_env.society.state.space import find_neighbours
 
 
-def found(
+def initial_state(
     seed: int,
     dials: Dials,
     scenario: Scenario,

@@ -13,7 +13,7 @@ class TextPolicy(Protocol):
         """Every agent's action, from its text view. The first texts open with the manual."""
 
 
-class Reading:
+class TextAdapter:
     """Gives each agent's text to a text policy, so that the policy never holds the world.
 
     `repeatable` says that the policy costs nothing to run and always gives the same actions for the

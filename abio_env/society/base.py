@@ -1,4 +1,4 @@
-"""A society as it stands: its parts, and what can be read off them."""
+"""A society's state and read-only properties, which `World` extends."""
 
 from collections import deque
 from functools import cached_property
@@ -11,7 +11,7 @@ from abio_env.chemistry.rng import key_from
 from abio_env.society.actions.choices import BLANK
 from abio_env.society.actions.commands import Words
 from abio_env.society.actions.turn import look_around
-from abio_env.society.founding import found
+from abio_env.society.lifecycle import initial_state
 from abio_env.society.physics.artifacts import portfolio
 from abio_env.society.physics.fields import Fields
 from abio_env.society.physics.materials import Materials
@@ -36,7 +36,7 @@ from abio_env.society.state.space import find_neighbours
 Json = dict[str, Any]
 
 
-class Scene:
+class WorldBase:
     """All that the views need. `World` adds the ways to change it."""
 
     def __init__(self, seed: int, **dials: Any) -> None:
@@ -52,7 +52,7 @@ class Scene:
         self.materials = Materials(self.seed, scenario, self.names, self.version.route_steps)
         self.fields = Fields(self.seed, scenario, self.names, cells, self.terrain)
         self.library, self.store = Library(), Store(count, len(cells))
-        self.state: State = found(
+        self.state: State = initial_state(
             self.seed,
             self.dials,
             scenario,
