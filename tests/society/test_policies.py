@@ -65,7 +65,7 @@ def test_a_text_policy_plays_a_study_that_verifies(run):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"task": "society-v7"}, "the society's versions are society, society-v1"),
+        ({"task": "society-v7"}, "the society's versions are society-v0, society-v1"),
         ({"dials": {"version": 1}}, "a spec names the version in its task"),
         ({"task": "society-v0", "agents": ["scientist"]}, "reads the text of society-v1"),
         ({"dials": {"knock_out": "artifact_1"}}, "set knockout_ticks too"),

@@ -1,9 +1,9 @@
 """The generalist's checkpoint, and the agent in it."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from abio_baselines.context import AgentContext
 from abio_baselines.generalist.batch import Observations
@@ -11,6 +11,7 @@ from abio_baselines.generalist.network import GraphNetwork, Size
 from abio_baselines.generalist.player import Player
 from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import set_weights
+from abio_env.tasks.registry import stored_label
 
 
 class Header(BaseModel):
@@ -18,7 +19,7 @@ class Header(BaseModel):
 
     format: int = checkpoints.FORMATS["graph"]
     view: str = "graph"
-    tasks: list[str]
+    tasks: list[Annotated[str, AfterValidator(stored_label)]]
     env_ids: list[str]
     dials: dict[str, Any]
     seed: int

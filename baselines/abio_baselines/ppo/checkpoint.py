@@ -28,8 +28,9 @@ class Header(BaseModel):
     @model_validator(mode="after")
     def _name_the_id(self) -> Self:
         """The first checkpoints hold only a task's name, which means version 0."""
+        self.task = stored_label(self.task)
         with contextlib.suppress(ValueError):  # its task need not be installed
-            self.env_id = self.env_id or get_task(stored_label(self.task)).env_id(self.view)
+            self.env_id = self.env_id or get_task(self.task).env_id(self.view)
         return self
 
 

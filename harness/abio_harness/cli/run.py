@@ -1,5 +1,6 @@
 """`abio run`."""
 
+import math
 import os
 import shlex
 from collections import Counter
@@ -112,11 +113,13 @@ def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
         say(f"  {axis}: {', '.join(map(show, spec.levels(axis)))}")
     if contrast := spec.contrast:
         needed = trials_needed(contrast.effect_size, contrast.alpha, contrast.power)
+        apart = {"task", *spec.unmatched} - {contrast.axis, *contrast.where}
+        worlds = spec.trials * math.prod(len(spec.levels(axis)) for axis in apart)
         say(
             f"Primary contrast, {' versus '.join(map(show, contrast.between))} on "
             f"{contrast.metric}: an effect size of {contrast.effect_size:g} needs {needed:,} "
             f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). "
-            f"The spec has {spec.trials:,}{', which is too few' * (spec.trials < needed)}."
+            f"The spec has {worlds:,}{', which is too few' * (worlds < needed)}."
         )
     if spec.models:
         preview_cost(plan, folder)

@@ -26,6 +26,7 @@ MAX_PROBES = 20
 MAX_CELLS = 10_000  # tasks x conditions x agents
 MAX_TRIALS = 5_000_000
 PRIVATE_FROM = 2**64  # a smaller seed can be found by search, so it is no secret
+LAWS = "laws"  # the dial that names a file of private formulas
 
 T = TypeVar("T")
 
@@ -214,6 +215,11 @@ class Spec(Part):
     @property
     def has_private_seed(self) -> bool:
         return self.seed >= PRIVATE_FROM
+
+    @property
+    def is_private(self) -> bool:
+        """Whether its worlds are a secret, by its seed or by a keeper's own laws."""
+        return self.has_private_seed or any(dial == LAWS and x for dial, x in self.settings())
 
     @property
     def models(self) -> list[ModelSpec]:

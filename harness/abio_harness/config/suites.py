@@ -10,7 +10,7 @@ from abio_env.tasks.registry import get_task, unversioned
 from abio_env.yaml_file import Key, YamlFile, read_yaml
 from abio_harness.common.names import proper_name
 from abio_harness.common.values import describe, show
-from abio_harness.config.spec import Part
+from abio_harness.config.spec import LAWS, Part
 
 FOLDER = Path(__file__).parents[1] / "specs" / "suites"
 FROZEN_KEYS = ("task", "dials", "axes", "unmatched", "trials")
@@ -112,7 +112,8 @@ def load_suite(name: str) -> Suite:
 def expand_suite(file: YamlFile) -> tuple[YamlFile, str | None]:
     """A spec that says `suite: NAME` written out in full, and that suite's name.
 
-    It may choose among the suite's tasks and levels, and play more or fewer of their worlds.
+    It may choose among the suite's tasks and levels, play more or fewer of their worlds, and add
+    a keeper's own laws.
     """
     if not isinstance(file.data, dict) or "suite" not in file.data:
         return file, None
@@ -133,6 +134,9 @@ def expand_suite(file: YamlFile) -> tuple[YamlFile, str | None]:
         else:
             for dial in given if isinstance(given, dict) else [None]:
                 where = (key, dial) if dial else (key,)
+                if key == "dials" and dial == LAWS:
+                    chosen[key] = chosen[key] | {LAWS: given[LAWS]}
+                    continue
                 if dial not in suite.axes:
                     raise file.error(where, f"{suite.name} is frozen, so this cannot be set")
                 levels = {show(level): level for level in suite.axes[dial]}

@@ -25,7 +25,7 @@ def check_trainable(run: Run, allow_test: bool, allow_private: bool, workers: in
             "it has worlds of the test split (run the spec with --dial split=train, "
             "or pass --allow-test)"
         )
-    if run.spec.has_private_seed and not allow_private:
+    if run.spec.is_private and not allow_private:
         objections.append("its seed is private (pass --allow-private to give its worlds away)")
     if objections:
         raise ValueError(

@@ -168,7 +168,7 @@ def open_store(folder: Path, manifest: Manifest, sources: Places) -> Iterator[St
     """
     check_resumable(folder, manifest)  # first, so that a refusal writes nothing
     folder.mkdir(parents=True, exist_ok=True)
-    if manifest.spec.has_private_seed:  # Players may have logins on this machine.
+    if manifest.spec.is_private:  # Players may have logins on this machine.
         folder.chmod(0o700)
     try:
         lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
