@@ -22,13 +22,7 @@ from abio_env.society.setting.names import draw_names
 from abio_env.society.setting.scenario import load_scenario
 from abio_env.society.setting.versions import VERSIONS
 from abio_env.society.state.histories import Histories
-from abio_env.society.state.layout import (
-    KINDS,
-    NONE,
-    OUTCOMES,
-    SERVICES,
-    State,
-)
+from abio_env.society.state.layout import KINDS, NONE, OUTCOMES, SERVICES, State
 from abio_env.society.state.programs import Library
 from abio_env.society.state.records import Store
 from abio_env.society.state.space import find_neighbours

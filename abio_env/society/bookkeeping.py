@@ -10,13 +10,7 @@ from abio_env.society.actions.advice import advise
 from abio_env.society.actions.choices import BLANK, CHOICES, choose
 from abio_env.society.actions.commands import Reader, Words
 from abio_env.society.base import WorldBase
-from abio_env.society.state.layout import (
-    FIELDS,
-    KINDS,
-    NONE,
-    Op,
-    Why,
-)
+from abio_env.society.state.layout import FIELDS, KINDS, NONE, Op, Why
 
 Actions = Integers | Sequence[Any] | Mapping[int, Any]
 

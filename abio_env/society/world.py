@@ -14,15 +14,7 @@ from abio_env.society.actions.turn import dispatch, look_around
 from abio_env.society.base import Json, WorldBase
 from abio_env.society.lifecycle import live_and_die
 from abio_env.society.physics.artifacts import portfolio, run_artifacts
-from abio_env.society.state.layout import (
-    KINDS,
-    NONE,
-    OUTCOMES,
-    SINKS,
-    SOURCES,
-    UNIT,
-    Why,
-)
+from abio_env.society.state.layout import KINDS, NONE, OUTCOMES, SINKS, SOURCES, UNIT, Why
 from abio_env.society.state.programs import IDLE
 from abio_env.society.state.sets import INSTALLS
 from abio_env.society.views import audit, reports, retrieval, situation, text

@@ -23,15 +23,8 @@ from abio_env.society.state.layout import (
     UNIT,
     Kind,
 )
-from abio_env.society.state.records import (
-    claim_slots,
-    note_slots,
-    within,
-)
-from abio_env.society.state.sets import (
-    names_in,
-    set_of,
-)
+from abio_env.society.state.records import claim_slots, note_slots, within
+from abio_env.society.state.sets import names_in, set_of
 from abio_env.society.views.text import (
     amounts,
     at,

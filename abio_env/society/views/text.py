@@ -19,9 +19,7 @@ from abio_env.society.state.layout import (
     Op,
     Why,
 )
-from abio_env.society.state.sets import (
-    names_in,
-)
+from abio_env.society.state.sets import names_in
 
 _HISTORY_SHOWN = 2  # of a program's best installations, and as many of its newest
 
