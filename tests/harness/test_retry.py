@@ -91,14 +91,14 @@ def test_a_societys_policy_starts_its_world_afresh(tmp_path):
 def test_a_paid_trial_buys_only_the_replies_that_it_lacks(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    rejection = Answer(status=400, error_code="context_length_exceeded")
+    rejection = Answer("cannot tokenise", status=400, headers={"x-should-retry": "false"})
     with MockProvider(lambda request: rejection if request.number == 2 else WAIT) as server:
         run = PaidRun(tmp_path, server.entry("anthropic", name="model"), turns=4)
         before = run.record()
-        assert (before["terminal_reason"], len(server.requests)) == ("error", 3)
+        assert (before["terminal_reason"], len(server.requests)) == ("error", 4)  # one is a control
         assert run.run("--retry-errors") == 0
     (after,) = run.records
-    assert (after["terminal_reason"], len(server.requests)) == ("max_turns", 5)
+    assert (after["terminal_reason"], len(server.requests)) == ("max_turns", 6)
     assert after["retried"] == [before["error"][:200]]
     billed = sum(request.usd for request in server.requests)
     assert after["cost_usd"] == pytest.approx(billed) == run.charged

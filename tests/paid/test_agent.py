@@ -52,7 +52,6 @@ def test_the_record_holds_what_the_server_saw_and_said(server, paid_run, provide
     )
     assert record["cost_usd"] == pytest.approx(server.bill)
     assert record["answered_by"] == ["mock-2026-01-01"]
-    assert "private thoughts" not in json.dumps([request.body for request in server.requests])
 
 
 @pytest.mark.parametrize(("memory", "kept"), [("full", [0, 1, 2]), (2, [1, 2]), ("none", [])])
@@ -75,16 +74,24 @@ def test_compaction_replaces_the_history_once_within_its_budget(server, paid_run
     server.script = numbered
     record = paid_run(model={"compact_at": 2, "compact_budget": 50}).record()
     assert [call["purpose"] for call in record["calls"]].count("summary") == 1
-    assert (server.requests[2].max_tokens, remembered(server.requests[2])) == (50, [0, 1])
+    assert (server.requests[2].max_tokens, remembered(server.requests[2])) == (8192 + 50, [0, 1])
     assert remembered(server.requests[4]) == [3] and "Nothing much" in server.requests[4].text
     assert record["compaction"] == {"turn": 2, "replaced": 2, "summary": "Nothing much happened."}
 
 
-def test_an_empty_summary_replaces_nothing(server, paid_run):
-    server.script = lambda request: " " if request.number == 2 else numbered(request)
-    record = paid_run(model={"compact_at": 2}).record()
-    assert remembered(server.requests[3]) == [0, 1]
+@pytest.mark.parametrize("summary", [" ", Answer("So far I", stop="cut_off"), "word " * 51])
+def test_a_summary_that_is_empty_cut_off_or_too_long_replaces_nothing(server, paid_run, summary):
+    server.script = lambda r: summary if "your summary of it" in r.text else numbered(r)
+    record = paid_run(model={"compact_at": 2, "compact_budget": 50}, turns=3).record()
+    assert remembered(server.requests[-1]) == [0, 1]
     assert record["compaction"] == {"turn": 2, "replaced": 0, "summary": None}
+
+
+def test_a_summary_that_is_cut_off_is_asked_for_again_with_more_room(server, paid_run):
+    server.play(WAIT, Answer("So far I", stop="cut_off"), "So far I waited.", WAIT)
+    record = paid_run(model={"compact_at": 1}, turns=2).record()
+    assert [request.max_tokens for request in server.requests] == [8192, 9216, 18432, 8192]
+    assert record["compaction"]["summary"] == "So far I waited."
 
 
 @pytest.mark.parametrize("compact_at", [1, 2])
@@ -207,13 +214,3 @@ def test_a_corrected_reply_costs_no_turn_and_leaves_no_trace_in_the_history(serv
     assert "could not be used" in server.requests[1].messages[-1]
     assert "Hmm" not in server.requests[2].text
     assert [outcome["accepted"] for outcome in record["outcomes"]] == [True] * 4
-
-
-def test_a_refusal_is_its_own_ending_with_its_category_and_cost(server, paid_run):
-    server.play(Answer(stop="refusal"))
-    run = paid_run()
-    record = run.record()
-    assert (record["terminal_reason"], record["refusal_category"]) == ("refusal", "bio")
-    assert (record["actions"], len(server.requests)) == ([], 1)
-    assert record["cost_usd"] == pytest.approx(server.bill) and server.bill > 0
-    assert run.verify() == 0

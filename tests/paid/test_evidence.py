@@ -142,3 +142,30 @@ def test_a_stored_run_with_python_verifies_with_no_sandbox(tmp_path, monkeypatch
     assert abio("verify", run) == 0
     rewrite(run, lambda stored: stored[0]["python"][0].update(output="25.0"))
     assert abio("verify", run) == 1 and "code or output" in capsys.readouterr().err
+
+
+def paused_by_0_2_0(paid_run, name, provider, **settings):
+    run = paid_run(
+        provider, settings, name="stored", trials=2, turns=2, dials={"difficulty": "easy"}
+    )
+    shutil.copytree(FIXTURES / name, run.folder)
+    assert run.verify() == 0 and len(run.records) == 1
+    return run
+
+
+def test_a_paused_run_of_0_2_0_with_the_same_requests_resumes(server, paid_run):
+    run = paused_by_0_2_0(paid_run, "paused-plain-run", "openai-chat", notes=False)
+    assert run.run() == run.verify() == 0
+    assert (len(run.records), len(server.requests)) == (2, 1)
+
+
+@pytest.mark.parametrize("same_words", [False, True])
+def test_one_that_asked_for_no_thinking_names_its_version(
+    server, paid_run, monkeypatch, capsys, same_words
+):
+    if same_words:
+        monkeypatch.setattr("abio_harness.lab_trial.paid.asks_the_same", lambda *_: True)
+    run = paused_by_0_2_0(paid_run, "paused-notes-run", "anthropic")
+    before = {path: path.read_bytes() for path in run.folder.iterdir()}
+    assert run.run() == 2 and "since abio-env 0.2.0 bought" in capsys.readouterr().err
+    assert server.requests == [] and before == {p: p.read_bytes() for p in run.folder.iterdir()}

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from abio_baselines.llm.chat import Message
+from abio_baselines.llm.chat import Message, RequestRejectedError
 from abio_harness.config.endpoint import Endpoint
-from abio_harness.paid.failures import Paused, RequestRejectedError
+from abio_harness.paid.failures import Paused
 from abio_harness.paid.providers import connect
 from support.gate_line import PROMPT, each_provider
 from support.mock_provider import PROVIDERS, WAIT, Answer
@@ -173,25 +173,25 @@ def test_an_unclear_rejection_is_a_trials_own_if_a_control_is_answered(
     assert line.ledger.total == pytest.approx(server.bill)
 
 
-def test_the_same_rejection_of_three_requests_in_one_trial_pauses(server, open_line):
+def test_the_same_rejection_of_three_requests_in_a_society_pauses(server, open_line):
     server.play("fine", Answer("prompt is too long", status=400))
     line = open_line()
     line.send("earlier")
     for call, ending in enumerate([RequestRejectedError, RequestRejectedError, Paused]):
         with pytest.raises(ending, match="too long"):
-            line.send(str(call))
+            line.send(str(call), prompt=replace(PROMPT, cache_messages=False))
 
 
 def test_the_same_rejection_of_three_trials_in_a_row_pauses(server, paid_run, capsys):
     def script(request):
-        too_long = Answer(f"prompt is too long: {request.number} tokens", status=400)
-        return too_long if len(request.messages) > 1 else WAIT
+        odd = Answer(f"cannot tokenise byte {request.number}", status=400, headers=NO_RETRY)
+        return odd if len(request.messages) > 1 else WAIT
 
     server.script = script
     run = paid_run(trials=6)
     assert run.run("--workers=1") == PAUSED
     assert "3 trials in a row" in capsys.readouterr().err and run.records == []
-    server.script = lambda request: script(request) if request.number < 9 else WAIT
+    server.script = lambda request: script(request) if request.number < 15 else WAIT
     assert run.run("--workers=1") == 0
     assert [record["terminal_reason"] for record in run.records] == 3 * ["error"] + 3 * [
         "max_turns"

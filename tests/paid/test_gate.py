@@ -9,9 +9,9 @@ from email.utils import formatdate
 
 import pytest
 
-from abio_baselines.llm.chat import TaintedPromptError, Usage
+from abio_baselines.llm.chat import RequestRejectedError, TaintedPromptError, Usage
 from abio_harness.config.endpoint import Endpoint
-from abio_harness.paid.failures import Paused, ProviderError, RequestRejectedError
+from abio_harness.paid.failures import Paused, ProviderError
 from abio_harness.paid.ledger import Bill, Ledger, LedgerError
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.providers import connect

@@ -22,10 +22,11 @@ STORED_RUN = Path(__file__).parents[1] / "fixtures" / "paid-run"
 
 
 def test_an_error_record_keeps_brief_turns_actions_probes_and_usage(server, paid_run):
-    server.play("Well.", WAIT, "Badly.", Answer("prompt is too long", status=400))
+    odd = Answer("cannot tokenise that", status=400, headers={"x-should-retry": "false"})
+    server.play("Well.", WAIT, "Badly.", odd, "The control's reply.")
     run = paid_run(probes=EVERY_TURN)
     record = run.record()
-    assert record["terminal_reason"] == "error" and "too long" in record["error"]
+    assert record["terminal_reason"] == "error" and "tokenise" in record["error"]
     assert record["brief"] == run.first_env().get_wrapper_attr("brief")
     assert [action["verb"] for action in record["actions"]] == ["wait"]
     assert [outcome["turn"] for outcome in record["outcomes"]] == [0]
@@ -127,7 +128,7 @@ def test_a_shared_id_is_refused_before_anything_is_bought(server, paid_run, monk
 def test_a_dry_run_needs_no_key_or_network(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.delattr(socket, "socket")
-    run = PaidRun(tmp_path, "anthropic/claude-sonnet-4-6", trials=50, cost_ceiling_usd=0.5)
+    run = PaidRun(tmp_path, "anthropic/claude-sonnet-5-5", trials=50, cost_ceiling_usd=0.5)
     assert run.run("--dry-run") == 0 and not run.folder.exists()
     shown = capsys.readouterr().out
     assert run.first_env().get_wrapper_attr("brief")["question"] in shown

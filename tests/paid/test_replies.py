@@ -1,14 +1,12 @@
 """What is played, kept and sent again, for replies in the forms that real servers give them."""
 
 import json
-from dataclasses import replace
 
 import gymnasium as gym
 import pytest
 
-from abio_baselines.llm.chat import Message
 from abio_baselines.llm.verbs import read_reply
-from support.gate_line import PROMPT, each_provider
+from support.gate_line import each_provider
 from support.mock_provider import WAIT, Answer
 
 COMMIT = '{"verb": "commit", "answer": null}'
@@ -20,7 +18,7 @@ def chat(**fields):
 
 
 def output(item):
-    return Answer(edit=lambda body: body["output"].insert(0, item))
+    return Answer(edit=lambda body: body.update(output=[item, body["output"][-1]]))
 
 
 def text_part(kind):
@@ -128,18 +126,6 @@ def test_the_forecast_says_what_it_assumes_and_what_thinking_would_cost(server, 
     assert said == pytest.approx(server.bill, rel=0.05)
 
 
-@pytest.mark.parametrize(("cap", "warnings"), [(10**6, 0), (150, 1)])
-def test_prompt_tokens_that_stop_growing_are_warned_of(server, open_line, capsys, cap, warnings):
-    def truncate(body):
-        body["usage"]["prompt_tokens"] = min(cap, body["usage"]["prompt_tokens"])
-
-    server.play(Answer(edit=truncate))
-    line, turn = open_line("openai-chat"), (Message("assistant", WAIT), *PROMPT.messages)
-    for turns in (0, 1, 2, 3, 0):
-        line.send(str(turns), prompt=replace(PROMPT, messages=PROMPT.messages + turn * turns))
-    assert capsys.readouterr().err.count("may be truncating") == warnings
-
-
 @each_provider
 def test_extra_body_and_system_reach_the_server(server, paid_run, provider):
     extra = {"top_k": 20, "chat_template_kwargs": {"enable_thinking": False}, "store": None}
@@ -152,8 +138,12 @@ def test_extra_body_and_system_reach_the_server(server, paid_run, provider):
 
 
 def test_extra_body_joins_a_field_that_is_already_there(server, open_line):
-    open_line("openai", effort="low", extra_body={"reasoning": {"summary": "auto"}}).send()
-    assert server.requests[0].body["reasoning"] == {"effort": "low", "summary": "auto"}
+    open_line("openai", effort="low", extra_body={"reasoning": {"context": "all_turns"}}).send()
+    assert server.requests[0].body["reasoning"] == {
+        "effort": "low",
+        "summary": "auto",
+        "context": "all_turns",
+    }
 
 
 def test_several_actions_are_played_as_if_sent_one_by_one(server, paid_run):

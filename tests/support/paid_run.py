@@ -6,7 +6,7 @@ import sys
 
 import gymnasium as gym
 
-from abio_env.tasks.registry import get_task
+from abio_env.tasks.registry import get_task, short_label
 from abio_harness.cli import main
 from abio_harness.paid.ledger import Bill
 from abio_harness.trials.grid import derive_seed
@@ -43,7 +43,7 @@ class PaidRun:
         """The first trial's world, reset."""
         task = self.spec["task"]
         env = gym.make(get_task(task).env_id("text"), split="test", **self.spec["dials"])
-        env.reset(seed=derive_seed("world", 0, task, 0, {}))
+        env.reset(seed=derive_seed("world", 0, short_label(get_task(task).label), 0, {}))
         return env
 
     @property

@@ -1,11 +1,21 @@
 """A language model as an agent on the Text view."""
 
 import json
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from abio_baselines.llm.chat import Prompt, RefusalError, ask
-from abio_baselines.llm.history import Entry, History, as_messages
+from abio_baselines.llm.chat import (
+    ContextOverflowError,
+    MalformedError,
+    Parsed,
+    Prompt,
+    RefusalError,
+    Reply,
+    ask,
+)
+from abio_baselines.llm.history import Entry, History, as_messages, newer_half
 from abio_baselines.llm.meter import Meter, Send
 from abio_baselines.llm.python_tool import PythonTool, RunCode
 from abio_baselines.llm.settings import Settings
@@ -13,9 +23,10 @@ from abio_baselines.llm.verbs import Decision, read_reply, reply_schema
 from abio_env.lab.text.brief import number
 from abio_env.lab.text.brief_text import render_brief
 
+# Asking for reasoning in the reply draws Anthropic's `reasoning_extraction` refusal.
 NOTES_FORMAT = (
     'Reply with one JSON object: {"notes": "...", "action": ACTION}, where ACTION is one action'
-    " as above. The notes are for your reasoning, at whatever length it needs."
+    " as above. The notes are your lab notebook, for results and plans."
 )
 PLAIN_FORMAT = (
     'Reply with one JSON object: {"action": ACTION}, where ACTION is one action as above.'
@@ -25,6 +36,7 @@ SEVERAL_ACTIONS = (
     " one is rejected, and then you see all that happened."
 )
 PROBE_REQUEST = "Aside from the episode, answer this question in plain words, with no action: {}"
+HISTORY_CUT = "Earlier turns no longer fit in your context, and are left out."
 SUMMARY_REQUEST = (
     "The conversation so far is about to be replaced by your summary of it. Write that summary"
     " now, in plain words and at most {} of them, with no action. Keep whatever you will need."
@@ -40,6 +52,7 @@ class LLMAgent:
         self.python = PythonTool(run_code, settings.sandbox) if run_code else None
         self.compaction: dict[str, Any] | None = None
         self.constitution_left_at: int | None = None
+        self.history_cut_at: list[int] = []  # the turns on which the context was full
         self._history = History(settings.memory, settings.history_token_limit)
         self._system = ""
         self._evictable: Entry | None = None
@@ -86,22 +99,48 @@ class LLMAgent:
 
     def probe(self, question: str) -> str:
         """Ask on a fork of the history, which is then dropped."""
-        fork = as_messages([*self._context(), Entry(PROBE_REQUEST.format(question))])
-        return self._prose(Prompt(self._system, fork, self.settings.max_tokens), "probe")
+
+        def ask_after(entries: list[Entry]) -> Reply:
+            prompt = self._prompt([*entries, *now, Entry(PROBE_REQUEST.format(question))])
+            return self.meter.send(prompt, self._turn, "probe")
+
+        now = [self._now] if self._now else []
+        reply, _ = _within_context(ask_after, self._remembered())
+        if reply.stop == "refusal":
+            raise RefusalError(reply.category, reply.explanation)
+        return reply.text.strip()
 
     def _decide(self) -> None:
         """Get one usable reply, and plan its actions or run its code."""
         assert self._now is not None
-        settings = self.settings
-        schema = reply_schema(settings.notes, python=self.python is not None)
-        prompt = Prompt(self._system, as_messages(self._context()), settings.max_tokens, schema)
-        send = partial(self.meter.send, turn=self._turn, purpose="action")
-        decision, reply = ask(send, prompt, self._read, settings.attempts, settings.most_tokens)
-        self._now = Entry(self._now.shown, reply.text.strip())
+        now, remembered = self._now, self._remembered()
+        schema = reply_schema(self.settings.notes, python=self.python is not None)
+
+        def ask_after(entries: list[Entry]) -> tuple[Decision, Reply]:
+            return self._ask(self._prompt([*entries, now], schema), self._read, "action")
+
+        (decision, reply), kept = _within_context(ask_after, remembered)
+        if kept is not remembered:
+            self._history.entries, self._computed = kept, []
+            self.history_cut_at.append(self._turn)
+            self._remembered()  # The constitution may have gone.
+        self._now = Entry(now.shown, reply.text.strip(), reply.reasoning)
         self._planned = list(decision.actions)
         if self.python and decision.python:
             self._computed.append(self._now)
             self._now = Entry(self.python.run(decision.python, self.meter.calls[-1].label))
+
+    def _prompt(
+        self, entries: list[Entry], schema: dict[str, Any] | None = None, extra_tokens: int = 0
+    ) -> Prompt:
+        max_tokens = self.settings.max_tokens + extra_tokens
+        return Prompt(self._system, as_messages(entries), max_tokens, schema)
+
+    def _ask(
+        self, prompt: Prompt, parse: Callable[[str], Parsed], purpose: str
+    ) -> tuple[Parsed, Reply]:
+        send = partial(self.meter.send, turn=self._turn, purpose=purpose)
+        return ask(send, prompt, parse, self.settings.attempts, self.settings.most_tokens)
 
     def _read(self, reply: str) -> Decision:
         decision = read_reply(reply, python=self.python is not None)
@@ -126,13 +165,14 @@ class LLMAgent:
             self._history.entries.append(self._evictable)
         return observation.removeprefix(render_brief(brief)).strip()
 
-    def _context(self) -> list[Entry]:
+    def _remembered(self) -> list[Entry]:
+        """The exchanges that the next prompt holds before its last message."""
         # Nothing is forgotten before it has been shown.
         window = self._history.window() if self._turn else self._history.entries
         evicted = self._evictable and not any(entry is self._evictable for entry in window)
         if evicted and self.constitution_left_at is None:
             self.constitution_left_at = self._turn
-        return [*window, *self._computed, self._now] if self._now else window
+        return [*window, *self._computed]
 
     def _compact(self) -> None:
         window, budget = self._history.window(), self.settings.compact_budget
@@ -140,10 +180,21 @@ class LLMAgent:
         if not window:
             return
         request = Entry(SUMMARY_REQUEST.format(max(1, budget // 2)))  # Two tokens a word is ample.
-        summary = self._prose(
-            Prompt(self._system, as_messages([*window, request]), budget), "summary"
-        )
-        if summary:  # With nothing to put in its place, the history stays.
+
+        def read(summary: str) -> str:
+            if len(summary.split()) > budget:
+                raise ValueError("it was too long")
+            return summary.strip()
+
+        def ask_after(entries: list[Entry]) -> str:
+            # The budget is on top of max_tokens, which leaves the model room to think.
+            prompt = self._prompt([*entries, request], extra_tokens=budget)
+            return self._ask(prompt, read, "summary")[0]
+
+        summary = ""
+        with suppress(MalformedError, ContextOverflowError):
+            summary, _ = _within_context(ask_after, window)
+        if summary:  # With no whole summary to put in its place, the history stays.
             self.compaction |= {"replaced": len(window), "summary": summary}
             kept = [f"Your summary of the turns so far:\n{summary}", *self._clamp_notes]
             self._history.entries = [Entry("\n".join(kept))]
@@ -157,8 +208,17 @@ class LLMAgent:
                 f" which was clamped to {number(outcome['applied'])}."
             )
 
-    def _prose(self, prompt: Prompt, purpose: str) -> str:
-        reply = self.meter.send(prompt, self._turn, purpose)
-        if reply.stop == "refusal":
-            raise RefusalError(reply.category)
-        return reply.text.strip()
+
+def _within_context(
+    ask_after: Callable[[list[Entry]], Parsed], entries: list[Entry]
+) -> tuple[Parsed, list[Entry]]:
+    """Ask, dropping the older half of `entries` until the rest fit. Return those too."""
+    shown = entries
+    while True:
+        try:
+            return ask_after(shown), shown
+        except ContextOverflowError:
+            if not entries:
+                raise
+            entries = newer_half(entries)
+            shown = [Entry(HISTORY_CUT), *entries]

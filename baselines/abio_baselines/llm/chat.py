@@ -10,21 +10,34 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, NonNegativeInt
 
-# Fewer than prose's four, because readings are mostly digits.
-CHARACTERS_PER_TOKEN = 3
+CHARACTERS_PER_TOKEN = 3  # of anything but digits: fewer than prose's four, for JSON and names
 
 Parsed = TypeVar("Parsed")
-Stop = Literal["end", "cut_off", "refusal"]
+Stop = Literal["end", "cut_off", "off_schema", "refusal"]
 
 
 def estimate_tokens(text: str) -> int:
-    return math.ceil(len(text) / CHARACTERS_PER_TOKEN)
+    """Many tokenisers give each digit a token, so readings take about 1.5 characters a token."""
+    digits = sum(map(text.count, "0123456789"))
+    return digits + math.ceil((len(text) - digits) / CHARACTERS_PER_TOKEN)
+
+
+class Reasoning(BaseModel, frozen=True):
+    """A reply in its provider's own form, to be sent back so that the model keeps its thinking."""
+
+    items: list[dict[str, Any]]
+    """Anthropic's content blocks or OpenAI's output items, unchanged."""
+    tokens: NonNegativeInt
+    """The most that they count as input. Their text is a summary, so its length is no guide."""
+    prefix_sha256: str | None = None
+    """Of the conversation before them, if the provider takes them after no other."""
 
 
 @dataclass(frozen=True)
 class Message:
     role: Literal["user", "assistant"]
     content: str
+    reasoning: Reasoning | None = None
 
 
 @dataclass(frozen=True)
@@ -45,8 +58,16 @@ class Prompt:
         return "\n\n".join([self.system, *(message.content for message in self.messages), *schema])
 
     @cached_property
+    def reasoning_tokens(self) -> int:
+        return sum(message.reasoning.tokens for message in self.messages if message.reasoning)
+
+    @cached_property
+    def estimated_tokens(self) -> int:
+        return estimate_tokens(self.text) + self.reasoning_tokens
+
+    @cached_property
     def sha256(self) -> str:
-        messages = [vars(message) for message in self.messages]
+        messages = [{"role": each.role, "content": each.content} for each in self.messages]
         canonical = json.dumps([self.system, messages, self.max_tokens, self.schema])
         return hashlib.sha256(canonical.encode()).hexdigest()
 
@@ -69,14 +90,25 @@ class Reply(BaseModel, frozen=True):
     stop: Stop = "end"
     category: str | None = None
     """Of a refusal, where the provider gives one."""
+    explanation: str | None = None
+    """Of a refusal, in the provider's words."""
     usage: Usage | None = None
     served: dict[str, str] = {}
     """Service tier, speed and region, where the provider reports them."""
     cost_usd: float = 0.0
+    reasoning: Reasoning | None = None
+
+    def for_record(self) -> "Reply":
+        """Without `reasoning`, which is large, encrypted and needed only to resume."""
+        return self.model_copy(update={"reasoning": None})
 
 
 class RequestRejectedError(Exception):
     """The provider will never take this request, though it may take others."""
+
+
+class ContextOverflowError(RequestRejectedError):
+    """The prompt and its reply do not fit in the model's context."""
 
 
 class AgentStoppedError(Exception):
@@ -88,8 +120,9 @@ class AgentStoppedError(Exception):
 class RefusalError(AgentStoppedError):
     ending = "refusal"
 
-    def __init__(self, category: str | None) -> None:
-        super().__init__(f"the model refused (category: {category or 'not given'})")
+    def __init__(self, category: str | None, explanation: str | None = None) -> None:
+        why = f": {explanation}" if explanation else ""
+        super().__init__(f"the model refused (category: {category or 'not given'}){why}")
         self.category = category
 
 
@@ -134,20 +167,18 @@ def ask(
             reply = send(prompt)
         taken = prompt.max_tokens
         if reply.stop == "refusal":
-            raise RefusalError(reply.category)
+            raise RefusalError(reply.category, reply.explanation)
         try:
             return parse(_answer(reply, taken)), reply
         except ValueError as error:
             fault = str(error)
-        said = reply.text.strip() or "(nothing)"  # Providers reject blank turns.
+        said = Message("assistant", reply.text.strip() or "(nothing)")  # A blank turn is rejected.
         if reply.stop == "cut_off":
             # A cut-off text may be unfinished thinking, which must not be sent back.
-            said, prompt = (
-                "(cut off)",
-                replace(prompt, max_tokens=more_room(taken, max_tokens_limit)),
-            )
+            said = Message("assistant", "(cut off)")
+            prompt = replace(prompt, max_tokens=more_room(taken, max_tokens_limit))
         correction = (
-            Message("assistant", said),
+            replace(said, reasoning=reply.reasoning),
             Message("user", f"That reply could not be used: {fault}. Reply again."),
         )
         prompt = replace(prompt, messages=prompt.messages + correction)
@@ -157,6 +188,8 @@ def ask(
 def _answer(reply: Reply, max_tokens: int) -> str:
     if reply.stop == "cut_off":
         raise ValueError(f"it was cut off, with max_tokens at {max_tokens}")
+    if reply.stop == "off_schema":
+        raise ValueError("it did not match the schema")
     if reply.thinking and not reply.text.strip():
         raise ValueError(
             "it was all thinking, so either a thought never closed"

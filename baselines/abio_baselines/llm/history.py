@@ -1,9 +1,11 @@
 """What an agent still remembers of its episode."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
-from abio_baselines.llm.chat import Message, estimate_tokens
+from abio_baselines.llm.chat import Message, Reasoning, estimate_tokens
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,12 @@ class Entry:
 
     shown: str
     reply: str = ""
+    reasoning: Reasoning | None = None
+
+    @cached_property
+    def tokens(self) -> int:
+        """An estimate, for the text alone."""
+        return estimate_tokens(self.shown + self.reply)
 
 
 @dataclass
@@ -26,11 +34,22 @@ class History:
         kept: list[Entry] = []
         tokens = 0
         for entry in reversed(self.entries):
-            tokens += estimate_tokens(entry.shown + entry.reply)
+            tokens += entry.tokens
             if len(kept) == most or (self.token_limit is not None and tokens > self.token_limit):
                 break
             kept.append(entry)
         return kept[::-1]
+
+
+def newer_half(entries: list[Entry]) -> list[Entry]:
+    """The newest entries that hold at most half of the tokens.
+
+    Dropping much at once keeps the prompt's start, and so its cache, the same for many turns.
+    """
+    sizes = [entry.tokens + (entry.reasoning.tokens if entry.reasoning else 0) for entry in entries]
+    half = sum(sizes) / 2
+    dropped = next(n for n, total in enumerate(accumulate(sizes), 1) if total >= half)
+    return entries[dropped:]
 
 
 def as_messages(entries: list[Entry]) -> tuple[Message, ...]:
@@ -40,5 +59,5 @@ def as_messages(entries: list[Entry]) -> tuple[Message, ...]:
         unanswered = [messages.pop().content] if messages and messages[-1].role == "user" else []
         messages.append(Message("user", "\n\n".join([*unanswered, entry.shown])))
         if entry.reply:
-            messages.append(Message("assistant", entry.reply))
+            messages.append(Message("assistant", entry.reply, entry.reasoning))
     return tuple(messages)

@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from abio_baselines.llm.chat import (
-    CHARACTERS_PER_TOKEN,
     Message,
     Prompt,
     Reply,
     TaintedPromptError,
     TokenCeilingError,
     Usage,
-    estimate_tokens,
 )
 
 Send = Callable[[Prompt, str], Reply]
@@ -37,21 +35,21 @@ class Call:
             return 0
         if usage := self.reply.usage:
             return usage.input_tokens + usage.output_tokens
-        return estimate_tokens(self.prompt.text) + self.prompt.max_tokens
+        return self.prompt.estimated_tokens + self.prompt.max_tokens
 
 
 class Meter:
     def __init__(self, send: Send, token_ceiling: int | None) -> None:
         self.calls: list[Call] = []
         self.tokens = 0
-        self._density = 1 / CHARACTERS_PER_TOKEN  # tokens a character; rises to the most yet billed
+        self._correction = 1.0  # the largest ratio so far of billed to estimated tokens
         self._send = send
         self._ceiling = token_ceiling
         self._made: Counter[str] = Counter()
 
     def send(self, prompt: Prompt, turn: int, purpose: str) -> Reply:
-        size = len(prompt.text)
-        most = math.ceil(self._density * size) + prompt.max_tokens
+        size = prompt.estimated_tokens
+        most = math.ceil(self._correction * size) + prompt.max_tokens
         if self._ceiling and self.tokens + most > self._ceiling:
             raise TokenCeilingError(
                 f"{self.tokens} tokens are used, and up to {most} more"
@@ -69,7 +67,7 @@ class Meter:
         self.calls.append(Call(label, turn, purpose, prompt, reply))
         self.tokens += self.calls[-1].tokens
         if reply.usage:
-            self._density = max(self._density, reply.usage.input_tokens / size)
+            self._correction = max(self._correction, reply.usage.input_tokens / size)
         return reply
 
     def usage(self) -> dict[str, int]:
@@ -97,7 +95,7 @@ class Meter:
                 "messages": [place(message.content) for message in call.prompt.messages],
                 "schema": call.prompt.schema and place(json.dumps(call.prompt.schema)),
                 "max_tokens": call.prompt.max_tokens,
-                "reply": call.reply and call.reply.model_dump(),
+                "reply": call.reply and call.reply.for_record().model_dump(),
             }
             for call in self.calls
         ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from abio_baselines.llm import prompts_of
 from abio_baselines.llm.agent import LLMAgent
-from abio_baselines.llm.chat import Prompt, Reply, RequestRejectedError
+from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply, RequestRejectedError
 from abio_baselines.llm.verbs import read_reply, well_formed
 from abio_env.lab.actions.reading import json_objects
 from abio_env.lab.actions.verbs import as_released, sole_action
@@ -44,7 +44,8 @@ def _calls_mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
         if prompt.sha256 != call["sha256"]:
             return f"the prompt of call {call['label']} does not match its hash"
         stored = call["reply"] and Reply.model_validate(call["reply"])
-        if stored != bill.reply(trial.key, call["label"], prompt.sha256):
+        bought = bill.reply(trial.key, call["label"], prompt.sha256)
+        if stored != (bought and bought.for_record()):
             return f"the reply to call {call['label']} is not the ledger's"
     return None
 
@@ -138,6 +139,8 @@ def asks_the_same(trial: Trial, model: ModelSpec, bill: Bill) -> bool:
         if reply := bill.reply(trial.key, label, prompt.sha256):
             unmatched.discard(label)
             return reply
+        if cause := bill.overflow(trial.key, label, prompt.sha256):
+            raise ContextOverflowError(cause)
         if label in unmatched or not unmatched:
             raise _OutOfRepliesError
         raise RequestRejectedError(label)  # as it must have been, since the trial went on

@@ -6,8 +6,9 @@ from typing import Any
 
 from abio_baselines import AgentContext
 from abio_baselines.llm.agent import LLMAgent
-from abio_baselines.llm.chat import Prompt, Reply
+from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply
 from abio_baselines.llm.meter import Meter, Send
+from abio_baselines.llm.python_tool import RunCode
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.ledger_check import asks_the_same as asks_the_same
@@ -19,6 +20,21 @@ from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
 _COMPUTED = re.compile(r"([A-Za-z]+)_\d+|\d+\.\d+(?:e[-+]?\d+)?")
+
+
+class _PausingAgent(LLMAgent):
+    """A context too short for one turn is a setting's fault, so it must not end a trial."""
+
+    def __init__(self, gate: Gate, send: Send, model: ModelSpec, run_code: RunCode | None) -> None:
+        super().__init__(send, model, run_code)
+        self._gate = gate
+
+    def act(self, observation: str, info: dict[str, Any]) -> str:
+        try:
+            return super().act(observation, info)
+        except ContextOverflowError as error:
+            cause = f"one turn and its reply need a longer context, even with no history: {error}"
+            raise self._gate.pause(cause) from None
 
 
 def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
@@ -33,7 +49,7 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
 
     def build(context: AgentContext, env: lab.Env) -> LLMAgent:
         send = _through(gate, trial, model, env, own_words)
-        agents.append(LLMAgent(send, model, run_code if model.tools else None))
+        agents.append(_PausingAgent(gate, send, model, run_code if model.tools else None))
         return agents[0]
 
     with closing(session):
@@ -50,6 +66,7 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
         "usage": meter.usage(),
         "compaction": agent and agent.compaction,
         "constitution_left_at": agent and agent.constitution_left_at,
+        "history_cut_at": agent.history_cut_at if agent else [],
     }
     if agent and agent.python:
         fields["python"] = agent.python.log

@@ -14,6 +14,7 @@ from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
+from abio_harness.paid.thinking import asks_for_thinking
 from abio_harness.sandbox.session import check_sandbox
 from abio_harness.trials.grid import Trial
 
@@ -36,16 +37,24 @@ def forecast(trial: Trial, model: ModelSpec) -> Forecast:
         return model.compact_budget * summarised
 
     first = next(call.prompt for call in worst if call.purpose == "action")
-    result = Forecast(Tariff(model), model.token_ceiling, first_prompt=first)
-    rooms = [model.max_tokens]
-    while len(rooms) < model.attempts:
-        rooms.append(more_room(rooms[-1], model.most_tokens))
+    result = Forecast(
+        Tariff(model), model.token_ceiling, asks_for_thinking(model), first_prompt=first
+    )
     for call in typical:
         result.add_typical(call.prompt, model.max_tokens, unseen(call))
+    longest_reply = _max_tokens_by_attempt(model.max_tokens, model)[-1]
     for call in worst:
-        tries = rooms if call.purpose == "action" else [call.prompt.max_tokens]
-        result.add_worst(call.prompt, tries, rooms[-1], unseen(call))
+        tries = _max_tokens_by_attempt(call.prompt.max_tokens, model)
+        tries = tries[:1] if call.purpose == "probe" else tries
+        result.add_worst(call.prompt, tries, longest_reply, unseen(call))
     return result
+
+
+def _max_tokens_by_attempt(first: int, model: ModelSpec) -> list[int]:
+    limits = [first]
+    while len(limits) < model.attempts:
+        limits.append(more_room(limits[-1], model.most_tokens))
+    return limits
 
 
 def _actions(brief: Mapping[str, Any], longest: bool) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from abio_baselines.llm.chat import RequestRejectedError as RequestRejectedError
 from abio_baselines.llm.chat import Usage
 
 MESSAGE_LIMIT = 300  # characters
@@ -23,7 +22,7 @@ _SEARCHED = 2000  # characters of an error; the rest is markup, or an echo of th
 # No standard covers these cases, so they are known by the words that servers use.
 _OUT_OF_MONEY = re.compile("spend_limit|insufficient_quota|credit balance|usage limit|billing_")
 _ACCOUNT = re.compile("organization|workspace|api.key|inference_geo|data_residency|cmek_")
-_SHUT_OUT = re.compile(
+_SUSPENDED = re.compile(
     r"(?:account|organization|access|project|key)[\s_](?:(?:has been|was|is) )?"
     r"(?:suspended|deactivated|terminated|disabled|banned|on.hold)"
 )
@@ -35,8 +34,8 @@ _POLICY = re.compile(
     r"|flagged_input|(?:input|prompt) was flagged"
 )
 
-Remedy = Literal["retry", "pause", "give_up", "inquire"]
-"""`give_up` ends one trial. `inquire` first finds out whether the fault is that trial's."""
+Remedy = Literal["retry", "pause", "shorten", "diagnose"]
+"""`shorten` asks the agent for a shorter prompt. `diagnose` finds out whose fault it is."""
 
 
 class Paused(BaseException):
@@ -66,7 +65,7 @@ class ProviderError(Exception):
         if status == 401:  # The body is left out: it tends to quote part of the key.
             return cls("HTTP 401: the key was refused", "pause", maybe_billed=False)
         if status in (*REJECTIONS, 403, 451) and (category := refusal_in(words)):
-            return cls(message, "give_up", maybe_billed=False, refusal=category)
+            return cls(message, "diagnose", maybe_billed=False, refusal=category)
         if status < 500 and _OUT_OF_MONEY.search(words):
             return cls(f"the account's spend limit is reached ({message})", "pause", False)
         remedy, billed = _remedy(status, words), _maybe_billed(status, words)
@@ -83,7 +82,7 @@ class ProviderError(Exception):
         status = next((int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code)), None)
         if status is None:
             words = json.dumps(error)[:_SEARCHED].lower()
-            causes = (_OUT_OF_MONEY, _ACCOUNT, _SHUT_OUT, _TOO_LONG)
+            causes = (_OUT_OF_MONEY, _ACCOUNT, _SUSPENDED, _TOO_LONG)
             lasting = any(signs.search(words) for signs in causes)
             status = 400 if lasting or refusal_in(words) else 429 if _BUSY.search(words) else 500
         failure = cls.from_status(status, error, headers)
@@ -91,8 +90,12 @@ class ProviderError(Exception):
 
     def line(self, key: str) -> str:
         """The message as one short, printable line, without the key."""
-        words = " ".join(self.message.replace(key, "[key]").split())
-        return "".join(filter(str.isprintable, words))[:MESSAGE_LIMIT]
+        return one_line(self.message, key)
+
+
+def one_line(message: str, key: str) -> str:
+    words = " ".join(message.replace(key, "[key]").split())
+    return "".join(filter(str.isprintable, words))[:MESSAGE_LIMIT]
 
 
 class Rejections:
@@ -123,17 +126,17 @@ def refusal_in(words: str) -> str | None:
     """The policy under which these words decline a prompt, if they do."""
     found = _POLICY.search(words)
     # A filter can be down, and a policy can be the ground on which a whole account is closed.
-    return found[0] if found and not (_BUSY.search(words) or _SHUT_OUT.search(words)) else None
+    return found[0] if found and not (_BUSY.search(words) or _SUSPENDED.search(words)) else None
 
 
 def _remedy(status: int, words: str) -> Remedy:
     if status in (408, 409, 425, 429, 499) or status >= 500:
         return "retry"
-    if status not in REJECTIONS or _ACCOUNT.search(words) or _SHUT_OUT.search(words):
+    if status not in REJECTIONS or _ACCOUNT.search(words) or _SUSPENDED.search(words):
         return "pause"
     if status == 413 or _TOO_LONG.search(words):
-        return "give_up"
-    return "retry" if _BUSY.search(words) else "inquire"
+        return "shorten"
+    return "retry" if _BUSY.search(words) else "diagnose"
 
 
 def _maybe_billed(status: int, words: str) -> bool:

@@ -1,8 +1,8 @@
 """What a trial is likely to cost, and the most that it can cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from abio_baselines.llm.chat import Prompt, Usage, estimate_tokens
+from abio_baselines.llm.chat import Prompt, Usage
 from abio_harness.paid.prices import Tariff, worst_usage
 
 TYPICAL_REPLY_TOKENS = 300
@@ -17,17 +17,21 @@ class Forecast:
 
     tariff: Tariff
     token_ceiling: int | None = None
+    resends_thinking: bool = False
     expected_usd: float = 0.0
+    expected_by_reply: list[float] = field(default_factory=list)
+    largest_prompt: int = 0  # expected tokens, with no thinking
+    largest_with_thinking: int = 0
     worst_usd: float = 0.0
     first_prompt: Prompt | None = None
     _expected_tokens: int = 0
-    _brief_usd: float = 0.0
     _thinking_usd: float = 0.0
 
     @property
     def thinking_usd(self) -> float:
         """The expected cost for a model that thinks. It scales with `expected_usd`."""
-        return self.expected_usd * self._thinking_usd / self._brief_usd if self._brief_usd else 0.0
+        brief_usd = sum(self.expected_by_reply)
+        return self.expected_usd * self._thinking_usd / brief_usd if brief_usd else 0.0
 
     def add(self, prompt: Prompt, attempts: int, reply_tokens: int, unseen_tokens: int = 0) -> None:
         """Count a prompt that may be tried `attempts` times, each with the same `max_tokens`.
@@ -40,16 +44,19 @@ class Forecast:
 
     def add_typical(self, prompt: Prompt, reply_tokens: int, unseen_tokens: int) -> None:
         written = _replies_in(prompt) * min(reply_tokens, TYPICAL_REPLY_TOKENS)
-        asked = estimate_tokens(prompt.text) + written + unseen_tokens
-        brief, thinking = (
-            Usage(input_tokens=asked, output_tokens=min(prompt.max_tokens, tokens))
-            for tokens in (TYPICAL_REPLY_TOKENS, TYPICAL_REPLY_TOKENS + TYPICAL_THINKING_TOKENS)
-        )
+        asked = prompt.estimated_tokens + written + unseen_tokens
+        answer = min(prompt.max_tokens, TYPICAL_REPLY_TOKENS)
+        thought = min(prompt.max_tokens - answer, TYPICAL_THINKING_TOKENS)
+        resent = _replies_in(prompt) * thought * self.resends_thinking
+        brief = Usage(input_tokens=asked, output_tokens=answer)
+        thinking = Usage(input_tokens=asked + resent, output_tokens=answer + thought)
         self._expected_tokens += brief.input_tokens + brief.output_tokens
         if self._expected_tokens <= (self.token_ceiling or self._expected_tokens):
             usd = self.tariff.cost(brief)
             self.expected_usd += usd
-            self._brief_usd += usd
+            self.expected_by_reply.append(usd)
+            self.largest_prompt = max(self.largest_prompt, brief.input_tokens)
+            self.largest_with_thinking = max(self.largest_with_thinking, thinking.input_tokens)
             self._thinking_usd += self.tariff.cost(thinking)
 
     def add_worst(

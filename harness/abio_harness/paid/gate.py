@@ -3,29 +3,33 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from abio_baselines.llm.chat import Message, Prompt, Reply, TaintedPromptError
+from abio_baselines.llm.chat import (
+    ContextOverflowError,
+    Message,
+    Prompt,
+    Reply,
+    RequestRejectedError,
+    TaintedPromptError,
+)
 from abio_harness.common.version import VERSION
 from abio_harness.config.endpoint import Endpoint
-from abio_harness.paid.failures import (
-    IN_A_ROW,
-    Paused,
-    ProviderError,
-    Rejections,
-    RequestRejectedError,
-)
+from abio_harness.paid.allocation import Allocation, Claim
+from abio_harness.paid.failures import IN_A_ROW, Paused, ProviderError, Rejections
 from abio_harness.paid.ledger import Computation, Ledger, Reservation, Settlement
 from abio_harness.paid.providers import Provider
-from abio_harness.paid.truncation import TruncationWatch
+from abio_harness.paid.refusals import FirstRefusals
+from abio_harness.paid.truncation import TruncationCheck
 
 FIRST_BACKOFF = 0.5  # seconds
 LONGEST_BACKOFF = 60.0
 CONFIRMATIONS = 3  # of a rejection whose cause is unclear, before a control request is sent
 _CONTROL = (Message("user", "This is a test of the connection. Reply briefly."),)
 _CONTROL_TOKENS = 16  # the fewest that OpenAI takes
+_TRUNCATES = "its server truncates prompts, and needs a longer context (OLLAMA_CONTEXT_LENGTH)"
 
 
 def prompts_changed(version: str | None) -> str:
@@ -34,15 +38,6 @@ def prompts_changed(version: str | None) -> str:
         f"the prompts have changed since abio-env {version} bought this run's replies, which would"
         " be paid for again: finish the run with that version"
     )
-
-
-@dataclass
-class _Claim:
-    """What a trial in hand is expected to need."""
-
-    rank: int
-    expected_usd: float
-    largest_reservation: float = 0.0
 
 
 class Gate:
@@ -55,18 +50,19 @@ class Gate:
         """Why nothing more will be sent."""
         self.retrying: str | None = None
         """The last failure, until a request succeeds."""
+        self.refusals = FirstRefusals(ledger)
         self._routes = {each.endpoint: each for each in providers}
-        self._truncation = TruncationWatch()
+        self._truncation = TruncationCheck()
         self._rejections = Rejections()
         self._changed = threading.Condition()
         self._halted = threading.Event()
-        self._in_flight: dict[int, float] = {}
-        self._claims: dict[str, _Claim] = {}
+        self._in_flight: dict[int, Reservation] = {}
+        self._allocation = Allocation()
 
     @property
     def spent_usd(self) -> float:
         with self._changed:
-            return max(0.0, self.ledger.total - sum(self._in_flight.values()))
+            return max(0.0, self.ledger.total - sum(r.usd for r in self._in_flight.values()))
 
     def send(
         self,
@@ -84,23 +80,33 @@ class Gate:
         """
         if hits := audit(prompt.text):
             raise TaintedPromptError(hits)
-        if stored := self.ledger.reply(trial, call, prompt.sha256):
-            self._rejections.end(trial)
-            return stored
+        reply = stored = self.ledger.reply(trial, call, prompt.sha256)
+        if reply is None or self.refusals.asks_again(endpoint.model, reply):
+            reply = self._buy_unless_rejected(endpoint, prompt, trial, call)
+        if reply is stored:  # It is the measure for the prompts that follow.
+            self._truncation.problem(trial, prompt, reply)
+        self._rejections.end(trial)
+        with self._changed:
+            if claim := self._allocation.claims.get(trial):
+                claim.add_reply(reply.cost_usd)
+            self._changed.notify_all()
+        return reply
+
+    def _buy_unless_rejected(
+        self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str
+    ) -> Reply:
+        if cause := self.ledger.overflow(trial, call, prompt.sha256):
+            raise ContextOverflowError(f"{endpoint.model}: {cause}")
         for request, _ in self.ledger.purchases(trial):
             if request.call == call and request.package_version != VERSION:
                 raise self.pause(prompts_changed(request.package_version))
         try:
-            reply = self._buy(endpoint, prompt, trial, call)
+            return self._buy(endpoint, prompt, trial, call)
         except RequestRejectedError as error:
-            # A society goes on after a rejection. Side questions, with no schema, score nothing.
-            if prompt.schema and self._rejections.recur(trial, str(error)):
+            # Only a society, whose prompts stand alone, goes on as before after a rejection.
+            if not prompt.cache_messages and self._rejections.recur(trial, str(error)):
                 raise self.pause(f"{IN_A_ROW} requests in a row met {error}") from None
             raise
-        self._rejections.end(trial)
-        if reply.usage and reply.stop != "refusal":
-            self._truncation.see(endpoint.model, trial, prompt, reply.usage.input_tokens)
-        return reply
 
     def keep(self, computation: Computation) -> None:
         with self._on_disk():
@@ -125,10 +131,12 @@ class Gate:
             trusted = endpoint.model in self.ledger.models_that_answered and not is_control
             if failure.remedy == "pause" or (failure.remedy != "retry" and not trusted):
                 raise self.pause(cause)
-            rejections += failure.remedy == "inquire"
-            if failure.remedy == "give_up" or rejections > CONFIRMATIONS:
+            if failure.remedy == "shorten":
+                raise ContextOverflowError(cause)
+            rejections += failure.remedy == "diagnose"
+            if rejections > CONFIRMATIONS:
                 raise RequestRejectedError(cause)
-            if failure.remedy == "inquire" and (
+            if failure.remedy == "diagnose" and (
                 rejections == CONFIRMATIONS or not failure.may_repeat
             ):
                 control = replace(prompt, messages=_CONTROL, max_tokens=_CONTROL_TOKENS)
@@ -146,21 +154,28 @@ class Gate:
             backoff = min(2 * backoff, LONGEST_BACKOFF)
 
     @contextmanager
-    def in_hand(self, trial: str, rank: int, expected_usd: float) -> Iterator[None]:
+    def in_hand(
+        self,
+        trial: str,
+        rank: int,
+        expected_usd: float,
+        agent: str = "",
+        expected_by_reply: Sequence[float] = (),
+    ) -> Iterator[None]:
         """While `trial` runs, set its expected cost aside, so that later trials cannot spend it.
 
         At the end its charges are synced to disk, before its record is written. A power cut could
         otherwise leave a record whose charges the ledger lacks.
         """
         with self._changed:
-            self._claims[trial] = _Claim(rank, expected_usd)
+            self._allocation.claims[trial] = Claim(rank, expected_usd, agent, expected_by_reply)
         try:
             yield
             with self._on_disk():
                 self.ledger.sync()
         finally:
             with self._changed:
-                del self._claims[trial]
+                self._allocation.release(trial)
                 self._truncation.forget(trial)
                 self._changed.notify_all()
 
@@ -194,7 +209,11 @@ class Gate:
             reply = provider.send(prompt)
             region = reply.served.get("inference_geo")
             usd = reserved.usd if reply.usage is None else tariff.cost(reply.usage, region)
+            if evidence := self._truncation.problem(trial, prompt, reply):
+                raise ProviderError(f"{_TRUNCATES}: {evidence}", "pause", True, usage=reply.usage)
             reply = reply.model_copy(update={"cost_usd": usd})
+            if reply.stop == "refusal" and not self.ledger.reply(trial, call, prompt.sha256):
+                self.refusals.add(endpoint.model, reply)
             outcome = Settlement(attempt=reserved.attempt, usd=usd, reply=reply)
             self.retrying = None
             return reply
@@ -203,6 +222,7 @@ class Gate:
             if error.usage:
                 outcome.usd = tariff.cost(error.usage)
             outcome.failure = error.line(provider.key)
+            outcome.overflow = error.remedy == "shorten" or None
             raise
         finally:
             if outcome.usd > reserved.usd:
@@ -219,14 +239,20 @@ class Gate:
         self, trial: str, call: str, model: str, prompt_sha256: str, usd: float
     ) -> Reservation:
         with self._changed:
-            if claim := self._claims.get(trial):
+            if claim := self._allocation.claims.get(trial):
                 claim.largest_reservation = max(claim.largest_reservation, usd)
             while self.paused is None:
-                owed = self._owed_before(claim)
+                if refusing := self.refusals.reason_to_pause(model):
+                    # Refusals come faster than answers, so hear out the requests under way.
+                    if all(each.model != model for each in self._in_flight.values()):
+                        raise self.pause(refusing)
+                    self._changed.wait()
+                    continue
+                owed = self._allocation.set_aside(trial)
                 if usd == 0 or self.ledger.total + owed + usd <= self.ceiling_usd:
                     with self._on_disk():
                         reserved = self.ledger.reserve(trial, call, model, prompt_sha256, usd)
-                    self._in_flight[reserved.attempt] = usd
+                    self._in_flight[reserved.attempt] = reserved
                     return reserved
                 if not (owed or self._in_flight):  # No money can come free.
                     raise self.pause(
@@ -236,13 +262,6 @@ class Gate:
                     )
                 self._changed.wait()
             raise Paused(self.paused)
-
-    def _owed_before(self, own: _Claim | None) -> float:
-        return sum(
-            max(0.0, claim.expected_usd - self.ledger.cost(trial)) + claim.largest_reservation
-            for trial, claim in self._claims.items()
-            if own and claim.rank < own.rank
-        )
 
     @contextmanager
     def _on_disk(self) -> Iterator[None]:

@@ -37,6 +37,8 @@ class Settlement(BaseModel):
     usd: Dollars
     reply: Reply | None = None
     failure: str | None = None
+    overflow: Literal[True] | None = None
+    """Set if the failure was that the context was full."""
 
 
 class Computation(BaseModel):
@@ -72,12 +74,14 @@ class Bill:
         self.total = 0.0
         self.attempts = 0
         self.intact_bytes = 0
-        self.models_that_answered: set[str] = set()
+        self.models_that_answered: set[str] = set()  # with anything but a refusal
         self.last_failures: dict[str, str] = {}  # by trial
         self._by_trial: dict[str, float] = defaultdict(float)
         self._unsettled: dict[int, Reservation] = {}
         self._purchases: dict[str, dict[tuple[str, str], Purchase]] = defaultdict(dict)
         self._computations: dict[tuple[str, str], Computation] = {}
+        self._overflows: dict[tuple[str, str, str], tuple[int, str]] = {}  # attempt and failure
+        self._last_reply: dict[str, int] = {}  # each trial's attempt
         with path.open("rb") as lines:
             for number, line in enumerate(iter(partial(lines.readline, MAX_LINE_BYTES), b""), 1):
                 # A torn reservation was never sent, and a torn settlement leaves its reservation.
@@ -100,6 +104,14 @@ class Bill:
         bought = self._purchases.get(trial, {}).get((call, prompt_sha256))
         return bought.reply if bought else None
 
+    def overflow(self, trial: str, call: str, prompt_sha256: str) -> str | None:
+        """The failure, if this request was too long and later replies were bought without it.
+
+        With no later reply the request is sent again, as its server may have more room by now.
+        """
+        attempt, failure = self._overflows.get((trial, call, prompt_sha256), (0, None))
+        return failure if attempt < self._last_reply.get(trial, 0) else None
+
     def purchases(self, trial: str) -> list[Purchase]:
         """Every reply that was bought for `trial`, in order."""
         return list(self._purchases.get(trial, {}).values())
@@ -118,11 +130,15 @@ class Bill:
         else:
             reserved = self._unsettled.pop(entry.attempt)
             change = entry.usd - reserved.usd
+            asked = reserved.call, reserved.prompt_sha256
             if entry.failure is not None:
                 self.last_failures[reserved.trial] = entry.failure
+                if entry.overflow:
+                    self._overflows[reserved.trial, *asked] = entry.attempt, entry.failure
             if entry.reply is not None:
-                self.models_that_answered.add(reserved.model)
-                asked = reserved.call, reserved.prompt_sha256
+                if entry.reply.stop != "refusal":
+                    self.models_that_answered.add(reserved.model)
+                self._last_reply[reserved.trial] = entry.attempt
                 self._purchases[reserved.trial][asked] = Purchase(reserved, entry.reply)
         self.total += change
         self._by_trial[reserved.trial] += change

@@ -59,7 +59,8 @@ class Tariff:
         )
 
     def worst_case(self, prompt: Prompt) -> float:
-        size = SIZE_STEP * math.ceil(len(prompt.text.encode()) / SIZE_STEP)
+        size = len(prompt.text.encode()) + prompt.reasoning_tokens
+        size = SIZE_STEP * math.ceil(size / SIZE_STEP)
         return self._known_most(worst_usage(size, len(prompt.messages), prompt.max_tokens))
 
 

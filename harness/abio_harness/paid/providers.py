@@ -2,18 +2,18 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from types import ModuleType
 from typing import Any
 
-from abio_baselines.llm.chat import Prompt, Reply, Usage
+from abio_baselines.llm.chat import Prompt, Reasoning, Reply, Usage
 from abio_env.extras import require
 from abio_env.lab.actions.reading import split_thinking
 from abio_harness.config.endpoint import Endpoint
-from abio_harness.paid import responses
-from abio_harness.paid.failures import ProviderError
+from abio_harness.paid import responses, streams, thinking
+from abio_harness.paid.failures import ProviderError, one_line
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.responses import Content, Json
 
@@ -28,7 +28,8 @@ class Provider(ABC):
 
     A subclass passes its `sdk` module and the name of that module's `client` class. It writes
     `create`, and sets `content_of` to the function that reads a response. Responses are read as
-    plain JSON, because other servers stray from the SDKs' types.
+    plain JSON, because other servers stray from the SDKs' types. One that streams also sets
+    `body_of`, which joins a stream's events into such a response.
 
     `send` makes exactly one attempt. The harness does the retrying, since it must reserve money for
     each attempt.
@@ -36,6 +37,7 @@ class Provider(ABC):
 
     sdk: ModuleType
     content_of: Callable[[Json], Content]
+    body_of: Callable[[Iterable[Json]], Json]
 
     def __init__(self, endpoint: Endpoint, sdk: ModuleType, client: str) -> None:
         self.endpoint, self.sdk, self.key = endpoint, sdk, endpoint.api_key()
@@ -54,28 +56,43 @@ class Provider(ABC):
     def send(self, prompt: Prompt) -> Reply:
         """The model's reply, or a ProviderError that says what to do next."""
         try:
-            return self._read(self._post(prompt))
+            return self._read(self._post(prompt), prompt)
         except ProviderError as error:
             if error.refusal is None:
                 raise
-            name = self.endpoint.model_name
             usage = error.usage or (None if error.maybe_billed else Usage())
-            return Reply(text="", model=name, stop="refusal", category=error.refusal, usage=usage)
+            return Reply(
+                text="",
+                model=self.endpoint.model_name,
+                stop="refusal",
+                category=error.refusal,
+                explanation=error.line(self.key),
+                usage=usage,
+            )
 
     @abstractmethod
     def create(self, prompt: Prompt, schema: Json | None) -> Any:
         """Send the request, and return the SDK's raw response."""
 
+    def prefix_sha256(self, prompt: Prompt) -> str | None:
+        """The hash of the conversation, if a reply's thinking is valid only after that."""
+        return None
+
     def arguments(self, history: Json, **fields: Any) -> Json:
         """The keyword arguments for an SDK's `create`, from the conversation and other `fields`.
 
-        The spec's `extra_body` adds fields, and its nulls remove them. The conversation, `history`,
-        goes in `extra_body` too, which skips the SDK's slow conversion of its types.
+        The spec's `extra_body` adds fields, and its nulls remove them. An object is merged with
+        ours, unless it names its own `type`. The conversation, `history`, goes in `extra_body`
+        too, which skips the SDK's slow conversion of its types.
         """
         extra = self.endpoint.extra_body
         for name in extra:
             own = fields.pop(name, None)
-            if isinstance(own, dict) and isinstance(given := extra[name], dict):
+            if (
+                isinstance(own, dict)
+                and isinstance(given := extra[name], dict)
+                and "type" not in given
+            ):
                 extra = extra | {name: own | given}
         body = _given(**history | extra)
         return _given(model=self.endpoint.model_name, extra_body=body, **fields)
@@ -83,7 +100,7 @@ class Provider(ABC):
     def _post(self, prompt: Prompt) -> Any:
         try:
             schema = prompt.schema if self.endpoint.structured else None
-            return self.create(prompt, schema).http_response
+            response = self.create(prompt, schema).http_response
         except self.sdk.APIStatusError as error:
             headers = error.response.headers
             raise ProviderError.from_status(error.status_code, error.body, headers) from None
@@ -97,28 +114,53 @@ class Provider(ABC):
             library = f"{self.sdk.__name__} {self.sdk.__version__}"
             message = f"{library} would not send the request: {type(error).__name__}: {error}"
             raise ProviderError(message, "pause", maybe_billed=False) from None
-
-    def _read(self, response: Any) -> Reply:
         try:
-            body = response.json()
+            response.read()
+        except Exception as error:  # The SDKs' HTTP clients differ, and so do their errors.
+            raise ProviderError(f"{type(error).__name__}: {error}", "retry", True) from None
+        finally:
+            response.close()
+        return response
+
+    def _read(self, response: Any, prompt: Prompt) -> Reply:
+        try:
+            streamed = "text/event-stream" in response.headers.get("content-type", "")
+            body = (
+                self.body_of(streams.events_in(response.content)) if streamed else response.json()
+            )
             usage = max(responses.usages(body), key=self.tariff.cost, default=None)
             if error := responses.error_in(body):
                 failure = ProviderError.from_body(error, response.headers)
-                began = bool(body.get("output") or body.get("choices"))
+                began = any(map(body.get, ("output", "choices", "started")))
                 raise replace(failure, usage=usage, maybe_billed=failure.maybe_billed or began)
             content = self.content_of(body)
             if content.stop is None:
                 message = f"the server failed during the reply ({content.ending})"
                 raise ProviderError(message, "retry", maybe_billed=True, usage=usage)
+            written = usage.output_tokens if usage else prompt.max_tokens
+            # A local server reports a full context as if the reply had reached max_tokens.
+            if "context_window" in content.ending or (
+                content.stop == "cut_off" and written < prompt.max_tokens / 2
+            ):
+                message = f"the context was full after {written:,} tokens of the reply"
+                raise ProviderError(message, "shorten", maybe_billed=True, usage=usage)
             answer, tagged = split_thinking(content.answer)
+            reasoning = None
+            whole = content.stop == "end" and answer.strip() and not tagged
+            if content.items and whole and prompt.cache_messages:
+                items = json.loads(_encodable(json.dumps(content.items, ensure_ascii=False)))
+                prefix = self.prefix_sha256(prompt)
+                reasoning = Reasoning(items=items, tokens=written, prefix_sha256=prefix)
             return Reply(
                 text=_encodable(answer),
                 thinking=_encodable("\n\n".join(filter(None, [*content.thoughts, tagged]))),
                 model=body.get("model") or self.endpoint.model_name,
                 stop=content.stop,
                 category=content.category,
+                explanation=content.explanation and one_line(content.explanation, self.key),
                 usage=usage,
                 served=responses.served(body),
+                reasoning=reasoning,
             )
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
             message = f"the response is not in the {self.endpoint.provider} format: {response.text}"
@@ -127,6 +169,7 @@ class Provider(ABC):
 
 class AnthropicMessages(Provider):
     content_of = staticmethod(responses.message_content)
+    body_of = staticmethod(streams.message_body)
 
     def __init__(self, endpoint: Endpoint) -> None:
         import anthropic
@@ -139,12 +182,17 @@ class AnthropicMessages(Provider):
         url = self.endpoint.base_url
         return url and url.rstrip("/").removesuffix("/v1")
 
+    def prefix_sha256(self, prompt: Prompt) -> str:
+        return thinking.anthropic_messages(prompt)[1]
+
     def create(self, prompt: Prompt, schema: Json | None) -> Any:
         form = schema and {"type": "json_schema", "schema": self._form_of(json.dumps(schema))}
         # The brief has a cache mark of its own, so that it stays cached when old turns are dropped.
         mark = {"type": "ephemeral"}
         arguments = self.arguments(
-            {"messages": _turns(prompt)},
+            {"messages": thinking.anthropic_messages(prompt)[0]},
+            stream=True,
+            thinking=thinking.anthropic_thinking(self.endpoint, prompt.max_tokens),
             messages=[],
             max_tokens=prompt.max_tokens,
             system=[{"type": "text", "text": prompt.system, "cache_control": mark}],
@@ -171,18 +219,18 @@ class OpenAIProvider(Provider):
 
 class OpenAIResponses(OpenAIProvider):
     content_of = staticmethod(responses.response_content)
+    body_of = staticmethod(streams.response_body)
 
     def create(self, prompt: Prompt, schema: Json | None) -> Any:
-        effort = self.endpoint.effort
-        turns = [{"type": "message", **turn} for turn in _turns(prompt)]
         arguments = self.arguments(
             self.caching_system_alone(prompt, "input", "input_text")
-            or {"instructions": prompt.system, "input": turns},
+            or {"instructions": prompt.system, "input": thinking.openai_input(prompt)},
+            stream=True,
             max_output_tokens=prompt.max_tokens,
             store=False,  # In this protocol a server keeps what it is not told to drop.
             service_tier="default",  # A project may default to a dearer tier.
             text=schema and {"format": {"type": "json_schema", **_strict(schema)}},
-            reasoning=effort and {"effort": effort},
+            reasoning=thinking.openai_reasoning(self.endpoint),
             temperature=self.endpoint.temperature,
         )
         return self.client.responses.with_raw_response.create(**arguments)
@@ -190,6 +238,7 @@ class OpenAIResponses(OpenAIProvider):
 
 class OpenAIChat(OpenAIProvider):
     content_of = staticmethod(responses.completion_content)
+    body_of = staticmethod(streams.completion_body)
 
     def create(self, prompt: Prompt, schema: Json | None) -> Any:
         # OpenAI's own models reject `max_tokens`; some other servers ignore its successor.
@@ -202,6 +251,8 @@ class OpenAIChat(OpenAIProvider):
             self.caching_system_alone(prompt, "messages", "text")
             or {"messages": [{"role": "system", "content": prompt.system}, *_turns(prompt)]},
             messages=[],
+            stream=True,
+            stream_options={"include_usage": True},
             store=False if self.client.base_url.host.endswith(".openai.com") else None,
             response_format=schema and {"type": "json_schema", "json_schema": _strict(schema)},
             reasoning_effort=self.endpoint.effort,

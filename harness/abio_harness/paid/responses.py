@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from abio_baselines.llm.chat import Stop, Usage
@@ -10,7 +10,7 @@ from abio_harness.paid.failures import refusal_in
 
 Json = dict[str, Any]
 
-_CUT_OFF = re.compile("length|max_(output_)?tokens|context_window|schema_enforcement|incomplete")
+_CUT_OFF = re.compile("length|max_(output_)?tokens|context_window|incomplete")
 _SERVER_FAILED = re.compile("error|abort|fail|cancel|timeout|overload|insufficient|queued|progress")
 _THOUGHT_PARTS = ("thinking", "reasoning", "reasoning_text", "summary_text")
 
@@ -23,12 +23,17 @@ class Content:
     """The server's own word for why the reply stopped."""
     refused: bool = False
     category: str | None = None
+    explanation: str | None = None
+    items: list[Json] = field(default_factory=list)
+    """The reply in the provider's form, if its text alone would lose thinking or a phase."""
 
     @property
     def stop(self) -> Stop | None:
         """None if the server failed before the model had finished."""
         if self.refused or refusal_in(self.ending):
             return "refusal"
+        if self.ending == "schema_enforcement_failed":
+            return "off_schema"
         if _CUT_OFF.search(self.ending):
             return "cut_off"
         return None if _SERVER_FAILED.search(self.ending) else "end"
@@ -36,8 +41,12 @@ class Content:
 
 def message_content(body: Json) -> Content:
     ending = body.get("stop_reason") or ""
-    category = (body.get("stop_details") or {}).get("category")
-    return Content(*_sorted_parts(body["content"]), ending, ending == "refusal", category)
+    details, blocks = body.get("stop_details") or {}, body["content"]
+    why = details.get("category"), details.get("explanation")
+    thought = isinstance(blocks, list) and any("thinking" in block["type"] for block in blocks)
+    # The API writes blank text blocks, and rejects them.
+    items = [each for each in blocks if each.get("text", "thinking").strip()] if thought else []
+    return Content(*_sorted_parts(blocks), ending, ending == "refusal", *why, items)
 
 
 def response_content(body: Json) -> Content:
@@ -51,7 +60,14 @@ def response_content(body: Json) -> Content:
     answer, inline = _sorted_parts(parts)
     refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
     ending = (body.get("incomplete_details") or {}).get("reason") or body.get("status") or ""
-    return Content(refusal or answer, thoughts + inline, ending, bool(refusal), refusal_in(ending))
+    # Nothing is stored, so a reasoning item that holds only its id cannot be sent back.
+    items = [
+        each for each in body["output"] if each.get("encrypted_content") or each.get("content")
+    ]
+    if all(item["type"] == "message" and not item.get("phase") for item in items):
+        items = []
+    why = refusal_in(ending), refusal or None
+    return Content(refusal or answer, thoughts + inline, ending, bool(refusal), *why, items)
 
 
 def completion_content(body: Json) -> Content:
@@ -60,11 +76,12 @@ def completion_content(body: Json) -> Content:
     answer, inline = _sorted_parts(message.get("content") or "")
     # A server that has two of these fields puts the same text in both.
     fields = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
-    thoughts = next(filter(None, (list(_texts(message.get(field))) for field in fields)), [])
+    thoughts = next(filter(None, (list(_texts(message.get(name))) for name in fields)), [])
     refusal = message.get("refusal")
     if not (ending or answer or refusal):
         ending = "aborted, with no finish_reason"
-    return Content(refusal or answer, thoughts + inline, ending, bool(refusal), refusal_in(ending))
+    why = refusal_in(ending), refusal or None
+    return Content(refusal or answer, thoughts + inline, ending, bool(refusal), *why)
 
 
 def error_in(body: Json) -> Any:

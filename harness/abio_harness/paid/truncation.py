@@ -1,31 +1,42 @@
 """Noticing a server that silently drops part of a long prompt, as Ollama does."""
 
-from abio_baselines.llm.chat import Prompt
-from abio_harness.common.terminal import warn
+import re
 
-TELLING_GROWTH = 100  # characters, which any tokeniser must count as some tokens
+from abio_baselines.llm.chat import Prompt, Reply
+
+_WORD = re.compile(r"[^\W_]+")
+# Every tokeniser gives a word or a number at least one token. Half of that leaves no doubt.
+LEAST_TOKENS_A_WORD = 0.5
+FEWEST_WORDS = 20  # that the count must have missed
 
 
-class TruncationWatch:
-    """Warns once for each model whose count of tokens stands still while a conversation grows."""
+class TruncationCheck:
+    """Compares a server's count of each prompt's tokens with the fewest that it can hold."""
 
     def __init__(self) -> None:
-        self._peaks: dict[str, tuple[Prompt, int]] = {}
-        self._warned: set[str] = set()
+        self._counted: dict[str, tuple[Prompt, int]] = {}  # the last sound count in each trial
 
-    def see(self, model: str, trial: str, prompt: Prompt, tokens: int) -> None:
-        if prompt.schema is None:  # A side question is no part of the conversation.
-            return
-        peak, most = self._peaks.get(trial, (prompt, 0))
-        if tokens > most or prompt.messages[: len(peak.messages)] != peak.messages:
-            self._peaks[trial] = prompt, tokens
-        elif len(prompt.text) - len(peak.text) >= TELLING_GROWTH and model not in self._warned:
-            self._warned.add(model)
-            warn(
-                f"abio: {model} may be truncating its prompts: one grew from {len(peak.text):,} to"
-                f" {len(prompt.text):,} characters, and its server counted {most:,} tokens, then"
-                f" {tokens:,}. Give the server a longer context (Ollama: OLLAMA_CONTEXT_LENGTH)."
-            )
+    def problem(self, trial: str, prompt: Prompt, reply: Reply) -> str | None:
+        """The evidence that `reply` answers only a part of `prompt`, if there is any."""
+        if reply.usage is None or reply.stop == "refusal":
+            return None
+        earlier, known = self._counted.get(trial, (prompt, 0))
+        texts = [message.content for message in prompt.messages]
+        shared = len(earlier.messages)
+        same_form = (prompt.system, prompt.schema) == (earlier.system, earlier.schema)
+        if known and same_form and prompt.messages[:shared] == earlier.messages:
+            added = texts[shared:]
+        else:
+            known, added = 0, [prompt.system, *texts]
+        words = sum(len(_WORD.findall(text)) for text in added)
+        tokens, least = reply.usage.input_tokens, known + int(LEAST_TOKENS_A_WORD * words)
+        if known and words < FEWEST_WORDS:  # Too few to judge, so let them add up.
+            return None
+        if tokens < least:
+            return f"it counted {tokens:,} tokens in one that has at least {least:,}"
+        if prompt.schema:  # A side question is no part of the conversation.
+            self._counted[trial] = prompt, tokens
+        return None
 
     def forget(self, trial: str) -> None:
-        self._peaks.pop(trial, None)
+        self._counted.pop(trial, None)

@@ -2,21 +2,21 @@
 
 import itertools
 import math
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
 
+from abio_baselines.llm.chat import RequestRejectedError
 from abio_harness.common.terminal import say, warn
+from abio_harness.common.threads import DaemonThreads
 from abio_harness.common.version import VERSION
 from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.checks import ledger_mismatch
-from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, RequestRejectedError, gist
+from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, gist
 from abio_harness.paid.gate import Gate, prompts_changed
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, Ledger, LedgerError
 from abio_harness.paid.providers import Provider
+from abio_harness.paid.thinking import asks_for_thinking
 from abio_harness.scheduler.kinds import paid_kind_of
 from abio_harness.scheduler.plan import Plan
 from abio_harness.scheduler.pools import Lane, Pool
@@ -26,41 +26,31 @@ from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
 DEFAULT_THREADS = 8
-
-Result = TypeVar("Result")
-
-
-class _Threads(Executor):
-    """Daemon threads, unlike ThreadPoolExecutor's, so that a second Ctrl-C ends the process."""
-
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
-        future: Future[Result] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(fn(*args, **kwargs))
-            except BaseException as error:
-                future.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        return future
+_ASKED_FOR_NO_THINKING = {None, "0.1.0", "0.2.0"}  # versions
 
 
 class PaidTrials:
     def __init__(self, plan: Plan, gate: Gate) -> None:
         self.gate = gate
-        self._expected = {cell: each.expected_usd for cell, each in plan.forecasts.items()}
+        self._forecasts = plan.forecasts
         self._rejections = Rejections()
         self._held: dict[str, list[Record]] = {}  # by agent
+        self._refused: dict[str, list[Record]] = {}  # by model, before its first answer
 
     def lane(self, pending: Iterator[Trial], workers: int | None) -> Lane[Record | None]:
         """The lane that plays these trials. It yields None for one that is paused or held back."""
         trials = itertools.takewhile(lambda _: not self.gate.paused, enumerate(pending))
-        return Lane(Pool(_Threads(), workers or DEFAULT_THREADS), self._play, trials)
+        return Lane(Pool(DaemonThreads(), workers or DEFAULT_THREADS), self._play, trials)
 
     def held_back(self) -> list[Record]:
-        """The rejected trials whose rejection did not recur three times. Call it after the lane."""
-        return [record for records in self._held.values() for record in records]
+        """The trials whose rejection or refusal proved to be their own. Call it after the lane."""
+        records = [record for records in self._held.values() for record in records]
+        for model, refused in self._refused.items():
+            if reason := self.gate.refusals.reason_to_pause(model):
+                self.gate.pause(reason)
+            if model in self.gate.ledger.models_that_answered or not self.gate.paused:
+                records += refused
+        return records
 
     def __str__(self) -> str:
         """For the progress bar."""
@@ -80,12 +70,18 @@ class PaidTrials:
         rank, trial = ranked
         assert isinstance(trial.agent, ModelSpec)
         earlier_failure = self.gate.ledger.last_failures.get(trial.key)
+        forecast, model = self._forecasts[trial.cell_key], trial.agent.model
         try:
-            with self.gate.in_hand(trial.key, rank, self._expected[trial.cell_key]):
+            with self.gate.in_hand(
+                trial.key, rank, forecast.expected_usd, trial.agent.name, forecast.expected_by_reply
+            ):
                 record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)
         except Paused:
             return None
-        self._expected[trial.cell_key] = max(self._expected[trial.cell_key], record.cost_usd or 0)
+        ledger = self.gate.ledger
+        if ledger.purchases(trial.key) and model not in ledger.models_that_answered:
+            self._refused.setdefault(model, []).append(record)
+            return None
         return self._unless_held(record, earlier_failure)
 
     def _unless_held(self, record: Record, earlier_failure: str | None) -> Record | None:
@@ -126,13 +122,16 @@ def check_prompts(plan: Plan, folder: Path, retry_errors: bool) -> None:
         if not (retry_errors and record.terminal_reason == "error")
     )
     cells = sum(isinstance(cell.agent, ModelSpec) for cell in plan.grid.cells)
-    if settled == cells * plan.manifest.spec.trials:  # No prompt will be sent.
+    if settled == cells * plan.manifest.spec.per_cell:  # No prompt will be sent.
         return
     for trial in map(grid.trial, range(len(grid))):
         versions = {bought.request.package_version for bought in bill.purchases(trial.key)}
         if versions and (others := (versions - {VERSION}) or {stored.package_version} - {VERSION}):
             same = getattr(paid_kind_of(trial.task), "asks_the_same", None)
-            if same and not same(trial, trial.agent, bill):
+            assert isinstance(trial.agent, ModelSpec)
+            # Half a run with thinking and half without would be two agents under one name.
+            now_thinks = others & _ASKED_FOR_NO_THINKING and asks_for_thinking(trial.agent)
+            if now_thinks or (same and not same(trial, trial.agent, bill)):
                 raise ValueError(f"{folder}: {prompts_changed(others.pop())}")
 
 

@@ -1,6 +1,5 @@
 """What a dry run says about money."""
 
-from dataclasses import astuple
 from pathlib import Path
 
 from abio_env.extras import require
@@ -17,19 +16,20 @@ def preview_cost(plan: Plan, folder: Path) -> None:
     trials = [trial for trial in plan.grid.first_trials() if trial.cell_key in plan.forecasts]
     if prompt := plan.forecasts[trials[0].cell_key].first_prompt:
         say(f"\nThe first prompt ({trials[0]})", "bold")
-        for role, text in [("system", prompt.system), *map(astuple, prompt.messages)]:
+        messages = [(message.role, message.content) for message in prompt.messages]
+        for role, text in [("system", prompt.system), *messages]:
             say(f"[{role}]", "dim")
             say(text)
     expected = {model.name: 0.0 for model in spec.models}
     worst = dict(expected)
     for trial in trials:
-        expected[trial.agent.name] += plan.forecasts[trial.cell_key].expected_usd * spec.trials
-        worst[trial.agent.name] += plan.forecasts[trial.cell_key].worst_usd * spec.trials
+        expected[trial.agent.name] += plan.forecasts[trial.cell_key].expected_usd * spec.per_cell
+        worst[trial.agent.name] += plan.forecasts[trial.cell_key].worst_usd * spec.per_cell
     rows = [[m.name, m.model, _usd(expected[m.name]), _usd(worst[m.name])] for m in spec.models]
     total = sum(expected.values())
     rows.append(["total", "", _usd(total), _usd(sum(worst.values()))])
     print_table("Cost of the whole grid", ["agent", "model", "expected", "worst case"], rows)
-    thinking = sum(plan.forecasts[trial.cell_key].thinking_usd for trial in trials) * spec.trials
+    thinking = sum(plan.forecasts[trial.cell_key].thinking_usd for trial in trials) * spec.per_cell
     say(
         f"Expected: every turn takes one reply of {TYPICAL_REPLY_TOKENS} tokens, with no thinking,"
         " and nothing is cached. Worst case: every attempt is used, every reply reaches its limit,"
@@ -47,6 +47,12 @@ def preview_cost(plan: Plan, folder: Path) -> None:
     say(
         f"If each reply has {TYPICAL_THINKING_TOKENS:,} tokens of thinking too, as far as"
         f" max_tokens allows, expect {_usd(thinking)}."
+    )
+    forecasts = plan.forecasts.values()
+    say(
+        f"The largest prompt should be about {max(f.largest_prompt for f in forecasts):,} tokens,"
+        f" or {max(f.largest_with_thinking for f in forecasts):,} with that thinking."
+        " A conversation that fills the context loses its older half."
     )
     if ceiling := spec.cost_ceiling_usd:
         short = ", so it may pause before the grid is done" if total > ceiling else ""

@@ -8,6 +8,7 @@ from pathlib import Path
 from abio_harness.common.terminal import progress_bar, say
 from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.providers import connect
+from abio_harness.sandbox.session import check_launchers
 from abio_harness.scheduler.isolation import isolated_pool, needs_isolation
 from abio_harness.scheduler.kinds import play_trial
 from abio_harness.scheduler.paid_lane import check_prompts, open_paid
@@ -29,6 +30,7 @@ def sweep(
     """Play every trial of the plan that `folder` has no record of, or raise Paused."""
     spec = plan.manifest.spec
     check_prompts(plan, folder, retry_errors)
+    check_launchers(spec)
     providers = [connect(endpoint) for endpoint in {model.endpoint for model in spec.models}]
     with (
         open_store(folder, plan.manifest, plan.grid.places) as store,

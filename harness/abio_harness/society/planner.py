@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait
 
-from abio_baselines.llm.chat import Message, Prompt, Reply
+from abio_baselines.llm.chat import Message, Prompt, Reply, RequestRejectedError
 from abio_env.society.actions.operations import enabled_operations
 from abio_env.tasks.dials import DialError
-from abio_harness.paid.failures import RequestRejectedError
+from abio_harness.common.threads import DaemonThreads
 from abio_harness.society.driver import Driver, Json
 from abio_harness.society.plans import Research, decision_from
 
@@ -35,9 +35,11 @@ class ModelPlanner:
 
     def decide(self, driver: Driver, agents: Sequence[int]) -> list[Json]:
         prompts = [build_prompt(driver, agent, self.max_tokens, self.preamble) for agent in agents]
-        # Leaving the block waits for every call, so replies that are paid for reach the ledger.
-        with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
-            return list(pool.map(lambda *pair: self._decide(driver, *pair), agents, prompts))
+        pool = DaemonThreads(MOST_AT_ONCE)
+        pairs = zip(agents, prompts, strict=True)
+        calls = [pool.submit(self._decide, driver, *pair) for pair in pairs]
+        wait(calls)  # even if one fails, so that replies that are paid for reach the ledger
+        return [call.result() for call in calls]
 
     def _decide(self, driver: Driver, agent: int, prompt: Prompt) -> Json:
         world = driver.world

@@ -40,7 +40,7 @@ def _as_object(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         ) from None
 
 
-class Step(BaseModel):
+class PlannedAction(BaseModel):
     """A model that is not held to the schema may write the action's keys in place."""
 
     model_config = ConfigDict(extra="allow")
@@ -51,7 +51,7 @@ class Step(BaseModel):
 
 class Answer(BaseModel):
     research: Research
-    plan: list[Step]
+    plan: list[PlannedAction]
 
 
 def decision_from(reply: Reply | None, driver: Driver, reader: int = READER) -> Json:
@@ -77,6 +77,8 @@ def _read_plan(reply: Reply, driver: Driver, reader: int) -> Json:
     """A reply's research and plan. The world checks each action's arguments when it is played."""
     if reply.stop == "cut_off":
         raise ValueError("the reply was cut off: write less")
+    if reply.stop == "off_schema":
+        raise ValueError("the reply did not match the schema")
     try:
         if reader == READER:
             answer = Answer.model_validate(_answer_in(reply.text))

@@ -3,7 +3,7 @@ name: society-models
 description: The society study with a language model. It needs ANTHROPIC_API_KEY, and costs money.
 task: society
 agents:
-  - {name: sonnet, model: anthropic/claude-sonnet-4-6, max_tokens: 1500}
+  - {name: sonnet, model: anthropic/claude-sonnet-5-5}
   - scripted
 dials: {ticks: 400, width: 36, height: 27, plan_every: 20, plan_length: 20, checkpoints: [200]}
 axes:
