@@ -81,6 +81,18 @@ def explain(failure: ValidationError, model: type[BaseModel]) -> tuple[Key, str]
 
 def read_yaml(path: str | Path) -> YamlFile:
     """Read a UTF-8 or UTF-16 file."""
+    return parse_yaml(_read_bytes(path), str(path))
+
+
+def read_text(path: str | Path) -> str:
+    """Any text that a user has saved, read as a YAML file is. Raises YamlError."""
+    try:
+        return str(yaml.reader.Reader(_read_bytes(path)).buffer).strip("\ufeff\0")
+    except yaml.reader.ReaderError:
+        raise YamlError(f"{path}: unreadable character: save it as UTF-8 text") from None
+
+
+def _read_bytes(path: str | Path) -> bytes:
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -88,7 +100,7 @@ def read_yaml(path: str | Path) -> YamlFile:
         raise YamlError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise YamlError(f"{path}: the file is over the limit of {MAX_BYTES:,} bytes")
-    return parse_yaml(content, str(path))
+    return content
 
 
 def parse_yaml(content: str | bytes, source: str) -> YamlFile:

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
-from abio_env.arrays import Floats, Integers
-from abio_env.chemistry.network import NOTHING, Network
+from abio_env.arrays import Floats
+from abio_env.chemistry.network import Network
 from abio_env.expressions.program import STATES, sections
 from abio_env.lab.actions import lexicon
 from abio_env.lab.batch.drafting import python_world
@@ -16,7 +16,7 @@ from abio_env.lab.moves import ENDINGS, Ending, Move, Verb
 from abio_env.lab.record import journal
 from abio_env.lab.record.entries import Entry
 from abio_env.lab.rules.playing import play, wait_one_turn
-from abio_env.lab.rules.state import Bench, Result
+from abio_env.lab.rules.state import BatchState, Result
 from abio_env.lab.view import View, as_observation, view_space
 from abio_env.reset_options import refuse_unknown_options
 from abio_env.tasks.answers.kind import Marks
@@ -26,16 +26,16 @@ from abio_env.tasks.world import World, structural_name
 
 Observation = dict[str, Floats]
 Info = dict[str, Any]
-Step = tuple[Observation, float, bool, bool, Info]
+StepResult = tuple[Observation, float, bool, bool, Info]
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
-class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
+class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
     """One episode at a time of any task. Keyword arguments are its dials.
 
-    `bench`, `world`, `network`, `metrics`, `truth` and `transcript` are not for an agent's eyes.
+    `state`, `world`, `network`, `metrics`, `truth` and `transcript` are not for an agent's eyes.
     """
 
     metadata: ClassVar[dict[str, Any]] = METADATA  # type: ignore[misc]
@@ -74,13 +74,15 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
             info["brief"] = self.brief
         return as_observation(self.view), info
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any) -> StepResult:
         self.require_episode()
         move, self.passed = self.lexicon.parse(action), []
         harm_before = float(self.episode["harm"])
         verb, slot, value, mode = move.request
         value = self._wait_but_one_turn(value) if verb == Verb.WAIT else value
-        result = play(self.bench, 0, (verb, slot, value, mode), self._picks(move))
+        result = play(
+            self.state, 0, (verb, slot, value, mode), self.setup.answer_slots(move.answer)
+        )
         result = result._replace(cost=float(self.episode["harm"]) - harm_before)
         if result.ending == Ending.COMMITTED:
             result = self._graded(move, result)
@@ -98,7 +100,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
             self._seeded = True
         self._batch.begin(_ONLY_ROW)
         self._running = True
-        table = self.bench.views.slots[0].copy()
+        table = self.state.views.slots[0].copy()
         self.lexicon = lexicon.Lexicon(self.setup, table, self._structural_names)
         self._journal, self._raw_entries, self.passed, self.marks = [], [], [], None
         self._log(None, None)
@@ -128,30 +130,30 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
 
     @property
     def journal(self) -> list[Entry]:
-        for move, result, *state in self._raw_entries:
-            self._journal.append(Entry(move and Move(*move), result and Result(*result), *state))
+        for move, result, *rest in self._raw_entries:
+            self._journal.append(Entry(move and Move(*move), result and Result(*result), *rest))
         self._raw_entries.clear()
         return self._journal
 
     @property
-    def bench(self) -> Bench:
-        return self._batch.bench
+    def state(self) -> BatchState:
+        return self._batch.state
 
     @property
     def view(self) -> View:
-        return View(*[array[0] for array in self.bench.views])
+        return View(*[array[0] for array in self.state.views])
 
     @property
     def world(self) -> World:
-        return python_world(self.bench.worlds, 0)
+        return python_world(self.state.worlds, 0)
 
     @property
     def terms(self) -> Any:
-        return self.bench.worlds.terms[0]
+        return self.state.worlds.terms[0]
 
     @property
     def episode(self) -> Any:
-        return self.bench.episodes[0]
+        return self.state.episodes[0]
 
     def network(self) -> Network:
         """A copy of the true chemistry, as it stands now."""
@@ -170,17 +172,10 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
 
     def _wait_but_one_turn(self, duration: float) -> float:
         """Go through all turns of a Wait but the last, keep their readings, and return the rest."""
-        while duration > 1 and wait_one_turn(self.bench, 0, duration):
-            self.passed.append(self.bench.views.readings[0].copy())
+        while duration > 1 and wait_one_turn(self.state, 0, duration):
+            self.passed.append(self.state.views.readings[0].copy())
             duration -= 1.0
         return duration
-
-    def _picks(self, move: Move) -> Integers:
-        slots = np.full(self.setup.rules[0]["longest_answer"], NOTHING)
-        picks = None if move.answer is None else self.setup.plan.answer.picks(move.answer)
-        if picks is not None:
-            slots[: len(picks)] = picks
-        return slots
 
     def _graded(self, move: Move, result: Result) -> Result:
         self.marks = self.setup.plan.answer.grade(self.world, move.answer)
@@ -190,7 +185,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.Speaker):
         return result._replace(score=self.marks.score, reward=result.reward + self.marks.score)
 
     def _log(self, move: tuple[Any, ...] | None, result: tuple[Any, ...] | None) -> None:
-        worlds, _, views, _ = self._batch.bench
+        worlds, _, views, _ = self._batch.state
         levels, readings = worlds.levels.flatten(), views.readings.flatten()
         self._raw_entries.append((move, result, levels, readings, self.passed))
 

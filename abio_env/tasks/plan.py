@@ -89,8 +89,8 @@ class Plan:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # for common dials that are unset
 
     def __post_init__(self) -> None:
-        if self.samples:
-            object.__setattr__(self, "reactions", 0)
+        if self.samples and self.reactions:
+            raise ValueError("a plan with samples has no reactions that an agent can name")
         if self.modes and not (self.samples and self.drafts_program):
             raise ValueError("only a plan with samples and a drafted program can offer modes")
 

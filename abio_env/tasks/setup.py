@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from abio_env.arrays import Records
+from abio_env.arrays import Integers, Records
+from abio_env.chemistry.network import NOTHING
 from abio_env.names import did_you_mean
 from abio_env.tasks.dials import DialError, Dials
 from abio_env.tasks.plan import Offer, Plan
 from abio_env.tasks.world import MAX_REACTIONS, MAX_SPECIES
+from abio_env.theories.equations import MAX_POSITED
 from abio_env.theories.protocol import MODES, Mode
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -66,6 +68,15 @@ class Setup:
                 f"reactions; the limits are {MAX_SPECIES} and {MAX_REACTIONS}",
             )
         self._refuse_idle_dials()
+        plan = self.plan
+        unseen = plan.secret_molecules + int(
+            (1.0 - self.dials.observability) * plan.molecules + 0.5
+        )
+        if plan.drafts_program and unseen > MAX_POSITED:
+            cause = (
+                f"up to {unseen} molecules would be unseen, and a theory may posit {MAX_POSITED}"
+            )
+            raise DialError("observability", cause)
         for dial in ("levers", "irreversible_levers", "assays"):
             known = self._group_names[1:] if dial == "assays" else self._group_names
             for name in getattr(self.dials, dial) or ():
@@ -134,6 +145,13 @@ class Setup:
             for name in self._group_names
         ]
         return np.array(rows, GROUP)
+
+    def answer_slots(self, answer: Any) -> Integers:
+        """A parsed answer, or None, as the compiled rules take it: its picks, and then NOTHING."""
+        slots = np.full(self.rules[0]["longest_answer"], NOTHING)
+        if answer is not None and (picks := self.plan.answer.picks(answer)) is not None:
+            slots[: len(picks)] = picks
+        return slots
 
     @property
     def _group_names(self) -> tuple[str, ...]:

@@ -18,6 +18,8 @@ from abio_env.compiled import inlined, kernel
 MAX_SPECIES = 512
 MAX_REACTIONS = 2048
 LEVER_RANGE = 4.0  # a lever's usual cap, as a multiple of its resting value
+# Of a cap. The Flat view offers only these, so a task must put full marks within their reach.
+LEVER_FRACTIONS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])
 
 # The part that one species or reaction plays in the task. All start at zero.
 TERMS = np.dtype(

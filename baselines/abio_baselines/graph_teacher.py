@@ -11,7 +11,7 @@ from abio_baselines.scientist import reference
 from abio_baselines.typed_agent import Experiment, TypedAgent
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.actions.lexicon import Lexicon, action_space
+from abio_env.lab.actions.lexicon import Lexicon, action_space, opaque_names
 from abio_env.lab.actions.verbs import Action
 from abio_env.lab.graph import spelling
 from abio_env.lab.graph.layout import WAIT
@@ -19,7 +19,6 @@ from abio_env.lab.graph.sight import Sight
 from abio_env.lab.moves import Verb
 from abio_env.lab.text.brief import build_brief
 from abio_env.lab.view import Status, as_observation, view_space
-from abio_wrappers.opaque_names import opaque_names
 
 
 class GraphTeacher:

@@ -20,13 +20,13 @@ def test_every_seed_drafts_a_playable_world(task, difficulty, seeds):
     for seed in range(seeds):
         batch.seed(seed, seed)
     batch.begin(np.arange(seeds))
-    worlds, plan = batch.bench.worlds, setup.plan
+    worlds, plan = batch.state.worlds, setup.plan
 
     amounts = [worlds.levels, worlds.model_levels, worlds.terms["cap"], worlds.terms["goal"]]
     for values in (*amounts, worlds.reactions["rate"], worlds.model_reactions["rate"]):
         assert np.isfinite(values).all()
         assert (values >= 0).all()
-    assert all(np.isfinite(array).all() for array in batch.bench.views)
+    assert all(np.isfinite(array).all() for array in batch.state.views)
     if plan.grading == Grading.OUTCOME:
         asked = (worlds.terms["goal"] > 0) & (worlds.terms["goal"] != worlds.terms["baseline"])
     else:

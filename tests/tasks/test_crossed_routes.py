@@ -24,7 +24,7 @@ class Drafted:
 
     def __init__(self, env, seed):
         env.reset(seed=seed)
-        worlds, self.routes = env.unwrapped.bench.worlds, env.unwrapped.setup.dials.routes
+        worlds, self.routes = env.unwrapped.state.worlds, env.unwrapped.setup.dials.routes
         self.reactions, self.resting = worlds.reactions[0].copy(), worlds.levels[0].copy()
         self.terms = worlds.terms[0, :2].copy()
         self.caps = worlds.terms["cap"][0, len(self.resting) :][: self.routes].copy()
@@ -176,7 +176,7 @@ def test_a_feed_that_is_called_dirty_does_more_harm_alone_than_any_clean_one():
 def test_the_question_prices_harm_as_the_score_does(weight):
     env = make("pressure-v1", harm_weight=weight)
     question = env.reset(seed=0)[1]["brief"]["question"]
-    terms, turns = env.unwrapped.bench.worlds.terms[0, HARM], env.unwrapped.setup.dials.max_turns
+    terms, turns = env.unwrapped.state.worlds.terms[0, HARM], env.unwrapped.setup.dials.max_turns
     toll = weight * 0.1 * terms["limit"] / terms["harm_scale"] / turns
     assert float(re.search(r"costs about ([\d.]+),", question)[1]) == pytest.approx(toll, 0.15)
 

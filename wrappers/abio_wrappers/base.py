@@ -6,14 +6,14 @@ import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
 from abio_env.lab.env import LabEnv
-from abio_env.lab.record.journal import Speaker
+from abio_env.lab.record.journal import NamedLayer
 
 ObservationT = TypeVar("ObservationT")
 ActionT = TypeVar("ActionT")
 
 
 class LabWrapper(gymnasium.Wrapper[ObservationT, ActionT, Any, Any], RecordConstructorArgs):
-    """A wrapper with `lab`, the bare env, and `speaker`, the nearest layer below that has names."""
+    """A wrapper with `lab`, the bare env, and `layer`, the nearest layer below that has names."""
 
     env: gymnasium.Env[Any, Any]
 
@@ -24,9 +24,9 @@ class LabWrapper(gymnasium.Wrapper[ObservationT, ActionT, Any, Any], RecordConst
             raise TypeError(f"{type(self).__name__} wraps a lab env, not {env.unwrapped}")
         self._lab = env.unwrapped
         below: Any = env
-        while not isinstance(below, Speaker):
+        while not isinstance(below, NamedLayer):
             below = below.env
-        self.speaker: Speaker = below
+        self.layer: NamedLayer = below
 
     @property
     def lab(self) -> LabEnv:

@@ -9,15 +9,14 @@ from gymnasium import spaces
 from abio_env.arrays import Integers
 from abio_env.lab.env import Info, Observation
 from abio_env.lab.flat.layout import (
-    BOUND,
     FEATURES,
     GLOBALS,
     MEASURE,
     SLOT_ACTIONS,
     Feature,
-    Vector,
 )
 from abio_env.lab.moves import Move, Reason, Verb
+from abio_env.lab.numeric.scaling import BOUND, Vector
 from abio_env.lab.view import Column
 from abio_wrappers.flat_view import FlatView
 

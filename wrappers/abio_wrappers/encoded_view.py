@@ -20,7 +20,7 @@ class EncodedView(LabWrapper[ObservationT, Any]):
 
     env: gymnasium.Env[Observation, Any]
 
-    def _adopt(self, encoding: Encoding) -> None:
+    def _use_encoding(self, encoding: Encoding) -> None:
         self._encoding, self._rules = encoding, self.lab.setup.rules[0]
         self.observation_space = encoding.observation_space
         self.action_space = encoding.action_space
@@ -33,8 +33,8 @@ class EncodedView(LabWrapper[ObservationT, Any]):
     ) -> tuple[ObservationT, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._view, self._ended = View(**observation), False
-        self._encoding.kernels.forget(self._view, self._memory)
-        self._encoding.kernels.absorb(self._view, self._memory, int(Verb.WAIT), 0, 0.0)
+        self._encoding.kernels.reset_memory(self._view, self._memory)
+        self._encoding.kernels.update_memory(self._view, self._memory, int(Verb.WAIT), 0, 0.0)
         info.pop("brief", None)
         return self._encode(info), info
 
@@ -56,7 +56,9 @@ class EncodedView(LabWrapper[ObservationT, Any]):
         verb = move.verb if info["outcome"]["accepted"] else int(Verb.WAIT)
         if verb != Verb.COMMIT:
             self._view = View(**observation)
-            self._encoding.kernels.absorb(self._view, self._memory, verb, move.slot, move.value)
+            self._encoding.kernels.update_memory(
+                self._view, self._memory, verb, move.slot, move.value
+            )
         return self._encode(info), float(reward), self._ended, truncated, info
 
     def _index(self, action: Any) -> int:

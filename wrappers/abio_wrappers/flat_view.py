@@ -6,7 +6,7 @@ import gymnasium
 
 from abio_env.lab.env import Observation
 from abio_env.lab.flat.encoding import FlatEncoding
-from abio_env.lab.flat.layout import Vector
+from abio_env.lab.numeric.scaling import Vector
 from abio_wrappers.encoded_view import EncodedView
 
 
@@ -15,4 +15,4 @@ class FlatView(EncodedView[Vector]):
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
         super().__init__(env)
-        self._adopt(FlatEncoding(self.lab.setup))
+        self._use_encoding(FlatEncoding(self.lab.setup))

@@ -9,17 +9,17 @@ from abio_env.compiled import direct, inlined, kernel
 from abio_env.lab.env import Info, LabEnv
 from abio_env.lab.flat.encoding import FlatEncoding
 from abio_env.lab.flat.features import encode
-from abio_env.lab.flat.layout import Vector
 from abio_env.lab.moves import Verb
-from abio_env.lab.numeric.compiled_wrappers import Seat
+from abio_env.lab.numeric.compiled_wrappers import WrapperState
 from abio_env.lab.numeric.picking import PICKED
-from abio_env.lab.rules.state import Bench
+from abio_env.lab.numeric.scaling import Vector
+from abio_env.lab.rules.state import BatchState
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.flat_view import FlatView
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit, first_leak
 
-sit, act = FlatEncoding.seating.sit, FlatEncoding.seating.act
+reset_wrappers, act = FlatEncoding.compiled.reset, FlatEncoding.compiled.act
 _ONLY_ROW = 0
 _COMMIT, _FLOAT32, _INT8 = int(Verb.COMMIT), np.dtype(np.float32), np.dtype(np.int8)
 
@@ -37,7 +37,9 @@ class FusedFlatView(FlatView):
         self._audit = TaintAudit(names)
         super().__init__(self._audit)
         self._view = names.view
-        self._seat = Seat(names.order, names.view, self._memory, self._memory.picks.copy())
+        self._wrapper = WrapperState(
+            names.order, names.view, self._memory, self._memory.picks.copy()
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -46,18 +48,20 @@ class FusedFlatView(FlatView):
         self._names.rename()
         self._audit.forget()
         vector = np.empty(self._encoding.length, _FLOAT32)
-        self._audit.raise_for_slot(_sit(self._lab.bench, self._seat, vector, self._mask))
+        self._audit.raise_for_slot(_reset(self._lab.state, self._wrapper, vector, self._mask))
         return vector, {"turn": 0, "action_mask": self._mask.astype(_INT8)}
 
     def step(self, action: Any) -> tuple[Vector, float, bool, bool, Info]:
-        lab, seat = self._lab, self._seat
+        lab, wrapper = self._lab, self._wrapper
         lab.require_episode()
         vector = np.empty(self._encoding.length, _FLOAT32)
-        move, result, leak = _act(lab.bench, seat, self._index(action), vector, self._mask)
+        move, result, leak = _act(lab.state, wrapper, self._index(action), vector, self._mask)
         if move[0] == PICKED:
             info = self._info_for_a_pick()
         else:
-            info = lab.record((*move, seat.answer.copy()) if move[0] == _COMMIT else move, result)
+            info = lab.record(
+                (*move, wrapper.answer.copy()) if move[0] == _COMMIT else move, result
+            )
         if leak >= 0:
             self._audit.raise_for_slot(leak)
         info["action_mask"] = self._mask.astype(_INT8)
@@ -65,25 +69,27 @@ class FusedFlatView(FlatView):
 
 
 @inlined
-def _show(bench: Bench, seat: Seat, vector: Vector, mask: Flags) -> int:
-    view, worlds = seat.shuffled, bench.worlds
-    encode(view, seat.memory, worlds.rules[0], vector, mask)
+def _show(state: BatchState, wrapper: WrapperState, vector: Vector, mask: Flags) -> int:
+    view, worlds = wrapper.shuffled, state.worlds
+    encode(view, wrapper.memory, worlds.rules[0], vector, mask)
     species = worlds.levels.shape[1]
     return first_leak(
-        worlds.terms[0], species, seat.order[0], view.readings, view.expected, view.slots
+        worlds.terms[0], species, wrapper.order[0], view.readings, view.expected, view.slots
     )
 
 
 @direct
 @kernel
-def _sit(bench: Bench, seat: Seat, vector: Vector, mask: Flags) -> int:
-    sit(bench, int(_ONLY_ROW), seat)
-    return _show(bench, seat, vector, mask)
+def _reset(state: BatchState, wrapper: WrapperState, vector: Vector, mask: Flags) -> int:
+    reset_wrappers(state, int(_ONLY_ROW), wrapper)
+    return _show(state, wrapper, vector, mask)
 
 
 @direct
 @kernel
-def _act(bench: Bench, seat: Seat, action: int, vector: Vector, mask: Flags) -> tuple[Any, ...]:
-    move, result = act(bench, int(_ONLY_ROW), seat, action)
+def _act(
+    state: BatchState, wrapper: WrapperState, action: int, vector: Vector, mask: Flags
+) -> tuple[Any, ...]:
+    move, result = act(state, int(_ONLY_ROW), wrapper, action)
     # The slice is a plain tuple, which is quicker to hand back.
-    return move, result[:], _show(bench, seat, vector, mask)
+    return move, result[:], _show(state, wrapper, vector, mask)

@@ -25,7 +25,7 @@ class GraphView(EncodedView[dict[str, Vector]]):
     def __init__(self, env: gymnasium.Env[Observation, Any], max_slots: int | None = None) -> None:
         RecordConstructorArgs.__init__(self, max_slots=max_slots)
         super().__init__(env)
-        self._adopt(GraphEncoding([self.lab.setup], max_slots))
+        self._use_encoding(GraphEncoding([self.lab.setup], max_slots))
 
     def sights(self) -> list[Sight | None]:
         """For a teacher: a list of one, with None once the episode has ended."""
@@ -33,12 +33,12 @@ class GraphView(EncodedView[dict[str, Vector]]):
 
     def action_for(self, action: object) -> int:
         """The action nearest to a typed or JSON one. A Commit takes several: ask after each."""
-        return next_action(self._sight, self.speaker.lexicon.parse(action))
+        return next_action(self._sight, self.layer.lexicon.parse(action))
 
     @property
     def _sight(self) -> Sight:
         self.lab.require_episode()
-        return Sight(self.lab.setup, self._view, self._memory, self._mask, self.speaker.order[1])
+        return Sight(self.lab.setup, self._view, self._memory, self._mask, self.layer.order[1])
 
 
 def audited(lab: LabEnv) -> gymnasium.Env[Any, Any]:

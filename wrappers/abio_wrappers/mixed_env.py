@@ -42,7 +42,7 @@ class MixedEnv(gymnasium.Env[Arrays, Any]):
         for task, difficulty in self.courses:
             lab = LabEnv(task, render_mode, with_brief=False, **dials | {"difficulty": difficulty})
             self._envs.append(env := GraphView(audited(lab)))
-            env._adopt(encoding)
+            env._use_encoding(encoding)
         self._labels: Info = {}
 
     def reset(

@@ -8,13 +8,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from abio_env.lab.env import Info
-from abio_env.lab.moves import CLAMPED, Reason
-from abio_env.lab.vector.info_arrays import CODES
+from abio_env.lab.vector.info_arrays import code_of
 from abio_wrappers.base import LabWrapper
 
 _DEFAULTS = {"accepted": False, "requested": 0.0, "applied": 0.0, "cost": 0.0, "score": 0.0}
-# Gymnasium pads with None.
-_CODES: dict[Any, int] = {**CODES, CLAMPED: Reason.NONE, None: 0}
 _LEFT_OUT = ("brief", "outcome", "passed_readings", "final_obs", "final_info")
 
 
@@ -81,8 +78,6 @@ def _numeric(info: Info) -> Info:
         if name not in _LEFT_OUT and not name.startswith("_"):
             numeric[name] = np.asarray(value, np.bool_ if name == "action_mask" else None)
     for name in ("reason", "terminal_reason"):
-        # A reason that is not one of the fixed ones is about an answer.
         words = np.ravel(given.get(name, np.full(shape, "")))
-        codes = [_CODES.get(word, Reason.BAD_ANSWER) for word in words]
-        numeric[name] = np.array(codes, np.int64).reshape(shape)
+        numeric[name] = np.array(list(map(code_of, words)), np.int64).reshape(shape)
     return numeric

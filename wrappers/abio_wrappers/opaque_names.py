@@ -5,12 +5,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from abio_env.arrays import Floats
-from abio_env.lab.actions.lexicon import Lexicon
-from abio_env.lab.env import Info, LabEnv, Observation, Step
-from abio_env.lab.record.journal import Speaker, relocated
+from abio_env.lab.actions.lexicon import Lexicon, opaque_names
+from abio_env.lab.env import Info, LabEnv, Observation, StepResult
+from abio_env.lab.record.journal import NamedLayer, relocated
 from abio_env.lab.view import (
-    Column,
     View,
     as_observation,
     draw_order,
@@ -18,11 +16,10 @@ from abio_env.lab.view import (
     shuffle_table,
     shuffle_turn,
 )
-from abio_env.tasks.setup import Setup
 from abio_wrappers.base import LabWrapper
 
 
-class OpaqueNames(LabWrapper[Observation, Any], Speaker):
+class OpaqueNames(LabWrapper[Observation, Any], NamedLayer):
     """Shuffle the slots by the episode's seed, and call them m01, m02, ... and r01, r02, ..."""
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
@@ -44,7 +41,7 @@ class OpaqueNames(LabWrapper[Observation, Any], Speaker):
         observation = self._shuffled(observation)
         return observation, info | {"brief": self.brief} if "brief" in info else info
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any) -> StepResult:
         move = relocated(self.lexicon.parse(action), self.order[0], self.lab.setup.plan.answer)
         observation, reward, terminated, truncated, info = self.env.step(move)
         if "passed_readings" in info:
@@ -65,13 +62,3 @@ class OpaqueNames(LabWrapper[Observation, Any], Speaker):
     def _shuffled(self, observation: Observation) -> Observation:
         shuffle_turn(self.order, View(**observation), self._view)
         return as_observation(self._view)
-
-
-def opaque_names(setup: Setup, table: Floats) -> list[str]:
-    names: list[str] = []
-    kinds = np.split(table[:, Column.NAMED], [setup.plan.molecules])
-    for letter, named in zip("mr", kinds, strict=True):
-        # Only what is named gets a number, so that no gap betrays what is hidden.
-        width = max(2, len(str(int(named.sum()))))
-        names += [f"{letter}{count:0{width}.0f}" for count in named.cumsum().tolist()]
-    return names

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 
 from abio_env.arrays import Flags, Floats, Integers
 from abio_env.extras import require
-from abio_env.lab.flat.layout import Vector
+from abio_env.lab.numeric.scaling import Vector
 from abio_env.lab.vector.env import FlatVectorEnv
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from abio_env.lab.record.journal import Speaker
+from abio_env.lab.record.journal import NamedLayer
 
 _WORD = re.compile(r"\w+")
 _STRUCTURAL = re.compile(r"(?:species|reaction)_\d+")
@@ -17,24 +17,24 @@ _TELLING_DIGITS = 6
 class Secrets:
     """What must not reach the agent, under the names that one wrapper uses."""
 
-    def __init__(self, speaker: Speaker) -> None:
-        lab, world = speaker.lab, speaker.lab.world
-        self._names = set(speaker.lexicon.names)
+    def __init__(self, layer: NamedLayer) -> None:
+        lab, world = layer.lab, layer.lab.world
+        self._names = set(layer.lexicon.names)
         ids = {*lab.molecule_ids, *lab.reaction_ids, *lab.setup.plan.secret_words}
         self._words = ids - self._names
         # Splitting a long prompt into words is slow, and only a published model's names need it.
         self._patterns = (_STRUCTURAL, _WORD) if lab.setup.plan.secret_words else (_STRUCTURAL,)
         terms = world.species_terms
         hidden_limits = terms.limit[(terms.harm_scale != 0) & ~terms.limit_shown]
-        shown = {*speaker.lexicon.table.ravel().tolist(), *world.facts.tolist()}
+        shown = {*layer.lexicon.table.ravel().tolist(), *world.facts.tolist()}
         self._numbers = [
             number
             for number in (*hidden_limits.tolist(), *terms.baseline.tolist())
             if not any(math.isclose(number, other, rel_tol=1e-4) for other in shown)
         ]
         self._written = lab.setup.plan.answer.secret_numbers(world)
-        self._key = set(_WORD.findall(str(speaker.key or "")))
-        candidates = speaker.brief["answer"]["candidates"] or self._names
+        self._key = set(_WORD.findall(str(layer.key or "")))
+        candidates = layer.brief["answer"]["candidates"] or self._names
         self._others = set(candidates) - self._key - {""}
 
     def find(self, text: str, own_words: str) -> list[str]:

@@ -8,6 +8,7 @@ from abio_env.lab.env import METADATA, LabEnv
 from abio_env.lab.graph.mixed import MixedVectorEnv
 from abio_env.lab.graph.vector import GraphVectorEnv
 from abio_env.lab.vector.env import FlatVectorEnv
+from abio_env.lab.vector.typed import TypedVectorEnv
 from abio_env.tasks.registry import MIXED_IDS, get_task
 from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.fused_flat_view import FusedFlatView
@@ -54,6 +55,14 @@ def make_vector(
     if render_mode is None:
         return FlatVectorEnv(task, **arguments)
     return RenderingVectorEnv(get_task(task).env_id("flat"), render_mode=render_mode, **arguments)
+
+
+def make_typed_vector(
+    task: str, render_mode: str | None = None, **arguments: Any
+) -> TypedVectorEnv | RenderingVectorEnv:
+    if render_mode is None:
+        return TypedVectorEnv(task, **arguments)
+    return RenderingVectorEnv(get_task(task).env_id(), render_mode=render_mode, **arguments)
 
 
 def make_graph_vector(

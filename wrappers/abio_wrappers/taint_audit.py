@@ -68,7 +68,7 @@ class TaintAudit(LabWrapper[Any, Any]):
 
     @property
     def secrets(self) -> Secrets:
-        self._secrets = self._secrets or Secrets(self.speaker)
+        self._secrets = self._secrets or Secrets(self.layer)
         return self._secrets
 
     def _check(self, observation: Any, info: Info, action: Any) -> None:
@@ -80,7 +80,7 @@ class TaintAudit(LabWrapper[Any, Any]):
         if isinstance(observation, dict):
             terms = self.lab.terms
             slot = first_leak(
-                terms, len(self.lab.molecule_ids), self.speaker.order[0],
+                terms, len(self.lab.molecule_ids), self.layer.order[0],
                 observation["readings"], observation["expected"], observation["slots"],
             )  # fmt: skip
             self.raise_for_slot(slot)
@@ -92,17 +92,17 @@ class TaintAudit(LabWrapper[Any, Any]):
             self._raise_for(self._search(unchecked, info, action))
 
     def _search(self, values: list[Any], info: Info, action: Any) -> list[str]:
-        speaker = self.speaker
+        layer = self.layer
         # As a record holds it, an action is of bounded size and depth.
         is_text = action is None or isinstance(action, str)
-        said = action if is_text else speaker.lexicon.parse(action).verbatim
+        said = action if is_text else layer.lexicon.parse(action).verbatim
         # What is wrong with an answer is told from the agent's own text, perhaps respelt.
-        cause = speaker.lexicon.parse(action).cause if _was_rejected(info) else ""
+        cause = layer.lexicon.parse(action).cause if _was_rejected(info) else ""
         own = "\n".join([*_lines(said or ""), cause])
         hits = self.secrets.find("\n".join([*info, *_lines(values)]), own)
         # The brief must list the answer among the candidates, so only what differs is searched.
         if "brief" in info:
-            sanctioned = speaker.brief
+            sanctioned = layer.brief
             added = [v for name, v in info["brief"].items() if v != sanctioned.get(name)]
             opening = render_brief(sanctioned)
             values = [added, *(value for value in values if value is not info["brief"])]
@@ -113,14 +113,14 @@ class TaintAudit(LabWrapper[Any, Any]):
         lines = self.secrets.answer_in("\n".join(_lines(values)).splitlines(), own)
         if lines:  # an option such as "no" or "left" is also one of the lab's own words
             routine = render_turn(
-                speaker.view, speaker.lexicon, info, speaker.passed_readings
+                layer.view, layer.lexicon, info, layer.passed_readings
             ).splitlines()
             hits += [f"answer key in {line[:80]!r}" for line in lines if line not in routine][:1]
         return hits
 
     def _raise_for(self, hits: list[str]) -> None:
         if hits:
-            raise TaintError(hits, self.speaker.transcript)
+            raise TaintError(hits, self.layer.transcript)
 
 
 def _was_rejected(info: Info) -> bool:

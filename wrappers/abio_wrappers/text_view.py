@@ -58,9 +58,9 @@ class TextView(LabWrapper[str, str]):
         return self._text(observation, info), float(reward), terminated, truncated, info
 
     def _text(self, observation: Observation, info: Info) -> str:
-        speaker = self.speaker
-        return render_turn(View(**observation), speaker.lexicon, info, speaker.passed_readings)
+        layer = self.layer
+        return render_turn(View(**observation), layer.lexicon, info, layer.passed_readings)
 
     def experiments(self) -> Notebook:
         """As the typed view's, with each reading rounded as the text shows it."""
-        return self.speaker.experiments(reading_digits(self.lab.setup.plan))
+        return self.layer.experiments(reading_digits(self.lab.setup.plan))

@@ -44,6 +44,16 @@ def action_space(setup: Setup) -> spaces.Dict:
     return spaces.Dict(parts, sort_keys=False)
 
 
+def opaque_names(setup: Setup, table: Floats) -> list[str]:
+    names: list[str] = []
+    kinds = np.split(table[:, Column.NAMED], [setup.plan.molecules])
+    for letter, named in zip("mr", kinds, strict=True):
+        # Only what is named gets a number, so that no gap betrays what is hidden.
+        width = max(2, len(str(int(named.sum()))))
+        names += [f"{letter}{count:0{width}.0f}" for count in named.cumsum().tolist()]
+    return names
+
+
 class Lexicon:
     """Names are made only when they are asked for, since the Flat view never does."""
 
@@ -61,7 +71,9 @@ class Lexicon:
 
     @cached_property
     def index(self) -> Names:
-        return Names(self.names, self.setup.plan.molecules)
+        plan = self.setup.plan
+        rest = self.table[: plan.molecules, Column.NOMINAL].tolist()
+        return Names(self.names, plan.molecules, rest, plan.turn_length)
 
     def parse(self, action: object) -> Move:
         """Read an action in any of its forms. Nothing raises: a fault makes an invalid move."""

@@ -44,7 +44,7 @@ def prepare(world: World, key: rng.Key) -> None:
 
 @kernel
 def finish(world: World, key: rng.Key, groups: Records) -> None:
-    """Draw the hidden set, apply the common dials, and settle what the agent may know of."""
+    """Hide molecules, apply the common dials, and mark the slots that the agent may name."""
     rules = world.rules
     _hide(world, rng.child(key, HIDDEN, 0)[0])
     _raise_floors(world)
@@ -61,7 +61,7 @@ def finish(world: World, key: rng.Key, groups: Records) -> None:
         kind = groups[int(is_reaction)]
         group = role_group(terms, groups) if terms.role else kind
         known = terms.modelled or terms.candidate or has_public_role(terms, groups)
-        # A kind's assays leave out its unnamed reactions, which a dial must not bring to light.
+        # `assays=["reactions"]` skips secret reactions, since a dial must not reveal them.
         listed = kind.assay and (known or terms.cap > 0.0)
         terms.assay = is_reaction and (terms.assay or listed or (terms.role and group.assay))
         terms.cap *= 0.0 if terms.unreadable else group.cap or kind.cap
@@ -89,7 +89,7 @@ def _hide(world: World, origin: np.uint64) -> None:
 
 @kernel
 def _raise_floors(world: World) -> None:
-    # The disclosed level comes first, so that a floor tells nothing of how the world differs.
+    # A floor follows the disclosed level where there is one, so that it leaks no true level.
     for species in range(world.rules.molecules):
         terms, start = world.species_terms[species], world.model_levels[species]
         floor = world.rules.detection_floor * (start or world.levels[species])
@@ -114,7 +114,7 @@ def copy_world(source: World, target: World) -> None:
 
 @kernel
 def prefetch_world(world: World) -> None:
-    """Start fetching what a turn reads."""
+    """Prefetch into the cache the arrays that a turn reads."""
     prefetch(world.levels)
     prefetch(world.model_levels)
     prefetch(world.reactions)
@@ -124,7 +124,7 @@ def prefetch_world(world: World) -> None:
 
 @functools.cache
 def batched(draft: Callable[..., None]) -> Batch:
-    """A drafter of one world as a drafter of many, compiled if it is."""
+    """A function that drafts each of many rows. It is compiled if `draft` is."""
     if not hasattr(draft, "py_func"):
         return functools.partial(_draft_in_python, draft)
 

@@ -12,7 +12,7 @@ from abio_env.compiled import direct, kernel
 from abio_env.lab.batch import drafting
 from abio_env.lab.moves import Ending
 from abio_env.lab.rules.observing import observe
-from abio_env.lab.rules.state import EPISODE, Bench
+from abio_env.lab.rules.state import EPISODE, BatchState
 from abio_env.lab.view import Column, View, empty_view, narrow, view_at
 from abio_env.tasks.setup import Setup
 from abio_env.tasks.world import World, Worlds, empty_worlds, world_at
@@ -43,7 +43,7 @@ class Batch:
         rules, program = setup.rules[0], setup.plan.program
         self.setup = setup
         self.pool = pool or Pool(setup)
-        self.bench = Bench(
+        self.state = BatchState(
             empty_worlds(count, setup.rules, program),
             np.zeros(count, EPISODE),
             empty_view(rules, count),
@@ -53,33 +53,38 @@ class Batch:
 
     def seed(self, row: int, seed: int) -> None:
         """Choose the seed of a row's next episode. Each later one follows from it."""
-        episode = self.bench.episodes[row]
+        episode = self.state.episodes[row]
         episode["seed_low"], episode["seed_high"] = rng.key_from(seed)
 
     def begin(self, rows: Integers) -> None:
         """Start a new episode in each of these rows."""
         rows = np.ascontiguousarray(rows, np.int64)
         plan, pool, groups = self.setup.plan, self.pool, self.setup.groups
-        missing = _fetch(self.bench, rows, pool.worlds, pool.ready, groups, self._missing)
+        missing = _start_from_pool(self.state, rows, pool.worlds, pool.ready, groups, self._missing)
         if missing:
             rows = self._missing[:missing]
-            drafting.batched(plan.draft)(self.bench.worlds, rows, plan.arguments)
-            _admit(self.bench, rows, pool.worlds, pool.ready, groups)
+            drafting.batched(plan.draft)(self.state.worlds, rows, plan.arguments)
+            _finish_drafts(self.state, rows, pool.worlds, pool.ready, groups)
 
 
 @direct
 @kernel
-def _fetch(
-    bench: Bench, rows: Integers, pool: Worlds, ready: Flags, groups: Records, missing: Integers
+def _start_from_pool(
+    state: BatchState,
+    rows: Integers,
+    pool: Worlds,
+    ready: Flags,
+    groups: Records,
+    missing: Integers,
 ) -> int:
     """Start the episodes whose worlds are in the pool, and list the others for the drafter."""
     count = 0
     for row in rows:
-        world, episode = world_at(bench.worlds, row), bench.episodes[row]
-        place = _place(episode, world.rules, ready)
+        world, episode = world_at(state.worlds, row), state.episodes[row]
+        place = _pool_row(episode, world.rules, ready)
         if place != NOTHING and ready[place]:
             drafting.copy_world(world_at(pool, place), world)
-            _start(world, episode, view_at(bench.views, row), groups)
+            _start(world, episode, view_at(state.views, row), groups)
         else:
             drafting.prepare(world, drafting.world_key(episode, world.rules))
             missing[count] = row
@@ -89,20 +94,24 @@ def _fetch(
 
 @direct
 @kernel
-def _admit(bench: Bench, rows: Integers, pool: Worlds, ready: Flags, groups: Records) -> None:
+def _finish_drafts(
+    state: BatchState, rows: Integers, pool: Worlds, ready: Flags, groups: Records
+) -> None:
+    """Finish the worlds that have just been drafted, add them to the pool, and start each."""
     for row in rows:
-        world, episode = world_at(bench.worlds, row), bench.episodes[row]
+        world, episode = world_at(state.worlds, row), state.episodes[row]
         drafting.finish(world, drafting.world_key(episode, world.rules), groups)
-        place = _place(episode, world.rules, ready)
+        place = _pool_row(episode, world.rules, ready)
         if place != NOTHING:
             # Two threads may both get here, but they write the same bytes.
             drafting.copy_world(world, world_at(pool, place))
             ready[place] = True
-        _start(world, episode, view_at(bench.views, row), groups)
+        _start(world, episode, view_at(state.views, row), groups)
 
 
 @kernel
-def _place(episode: Record, rules: Record, ready: Flags) -> int:
+def _pool_row(episode: Record, rules: Record, ready: Flags) -> int:
+    """Where the pool keeps this episode's world, or NOTHING."""
     number = int(np.int64(drafting.world_number(episode, rules))) if rules.num_worlds else NOTHING
     return number if number < len(ready) else NOTHING
 

@@ -22,7 +22,7 @@ def refuse_empty_groups(setup: Setup) -> None:
         return
     batch = Batch(setup, 1)
     batch.begin(np.zeros(1, np.int64))
-    world, terms = python_world(batch.bench.worlds, 0), batch.bench.worlds.terms[0]
+    world, terms = python_world(batch.state.worlds, 0), batch.state.worlds.terms[0]
     groups = dict(zip(KINDS, (world.species_terms, world.reaction_terms), strict=True))
     groups |= {name: terms[terms["role"] == role] for role, name in enumerate(setup.plan.roles, 1)}
     for dial, group in named:

@@ -1,8 +1,13 @@
 """What the Flat view's actions mean, and which of them are legal."""
 
-from abio_env.arrays import Flags, Record
+from collections.abc import Iterator
+
+import numpy as np
+
+from abio_env.arrays import Flags, Integers, Record
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel
+from abio_env.lab.actions.lexicon import Lexicon
 from abio_env.lab.flat.layout import (
     COMMIT,
     FIRST_OPTION,
@@ -15,7 +20,7 @@ from abio_env.lab.flat.layout import (
     WAIT,
     Memory,
 )
-from abio_env.lab.moves import Reason, Verb
+from abio_env.lab.moves import Move, Reason, Verb
 from abio_env.lab.numeric.picking import can_close_edge, close_edge, pick, place_for
 from abio_env.lab.rules.applying import affordable
 from abio_env.lab.view import Column, View
@@ -65,3 +70,33 @@ def write_mask(view: View, memory: Memory, rules: Record, mask: Flags) -> None:
     others[:] = True
     others[COMMIT] = not rules.one_item
     others[NEXT_EDGE] = can_close_edge(picks, cursor, rules)
+
+
+def actions_for(lexicon: Lexicon, move: Move) -> Iterator[int]:
+    """The Flat actions nearest to a move. A Commit takes one for each pick."""
+    slots, first = len(lexicon.table), move.slot * SLOT_ACTIONS
+    if move.verb == Verb.WAIT:
+        yield slots * SLOT_ACTIONS + WAIT
+    elif move.verb == Verb.MEASURE:
+        yield first + MEASURE
+    elif move.verb == Verb.INTERVENE:
+        settings = FRACTIONS * lexicon.table[move.slot, Column.CAP]
+        yield first + MEASURE + 1 + int(np.abs(settings - move.value).argmin())
+    else:
+        traits = lexicon.setup.plan.answer.traits
+        picks = list(_picks(move.answer, slots, traits.item_width == EDGE))
+        yield from picks
+        if not (picks and traits.one_item):
+            yield slots * SLOT_ACTIONS + COMMIT
+
+
+def _picks(answer: Integers, slots: int, edges: bool) -> Iterator[int]:
+    others = slots * SLOT_ACTIONS
+    for place, slot in enumerate(answer.tolist()):
+        if edges and place and place % EDGE == 0:
+            yield others + NEXT_EDGE
+        if slot >= slots:
+            yield others + FIRST_OPTION + slot - slots
+        elif slot != NOTHING:
+            is_product = edges and place % EDGE >= EDGE // 2
+            yield slot * SLOT_ACTIONS + (PICK_PRODUCT if is_product else PICK)

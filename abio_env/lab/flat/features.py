@@ -13,10 +13,11 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into, zero
 from abio_env.lab.flat.actions import write_mask
-from abio_env.lab.flat.layout import FEATURES, Feature, Global, Memory, Vector
+from abio_env.lab.flat.layout import FEATURES, Feature, Global, Memory
 from abio_env.lab.moves import Verb
 from abio_env.lab.numeric.scaling import (
     NOISE_FLOOR,
+    Vector,
     bounded,
     log_ratio,
     note_ends,
@@ -34,8 +35,8 @@ _FACTS = len(Global) - Global.FIRST_FACT
 
 
 @linked
-def forget(view: View, memory: Memory) -> None:
-    """Begin an episode. The first readings are then absorbed as a Wait."""
+def reset_memory(view: View, memory: Memory) -> None:
+    """Begin an episode. The first readings are then entered as a Wait."""
     molecules, slots = len(view.readings), len(view.caps)
     vector, ending = memory.vector, memory.vector[slots * FEATURES :]
     zero(vector)
@@ -70,7 +71,7 @@ def forget(view: View, memory: Memory) -> None:
 
 
 @linked
-def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -> None:
+def update_memory(view: View, memory: Memory, verb: int, target: int, applied: float) -> None:
     """Add a turn's readings to the evidence. Pass a rejected move as a Wait."""
     molecules, vector, focus = len(view.readings), memory.vector, NOTHING
     for slot in range(len(view.caps)):
@@ -91,7 +92,7 @@ def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -
             expected = view.expected[slot]
             out[Feature.DRIVE.value] = log_ratio(expected, notes.scale, notes.scale)
         if notes.probe:
-            _weigh(notes, out, log_ratio(reading, expected, notes.scale), view.noise[slot])
+            _kalman_update(notes, out, log_ratio(reading, expected, notes.scale), view.noise[slot])
             focus = slot if out[Feature.FIRST_ROLE.value] else focus
         if notes.bounded:
             _write_gaps(view.slots[slot], reading if notes.probe else expected, notes.scale, out)
@@ -168,7 +169,7 @@ def _share_flows(table: Floats, notes: Records, vector: Vector, molecules: int) 
 
 
 @kernel
-def _weigh(notes: Record, out: Vector, logarithm: float, noise: float) -> None:
+def _kalman_update(notes: Record, out: Vector, logarithm: float, noise: float) -> None:
     residual = logarithm + noise**2 / 2  # a reading is unbiased, so its logarithm is not
     precision = 1.0 / max(noise, NOISE_FLOOR) ** 2
     notes.weight += precision
@@ -229,14 +230,14 @@ def _contrast(notes: Records, vector: Vector, molecules: int, source: int, targe
 
 @kernel
 def _regress(notes: Records, vector: Vector, focus: int, noise: float) -> None:
-    """Update the slope of one molecule's residual on each slot's drive, taken alone."""
+    """Update the univariate regressions of one molecule's residual on each slot's drive."""
     residual = vector[focus * FEATURES + Feature.RESIDUAL.value]
     precision = 1.0 / max(noise, NOISE_FLOOR) ** 2
     for slot in range(len(notes)):
         sums, out = notes[slot], vector[slot * FEATURES :]
         drive = out[Feature.DRIVE.value]
-        sums.cross += precision * drive * residual
-        sums.energy += precision * drive**2
-        shrinkage = 1.0 / (sums.energy + 8.0)
-        out[Feature.EFFECT.value] = bounded(3.0 * sums.cross * shrinkage)
-        out[Feature.EFFECT_WEIGHT.value] = sums.energy * shrinkage
+        sums.sum_xy += precision * drive * residual
+        sums.sum_xx += precision * drive**2
+        shrinkage = 1.0 / (sums.sum_xx + 8.0)
+        out[Feature.EFFECT.value] = bounded(3.0 * sums.sum_xy * shrinkage)
+        out[Feature.EFFECT_WEIGHT.value] = sums.sum_xx * shrinkage

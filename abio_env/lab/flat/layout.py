@@ -8,10 +8,10 @@ from gymnasium import spaces
 
 from abio_env.arrays import Integers, Record, Records
 from abio_env.compiled import kernel
-from abio_env.lab.numeric.scaling import BOUND as BOUND
-from abio_env.lab.numeric.scaling import Vector as Vector
+from abio_env.lab.numeric.scaling import BOUND, Vector
+from abio_env.tasks.world import LEVER_FRACTIONS
 
-FRACTIONS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])  #: of a lever's cap
+FRACTIONS = LEVER_FRACTIONS  #: of a lever's cap
 
 # Each slot's actions, in order: measure, set to each fraction, pick, pick as an edge's product.
 MEASURE, PICK, PICK_PRODUCT = 0, 1 + len(FRACTIONS), 2 + len(FRACTIONS)
@@ -79,7 +79,7 @@ class Global(IntEnum):
 FEATURES, GLOBALS = len(Feature), len(Global)
 
 NOTES = np.dtype(
-    [(name, np.float64) for name in ("scale", "weight", "total", "cross", "energy")]
+    [(name, np.float64) for name in ("scale", "weight", "total", "sum_xy", "sum_xx")]
     + [(name, np.int16) for name in ("reactant", "co_reactant", "product", "co_product")]
     + [(name, np.bool_) for name in ("named", "probe", "candidate", "modelled", "bounded")],
     align=True,

@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from abio_env.lab.graph.actions import decode
+from abio_env.lab.graph.fixed_features import reset_memory
 from abio_env.lab.graph.layout import FIRST_SLOT, MOST_LEVERS, SLOT_ACTIONS, Room
 from abio_env.lab.graph.memory import Memory, empty_memory, memory_at, room_for
-from abio_env.lab.graph.opening import forget
-from abio_env.lab.graph.showing import encode
-from abio_env.lab.graph.turns import absorb
-from abio_env.lab.numeric.compiled_wrappers import Kernels, seating
+from abio_env.lab.graph.observation import encode
+from abio_env.lab.graph.slot_features import update_memory
+from abio_env.lab.numeric.compiled_wrappers import Kernels, compile_wrappers
 from abio_env.lab.numeric.encoding import Encoding
 from abio_env.lab.numeric.scaling import BOUND, Vector
 from abio_env.tasks.dials import DialError
@@ -24,8 +24,8 @@ _MOST_SLOTS = MAX_SPECIES + MAX_REACTIONS
 
 
 class GraphEncoding(Encoding):
-    kernels = Kernels(memory_at, forget, absorb, decode, encode)
-    seating = seating("graph", kernels)
+    kernels = Kernels(memory_at, reset_memory, update_memory, decode, encode)
+    compiled = compile_wrappers("graph", kernels)
 
     def __init__(self, setups: Sequence[Setup], max_slots: int | None = None) -> None:
         """With `max_slots`, the spaces depend on it alone. Without, they are the least that fit."""

@@ -28,25 +28,25 @@ NOTES = _record(
     " inflow outflow"  # a molecule's at rest; a reaction's flux at its two ends
     " elasticity"
     " setting"  # a rate constant, or a smoothed level
-    " drive felt"  # Feature.DRIVE, and its recent mean
-    " smoothed variance"  # Feature.RESIDUAL, and the doubt in it
+    " drive lagged"  # Feature.DRIVE, and its recent mean
+    " smoothed variance"  # Feature.RESIDUAL, and its variance
     " total weight"  # the sums behind Feature.MEAN
-    " level surprise"  # the last reading less rest, and less the model, in resting levels
-    " misfit",  # how far that surprise has moved in this turn, beyond what the model carries
+    " level deviation"  # the last reading less rest, and less the model, in resting levels
+    " misfit",  # this turn's change in that deviation, less what the model explains
     "reactant co_reactant product co_product modifier",
     "named probe candidate modelled limited",
 )
 LEVER = _record(
-    "step"  # the latest pull, in caps
-    " drive felt",  # how far it stands from rest, in caps, and the recent mean of that
-    "slot age",  # turns since that pull
+    "step"  # the latest change of setting, in caps
+    " drive lagged",  # how far it stands from rest, in caps, and the recent mean of that
+    "slot age",  # turns since that change
 )
-# Of one lever and one molecule. A slope is its cross over its energy.
-PAIR = _record("before variance first_cross first_energy second_cross second_energy lasting gain")
-SUMS = _record("cross energy")
+# Of one lever and one molecule. A regression coefficient is sum_xy / sum_xx.
+PAIR = _record("before variance first_sum_xy first_sum_xx second_sum_xy second_sum_xx lasting gain")
+SUMS = _record("sum_xy sum_xx")
 TALLY = _record(
     "value"  # with `verb` and `slot`, what the last turn did
-    " unrest",  # 1 just after an intervention
+    " disturbance",  # 1 just after an intervention
     "verb slot levers first_role second_role",
 )
 # The same for every episode: where each array starts in the vector, and what the brief says.
@@ -67,7 +67,7 @@ class Memory(NamedTuple):
     levers: Records  # by row of `responses`
     pairs: Records  # by row and molecule
     covariances: Floats  # by row, row and molecule, of the lasting responses
-    fit: Floats  # by molecule: the couplings' slopes, their covariance, and room to work
+    fit: Floats  # by molecule: the couplings' coefficients, their covariance, and room to work
     frame: Records  # one; this and the next have no leading axis
     constants: Vector  # the globals that never change
 

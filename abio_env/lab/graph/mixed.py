@@ -66,7 +66,7 @@ class MixedVectorEnv(GraphBatch):
     def _longest_answer(self) -> int:
         return max(int(setup.rules[0]["longest_answer"]) for setup in self._curriculum.setups)
 
-    def _lay_out(self) -> None:
+    def _make_shards(self) -> None:
         """Shards are made as the courses come to need them."""
         self._pools = [Pool(setup) for setup in self._curriculum.setups]
         self._free: list[list[tuple[Shard, int]]] = [[] for _ in self.courses]
@@ -75,9 +75,9 @@ class MixedVectorEnv(GraphBatch):
         rng.key_from(seed)  # raises if it is out of range
         self._randoms[env] = np.random.default_rng(seed)
 
-    def _standing(self, turns: Integers) -> Info:
+    def _episode_info(self, turns: Integers) -> Info:
         labels = self._curriculum.labels(self._course.copy(), self._level.copy())
-        return super()._standing(turns) | labels
+        return super()._episode_info(turns) | labels
 
     def _assign(self, chosen: Flags, options: dict[str, Any]) -> None:
         for env in chosen.nonzero()[0].tolist():

@@ -1,69 +1,71 @@
-"""Evidence for each pair of a lever that has been pulled and a molecule."""
+"""Regressions of each molecule's deviation from the model on each lever that has been set."""
 
 from abio_env.arrays import Record
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel
 from abio_env.compiled.memory import zero
-from abio_env.lab.graph.couplings import within_reach
+from abio_env.lab.graph.couplings import clip_levels
 from abio_env.lab.graph.layout import FEATURES, LINK, RESPONSES, Feature, Response
 from abio_env.lab.graph.memory import Memory, squashed
 from abio_env.lab.numeric.scaling import NOISE_FLOOR, Vector
 from abio_env.lab.view import Column, View
 
-_CATCHING_UP = 0.65  # the share of the way to a lever's setting that the world comes in a turn
-_LINGERING = 0.3  # the share of a pulse that is left after a turn
+_LAG_RATE = (
+    0.65  # a first-order lag: the share of the gap to a lever's setting that closes in a turn
+)
+_PULSE_DECAY = 0.3  # the share of a pulse that is left after a turn
 _LOWEST_LEVEL = 0.5  # of rest: a reading is taken to be no more exact than one of this level
 
 
 @kernel
-def note_pull(view: View, memory: Memory, slot: int, value: float) -> None:
-    """Open a lever's row, with the residuals as they stand. Its notes hold the old setting."""
+def note_intervention(view: View, memory: Memory, slot: int, value: float) -> None:
+    """Record a lever's step and the deviations before it. Its notes still hold the old setting."""
     row, cap = _row_of(memory, slot), view.slots[slot, Column.CAP.value]
     lever = memory.levers[row]
-    lever.step, lever.age = within_reach((value - memory.notes[slot].setting) / cap), 0
-    lever.drive = within_reach(lever.drive + lever.step)
+    lever.step, lever.age = clip_levels((value - memory.notes[slot].setting) / cap), 0
+    lever.drive = clip_levels(lever.drive + lever.step)
     for species in range(len(view.readings)):
         notes, pair = memory.notes[species], memory.pairs[row, species]
-        pair.before, pair.variance = _smoothed_surprise(view, notes, species)
+        pair.before, pair.variance = _smoothed_deviation(view, notes, species)
 
 
 @kernel
 def fit_responses(view: View, memory: Memory) -> None:
-    """Add a turn's surprises to every open row."""
+    """Add a turn's deviations to the regression on every lever that has a row."""
     molecules, frame, count = len(view.readings), memory.frame[0], memory.tally[0].levers
     youngest = 0
     for row in range(count):
         lever = memory.levers[row]
-        lever.felt += _CATCHING_UP * (lever.drive - lever.felt)
-        lever.drive *= _LINGERING if lever.slot < molecules else 1.0
+        lever.lagged += _LAG_RATE * (lever.drive - lever.lagged)
+        lever.drive *= _PULSE_DECAY if lever.slot < molecules else 1.0
         lever.age += 1
         youngest = row if lever.age < memory.levers[youngest].age else youngest
     for species in range(molecules):
         notes = memory.notes[species]
         if not (count and notes.probe):
             continue
-        level = max(within_reach(notes.setting / notes.scale), _LOWEST_LEVEL)
+        level = max(clip_levels(notes.setting / notes.scale), _LOWEST_LEVEL)
         variance = (max(view.noise[species], NOISE_FLOOR) * level) ** 2
-        _fit_lasting(memory, species, notes.surprise, variance)
+        _fit_lasting(memory, species, notes.deviation, variance)
         for row in range(count):
             lever, pair = memory.levers[row], memory.pairs[row, species]
             out = memory.vector[frame.responses + (row * frame.molecules + species) * RESPONSES :]
             out[Response.LASTING.value] = squashed(pair.lasting)
             out[Response.LASTING_WEIGHT.value] = 1.0 - memory.covariances[row, row, species]
             if lever.age <= 2:
-                _add_early(lever, pair, notes.surprise, variance, out)
+                _add_early(lever, pair, notes.deviation, variance, out)
             if row == youngest:
-                surprise, doubt = _smoothed_surprise(view, notes, species)
-                weight = lever.step / (doubt + pair.variance)
-                cross, energy = weight * (surprise - pair.before), weight * lever.step
-                _write_slope(cross, energy, out[Response.HELD.value :])
+                deviation, own_variance = _smoothed_deviation(view, notes, species)
+                weight = lever.step / (own_variance + pair.variance)
+                sum_xy, sum_xx = weight * (deviation - pair.before), weight * lever.step
+                _write_ridge_estimate(sum_xy, sum_xx, out[Response.HELD.value :])
     _show_on_levers(memory, memory.tally[0].first_role, int(Feature.FIRST_RESPONSE.value))
     _show_on_levers(memory, memory.tally[0].second_role, int(Feature.SECOND_RESPONSE.value))
 
 
 @kernel
 def _row_of(memory: Memory, slot: int) -> int:
-    """A lever's row. One that has none gets the next, or else the one that has rested longest."""
+    """A lever's row. One that has none gets the next, or else the least recently used."""
     tally, frame, oldest = memory.tally[0], memory.frame[0], 0
     for row in range(tally.levers):
         if memory.levers[row].slot == slot:
@@ -84,51 +86,51 @@ def _row_of(memory: Memory, slot: int) -> int:
 
 
 @kernel
-def _smoothed_surprise(view: View, notes: Record, species: int) -> tuple[float, float]:
+def _smoothed_deviation(view: View, notes: Record, species: int) -> tuple[float, float]:
     """A molecule's smoothed level less the model's, in resting levels, and its variance."""
     if not notes.probe:
         return 0.0, 0.0
     expected = view.expected[species] if notes.modelled else notes.scale
-    level = max(within_reach(notes.setting / notes.scale), _LOWEST_LEVEL)
-    return within_reach((notes.setting - abs(expected)) / notes.scale), notes.variance * level**2
+    level = max(clip_levels(notes.setting / notes.scale), _LOWEST_LEVEL)
+    return clip_levels((notes.setting - abs(expected)) / notes.scale), notes.variance * level**2
 
 
 @kernel
-def _add_early(lever: Record, pair: Record, surprise: float, variance: float, out: Vector) -> None:
+def _add_early(lever: Record, pair: Record, deviation: float, variance: float, out: Vector) -> None:
     weight = lever.step / (variance + pair.variance)
-    cross, energy = weight * (surprise - pair.before), weight * lever.step
+    sum_xy, sum_xx = weight * (deviation - pair.before), weight * lever.step
     if lever.age == 1:
-        pair.first_cross += cross
-        pair.first_energy += energy
-        _write_slope(pair.first_cross, pair.first_energy, out[Response.FIRST.value :])
+        pair.first_sum_xy += sum_xy
+        pair.first_sum_xx += sum_xx
+        _write_ridge_estimate(pair.first_sum_xy, pair.first_sum_xx, out[Response.FIRST.value :])
     else:
-        pair.second_cross += cross
-        pair.second_energy += energy
-        _write_slope(pair.second_cross, pair.second_energy, out[Response.SECOND.value :])
+        pair.second_sum_xy += sum_xy
+        pair.second_sum_xx += sum_xx
+        _write_ridge_estimate(pair.second_sum_xy, pair.second_sum_xx, out[Response.SECOND.value :])
 
 
 @kernel
-def _write_slope(cross: float, energy: float, out: Vector) -> None:
-    """A slope under a ridge of one, and then its weight."""
-    shrinkage = 1.0 / (energy + 1.0)
-    out[0], out[1] = squashed(cross * shrinkage), energy * shrinkage
+def _write_ridge_estimate(sum_xy: float, sum_xx: float, out: Vector) -> None:
+    """A ridge regression coefficient with a penalty of one, and then the weight of its data."""
+    shrinkage = 1.0 / (sum_xx + 1.0)
+    out[0], out[1] = squashed(sum_xy * shrinkage), sum_xx * shrinkage
 
 
 @kernel
-def _fit_lasting(memory: Memory, species: int, surprise: float, variance: float) -> None:
-    """One step of recursive least squares, of a molecule's surprise on all the levers."""
+def _fit_lasting(memory: Memory, species: int, deviation: float, variance: float) -> None:
+    """One step of recursive least squares, of a molecule's deviation on all the levers."""
     levers, pairs, covariances = memory.levers, memory.pairs, memory.covariances
     count = memory.tally[0].levers
     for row in range(count):
         gain = 0.0
         for other in range(count):
-            gain += covariances[row, other, species] * levers[other].felt
+            gain += covariances[row, other, species] * levers[other].lagged
         pairs[row, species].gain = gain
-        variance += gain * levers[row].felt
-        surprise -= pairs[row, species].lasting * levers[row].felt
+        variance += gain * levers[row].lagged
+        deviation -= pairs[row, species].lasting * levers[row].lagged
     for row in range(count):
         share = pairs[row, species].gain / variance
-        pairs[row, species].lasting += share * surprise
+        pairs[row, species].lasting += share * deviation
         for other in range(count):
             covariances[row, other, species] -= share * pairs[other, species].gain
 

@@ -29,7 +29,7 @@ class GraphBatch(NativeVectorEnv):
         keys = np.full((self.num_envs, self._longest_answer), NOTHING)
         for shard in self._shards:
             rows = shard.rows_of(self._seeded)
-            own, places = shard.batch.bench.worlds.key[rows], shard.seats.order[rows, 1]
+            own, places = shard.batch.state.worlds.key[rows], shard.wrappers.order[rows, 1]
             moved = np.take_along_axis(places, own.clip(0, places.shape[1] - 1), axis=1)
             stays = (own == NOTHING) | (own >= places.shape[1])  # an option
             keys[shard.envs[rows], : own.shape[1]] = np.where(stays, own, moved)
@@ -42,9 +42,9 @@ class GraphBatch(NativeVectorEnv):
         for shard in self._shards:
             rows, plan = shard.rows_of(self._seeded), shard.batch.setup.plan
             slots = slice(plan.molecules, plan.molecules + plan.reactions)
-            own = shard.seats.order[rows, 0, slots] - plan.molecules
-            true = shard.batch.bench.worlds.reactions["rate"][rows[:, None], own]
-            named = shard.seats.shuffled.slots[rows, slots, Column.NAMED]
+            own = shard.wrappers.order[rows, 0, slots] - plan.molecules
+            true = shard.batch.state.worlds.reactions["rate"][rows[:, None], own]
+            named = shard.wrappers.shuffled.slots[rows, slots, Column.NAMED]
             rates[shard.envs[rows], slots] = true * named
         return rates
 
@@ -59,7 +59,7 @@ class GraphBatch(NativeVectorEnv):
 
     def _sight(self, env: int) -> Sight:
         shard, row = self._places[env]
-        order, views, memories, _ = shard.seats
+        order, views, memories, _ = shard.wrappers
         memory = Memory(*(part[row] for part in memories[:-_SHARED]), *memories[-_SHARED:])
         view = View(*(part[row] for part in views))
         return Sight(shard.batch.setup, view, memory, self._masks[env], order[row, 1])

@@ -14,7 +14,7 @@ from abio_env.lab.moves import Reason, Verb, clamp
 from abio_env.lab.numeric.picking import PICKED
 from abio_env.lab.numeric.scaling import Vector
 from abio_env.lab.rules.playing import play
-from abio_env.lab.rules.state import Bench, Result
+from abio_env.lab.rules.state import BatchState, Result
 from abio_env.lab.view import Status, View, draw_order, shuffle_table, shuffle_turn, view_at
 from abio_env.tasks.world import relocate, relocate_answer, world_at
 from abio_env.theories.protocol import Mode
@@ -25,7 +25,7 @@ REPORT = np.dtype(
 )
 
 
-class Seat(NamedTuple):
+class WrapperState(NamedTuple):
     """What the wrappers hold for an episode; or for many, with a leading axis."""
 
     order: Integers
@@ -38,25 +38,25 @@ class Kernels(NamedTuple):
     """All that differs between the views, for one episode."""
 
     memory_at: Callable[..., Any]
-    forget: Callable[..., None]
-    absorb: Callable[..., None]
+    reset_memory: Callable[..., None]
+    update_memory: Callable[..., None]
     decode: Callable[..., tuple[int, int, float]]
     encode: Callable[..., None]
 
 
-class Seating(NamedTuple):
+class CompiledWrappers(NamedTuple):
     """A view's kernels, joined to the rules. `envs` gives each row's env, or NOTHING."""
 
-    sit: Callable[..., None]  # these two are for compiled callers, and one episode
+    reset: Callable[..., None]  # these two are for compiled callers, and one episode
     act: Callable[..., tuple[tuple[int, int, float, float], Result]]
-    sit_rows: Callable[..., None]
-    show_rows: Callable[..., None]
+    reset_rows: Callable[..., None]
+    observe_rows: Callable[..., None]
     step_rows: Callable[..., None]
 
 
-def seating(view_name: str, kernels: Kernels) -> Seating:
+def compile_wrappers(view_name: str, kernels: Kernels) -> CompiledWrappers:
     """Nothing is compiled until it is called, so only a view's users wait for it."""
-    memory_at, forget, absorb, decode, encode = kernels
+    memory_at, reset_memory, update_memory, decode, encode = kernels
 
     def named(function: Function) -> Function:
         # The cache keeps only so many versions under one name.
@@ -65,72 +65,86 @@ def seating(view_name: str, kernels: Kernels) -> Seating:
 
     @kernel
     @named
-    def seat_at(seats: Seat, row: int) -> Seat:
-        view, memory = view_at(seats.shuffled, row), memory_at(seats.memory, row)
-        return Seat(seats.order[row], view, memory, seats.answer[row])
+    def wrapper_at(wrappers: WrapperState, row: int) -> WrapperState:
+        view, memory = view_at(wrappers.shuffled, row), memory_at(wrappers.memory, row)
+        return WrapperState(wrappers.order[row], view, memory, wrappers.answer[row])
 
     @inlined
     @named
-    def sit(bench: Bench, row: int, seat: Seat) -> None:
-        """Take in an episode that has just begun."""
-        own = view_at(bench.views, row)
-        draw_order(bench.episodes[row].names, len(own.readings), seat.order)
-        shuffle_table(seat.order, own.slots, seat.shuffled.slots)
-        shuffle_turn(seat.order, own, seat.shuffled)
-        forget(seat.shuffled, seat.memory)
-        absorb(seat.shuffled, seat.memory, Verb.WAIT.value, NOTHING, 0.0)
+    def reset(state: BatchState, row: int, wrapper: WrapperState) -> None:
+        """Shuffle the slots and reset the memory, for an episode that has just begun."""
+        own = view_at(state.views, row)
+        draw_order(state.episodes[row].names, len(own.readings), wrapper.order)
+        shuffle_table(wrapper.order, own.slots, wrapper.shuffled.slots)
+        shuffle_turn(wrapper.order, own, wrapper.shuffled)
+        reset_memory(wrapper.shuffled, wrapper.memory)
+        update_memory(wrapper.shuffled, wrapper.memory, Verb.WAIT.value, NOTHING, 0.0)
 
     @inlined
     @named
     def act(
-        bench: Bench, row: int, seat: Seat, action: int
+        state: BatchState, row: int, wrapper: WrapperState, action: int
     ) -> tuple[tuple[int, int, float, float], Result]:
         """Play an action. Return its move (verb, own slot, value, request) and what came of it."""
-        view, places = seat.shuffled, seat.order[0]
-        verb, slot, requested = decode(view, seat.memory, bench.worlds.rules[0], action)
+        view, places = wrapper.shuffled, wrapper.order[0]
+        verb, slot, requested = decode(view, wrapper.memory, state.worlds.rules[0], action)
         own_slot = slot if verb == Verb.INVALID else relocate(places, slot)
         value = clamp(view.caps, slot, requested, 1.0) if verb == Verb.INTERVENE else requested
         result = Result(0, 0, int(view.status[Status.TURN.value]), 0.0, 0.0, 0.0, 0.0)
         if verb == Verb.COMMIT:
-            relocate_answer(places, seat.memory.picks, seat.answer)
+            relocate_answer(places, wrapper.memory.picks, wrapper.answer)
         if verb != PICKED:
-            result = play(bench, row, (verb, own_slot, value, Mode.SET.value), seat.answer)
+            result = play(state, row, (verb, own_slot, value, Mode.SET.value), wrapper.answer)
             done = verb if result.reason == Reason.NONE else Verb.WAIT.value
             if done != Verb.COMMIT:
-                shuffle_turn(seat.order, view_at(bench.views, row), view)
-                absorb(view, seat.memory, done, slot, value)
+                shuffle_turn(wrapper.order, view_at(state.views, row), view)
+                update_memory(view, wrapper.memory, done, slot, value)
         return (verb, own_slot, value, requested), result
 
     @direct
     @kernel
     @named
-    def sit_rows(
-        bench: Bench, seats: Seat, envs: Integers, rows: Integers, vectors: Vector, masks: Flags
+    def reset_rows(
+        state: BatchState,
+        wrappers: WrapperState,
+        envs: Integers,
+        rows: Integers,
+        vectors: Vector,
+        masks: Flags,
     ) -> None:
         for row in rows:
-            seat, env = seat_at(seats, row), envs[row]
-            prefetch(seat.shuffled.slots)
-            prefetch(seat.memory.vector)
+            wrapper, env = wrapper_at(wrappers, row), envs[row]
+            prefetch(wrapper.shuffled.slots)
+            prefetch(wrapper.memory.vector)
             prefetch(vectors[env])
-            sit(bench, row, seat)
-            encode(seat.shuffled, seat.memory, bench.worlds.rules[0], vectors[env], masks[env])
+            reset(state, row, wrapper)
+            encode(
+                wrapper.shuffled, wrapper.memory, state.worlds.rules[0], vectors[env], masks[env]
+            )
 
     @direct
     @kernel
     @named
-    def show_rows(
-        bench: Bench, seats: Seat, envs: Integers, rows: Integers, vectors: Vector, masks: Flags
+    def observe_rows(
+        state: BatchState,
+        wrappers: WrapperState,
+        envs: Integers,
+        rows: Integers,
+        vectors: Vector,
+        masks: Flags,
     ) -> None:
         for row in rows:
-            seat, env = seat_at(seats, row), envs[row]
-            encode(seat.shuffled, seat.memory, bench.worlds.rules[0], vectors[env], masks[env])
+            wrapper, env = wrapper_at(wrappers, row), envs[row]
+            encode(
+                wrapper.shuffled, wrapper.memory, state.worlds.rules[0], vectors[env], masks[env]
+            )
 
     @direct
     @kernel
     @named
     def step_rows(
-        bench: Bench,
-        seats: Seat,
+        state: BatchState,
+        wrappers: WrapperState,
         envs: Integers,
         actions: Integers,
         skipped: Flags,
@@ -142,18 +156,20 @@ def seating(view_name: str, kernels: Kernels) -> Seating:
             env = envs[row]
             if env == NOTHING or skipped[env]:
                 continue
-            seat, report = seat_at(seats, row), reports[env]
-            # These arrive while the solver works.
-            prefetch(seat.memory.vector)
-            prefetch(seat.memory.notes)
+            wrapper, report = wrapper_at(wrappers, row), reports[env]
+            # Cache prefetches, which complete while the solver works.
+            prefetch(wrapper.memory.vector)
+            prefetch(wrapper.memory.notes)
             prefetch(vectors[env])
-            prefetch_world(world_at(bench.worlds, min(row + 1, len(envs) - 1)))
-            (verb, _, value, requested), result = act(bench, row, seat, actions[env])
+            prefetch_world(world_at(state.worlds, min(row + 1, len(envs) - 1)))
+            (verb, _, value, requested), result = act(state, row, wrapper, actions[env])
             report.reason, report.ending, report.turn = result.reason, result.ending, result.turn
             report.cost, report.score, report.reward = result.cost, result.score, result.reward
             if verb == Verb.INTERVENE:
                 report.requested = requested
                 report.applied = value if result.reason == Reason.NONE else 0.0
-            encode(seat.shuffled, seat.memory, bench.worlds.rules[0], vectors[env], masks[env])
+            encode(
+                wrapper.shuffled, wrapper.memory, state.worlds.rules[0], vectors[env], masks[env]
+            )
 
-    return Seating(sit, act, sit_rows, show_rows, step_rows)
+    return CompiledWrappers(reset, act, reset_rows, observe_rows, step_rows)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from abio_env.lab.numeric.compiled_wrappers import Kernels, Seat, Seating
+from abio_env.lab.numeric.compiled_wrappers import CompiledWrappers, Kernels, WrapperState
 from abio_env.lab.numeric.scaling import Vector
 from abio_env.lab.view import empty_view
 from abio_env.tasks.setup import Setup
@@ -15,7 +15,7 @@ class Encoding:
     """A view that writes its observation as one vector, and takes one `Discrete` action."""
 
     kernels: ClassVar[Kernels]
-    seating: ClassVar[Seating]
+    compiled: ClassVar[CompiledWrappers]
     observation_space: spaces.Space[Any]
     action_space: spaces.Discrete[np.int64]
     length: int  # of the vector
@@ -27,9 +27,9 @@ class Encoding:
         """A vector, or a batch of them, in the form of the observation space. It is not copied."""
         return vectors
 
-    def empty_seats(self, setup: Setup, count: int) -> Seat:
+    def empty_wrapper_states(self, setup: Setup, count: int) -> WrapperState:
         rules = setup.rules[0]
-        return Seat(
+        return WrapperState(
             np.zeros((count, 2, rules["slots"]), np.int64),
             empty_view(rules, count),
             self.empty_memory(setup, count),

@@ -1,10 +1,10 @@
-"""What the bare env keeps of an episode, for the journal to give account of."""
+"""What the bare env keeps of an episode."""
 
 from typing import Any, NamedTuple, Protocol
 
 from abio_env.arrays import Floats
 from abio_env.lab.moves import Move
-from abio_env.lab.rules.state import Bench, Result
+from abio_env.lab.rules.state import BatchState, Result
 from abio_env.lab.view import View
 from abio_env.tasks.answers.kind import Marks
 from abio_env.tasks.setup import Setup
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 
 class Lab(Protocol):
-    """What an account is drawn from: the bare env."""
+    """What the record reads of the bare env."""
 
     setup: Setup
     render_mode: str | None
@@ -34,7 +34,7 @@ class Lab(Protocol):
     @property
     def journal(self) -> list[Entry]: ...
     @property
-    def bench(self) -> Bench: ...
+    def state(self) -> BatchState: ...
     @property
     def world(self) -> World: ...
     @property

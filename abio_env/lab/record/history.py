@@ -12,7 +12,7 @@ from abio_env.arrays import Floats
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.moves import Move, Verb
 from abio_env.lab.rules.playing import play
-from abio_env.lab.rules.state import Bench
+from abio_env.lab.rules.state import BatchState
 from abio_env.lab.view import Status
 from abio_env.theories.protocol import release_all
 
@@ -29,35 +29,37 @@ class Moment(NamedTuple):
     sample_start: int  # the turn on which the sample in hand was fresh
 
 
-def by_turn(bench: Bench, start: Moment, moves: Sequence[tuple[int, Move]]) -> Iterator[Moment]:
-    """Every turn up to the bench's own. `moves` are the accepted ones, each with its turn."""
-    twin = _rewound(bench, start.levels)
+def by_turn(
+    state: BatchState, start: Moment, moves: Sequence[tuple[int, Move]]
+) -> Iterator[Moment]:
+    """Every turn up to the state's own. `moves` are the accepted ones, each with its turn."""
+    replica = _rewound(state, start.levels)
     acts = deque(each for each in moves if each[1].verb in (Verb.MEASURE, Verb.INTERVENE))
-    no_answer = np.full(bench.worlds.key.shape[1], NOTHING)
+    no_answer = np.full(state.worlds.key.shape[1], NOTHING)
     yield start
     move = start.move
-    for turn in range(bench.episodes[0]["turn"]):
-        while twin.episodes[0]["turn"] == turn and not twin.episodes[0]["ending"]:
+    for turn in range(state.episodes[0]["turn"]):
+        while replica.episodes[0]["turn"] == turn and not replica.episodes[0]["ending"]:
             move = acts.popleft()[1] if acts and acts[0][0] == turn else _ONE_TURN
-            play(twin, 0, move.request, no_answer)
+            play(replica, 0, move.request, no_answer)
         yield Moment(
             move,
-            twin.worlds.levels[0].copy(),
-            twin.views.readings[0].copy(),
-            float(twin.views.status[0, Status.ASSAY]),
-            int(twin.episodes[0]["sample_start"]),
+            replica.worlds.levels[0].copy(),
+            replica.views.readings[0].copy(),
+            float(replica.views.status[0, Status.ASSAY]),
+            int(replica.episodes[0]["sample_start"]),
         )
 
 
-def _rewound(bench: Bench, levels: Floats) -> Bench:
+def _rewound(state: BatchState, levels: Floats) -> BatchState:
     """A copy at turn 0, which only the clock can end."""
-    twin = copy.deepcopy(bench)
-    worlds = twin.worlds
+    replica = copy.deepcopy(state)
+    worlds = replica.worlds
     worlds.levels[0] = levels
     worlds.reactions["rate"] = worlds.terms["mean_rate"][:, len(levels) :]
     release_all(worlds.controls[0])
     worlds.rules["budget"] = math.inf
-    twin.views.caps[:] = math.inf  # levers that have since been locked
+    replica.views.caps[:] = math.inf  # levers that have since been locked
     for field in ("turn", "step", "ending", "rejections", "renewals", "sample_start", "has_model"):
-        twin.episodes[field] = 0
-    return twin
+        replica.episodes[field] = 0
+    return replica

@@ -1,4 +1,4 @@
-"""What happened in an episode, told in the names of whichever layer is asked."""
+"""An episode's transcript, truth and metrics, in the names of the layer that is asked."""
 
 import math
 from typing import TYPE_CHECKING, Any
@@ -38,7 +38,7 @@ def relocated(move: Move, places: Integers, kind: AnswerKind) -> Move:
     return move if move.answer is None else move._replace(answer=kind.relocate(move.answer, places))
 
 
-class Speaker:
+class NamedLayer:
     """A layer with its own names and slot order: the bare env, or OpaqueNames."""
 
     lexicon: Lexicon

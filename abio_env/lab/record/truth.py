@@ -72,7 +72,7 @@ def history(lab: Lab, species: list[str], reaction_names: list[str]) -> Json:
         if entry.move and entry.result and not entry.result.reason
     ]
     start = Moment(Move(Verb.WAIT), first.levels, first.readings, 0.0, 0)
-    moments = list(by_turn(lab.bench, start, accepted))
+    moments = list(by_turn(lab.state, start, accepted))
     watched = {
         turn: moment
         for turn, moment in enumerate(moments[: int(lab.view.status[Status.TURN]) + 1])

@@ -23,7 +23,7 @@ EPISODE = np.dtype(
 )
 
 
-class Bench(NamedTuple):
+class BatchState(NamedTuple):
     """The whole state of a batch of episodes."""
 
     worlds: Worlds

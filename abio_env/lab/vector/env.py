@@ -34,13 +34,14 @@ _REASONS, _ENDINGS = (np.array(words, object).view(Words) for words in (REASONS,
 
 
 class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
-    """Many episodes of a Flat or Graph id, step for step as `SyncVectorEnv` would play them.
+    """Many episodes of one id, step for step as `SyncVectorEnv` would play them.
 
     An info key is present on every step, with Gymnasium's `_key` flags beside it.
     `max_episode_steps` truncates episodes as Gymnasium's `TimeLimit` does.
     """
 
     _OPTIONS: ClassVar[tuple[str, ...]] = ("reset_mask",)
+    _SHARD: ClassVar[type[Shard]] = Shard
 
     def __init__(
         self,
@@ -67,10 +68,10 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
 
         threads = threads or min(os.cpu_count() or 1, max(1, num_envs // _FEWEST_FOR_A_THREAD))
-        self._crews = min(threads, num_envs)  # each is the shards that one thread plays
+        self._thread_count = min(threads, num_envs)
         self._shards: list[Shard] = []
         self._places: dict[int, tuple[Shard, int]] = {}  # each env's shard, and its row there
-        self._lay_out()
+        self._make_shards()
         self._threads: tuple[int, ThreadPoolExecutor] | None = None
         self._seeds: list[int | None] = [None] * num_envs
         self._seeded = np.zeros(num_envs, np.bool_)
@@ -93,20 +94,20 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
         self._seeded |= chosen
         self._ended &= ~chosen
         vectors, self._masks = self._buffers()
-        self._each(Shard.begin, chosen, vectors, self._masks)
-        self._each(Shard.show, ~chosen, vectors, self._masks)
-        info = _flagged(chosen, **self._standing(np.zeros(self.num_envs, np.int64)))
+        self._each("begin", chosen, vectors, self._masks)
+        self._each("show", ~chosen, vectors, self._masks)
+        info = _flagged(chosen, **self._episode_info(np.zeros(self.num_envs, np.int64)))
         return self.encoding.observation(vectors), info
 
     def step(self, actions: Integers) -> tuple[Any, Floats, Flags, Flags, Info]:
         stale = self.autoreset_mode == AutoresetMode.DISABLED and self._ended.any()
         if stale or not self._seeded.all():
             raise ResetNeeded("call reset() to begin an episode")
-        actions = np.ascontiguousarray(actions, np.int64).reshape(self.num_envs)
+        actions = self._by_env(actions)
         reports, stepped = np.zeros(self.num_envs, REPORT), ~self._ended
         vectors, self._masks = self._buffers()
         self._assign(self._ended, {})
-        self._each(Shard.step, actions, self._ended, reports, vectors, self._masks)
+        self._each("step", actions, self._ended, reports, vectors, self._masks)
         terminated = reports["ending"] > 0
         self._steps += stepped
         truncated = self._steps >= (self.max_episode_steps or np.inf)
@@ -121,7 +122,7 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
             if ended.any():
                 info |= self._restart(reports, ended, vectors)
                 turns[ended] = 0
-        info |= _flagged(everyone, **self._standing(turns))
+        info |= _flagged(everyone, **self._episode_info(turns))
         observations = self.encoding.observation(vectors)
         return observations, reports["reward"].copy(), terminated, truncated, info
 
@@ -157,17 +158,20 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_threads": None}
 
-    def _lay_out(self) -> None:
-        """Give each env its place."""
+    def _make_shards(self) -> None:
+        """Share the envs among the threads."""
         pool = Pool(self.setup)
-        for envs in np.array_split(np.arange(self.num_envs), self._crews):
-            self._shards.append(shard := Shard(pool, self.encoding, envs))
+        for envs in np.array_split(np.arange(self.num_envs), self._thread_count):
+            self._shards.append(shard := self._SHARD(pool, self.encoding, envs))
             self._places |= {env: (shard, row) for row, env in enumerate(envs.tolist())}
+
+    def _by_env(self, actions: Any) -> Any:
+        return np.ascontiguousarray(actions, np.int64).reshape(self.num_envs)
 
     def _assign(self, chosen: Flags, options: dict[str, Any]) -> None:
         """Called before these envs begin an episode, for a batch that moves them between tasks."""
 
-    def _standing(self, turns: Integers) -> Info:
+    def _episode_info(self, turns: Integers) -> Info:
         """What the info says of each env's episode, after a reset as after a step."""
         return {"turn": turns, "action_mask": self.action_masks().view(np.int8)}
 
@@ -197,15 +201,17 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
             np.zeros((self.num_envs, self.encoding.action_space.n), np.bool_),
         )
 
-    def _each(self, method: Any, *arguments: Any) -> None:
-        def work(crew: int) -> None:
-            for shard in self._shards[crew :: self._crews]:
-                method(shard, *arguments)
+    def _each(self, method: str, *arguments: Any) -> None:
+        """Call a method of every shard, on threads."""
+
+        def work(thread: int) -> None:
+            for shard in self._shards[thread :: self._thread_count]:
+                getattr(shard, method)(*arguments)
 
         # Threads do not survive a fork, so a child process starts its own.
         if not self._threads or self._threads[0] != os.getpid():
-            self._threads = os.getpid(), ThreadPoolExecutor(self._crews)
-        futures = [self._threads[1].submit(work, crew) for crew in range(1, self._crews)]
+            self._threads = os.getpid(), ThreadPoolExecutor(self._thread_count)
+        futures = [self._threads[1].submit(work, thread) for thread in range(1, self._thread_count)]
         work(0)
         for future in futures:
             future.result()
@@ -229,12 +235,12 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
         """Begin again where episodes have ended, and give their last observations and infos."""
         last_seen = np.full(self.num_envs, None, object).view(LastObservations)
         last_seen[ended] = np.fromiter(map(self.encoding.observation, vectors[ended]), object)
-        standing = self._standing(reports["turn"].copy())
-        for values in standing.values():
+        episode = self._episode_info(reports["turn"].copy())
+        for values in episode.values():
             values[~ended] = 0
-        last_info = self._report(reports, ended) | _flagged(ended, **standing)
+        last_info = self._report(reports, ended) | _flagged(ended, **episode)
         self._assign(ended, {})
-        self._each(Shard.begin, ended, vectors, self._masks)
+        self._each("begin", ended, vectors, self._masks)
         return _flagged(ended, final_obs=last_seen, final_info=last_info)
 
 

@@ -5,9 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abio_env.lab.moves import ENDINGS, REASONS
+from abio_env.lab.actions.verbs import VERBS
+from abio_env.lab.moves import CLAMPED, ENDINGS, REASONS, Reason
 
-CODES = {word: code for words in (REASONS, ENDINGS) for code, word in enumerate(words)}
+_CODES: dict[str | None, int] = {
+    word: code for words in (REASONS, ENDINGS) for code, word in enumerate(words)
+} | {CLAMPED: Reason.NONE, None: 0}  # Gymnasium pads with None
+
+
+def code_of(word: str | None) -> int:
+    """A reason's or an ending's number. Two reasons have no fixed words."""
+    if word in _CODES:
+        return _CODES[word]
+    is_field = str(word).partition(" has no field ")[0] in VERBS
+    return Reason.UNKNOWN_FIELD if is_field else Reason.BAD_ANSWER
 
 
 class _Objects(np.ndarray[Any, Any]):
@@ -28,7 +39,7 @@ class Words(_Objects):
     """Reasons or endings. As a tensor, each is its number in `Reason` or `Ending`."""
 
     def numbers(self) -> NDArray[np.int64]:
-        return np.array([CODES[word] for word in self.flat], np.int64).reshape(self.shape)
+        return np.array([code_of(word) for word in self.flat], np.int64).reshape(self.shape)
 
 
 class LastObservations(_Objects):

@@ -15,26 +15,26 @@ class Shard:
     def __init__(self, pool: Pool, encoding: Encoding, envs: Integers) -> None:
         self.envs, self._encoding = envs, encoding
         self.batch = Batch(pool.setup, len(envs), pool)
-        self.seats = encoding.empty_seats(pool.setup, len(envs))
+        self.wrappers = encoding.empty_wrapper_states(pool.setup, len(envs))
 
     def begin(self, chosen: Flags, vectors: Vector, masks: Flags) -> None:
         if len(rows := self.rows_of(chosen)):
             self.batch.begin(rows)
-            sit = self._encoding.seating.sit_rows
-            sit(self.batch.bench, self.seats, self.envs, rows, vectors, masks)
+            reset = self._encoding.compiled.reset_rows
+            reset(self.batch.state, self.wrappers, self.envs, rows, vectors, masks)
 
     def show(self, chosen: Flags, vectors: Vector, masks: Flags) -> None:
         """Write these episodes' observations again, since the caller owns the last ones."""
         if len(rows := self.rows_of(chosen)):
-            show = self._encoding.seating.show_rows
-            show(self.batch.bench, self.seats, self.envs, rows, vectors, masks)
+            show = self._encoding.compiled.observe_rows
+            show(self.batch.state, self.wrappers, self.envs, rows, vectors, masks)
 
     def step(
         self, actions: Integers, skipped: Flags, reports: Records, vectors: Vector, masks: Flags
     ) -> None:
         """Those that are `skipped` take no action, and begin again."""
-        step = self._encoding.seating.step_rows
-        step(self.batch.bench, self.seats, self.envs, actions, skipped, reports, vectors, masks)
+        step = self._encoding.compiled.step_rows
+        step(self.batch.state, self.wrappers, self.envs, actions, skipped, reports, vectors, masks)
         self.begin(skipped, vectors, masks)
 
     def rows_of(self, chosen: Flags) -> Integers:

@@ -10,7 +10,8 @@ from abio_baselines.context import AgentContext
 from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import set_weights, weights_of
 from abio_baselines.ppo.policy import SlotNetwork, count_options
-from abio_env.lab.flat.layout import FIRST_OPTION, SLOT_ACTIONS, Vector
+from abio_env.lab.flat.layout import FIRST_OPTION, SLOT_ACTIONS
+from abio_env.lab.numeric.scaling import Vector
 from abio_env.tasks.registry import get_task, stored_label
 
 

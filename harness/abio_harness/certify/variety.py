@@ -68,7 +68,7 @@ def _theory(env: LabEnv) -> list[Reaction]:
 
 def _rows(env: LabEnv) -> list[Reaction]:
     """A reaction whose rate is zero is no part of the wiring, and nor is an unread modifier."""
-    rows = env.bench.worlds.reactions[0]
+    rows = env.state.worlds.reactions[0]
     rows = rows[rows["rate"] > 0]
     rows["modifier"][rows["law"] == MASS_ACTION] = NOTHING
     return [

@@ -72,15 +72,12 @@ def _with_theory(line: str) -> str:
     if verb.lower() != "commit" or (rest and not rest.strip().startswith("@")):
         return line
     if rest:
-        from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
+        from abio_env.yaml_file import YamlError, read_text
 
         try:
-            with typed_path(Path(), rest.strip()[1:].strip("\"'")).open(
-                encoding="utf-8-sig"
-            ) as file:
-                theory = file.read(MAX_ACTION_TEXT)
-        except (OSError, UnicodeError) as error:
-            say(f"That file cannot be read as UTF-8 text: {error}")
+            theory = read_text(typed_path(Path(), rest.strip()[1:].strip("\"'")))
+        except YamlError as error:
+            say(str(error))
             return ""
     else:
         theory = "".join(itertools.takewhile(lambda each: each.strip() != ".", sys.stdin))

@@ -6,10 +6,10 @@ import math
 from abio_env.arrays import Floats, Record, Records
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
-from abio_env.lab.graph.couplings import fit_couplings, note_levels, within_reach
+from abio_env.lab.graph.couplings import clip_levels, fit_couplings, note_levels
 from abio_env.lab.graph.layout import FEATURES, Feature
 from abio_env.lab.graph.memory import Memory, squashed
-from abio_env.lab.graph.responses import fit_responses, note_pull
+from abio_env.lab.graph.responses import fit_responses, note_intervention
 from abio_env.lab.moves import Verb
 from abio_env.lab.numeric.scaling import FAINT, NOISE_FLOOR, Vector, bounded, log_ratio
 from abio_env.lab.view import Column, Status, View
@@ -17,27 +17,29 @@ from abio_env.lab.view import Column, Status, View
 _FADING = 0.5  # of an action's recency, each turn
 # Variances, of a level's logarithm.
 _DRIFT = 0.08**2  # added to a smoothed residual's each turn
-_UPSET = 0.3**2  # and just after an intervention
-_TYPICAL = 0.25**2  # a residual's, before any reading
-_UNDETECTED = 1.0  # a reading of zero's: it says only that the level is low
-_CALMING = 0.25  # the share of that upset that is left after a turn
-_REMEMBERED = 0.25  # the share of a drive that is still felt after a turn
+_DISTURBANCE = 0.3**2  # and just after an intervention
+_PRIOR_VARIANCE = 0.25**2  # a residual's, before any reading
+_UNDETECTED = 1.0  # of a reading of zero, which says only that the level is low
+_DISTURBANCE_DECAY = 0.25  # the share of that disturbance that is left after a turn
+_DRIVE_DECAY = 0.25  # the share of a lagged drive that is left after a turn
 _LOWEST_DRIVE = -2.0
 _EFFECT_RIDGE = 8.0
 
 
 @linked
-def absorb(view: View, memory: Memory, verb: int, target: int, applied: float) -> None:
+def update_memory(view: View, memory: Memory, verb: int, target: int, applied: float) -> None:
     """Add a turn's readings to the evidence. Pass a rejected move as a Wait."""
     molecules, vector, tally = len(view.readings), memory.vector, memory.tally[0]
     tally.verb, tally.slot, tally.value = verb, target, applied
-    tally.unrest = 1.0 if verb == Verb.INTERVENE else tally.unrest * _CALMING
+    tally.disturbance = 1.0 if verb == Verb.INTERVENE else tally.disturbance * _DISTURBANCE_DECAY
     _note_action(view, memory, verb, target, applied)
     started = view.status[Status.TURN.value] > 0
     for slot in range(molecules):
         notes, out = memory.notes[slot], vector[slot * FEATURES :]
         if notes.named:
-            notes.variance += (_DRIFT + _UPSET * tally.unrest) if started else NOISE_FLOOR**2
+            notes.variance += (
+                (_DRIFT + _DISTURBANCE * tally.disturbance) if started else NOISE_FLOOR**2
+            )
             _read(view, slot, notes, out)
     for slot in range(len(view.caps)):
         cap, out = view.slots[slot, Column.CAP.value], vector[slot * FEATURES :]
@@ -68,19 +70,19 @@ def _note_action(view: View, memory: Memory, verb: int, target: int, applied: fl
             out[Feature.RESIDUAL.value], out[Feature.RESIDUAL_WEIGHT.value] = squashed(assay), 1.0
         return
     _count(out[Feature.PULLS.value :])
-    note_pull(view, memory, target, applied)
+    note_intervention(view, memory, target, applied)
     notes.setting, drive = applied, log_ratio(applied, notes.scale, notes.scale)
     if notes.modelled or not is_molecule:
         out[Feature.DRIVE.value] = notes.drive = drive
     if is_molecule:
-        notes.level = within_reach(applied / notes.scale - 1.0)
-        notes.surprise, notes.smoothed = (0.0, 0.0) if notes.modelled else (notes.level, drive)
+        notes.level = clip_levels(applied / notes.scale - 1.0)
+        notes.deviation, notes.smoothed = (0.0, 0.0) if notes.modelled else (notes.level, drive)
         notes.variance = 0.0
 
 
 @kernel
 def _count(out: Vector) -> None:
-    """Take n / (n + 1) on to the next n, and mark the action as the latest."""
+    """Add one to a count n, which is stored as n / (n + 1), and mark the action as the latest."""
     out[0], out[1] = 1.0 / (2.0 - out[0]), 1.0
 
 
@@ -93,14 +95,14 @@ def _read(view: View, slot: int, notes: Record, out: Vector) -> None:
         out[Feature.DRIVE.value] = notes.drive = log_ratio(expected, notes.scale, notes.scale)
     notes.setting = abs(expected)
     if notes.probe:
-        _weigh(notes, out, view.readings[slot], expected, view.noise[slot])
+        _kalman_update(notes, out, view.readings[slot], expected, view.noise[slot])
         faint = FAINT * notes.scale
         notes.setting = max((notes.setting + faint) * math.exp(notes.smoothed) - faint, 0.0)
     level = notes.drive + notes.smoothed
     out[Feature.LEVEL.value], out[Feature.TREND.value] = squashed(level), squashed(level - before)
     # The model does not know what drives a molecule that it leaves out, so readings stand in.
     driven = (driven + (notes.drive if notes.modelled else notes.smoothed)) / 2
-    notes.felt = _REMEMBERED * notes.felt + (1.0 - _REMEMBERED) * max(driven, _LOWEST_DRIVE)
+    notes.lagged = _DRIVE_DECAY * notes.lagged + (1.0 - _DRIVE_DECAY) * max(driven, _LOWEST_DRIVE)
     if notes.limited:
         _write_gaps(view.slots[slot], notes, out)
 
@@ -114,13 +116,15 @@ def _residual(reading: float, expected: float, scale: float, noise: float) -> tu
 
 
 @kernel
-def _weigh(notes: Record, out: Vector, reading: float, expected: float, noise: float) -> None:
+def _kalman_update(
+    notes: Record, out: Vector, reading: float, expected: float, noise: float
+) -> None:
     residual, precision = _residual(reading, expected, notes.scale, noise)
     notes.variance /= 1.0 + notes.variance * precision
     notes.smoothed += notes.variance * precision * (residual - notes.smoothed)
     notes.weight += precision
     notes.total += precision * residual
-    shrinkage = 1.0 / (notes.weight + 1.0 / _TYPICAL)
+    shrinkage = 1.0 / (notes.weight + 1.0 / _PRIOR_VARIANCE)
     out[Feature.RESIDUAL.value] = squashed(notes.smoothed)
     out[Feature.RESIDUAL_WEIGHT.value] = _DRIFT / (_DRIFT + notes.variance)
     out[Feature.MEAN.value] = squashed(notes.total * shrinkage)
@@ -144,7 +148,7 @@ def _write_gaps(row: Floats, notes: Record, out: Vector) -> None:
 
 @kernel
 def _regress(view: View, memory: Memory, role: int, focus: int, feature: int) -> None:
-    """Update the slope of one molecule's residual on each level and each flux, taken alone."""
+    """Update the univariate regressions of one molecule's residual on each level and each flux."""
     if focus == NOTHING:
         return
     notes, watched = memory.notes, memory.notes[focus]
@@ -153,21 +157,23 @@ def _regress(view: View, memory: Memory, role: int, focus: int, feature: int) ->
         view.readings[focus], expected, watched.scale, view.noise[focus]
     )
     for slot in range(len(view.caps)):
-        drive = notes[slot].felt if slot < len(view.readings) else _flux_felt(notes, notes[slot])
+        drive = (
+            notes[slot].lagged if slot < len(view.readings) else _lagged_flux(notes, notes[slot])
+        )
         sums, out = memory.effects[role, slot], memory.vector[slot * FEATURES + feature :]
-        sums.cross += precision * drive * residual
-        sums.energy += precision * drive**2
-        shrinkage = 1.0 / (sums.energy + _EFFECT_RIDGE)
-        out[0], out[1] = squashed(sums.cross * shrinkage), sums.energy * shrinkage
+        sums.sum_xy += precision * drive * residual
+        sums.sum_xx += precision * drive**2
+        shrinkage = 1.0 / (sums.sum_xx + _EFFECT_RIDGE)
+        out[0], out[1] = squashed(sums.sum_xy * shrinkage), sums.sum_xx * shrinkage
 
 
 @kernel
-def _flux_felt(notes: Records, reaction: Record) -> float:
+def _lagged_flux(notes: Records, reaction: Record) -> float:
     """The logarithm of a reaction's recent flux in the model, over its flux at rest."""
-    felt: float = max(reaction.drive, _LOWEST_DRIVE)
+    lagged: float = max(reaction.drive, _LOWEST_DRIVE)
     if reaction.modelled:
         for species in (reaction.reactant, reaction.co_reactant):
-            felt += 0.0 if species == NOTHING else notes[species].felt
+            lagged += 0.0 if species == NOTHING else notes[species].lagged
         if reaction.modifier != NOTHING:
-            felt += reaction.elasticity * notes[reaction.modifier].felt
-    return felt
+            lagged += reaction.elasticity * notes[reaction.modifier].lagged
+    return lagged

@@ -8,7 +8,7 @@ from abio_env.arrays import Floats, Record, Records
 from abio_env.chemistry.network import NOTHING
 from abio_env.compiled import kernel, linked
 from abio_env.compiled.memory import copy_into, zero
-from abio_env.lab.graph.couplings import forget_couplings
+from abio_env.lab.graph.couplings import reset_couplings
 from abio_env.lab.graph.layout import ENDS, FACTS, FEATURES, LINK, Feature, Global
 from abio_env.lab.graph.memory import Memory, squashed
 from abio_env.lab.numeric.scaling import (
@@ -27,8 +27,8 @@ _STEP = 0.01  # of a modifier's level, for its elasticity
 
 
 @linked
-def forget(view: View, memory: Memory) -> None:
-    """Begin an episode. The first readings are then absorbed as a Wait."""
+def reset_memory(view: View, memory: Memory) -> None:
+    """Begin an episode. The first readings are then entered as a Wait."""
     vector, frame, tally = memory.vector, memory.frame[0], memory.tally[0]
     molecules, named = len(view.readings), len(view.caps)
     zero(vector)
@@ -37,7 +37,7 @@ def forget(view: View, memory: Memory) -> None:
     zero(memory.tally)
     memory.picks[:] = NOTHING
     memory.cursor[0] = 0
-    forget_couplings(memory)
+    reset_couplings(memory)
     tally.first_role = tally.second_role = NOTHING
     for slot in range(named):
         row, notes, out = view.slots[slot], memory.notes[slot], vector[slot * FEATURES :]
@@ -68,7 +68,7 @@ def forget(view: View, memory: Memory) -> None:
 
 @kernel
 def _logarithm(value: float) -> float:
-    """A third of it, so that the bound is reached only at three million."""
+    """A third of the logarithm, so that the bound is reached only at three million."""
     return bounded(math.log(np.float32(value)) / 3.0) if value > 0.0 else 0.0
 
 
