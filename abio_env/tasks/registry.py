@@ -25,6 +25,7 @@ _BATCHES = {
     "flat": "abio_wrappers.stacks:make_vector",
     "graph": "abio_wrappers.stacks:make_graph_vector",
 }
+_TYPED_BATCH = "abio_wrappers.stacks:make_typed_vector"
 _TASKS: dict[tuple[str, int], "Task"] = {}
 _BUILT_IN = "abio_env.tasks.builtin."
 _VERSIONED = re.compile(r"(.+)-v(\d{1,6})", re.IGNORECASE)
@@ -169,12 +170,14 @@ def task(
         entry = Task(planner, presets, version, control, imported, offered)
         _refuse_a_taken_name(entry)
         _TASKS[entry.name, version] = entry
+        # A task with a Flat view is batched there, and the others in the typed view.
+        batches = _BATCHES if "flat" in offered else {"typed": _TYPED_BATCH}
         for view in offered:
             gymnasium.registry.pop(entry.env_id(view), None)
             gymnasium.register(
                 entry.env_id(view),
                 entry_point=f"abio_wrappers.stacks:make_{view}",
-                vector_entry_point=_BATCHES.get(view),
+                vector_entry_point=batches.get(view),
                 kwargs={"task": entry.label},
             )
         return planner

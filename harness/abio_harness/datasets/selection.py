@@ -26,7 +26,9 @@ def check_trainable(run: Run, allow_test: bool, allow_private: bool, workers: in
             "or pass --allow-test)"
         )
     if run.spec.is_private and not allow_private:
-        objections.append("its seed is private (pass --allow-private to give its worlds away)")
+        objections.append(
+            "its seed or its laws are private (pass --allow-private to give them away)"
+        )
     if objections:
         raise ValueError(
             f"training on {run.folder} would spoil scores: {', and '.join(objections)}"
