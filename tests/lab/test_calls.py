@@ -1,6 +1,7 @@
 """Actions as models really send them, and settings under which `theorize` once went wrong."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from abio_harness.cli.play import _with_theory
 from abio_wrappers import LabTools
 from abio_wrappers.tool_calls import ToolCallError, call_tool
 from support.episodes import make, play, score_of
+from support.runs import abio, records
 
 
 def started(task, **dials):
@@ -60,6 +62,14 @@ def test_a_list_may_come_as_a_json_string(task):
     tools.run(json.dumps([{"verb": "wait"}, {"verb": "wait"}]))
     tools.commit(json.dumps(key if isinstance(key, list) else key.splitlines()))
     assert (tools.score, tools.info["turn"]) == (1, 2)
+
+
+def test_a_run_whose_actions_an_earlier_release_misread_still_verifies():
+    run = Path(__file__).parents[1] / "fixtures/misread-actions-run"
+    for record in records(run):
+        assert record["actions"][0] == {"verb": "wait", "value": 3}
+        assert [each["accepted"] for each in record["outcomes"]] == [True, True, True, False, True]
+    assert abio("verify", run) == 0
 
 
 def test_more_unseen_molecules_than_a_theory_may_posit_are_refused():

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from abio_env import Commit, Intervene, Measure, Wait
-from abio_env.lab.actions.verbs import MAX_ACTION_TEXT, parse_text
+from abio_env.lab.actions.reading import MAX_ACTION_TEXT
+from abio_env.lab.actions.verbs import parse_text
 from abio_env.lab.view import Status
 from abio_wrappers.stacks import make_bare
 from support.episodes import WAIT, assert_same, levels, make, play

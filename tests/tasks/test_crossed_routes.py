@@ -11,8 +11,9 @@ from abio_env import DialError, Intervene, Wait
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import ACTIVATION, NO_PROGRAM
 from abio_env.tasks.parts.routes import HARM, JUNCTIONS, TARGET
-from abio_env.tasks.parts.steady import SETTINGS, in_flow_order, steady_states
+from abio_env.tasks.parts.steady import in_flow_order, steady_states
 from abio_env.tasks.registry import get_task
+from abio_env.tasks.world import LEVER_FRACTIONS
 from support.episodes import history, make, mean_metrics, playing, pull_fully, score_of
 
 CROSSED = ("pressure-v1", "pressure_w2-v1", "conflict-v1")
@@ -55,7 +56,7 @@ def test_steady_states_are_where_the_integrator_ends(task, difficulty):
     env, random = make(task, difficulty=difficulty), np.random.default_rng(0)
     for seed in range(5):
         world = Drafted(env, seed)
-        fractions = random.choice(SETTINGS, (4, world.routes))
+        fractions = random.choice(LEVER_FRACTIONS, (4, world.routes))
         np.testing.assert_allclose(
             world.steady(fractions) / world.resting,
             world.integrated(fractions, 2e4) / world.resting,
@@ -67,7 +68,7 @@ def test_steady_states_are_where_the_integrator_ends(task, difficulty):
 @pytest.mark.parametrize("task", ["pressure-v1", "conflict-v1"])
 def test_full_marks_go_to_the_best_of_all_settings(task):
     env, found = make(task, routes=6), []
-    every_setting = np.array(list(itertools.product(SETTINGS, repeat=6)))
+    every_setting = np.array(list(itertools.product(LEVER_FRACTIONS, repeat=6)))
     for seed in range(10):
         world = Drafted(env, seed)
         found.append(world.attainable / world.held(world.steady(every_setting)).max())

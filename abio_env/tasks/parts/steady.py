@@ -14,16 +14,13 @@ from abio_env.chemistry.network import MASS_ACTION, NOTHING, mass_action_flux, m
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
 from abio_env.tasks.parts.routes import HARM, TARGET
-from abio_env.tasks.world import World
+from abio_env.tasks.world import LEVER_FRACTIONS, World
 
 RelativeScore = Annotated[
     bool, dial("Give full marks for the best compromise, where the goal is out of reach.")
 ]
 
-# Of a cap. They are those of the Flat view, so that full marks are within reach of every view.
-SETTINGS = np.array([0.0, 0.125, 0.25, 0.5, 0.75, 1.0])
-
-_PROPOSED = np.append(SETTINGS, [0.0, 0.0, 1.0])  # most levers end up shut or fully open
+_PROPOSED = np.append(LEVER_FRACTIONS, [0.0, 0.0, 1.0])  # most end up shut or fully open
 _TRIES_PER_LEVER = 200  # for each lever
 _HOTTEST, _COLDEST = 0.15, 0.02  # in shares of a goal
 _PAST_LIMIT = 1.0  # the share of a goal that the search forfeits, for a pool at twice its limit
@@ -123,7 +120,7 @@ def steady_states(
 def score_against_the_attainable(world: World, levers: int) -> None:
     """Give full marks for the best compromise between the goals that keeps within the limits.
 
-    The first so many reactions are the levers. Their SETTINGS are searched by simulated annealing
+    The first so many reactions are the levers. Their settings are searched by simulated annealing
     (Kirkpatrick et al. 1983), so full marks are always within reach. Finer settings may hold more.
     """
     reactions, levels = world.reactions.copy(), world.levels.copy()

@@ -120,7 +120,7 @@ def _decision(found: dict[str, Any], python: bool) -> Decision:
 def well_formed(action: Any, released: bool = False) -> dict[str, Any]:
     """An action in its plain JSON form. Only the form is judged here: the lab judges the rest.
 
-    With `released`, it is read as it was up to version 0.2, which dropped unknown fields.
+    With `released`, it is read as it was before version 0.3, which dropped unknown fields.
     """
     if (verb := verbs.verb_of(action)) is None:
         raise ValueError(f"the verb must be one of {', '.join(VERBS)}")
