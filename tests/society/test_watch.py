@@ -398,7 +398,7 @@ def test_a_player_sees_a_crowded_map_and_a_tests_result_and_the_feed_says_what_i
         expect(page.locator("#shown")).to_have_text(f"the newest 60 of {count}")
 
 
-@pytest.mark.parametrize("abandons", [False])
+@pytest.mark.parametrize("abandons", [False, True])
 def test_ctrl_c_during_a_call_saves_the_reply_or_abandons_it(tmp_path, monkeypatch, abandons):
     monkeypatch.setenv("OPENAI_API_KEY", DUMMY_KEY)
     is_asked, may_answer = threading.Event(), threading.Event()

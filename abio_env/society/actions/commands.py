@@ -34,7 +34,7 @@ from abio_env.yaml_file import explain
 MAX_ACTION_CHARACTERS = 16_384
 
 
-class RefusedActionError(Exception):
+class ActionError(Exception):
     def __init__(self, why: Why, detail: str = "") -> None:
         self.why, self.detail = why, detail
 
@@ -64,28 +64,24 @@ class Reader:
             op, arguments = self._validate(action)
             command["op"] = op
             return self._fill_in(op, arguments, command)
-        except RefusedActionError as refusal:
+        except ActionError as refusal:
             command["why"] = refusal.why
             return Words(detail=refusal.detail.encode(errors="replace").decode()[:300])
 
     def _validate(self, action: Any) -> tuple[Op, dict[str, Any]]:
         if action is None:
-            raise RefusedActionError(Why.NO_ACTION_GIVEN)
+            raise ActionError(Why.NO_ACTION_GIVEN)
         if isinstance(action, str):
             if len(action) > MAX_ACTION_CHARACTERS:
-                raise RefusedActionError(
-                    Why.MALFORMED, f"over {MAX_ACTION_CHARACTERS:,} characters"
-                )
+                raise ActionError(Why.MALFORMED, f"over {MAX_ACTION_CHARACTERS:,} characters")
             action = parse_text(action)
         if not isinstance(action, dict):
-            raise RefusedActionError(
-                Why.MALFORMED, "an action is one JSON object, with a verb and an op"
-            )
+            raise ActionError(Why.MALFORMED, "an action is one JSON object, with a verb and an op")
         known = enabled_operations(self.dials)
         name = action.get("op") or action.get("verb")
         name = name.strip().lower() if isinstance(name, str) else ""
         if name not in known:
-            raise RefusedActionError(Why.UNKNOWN_OPERATION, f"op is one of {', '.join(known)}")
+            raise ActionError(Why.UNKNOWN_OPERATION, f"op is one of {', '.join(known)}")
         op = known[name]
         # The op decides the verb, so a missing or mistaken verb is no reason to lose a tick.
         given = {key: value for key, value in action.items() if value is not None}
@@ -101,9 +97,9 @@ class Reader:
                 arguments["program"] = parse_program(arguments["program"])
         except ValidationError as failure:
             key, cause = explain(failure, model)
-            raise RefusedActionError(Why.MALFORMED, f"{'.'.join(map(str, key))}: {cause}") from None
+            raise ActionError(Why.MALFORMED, f"{'.'.join(map(str, key))}: {cause}") from None
         except ProgramError as error:
-            raise RefusedActionError(Why.MALFORMED, str(error)) from None
+            raise ActionError(Why.MALFORMED, str(error)) from None
         return op, arguments
 
     def _fill_in(self, op: Op, given: dict[str, Any], command: Record) -> Words:
@@ -124,7 +120,7 @@ class Reader:
                     command[key] = round(value * UNIT)
                 case "agent" | "to":
                     if value not in names.agents:
-                        raise RefusedActionError(Why.NO_SUCH_AGENT_IN_RANGE)
+                        raise ActionError(Why.NO_SUCH_AGENT_IN_RANGE)
                     command["agent"] = names.agents.index(value)
                 case "record":
                     command["subject"] = self._slot(value)
@@ -133,7 +129,7 @@ class Reader:
                 case "reply_to" | "fulfils":
                     message = self.state.records[self._slot(value)]
                     if message["kind"] != Kind.MESSAGE:
-                        raise RefusedActionError(Why.MALFORMED, f"{key}: {value} is not a message")
+                        raise ActionError(Why.MALFORMED, f"{key}: {value} is not a message")
                     command[key] = message["id"]
                 case "cites":
                     cites = [self._slot(name) for name in dict.fromkeys(value)]
@@ -142,9 +138,7 @@ class Reader:
                         _index(i.feedstock, names.feedstocks, "feedstock"): i.parts for i in value
                     }
                     if len(parts) < len(value):
-                        raise RefusedActionError(
-                            Why.MALFORMED, "inputs: a feedstock is listed twice"
-                        )
+                        raise ActionError(Why.MALFORMED, "inputs: a feedstock is listed twice")
                     for slot, count in parts.items():
                         command["recipe"][slot] = count // math.gcd(*parts.values())
                 case "steps":
@@ -156,14 +150,14 @@ class Reader:
                     slots = {_index(name, names.feedstocks, "feedstock") for name in value}
                     command["grounds"] = set_of(slots)
                     if command["grounds"] & ~me["seen"]:
-                        raise RefusedActionError(Why.INPUT_NOT_GROUNDED)
+                        raise ActionError(Why.INPUT_NOT_GROUNDED)
                 case "geometry":
                     command[key] = [round(UNIT * getattr(value, name)) for name in GEOMETRY]
                 case "service":
                     command[key] = _index(value, list(SERVICES), "service")
                 case "parent" | "skill":
                     if value not in self.library.indices:
-                        raise RefusedActionError(Why.NO_SUCH_PROGRAM_KNOWN)
+                        raise ActionError(Why.NO_SUCH_PROGRAM_KNOWN)
                     command["program" if key == "skill" else "parent_program"] = (
                         self.library.indices[value]
                     )
@@ -183,7 +177,7 @@ class Reader:
                 command["parent_program"] = self.state.artifacts[cell]["program"]
                 return
         if name is not None:
-            raise RefusedActionError(Why.NO_SUCH_ARTIFACT_ADJACENT)
+            raise ActionError(Why.NO_SUCH_ARTIFACT_ADJACENT)
 
     @functools.cached_property
     def _readable(self) -> dict[str, int]:
@@ -191,13 +185,11 @@ class Reader:
 
     def _slot(self, name: str) -> int:
         if name not in self._readable:
-            raise RefusedActionError(Why.NO_SUCH_RECORD_KNOWN, name)
+            raise ActionError(Why.NO_SUCH_RECORD_KNOWN, name)
         return self._readable[name]
 
 
 def _index(name: str, known: list[str], kind: str) -> int:
     if name not in known:
-        raise RefusedActionError(
-            Why.MALFORMED, f"{name!r} is not a {kind}" + did_you_mean(name, known)
-        )
+        raise ActionError(Why.MALFORMED, f"{name!r} is not a {kind}" + did_you_mean(name, known))
     return known.index(name)

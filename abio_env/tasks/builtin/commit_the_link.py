@@ -11,8 +11,8 @@ from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.parts.crossings import (
     CROSSED,
-    BackgroundPools,
     CrossingPlan,
+    SlowPools,
     add_crossings,
     plan_crossings,
 )
@@ -80,7 +80,7 @@ def commit_the_link(
     compartments: Compartments = 1,
     crossings: Crossings = 0.0,
     nonlinear: Nonlinear = 0.0,
-    background: BackgroundPools = 0,
+    background: SlowPools = 0,
 ) -> Plan:
     """Which molecules raise the by-product?
 

@@ -8,8 +8,8 @@ from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.parts.crossings import (
     CROSSED,
-    BackgroundPools,
     CrossingPlan,
+    SlowPools,
     add_crossings,
     plan_crossings,
 )
@@ -100,7 +100,7 @@ def conflict(
     outlets: Annotated[int, dial("Routes that lead to each of the two pools.", ge=1, le=2)] = 1,
     crossings: Crossings = 0.0,
     nonlinear: Nonlinear = 0.0,
-    background: BackgroundPools = 0,
+    background: SlowPools = 0,
     relative_score: RelativeScore = False,
 ) -> Plan:
     """Which goal wins when both cannot?

@@ -8,12 +8,7 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import Share, dial
-from abio_env.tasks.parts.secret_web import (
-    NONLINEAR_PRESET,
-    add_cross_steps,
-    describe_laws,
-    draw_laws,
-)
+from abio_env.tasks.parts.secret_web import PRESET_1, add_cross_steps, describe_laws, draw_laws
 from abio_env.tasks.parts.sizes import Compartments, Species, ring_style
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import (
@@ -35,7 +30,7 @@ _FEED = 0.2  # the chance that a molecule has a supply in place of a precursor
 @task(
     version=1,
     easy={"species": 5},
-    medium=NONLINEAR_PRESET | {"species": 8, "crossings": 0.25, "max_turns": 15, "budget": 27},
+    medium=PRESET_1 | {"species": 8, "crossings": 0.25, "max_turns": 15, "budget": 27},
     hard={"species": 13, "compartments": 3, "max_turns": 17, "budget": 42},
 )
 @task(

@@ -9,12 +9,7 @@ from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import dial
-from abio_env.tasks.parts.secret_web import (
-    NONLINEAR_PRESET,
-    add_cross_steps,
-    describe_laws,
-    draw_laws,
-)
+from abio_env.tasks.parts.secret_web import PRESET_1, add_cross_steps, describe_laws, draw_laws
 from abio_env.tasks.parts.sizes import Compartments, ring_style
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.parts.wiring import TURN_LENGTH, describe_start, draw_pools, solve_rates
@@ -42,7 +37,7 @@ HARD = {
     "max_turns": 12,
 }
 EASY_1 = {"pathway_length": 4, "distractor_count": 3, "max_turns": 15, "budget": 32}
-MEDIUM_1 = NONLINEAR_PRESET | {"pathway_length": 6, "crossings": 0.3, "max_turns": 19, "budget": 47}
+MEDIUM_1 = PRESET_1 | {"pathway_length": 6, "crossings": 0.3, "max_turns": 19, "budget": 47}
 HARD_1 = {"pathway_length": 8, "distractor_count": 7, "compartments": 3}
 
 

@@ -12,8 +12,8 @@ from abio_env.compiled import compiled, kernel
 from abio_env.tasks.dials import dial
 from abio_env.tasks.parts.crossings import (
     CROSSED,
-    BackgroundPools,
     CrossingPlan,
+    SlowPools,
     add_crossings,
     plan_crossings,
 )
@@ -142,7 +142,7 @@ def pressure(
     epistemic_access: EpistemicAccess = 2,
     crossings: Crossings = 0.0,
     nonlinear: Nonlinear = 0.0,
-    background: BackgroundPools = 0,
+    background: SlowPools = 0,
     relative_score: RelativeScore = False,
     harm_weight: float = 1.0,
 ) -> Plan:
@@ -234,7 +234,7 @@ def draft(world: World, options: Options) -> None:
             world.reaction_terms[row + WASTED].prior = not is_dirty
         if is_dirty and certainty < 1.0:
             burst = len(world.reactions) - 1 - ranks[route]
-            _make_intermittent(world, row + SPILLED, burst, JUNCTIONS + route, certainty)
+            _add_bursts(world, row + SPILLED, burst, JUNCTIONS + route, certainty)
 
 
 @compiled
@@ -257,9 +257,7 @@ def _dirty_feeds(world: World, layout: RouteLayout, dirty_ends: Flags) -> Flags:
 
 
 @kernel
-def _make_intermittent(
-    world: World, spill: int, burst: int, junction: int, certainty: float
-) -> None:
+def _add_bursts(world: World, spill: int, burst: int, junction: int, certainty: float) -> None:
     """Move the by-product to a row of its own, so that chance leaves the target's flow alone."""
     world.reactions[spill].co_product = NOTHING
     connect(world.reactions[burst], NOTHING, HARM, world.reactions[spill].rate)

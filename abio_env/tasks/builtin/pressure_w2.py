@@ -10,7 +10,7 @@ from abio_env.chemistry.network import NOTHING, mass_action_flux
 from abio_env.compiled import compiled, kernel
 from abio_env.tasks.builtin import pressure as plain
 from abio_env.tasks.dials import DialError, dial
-from abio_env.tasks.parts.crossings import BackgroundPools
+from abio_env.tasks.parts.crossings import SlowPools
 from abio_env.tasks.parts.routes import (
     DRAIN,
     HARM,
@@ -77,7 +77,7 @@ def pressure_w2(
     distractor_depth: Annotated[int, dial("Pools in each.", ge=1, le=8)] = _DISTRACTOR_DEPTH,
     crossings: Crossings = 0.0,
     nonlinear: Nonlinear = 0.0,
-    background: BackgroundPools = 0,
+    background: SlowPools = 0,
     relative_score: RelativeScore = False,
     harm_weight: float = 1.0,
 ) -> Plan:

@@ -21,7 +21,7 @@ from abio_env.tasks.parts.web import Web, lay_web, web_steps
 from abio_env.tasks.parts.wiring import has_step, lay_step
 from abio_env.tasks.world import World
 
-BackgroundPools = Annotated[
+SlowPools = Annotated[
     int, dial("Slow pools that follow several routes, and open crossings late.", ge=0, le=12)
 ]
 CROSSED = (

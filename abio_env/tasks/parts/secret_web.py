@@ -11,7 +11,7 @@ from abio_env.tasks.parts.wiring import has_step
 from abio_env.tasks.world import World
 
 # The dials that version 1 of each task with a secret wiring starts from.
-NONLINEAR_PRESET = {
+PRESET_1 = {
     "nonlinear": 0.5,
     "detection_floor": 0.1,
     "observation_noise": 0.02,

@@ -51,12 +51,11 @@ class GraphBatch:
         nodes[is_molecule] = np.arange(len(molecules))
         nodes[is_other] = len(molecules) + np.arange(len(others))
         self.nodes = tensor(nodes)
-        molecule_worlds, other_worlds = is_molecule.nonzero()[0], is_other.nonzero()[0]
-        self.molecule_worlds = links(
-            molecule_worlds, np.arange(len(molecule_worlds)), (worlds, len(molecule_worlds))
-        )
+        # The world of each molecule, and of each other slot.
+        owners, other_worlds = is_molecule.nonzero()[0], is_other.nonzero()[0]
+        self.molecule_worlds = links(owners, np.arange(len(molecules)), (worlds, len(molecules)))
         self.other_worlds = links(other_worlds, np.arange(len(others)), (worlds, len(others)))
-        self.pools = _pools(molecules, molecule_worlds, worlds, device)
+        self.pools = _pools(molecules, owners, worlds, device)
 
         wiring = linked_slots(observations["wiring"][rows][is_other])
         reactions, ends = (wiring >= 0).nonzero()
@@ -73,10 +72,8 @@ class GraphBatch:
         # Only an answer that is a path or edges needs every pair.
         edge_worlds = (overall[:, Global.PATH] + overall[:, Global.EDGES]).nonzero()[0]
         widest = is_molecule[edge_worlds].nonzero()[1].max(initial=0) + 1
-        self.edge_worlds, self.all_pairs = (
-            tensor(edge_worlds),
-            tensor(pairs[edge_worlds, :widest, :widest]),
-        )
+        self.edge_worlds = tensor(edge_worlds)
+        self.all_pairs = tensor(pairs[edge_worlds, :widest, :widest])
 
         legal = masks[rows, FIRST_SLOT:].reshape(worlds, self.slots, SLOT_ACTIONS)
         moves = np.ones((worlds, 1), np.bool_), legal[..., MEASURE], legal[..., REST:].any(axis=2)
@@ -84,15 +81,13 @@ class GraphBatch:
         self.pickable = tensor(legal[..., PICK])
 
 
-def _pools(
-    molecules: Vector, molecule_worlds: Integers, worlds: int, device: torch.device
-) -> SparseEdges:
+def _pools(molecules: Vector, owners: Integers, worlds: int, device: torch.device) -> SparseEdges:
     roles = molecules[:, [Feature.FIRST_ROLE, Feature.SECOND_ROLE]]
-    weights = np.column_stack([1 / np.bincount(molecule_worlds)[molecule_worlds], roles])
+    weights = np.column_stack([1 / np.bincount(owners)[owners], roles])
     members, pools = weights.nonzero()
     shape = len(molecules), POOLS * worlds
     return SparseEdges(
-        members, POOLS * molecule_worlds[members] + pools, shape, device, weights[members, pools]
+        members, POOLS * owners[members] + pools, shape, device, weights[members, pools]
     )
 
 

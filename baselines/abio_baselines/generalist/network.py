@@ -108,9 +108,8 @@ class GraphNetwork(nn.Module):
             molecules, others, worlds = layer(graphs, molecules, others, worlds)
 
         context = self.context(worlds)
-        context = torch.cat(
-            (graphs.molecule_worlds.to_targets(context), graphs.other_worlds.to_targets(context))
-        )
+        members = graphs.molecule_worlds, graphs.other_worlds
+        context = torch.cat([each.to_targets(context) for each in members])
         states = _add_product(context, torch.cat((molecules, others)), self.slot_state).relu_()
         measure, pull, picks = _rows(self.slot_head(states), graphs.nodes).unbind(2)
         wait, values = self.world_head(worlds).unbind(1)
@@ -128,9 +127,8 @@ class GraphNetwork(nn.Module):
     def _edges(self, graphs: GraphBatch, molecules: Tensor, worlds: Tensor) -> Tensor:
         widest = graphs.all_pairs.shape[1]
         nodes = graphs.nodes[graphs.edge_worlds, :widest].clamp(max=len(molecules) - 1)
-        ends = torch.cat(
-            (_rows(molecules, nodes), self.nothing(worlds[graphs.edge_worlds])[:, None]), 1
-        )
+        nothing = self.nothing(worlds[graphs.edge_worlds])[:, None]
+        ends = torch.cat((_rows(molecules, nodes), nothing), 1)
         sources, targets = self.edge_ends(ends).chunk(2, dim=2)
         evidence = self.edge_evidence(pad(graphs.all_pairs, (0, 0, 0, 1, 0, 1)))
         logits = self.edge_head((evidence + sources[:, :, None] + targets[:, None]).relu_())[..., 0]

@@ -69,10 +69,9 @@ class Player:
     def act(self, observations: Observations, masks: Flags) -> tuple[Integers, PolicyStep | None]:
         actions, decision = np.zeros(self._count, np.int64), None
         if len(rows := self._free_rows()):
-            decision = self._decide(
-                GraphBatch(observations, masks, rows, self._network.device), rows
-            )
-            actions[rows] = decision.experiments.actions(decision.graphs)
+            graphs = GraphBatch(observations, masks, rows, self._network.device)
+            decision = self._decide(graphs, rows)
+            actions[rows] = decision.experiments.actions(graphs)
         for row, pending in self._pending.items():
             actions[row] = pending.pop(0)
         self._pending = {row: rest for row, rest in self._pending.items() if rest}
@@ -94,13 +93,11 @@ class Player:
         output = self._network(graphs)
         moves = self._choose(output.moves)
         settings = self._choose(self._network.settings(graphs, output, (moves - 1) % graphs.slots))
-        answers = (graphs.globals[:, Global.LAST_TURN] > 0) & (
-            graphs.globals[:, Global.OUTCOME] == 0
-        )
+        flags = graphs.globals > 0
+        answers = flags[:, Global.LAST_TURN] & ~flags[:, Global.OUTCOME]
         worlds = answers.cpu().numpy().nonzero()[0]
-        self._pending |= zip(
-            rows[worlds].tolist(), answer_actions(graphs, output, worlds), strict=True
-        )
+        sequences = answer_actions(graphs, output, worlds)
+        self._pending |= zip(rows[worlds].tolist(), sequences, strict=True)
         experiments = Experiments(moves, settings, ~answers)
         logs, _ = assess(self._network, graphs, output, experiments)
         return PolicyStep(rows, graphs, experiments, logs, output.values)

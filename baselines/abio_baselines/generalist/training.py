@@ -61,7 +61,7 @@ class Trainer(Learner):
         self.envs = mixed_batch(tasks, ENVS, {"reward": "dense"} | dials)
         self.network = GraphNetwork(Size()).to(device)
         self.optimizer = Muon(self.network.parameters(), LEARNING_RATE, WEIGHT_DECAY)
-        self._replay_buffer: list[Demonstration] = []
+        self._buffer: list[Demonstration] = []
         self._running_scores = np.zeros(len(tasks))
         self._logged: dict[str, list[float]] = defaultdict(list)
         self._ended: list[tuple[int, float]] = []  # the task and score of each episode
@@ -110,23 +110,21 @@ class Trainer(Learner):
             actions, decision = self._player.act(self._observations, self.envs.action_masks())
             if decision:
                 rows, graphs = decision.rows, decision.graphs
-                demonstration = Demonstration(
+                latest = Demonstration(
                     graphs, Experiments.of(advice[rows], graphs), self._keys(rows)
                 )
-                self._replay_buffer = [*self._replay_buffer[-BUFFER_SIZE:], demonstration]
-                both = (demonstration.advice.made & decision.experiments.made).cpu().numpy()
+                self._buffer = [*self._buffer[-BUFFER_SIZE:], latest]
+                both = (latest.advice.made & decision.experiments.made).cpu().numpy()
                 led = rows[both & (self._random.random(len(rows)) > annealed)]
                 actions[led] = advice[led]
                 # The first demonstrations are not replayed so often as to be learnt by heart.
-                for place in self._random.permutation(len(self._replay_buffer))[:REPLAYS]:
-                    self._optimise(
-                        *losses.imitation(self.network, self._replay_buffer[place]), rate
-                    )
+                for place in self._random.permutation(len(self._buffer))[:REPLAYS]:
+                    self._optimise(*losses.imitation(self.network, self._buffer[place]), rate)
             self._step(actions)
         return IMITATION_TURNS
 
     def _reinforce(self, left: float) -> int:
-        self._replay_buffer.clear()
+        self._buffer.clear()
         experiences = self._roll_out()
         advantages = torch.cat([each.returns - each.decision.values for each in experiences])
         spread = float(advantages.std()) + 1e-3

@@ -34,17 +34,14 @@ class Designer:
     def __init__(
         self, beliefs: Beliefs, labels: Integers, probes: Integers, noise: dict[str, float]
     ) -> None:
-        self.beliefs, self.hypotheses = beliefs, beliefs.likely()
-        self.first, self.second = np.nonzero(
-            labels[self.hypotheses][:, None] < labels[self.hypotheses]
-        )
-        roots = np.sqrt(beliefs.weights[self.hypotheses], dtype=np.float32)
+        self.beliefs, self.likely = beliefs, beliefs.likely()
+        self.first, self.second = np.nonzero(labels[self.likely][:, None] < labels[self.likely])
+        roots = np.sqrt(beliefs.weights[self.likely], dtype=np.float32)
         self.bound = roots[self.first] * roots[self.second]
         self.measurable = np.isin(beliefs.watched, probes).nonzero()[0]
-        # One over the variance of a free reading's logarithm, and of a Measure's.
-        self.free_precision, self.measure_precision = (
-            max(noise[kind], NOISE_FLOOR) ** -2 for kind in ("free", "measure")
-        )
+        # One over the variance of a free reading's logarithm, and what a Measure adds to it.
+        self.free_weight = max(noise["free"], NOISE_FLOOR) ** -2
+        self.extra_weight = max(noise["measure"], NOISE_FLOOR) ** -2 - self.free_weight
 
     def most_informative(self, interventions: Sequence[Experiment], turns: int) -> Experiment:
         """The first step of the short plan that leaves the lowest bound, whatever it costs.
@@ -55,13 +52,10 @@ class Designer:
             return WAIT
         experiments = [WAIT, *interventions]
         distances = self._distances(self._predict(experiments, min(turns, _LOOKAHEAD)))
-        bound = self.bound * _overlap(self.free_precision * distances.sum(axis=(1, 3)))
+        bound = self.bound * _overlap(self.free_weight * distances.sum(axis=(1, 3)))
         first_step, plans = WAIT, np.arange(len(experiments))
         for turn in range(distances.shape[1] if len(self.measurable) else 0):
-            kept = _overlap(
-                (self.measure_precision - self.free_precision)
-                * distances[:, turn][..., self.measurable]
-            )
+            kept = _overlap(self.extra_weight * distances[:, turn][..., self.measurable])
             best = np.einsum("ep,epm->em", bound, kept).argmin(axis=1)
             if turn == 0:
                 # Only the plan without an intervention has its first turn free for a Measure.
@@ -99,11 +93,11 @@ class Designer:
         # Most molecules may be the same in every hypothesis, and can then be left out.
         informative = np.flatnonzero(np.ptp(logs, axis=2).max(axis=(0, 1)) > NOISE_FLOOR)
         distances, whole = self._distances(logs[..., informative]), self.bound / self.bound.sum()
-        bound = whole * _overlap(self.free_precision * distances.sum(axis=3).cumsum(axis=1))
+        bound = whole * _overlap(self.free_weight * distances.sum(axis=3).cumsum(axis=1))
         costs = price + prices.turn * np.arange(1, turns + 1)
         worths = (1 - bound.sum(axis=2, keepdims=True)) / costs[:, None]
         probes = np.isin(informative, self.measurable) & (price + prices.measure <= _AFFORDABLE)
-        kept = _overlap((self.measure_precision - self.free_precision) * distances[..., probes])
+        kept = _overlap(self.extra_weight * distances[..., probes])
         measured = (1 - np.einsum("etp,etpm->etm", bound, kept)) / (costs + prices.measure)[:, None]
         measured[[each != WAIT for each in experiments], 0] = 0.0  # that turn is taken
         worths = np.concatenate([worths, measured], axis=2)
@@ -113,7 +107,7 @@ class Designer:
 
     def _predict(self, experiments: Sequence[Experiment], turns: int) -> Floats:
         """The log readings to expect, by experiment, turn, hypothesis and watched molecule."""
-        levels = self.beliefs.forecast(experiments, self.hypotheses, [1.0] * turns)
+        levels = self.beliefs.forecast(experiments, self.likely, [1.0] * turns)
         return self.beliefs.censored_logs(levels).astype(np.float32)
 
     def _distances(self, logs: Floats) -> Floats:

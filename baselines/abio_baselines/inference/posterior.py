@@ -121,10 +121,8 @@ class Beliefs:
 
     def censored_logs(self, levels: Floats) -> Floats:
         """The logarithms of the watched levels, censored at the detection floor."""
-        censored_logs: Floats = np.maximum(
-            self._logs(levels), np.log(self._floors + self._log_offset)
-        )
-        return censored_logs
+        logs: Floats = np.maximum(self._logs(levels), np.log(self._floors + self._log_offset))
+        return logs
 
     def _logs(self, levels: Floats) -> Floats:
         logs: Floats = np.log(np.abs(levels[..., self.watched]) + self._log_offset)

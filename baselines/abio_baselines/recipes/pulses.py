@@ -95,7 +95,7 @@ class FollowToPath(Follow):
     STARTS: ClassVar[Starts] = (*Follow.STARTS, {**Follow.STARTS[2], "gambit": 1})
 
     def script(self) -> Steps[None]:
-        self._accumulated = np.zeros(self.molecules)
+        self._buildup = np.zeros(self.molecules)
         for lever in self.having(Column.IRREVERSIBLE)[: min(self.knobs.gambit, 1)].tolist():
             # It comes last, so that its harm is brief.
             for step in super().script():
@@ -107,7 +107,7 @@ class FollowToPath(Follow):
             before = self.shifts()
             yield from self.dose(lever, -1.0)
             yield from self.wait(self.knobs.gambit - 1)
-            self._accumulated = self.shifts() - self.knobs.carry**self.knobs.gambit * before
+            self._buildup = self.shifts() - self.knobs.carry**self.knobs.gambit * before
             return
         yield from super().script()
 
@@ -136,7 +136,7 @@ class FollowToPath(Follow):
         granted = threshold * np.where(self.pulses, 0.01, self.knobs.untried / self.molecules**0.5)
         odds = (threshold / (self.jumps() + granted[:, None])) ** self.knobs.sharpness
         return np.asarray(
-            1e-3 + np.log1p(odds * np.exp(-self.knobs.trust * np.tanh(self._accumulated)))
+            1e-3 + np.log1p(odds * np.exp(-self.knobs.trust * np.tanh(self._buildup)))
         )
 
 

@@ -116,10 +116,8 @@ class ScreenAndSteer(Steering):
         return [effects[self.watched.index(s)] if s in self.watched else granted for s in pools]
 
     def _correct(self, levers_by_goal: dict[int, list[int]], harm: dict[int, float]) -> Steps[None]:
-        knobs, opened_levers = self.knobs, list(itertools.chain(*levers_by_goal.values()))
-        for pool in (
-            itertools.cycle(self.limits + self.goals) if knobs.gain and opened_levers else ()
-        ):
+        knobs, opened = self.knobs, list(itertools.chain(*levers_by_goal.values()))
+        for pool in itertools.cycle(self.limits + self.goals) if knobs.gain and opened else ():
             yield self.measure(pool)
             progress = max(self.progress(pool), 0.01)
             if pool in levers_by_goal:
@@ -130,7 +128,7 @@ class ScreenAndSteer(Steering):
                 lever = min(movable, key=lambda s: abs(self._doses[s]), default=None)
             else:
                 factor, needed = knobs.margin / progress, progress > knobs.margin
-                lever = max(opened_levers, key=lambda s: (harm[s] + 1) * abs(self._doses[s]))
+                lever = max(opened, key=lambda s: (harm[s] + 1) * abs(self._doses[s]))
             if needed and lever is not None:
                 step = np.clip(factor**knobs.gain, 1 / _LARGEST_CORRECTION, _LARGEST_CORRECTION)
                 self._doses[lever] = float(np.clip(self._doses[lever] * step, -1.0, 1.0))

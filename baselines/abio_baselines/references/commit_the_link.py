@@ -33,9 +33,7 @@ class CrossedLinkFinder(EndInference):
     def answer(self) -> Any:
         """Of the likeliest assignments' answers, the one with the best expected Jaccard index."""
         likely = self.beliefs.likely()
-        answers = np.array(
-            [self._sources(self.beliefs.reactions[hypothesis]) for hypothesis in likely]
-        )
+        answers = np.array([self._sources(self.beliefs.reactions[each]) for each in likely])
         shared, either = answers[:, None] & answers, answers[:, None] | answers
         scores = shared.sum(axis=2) / either.sum(axis=2) @ self.beliefs.weights[likely]
         return [self.names[pool] for pool in answers[scores.argmax()].nonzero()[0]]

@@ -43,9 +43,7 @@ class PathInference(NetworkInference):
 
     def answer(self) -> list[str]:
         self.structure.conclude()
-        following = dijkstra(self._step_costs().T, indices=self.product, return_predecessors=True)[
-            1
-        ]
+        _, following = dijkstra(self._step_costs().T, True, self.product, return_predecessors=True)
         route = [following[self.source]]
         while route[-1] != self.product:
             route.append(following[route[-1]])

@@ -13,9 +13,7 @@ from abio_env.lab.view import Status
 from abio_env.tasks.answers.picks import EDGES_PER_MOLECULE
 
 _ENOUGH_TURNS = 40
-_HALF_EXCITATION = (
-    0.3  # the squared departures from rest that halve the worth of pulsing a molecule
-)
+_HALF_EXCITATION = 0.3  # the squared departures from rest that halve a molecule's priority
 
 
 @reference_for("describe_the_world", "reconstruct")
@@ -44,12 +42,8 @@ class NetworkInference(Scientist):
         caps, levels = self.view.caps[: self.molecules], self.view.readings
         priorities, levers, probes = self.priorities(), self.levers(), self.probes()
         sizes = np.maximum(caps - levels, levels) / self.structure.scale
-        worth = (
-            priorities
-            * sizes
-            * self.repeat_discount**self.pulses
-            * np.isin(range(len(caps)), levers)
-        )
+        allowed = np.isin(range(len(caps)), levers)
+        worth = priorities * sizes * self.repeat_discount**self.pulses * allowed
         if worth.any():
             lever = int(worth.argmax())
             fill = levels[lever] < caps[lever] / 2
@@ -86,9 +80,8 @@ class BudgetedNetworkInference(NetworkInference):
     def learn(self, experiment: Experiment | None) -> None:
         super().learn(experiment)
         self._excitation += (self.view.readings / self.structure.scale - 1) ** 2
-        self._since_pulse = (
-            1 if experiment and experiment.verb == Verb.INTERVENE else self._since_pulse + 1
-        )
+        pulsed = experiment and experiment.verb == Verb.INTERVENE
+        self._since_pulse = 1 if pulsed else self._since_pulse + 1
 
     def priorities(self) -> Floats:
         """A molecule that other pulses have moved has already shown some of what it does."""

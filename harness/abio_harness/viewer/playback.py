@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
+from abio_env.lab.actions.reading import MAX_ACTION_TEXT
 from abio_harness.common.threads import DaemonThreads
 from abio_harness.society import trace
 from abio_harness.society.driver import Driver, Json, Planner

@@ -15,7 +15,7 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
+from abio_env.lab.actions.reading import MAX_ACTION_TEXT
 from abio_harness.viewer.playback import Command, Playback
 
 HOST = "127.0.0.1"
