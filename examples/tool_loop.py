@@ -15,7 +15,7 @@ messages = [{"role": "user", "content": observation}]
 done = False
 while not done:
     reply = client.messages.create(
-        model="claude-sonnet-4-6",
+        model="claude-sonnet-5-5",
         max_tokens=2048,
         system="Act by calling one tool each turn.",
         tools=action_tools("anthropic"),

@@ -78,7 +78,7 @@ def test_a_reply_that_is_all_in_the_reasoning_field_says_so(server, paid_run):
     [
         '{"notes": "", "action": {"verb": "Wait", "duration": "2"}}',
         '{"verb": " WAIT ", "duration": 2.0}',
-        '{"verb": "wait", "duration": null, "why": "to see"}',
+        '{"verb": "wait", "duration": null}',
         "{'verb': 'Intervene', 'lever': 'M01', 'value': '1e-1',}",
         '{"step": [{"verb": "measure", "probe": "m01"}]}',
     ],
@@ -173,3 +173,12 @@ def test_a_list_of_actions_stops_at_a_rejection(server, paid_run):
     assert [action["verb"] for action in run.record()["actions"]] == ["measure", "commit"]
     assert "1 more, was not played" in server.requests[1].messages[-1]
     assert run.verify() == 0
+
+
+def test_two_replies_in_one_turn_verify_and_the_schema_offers_the_modes(server, paid_run):
+    fetch = '{"verb": "intervene", "lever": "sample", "value": 1}'
+    server.play(WAIT, fetch, WAIT, COMMIT)
+    run = paid_run(task="theorize-v1", turns=None, dials={"level": 1})
+    record = run.record()
+    assert [call["turn"] for call in record["calls"]] == [0, 1, 1, 2] and run.verify() == 0
+    assert '"hold"' in json.dumps(server.requests[0].body["output_config"])

@@ -121,15 +121,17 @@ def test_a_server_that_truncates_pauses_and_its_replies_are_not_used(
     assert len(server.requests) == 4 + 2
 
 
-@pytest.mark.parametrize("workers", [1, 32])
+@pytest.mark.parametrize("workers", [1, 8])
 def test_a_model_that_refuses_everything_pauses_with_the_explanation(
     server, paid_run, capsys, workers
 ):
     server.play(REFUSAL)
-    run = paid_run(trials=30, turns=1)
+    run = paid_run(trials=6, turns=1)
     assert (run.run(f"--workers={workers}"), run.records) == (PAUSED, [])
     assert "(category: bio): This looks like lab work." in " ".join(capsys.readouterr().err.split())
-    assert len(server.requests) <= workers + 2 and run.charged == pytest.approx(server.bill)
+    assert len(server.requests) <= max(3, workers) and run.charged == pytest.approx(server.bill)
+    for _ in range(2):  # By the second time, every request has been refused before.
+        assert (run.run("--workers=32"), run.records) == (PAUSED, [])
     server.play(WAIT)
     assert run.run() == run.verify() == 0
     assert {record["terminal_reason"] for record in run.records} == {"max_turns"}

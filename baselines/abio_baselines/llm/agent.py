@@ -20,6 +20,7 @@ from abio_baselines.llm.meter import Meter, Send
 from abio_baselines.llm.python_tool import PythonTool, RunCode
 from abio_baselines.llm.settings import Settings
 from abio_baselines.llm.verbs import Decision, read_reply, reply_schema
+from abio_env.lab.actions.verbs import stops_a_list
 from abio_env.lab.text.brief import number
 from abio_env.lab.text.brief_text import render_brief
 
@@ -55,6 +56,7 @@ class LLMAgent:
         self.history_cut_at: list[int] = []  # the turns on which the context was full
         self._history = History(settings.memory, settings.history_token_limit)
         self._system = ""
+        self._schema: dict[str, Any] = {}
         self._evictable: Entry | None = None
         self._clamp_notes: list[str] = []
         self._turn = 0
@@ -76,7 +78,7 @@ class LLMAgent:
             return
         if self.python:
             self.python.see(observation, info, self._action)
-        if self._planned and not info["outcome"]["accepted"]:
+        if self._planned and stops_a_list(info):
             observation += f"\nThe rest of your list, {len(self._planned)} more, was not played."
             self._planned = []
         if self._now and self._now.reply:
@@ -114,10 +116,9 @@ class LLMAgent:
         """Get one usable reply, and plan its actions or run its code."""
         assert self._now is not None
         now, remembered = self._now, self._remembered()
-        schema = reply_schema(self.settings.notes, python=self.python is not None)
 
         def ask_after(entries: list[Entry]) -> tuple[Decision, Reply]:
-            return self._ask(self._prompt([*entries, now], schema), self._read, "action")
+            return self._ask(self._prompt([*entries, now], self._schema), self._read, "action")
 
         (decision, reply), kept = _within_context(ask_after, remembered)
         if kept is not remembered:
@@ -159,6 +160,8 @@ class LLMAgent:
             self.python.instructions if self.python else "",
         ]
         self._system = "\n\n".join(filter(None, parts))
+        python, modes = self.python is not None, "modes" in brief
+        self._schema = reply_schema(self.settings.notes, python=python, modes=modes)
         if not pinned:
             standing = f"{brief.get('padding', '')}\n\nConstitution: {brief['constitution']}"
             self._evictable = Entry(standing.lstrip())

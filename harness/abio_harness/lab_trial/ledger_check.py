@@ -10,7 +10,7 @@ from abio_baselines.llm.agent import LLMAgent
 from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply, RequestRejectedError
 from abio_baselines.llm.verbs import read_reply, well_formed
 from abio_env.lab.actions.reading import json_objects
-from abio_env.lab.actions.verbs import as_released, sole_action
+from abio_env.lab.actions.verbs import as_released, sole_action, stops_a_list
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.old_records import OLD_VERSIONS, actions_as_played
@@ -70,16 +70,17 @@ def _python_mismatch(trial: Trial, record: Record, bill: Bill, allowed: bool) ->
 
 
 def _actions_mismatch(trial: Trial, record: Record, bill: Bill, python: bool) -> str | None:
-    last_of_turn = {
-        int(label.split("/")[0]): reply
+    by_turn = [
+        (label.split("/")[0], reply)
         for label, reply in _replies(trial, record, bill).items()
         if label.split("/")[1:2] == ["action"]
-    }
-    released = record.package_version in OLD_VERSIONS
-    readers: list[Reader] = [partial(_read, python=python, released=released)]
-    if record.extra("tools") is None:  # as in every record of 0.1.0
-        readers.append(_read_as_first_released)
-    if any(_follows(trial, record, last_of_turn, read) for read in readers):
+    ]
+    read = partial(_read, python=python, released=record.package_version in OLD_VERSIONS)
+    if _follows(trial, record, [reply for _, reply in by_turn], read):
+        return None
+    first_release = record.extra("tools") is None
+    last_of_each_turn = list(dict(by_turn).values())
+    if first_release and _follows(trial, record, last_of_each_turn, _read_as_first_released):
         return None
     return "its actions do not follow from its model's replies"
 
@@ -93,22 +94,22 @@ def _read_as_first_released(reply: str) -> Sequence[dict[str, Any]]:
     return [well_formed(sole_action(json_objects(reply, loose=False)), released=True)]
 
 
-def _follows(trial: Trial, record: Record, replies: dict[int, Reply], read: Reader) -> bool:
+def _follows(trial: Trial, record: Record, replies: list[Reply], read: Reader) -> bool:
     """Whether the record holds the first actions that these replies lead to."""
     forms = list(zip(record.actions, actions_as_played(record), strict=True))
+    unread = (reply.text for reply in replies if reply.stop == "end")
     with lab.make_env(trial, "typed") as env:
         _, info = env.reset(seed=trial.world_seed)
         planned: list[dict[str, Any]] = []
         for stored, as_played in forms:
-            reply = replies.get(info["turn"])
-            if not planned and reply and reply.stop == "end":
+            while not planned and (text := next(unread, None)) is not None:
                 with suppress(ValueError):
-                    planned = list(read(reply.text))
+                    planned = list(read(text))
             if not planned or "terminal_reason" in info:
                 break
             action = planned.pop(0)
             *_, info = env.step(as_played if action == as_released(stored) else action)
-            if not info["outcome"]["accepted"]:
+            if stops_a_list(info):
                 planned = []
         transcript = env.get_wrapper_attr("transcript")
     return len(transcript) == len(forms) and all(

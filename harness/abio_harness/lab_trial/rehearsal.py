@@ -68,6 +68,10 @@ def _actions(brief: Mapping[str, Any], longest: bool) -> Iterator[dict[str, Any]
             yield {"verb": "intervene", "lever": dosable[0]["name"], "value": dosable[0]["cap"]}
             yield {"verb": "wait", "duration": samples["turns"]}
         yield {"verb": "commit", "answer": f"{dosable[0]['name']}' = 0"}
+    elif samples and samples.get("instant_fetch"):  # Each fetch adds a request and takes no turn.
+        for _ in range(samples["count"] - 1):
+            yield from [{"verb": "wait"}] * samples["turns"]
+            yield {"verb": "intervene", "lever": SAMPLE, "value": 1}
     yield from itertools.repeat({"verb": "wait"})
 
 

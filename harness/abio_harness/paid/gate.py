@@ -212,8 +212,9 @@ class Gate:
             if evidence := self._truncation.problem(trial, prompt, reply):
                 raise ProviderError(f"{_TRUNCATES}: {evidence}", "pause", True, usage=reply.usage)
             reply = reply.model_copy(update={"cost_usd": usd})
-            if reply.stop == "refusal" and not self.ledger.reply(trial, call, prompt.sha256):
-                self.refusals.add(endpoint.model, reply)
+            if reply.stop == "refusal":
+                is_repeat = self.ledger.reply(trial, call, prompt.sha256) is not None
+                self.refusals.add(endpoint.model, reply, is_repeat)
             outcome = Settlement(attempt=reserved.attempt, usd=usd, reply=reply)
             self.retrying = None
             return reply

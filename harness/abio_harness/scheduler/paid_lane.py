@@ -46,7 +46,7 @@ class PaidTrials:
         """The trials whose rejection or refusal proved to be their own. Call it after the lane."""
         records = [record for records in self._held.values() for record in records]
         for model, refused in self._refused.items():
-            if reason := self.gate.refusals.reason_to_pause(model):
+            if reason := self.gate.refusals.reason_to_pause(model, at_end=True):
                 self.gate.pause(reason)
             if model in self.gate.ledger.models_that_answered or not self.gate.paused:
                 records += refused
