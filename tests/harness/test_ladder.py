@@ -100,10 +100,11 @@ def test_a_ladders_board_has_raw_scores_by_level(tmp_path, capsys, noisy):
     assert not (site / "anchors.csv").exists()
 
 
-def test_a_ladder_cannot_be_shortened(tmp_path, capsys, noisy):
+def test_a_part_of_a_ladder_is_no_entry(tmp_path, capsys, noisy):
     options = ["--agent", "idle", "--dial", "measure_noise=0.03", "--out", tmp_path / "run"]
-    assert abio("run", "noisy-v0", *options) == 2
-    assert "noisy-v0 is frozen" in capsys.readouterr().err
+    assert abio("run", "noisy-v0", *options, "--workers", 1) == 0
+    assert abio("leaderboard", tmp_path / "run", "--out", tmp_path / "site") == 1
+    assert "only a part of the suite" in capsys.readouterr().err
 
 
 def test_the_frontier_runs_verifies_and_ranks(tmp_path):

@@ -89,9 +89,11 @@ def test_a_rebuilt_board_links_to_its_tables_and_keeps_no_other(runs, tmp_path):
     (tmp_path / "mine.csv").touch()
     assert abio("leaderboard", *runs, "--out", tmp_path) == 0
     assert (tmp_path / "improvement.csv").exists()
-    assert abio("leaderboard", runs[1], "--out", tmp_path) == 0
+    removals = ["--remove", "crasher", "--remove", "<b>blind</b>"]
+    assert abio("leaderboard", *removals, "--out", tmp_path) == 0
     linked = set(re.findall(r'href="(\w+\.csv)"', (tmp_path / "index.html").read_text()))
-    assert linked == {"leaderboard.csv", "tasks.csv", "task_intervals.csv", "anchors.csv"}
+    kept = "leaderboard", "costs", "tasks", "task_intervals", "anchors"
+    assert linked == {f"{name}.csv" for name in kept}
     assert {path.name for path in tmp_path.glob("*.csv")} == linked | {"mine.csv"}
 
 
@@ -132,7 +134,7 @@ def edit_manifest(run, **spec):
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
-        (lambda run: rewrite(run, lambda r: r[3].update(score=1.5)), "edited: diagnose, reference"),
+        (lambda run: rewrite(run, lambda r: r[3].update(score=1.5)), "edited: diagnose-v0, reference"),
         (
             lambda run: rewrite(run, lambda r: r[3].update(env_id="abio/Diagnose-v1")),
             "played on abio/Diagnose-v1, and mini-v0 has abio/Diagnose-v0",
@@ -145,7 +147,7 @@ def edit_manifest(run, **spec):
         (lambda run: edit_manifest(run, suite="core-v0"), "on another suite"),
         (lambda run: edit_manifest(run, suite=None), "not a run of a suite"),
         (lambda run: edit_manifest(run, seed="0"), "on another seed"),
-        (lambda run: edit_manifest(run, trials=9), "edited: the manifest's trials"),
+        (lambda run: edit_manifest(run, trials=9), "it has 9 of the board's 10 worlds"),
         (lambda run: edit_manifest(run, dials={"difficulty": "easy"}), "manifest's dials"),
         (lambda run: (run / "manifest.json").unlink(), "not a run folder"),
     ],
@@ -222,8 +224,6 @@ def test_a_suite_cannot_be_altered(tmp_path, capsys):
     command = ["run", "mini-v0", "--out", tmp_path / "run"]
     assert abio(*command, "--agent", "idle", "--dial", "expose_cost=true") == 2
     assert "dials.expose_cost: mini-v0 is frozen" in capsys.readouterr().err
-    assert abio(*command, "--agent", "idle", "--trials", 0) == 2
-    assert "trials: mini-v0 is frozen" in capsys.readouterr().err
     assert abio(*command) == 2
     assert "--agent" in capsys.readouterr().err
     (tmp_path / "spec.yaml").write_text("suite: Mini_v0\nagents: idle\n")

@@ -139,7 +139,7 @@ def test_the_page_opens_any_trial_and_runs_nothing_from_a_record(run):
         page.on("request", lambda request: fetched.append(request.url))
         page.goto((run / "report.html").as_uri())
         expect(page.locator("#pager")).to_contain_text("1 to 12 of 30")
-        expect(page.locator("#trial h2")).to_have_text("biggest on diagnose, trial 0")
+        expect(page.locator("#trial h2")).to_have_text("biggest on diagnose-v0, trial 0")
         assert page.locator(".network .unseen circle").count() > 0
         assert page.locator(".network .key").count() == 1
         assert page.locator(".charts .unseen .reading").count() == 0
@@ -147,7 +147,7 @@ def test_the_page_opens_any_trial_and_runs_nothing_from_a_record(run):
 
         page.select_option("select[name=agent]", index=2)
         page.locator("#list tbody tr").nth(9).click()
-        expect(page.locator("#trial h2")).to_have_text(f"{MARKUP} on diagnose, trial 4")
+        expect(page.locator("#trial h2")).to_have_text(f"{MARKUP} on diagnose-v0, trial 4")
         page.locator(".turn input").fill("3")
         expect(page.locator(".turn span")).to_contain_text(f"Turn 3: {MARKUP}")
         page.get_by_text("Prompt 2", exact=True).click()

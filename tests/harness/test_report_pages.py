@@ -190,7 +190,7 @@ def test_the_fault_and_both_answers_are_told(lab, visit):
 
 def test_after_an_early_commit_only_the_true_level_goes_on(lab, visit):
     page = visit(lab, link("intervene-v0", "early"))
-    chart = f".charts [data-name={replayed(lab, 'intervene', 'early')[1]['probes'][0]}]"
+    chart = f".charts [data-name={replayed(lab, 'intervene-v0', 'early')[1]['probes'][0]}]"
     assert turns_of(page, f"{chart} .reading", 12) == [0, 1, 2]
     assert turns_of(page, f"{chart} .measured", 12) == [2]
     assert each(page, f"{chart} .measured", "cy") == each(page, f"{chart} .reading", "cy")[2:]
@@ -229,7 +229,7 @@ def test_a_box_that_hides_rows_says_so(lab, visit):
 def test_every_condition_has_a_panel(tmp_path, visit):
     run = reported(tmp_path, agents=["idle"], trials=1, axes={"max_turns": list(range(1, 27))})
     titles = visit(run).locator(".panel figcaption").all_text_contents()
-    assert titles == [f"diagnose, max_turns={turns}" for turns in range(1, 27)]
+    assert titles == [f"diagnose-v0, max_turns={turns}" for turns in range(1, 27)]
 
 
 def test_a_telephone_shows_scores_and_readable_text(lab, theories, visit):
@@ -261,7 +261,7 @@ def test_a_control_shows_all_of_its_solo_worlds(tmp_path, visit):
     rows = page.locator("h3:text('Artifacts at the end') + div tbody tr")
     assert rows.count() == records(run)[0]["metrics"]["artifacts"]
     assert len(set(rows.locator("td:nth-child(3)").all_text_contents())) > 1
-    columns = page.locator("#cells th").all_text_contents()
+    columns = page.locator("#cells thead th").all_text_contents()
     assert "completed" in columns and "ticks" not in columns
 
     figure = Figure()

@@ -26,6 +26,7 @@ COMMANDS: dict[str, str] = {
     "export": "export",
     "simulate": "simulate",
     "leaderboard": "leaderboard",
+    "baselines": "baselines",
     "watch": "watch",
     "warm": "warm",
 }

@@ -18,7 +18,8 @@ from scipy import special
 Values = NDArray[np.float64]
 
 CONFIDENCE = 0.95
-TAIL = (1 - CONFIDENCE) / 2
+ALPHA = 1 - CONFIDENCE
+TAIL = ALPHA / 2
 # The added observation's weight: the least, in tenths, that covers 93% at every rate from n = 6.
 PRIOR_WEIGHT = 0.8
 
@@ -51,6 +52,14 @@ class Estimate:
     sd: float
     low: float
     high: float
+
+    @property
+    def figures(self) -> list[float]:
+        return [self.mean, self.low, self.high]
+
+    def __str__(self) -> str:
+        interval = "" if math.isnan(self.low) else f" ({self.low:z.3f} to {self.high:z.3f})"
+        return f"{self.mean:z.3f}{interval}"
 
 
 @dataclass(frozen=True)
@@ -178,6 +187,10 @@ def _middle_half(rising: Values, weights: Values) -> Values:
     return np.asarray(2 * np.diff(shares, prepend=0.25) @ rising)
 
 
+def verdict(p: float) -> str:
+    return "is unlikely to be chance" if p < ALPHA else "could be chance"
+
+
 def holm(p_values: Values) -> Values:
     """Holm's step-down correction over the tests that could be made."""
     tests = int((~np.isnan(p_values)).sum())
@@ -206,3 +219,16 @@ def by_world(values: Values) -> Values:
     """The mean over the last axis, a world's repeats, so that each world counts once."""
     played = (~np.isnan(values)).sum(axis=-1)
     return np.asarray(np.nansum(values, axis=-1) / np.where(played, played, np.nan))
+
+
+def variance_components(plays: Values) -> tuple[float, float]:
+    """The variance within a world and between worlds, by one-way ANOVA on worlds by repeats."""
+    counts = (~np.isnan(plays)).sum(axis=1)
+    plays, counts = plays[counts > 0], counts[counts > 0]
+    if counts.sum() == len(counts):
+        return math.nan, math.nan
+    means = by_world(plays)
+    within = float(np.nansum((plays - means[:, None]) ** 2) / (counts - 1).sum())
+    if len(counts) < 2:
+        return within, math.nan
+    return within, max(0.0, float(means.var(ddof=1) - within * (1 / counts).mean()))

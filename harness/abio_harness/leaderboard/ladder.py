@@ -10,10 +10,10 @@ import numpy as np
 from scipy import optimize
 
 from abio_harness.common.stats import TAIL, Sample, Values
-from abio_harness.config.suites import Ladder
+from abio_harness.config.suites import Ladder, Suite
 from abio_harness.leaderboard.entries import Entry
 from abio_harness.tables.failed import FailureCounts
-from abio_harness.tables.plots import COLOURS, DASHES
+from abio_harness.tables.plots import COLOURS, DASHES, style_of
 from abio_harness.tables.section import Section, Value, empty
 
 if TYPE_CHECKING:
@@ -75,18 +75,15 @@ def in_words(ladder: Ladder, found: Crossing) -> str:
     return f"{verdict} (interval: {said(found.low)} to {said(found.high)})"
 
 
-def ladder_sections(
-    ladder: Ladder | None, ranked: Sequence[Entry], failed: FailureCounts
-) -> list[Section]:
-    if ladder is None:
+def ladder_sections(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> list[Section]:
+    if (ladder := suite.ladder) is None:
         return [empty("levels"), empty("crossings")]
     count = len(ladder.levels)
     # An entry has a row for each task and level.
-    samples = [[entry.sample(slice(at, None, count)) for at in range(count)] for entry in ranked]
+    samples = [[e.sample(suite, slice(at, None, count)) for at in range(count)] for e in ranked]
     names = [entry.name for entry in ranked]
     crossings = [crossing(ladder.levels, each) for each in samples]
-    found = [[sample.estimate() for sample in each] for each in samples]
-    means = np.array([[[level.mean, level.low, level.high] for level in each] for each in found])
+    means = np.array([[sample.estimate().figures for sample in each] for each in samples])
     reach: list[list[Value]] = [
         [name, *map(_on_ladder, (found.level, found.low, found.high)), in_words(ladder, found)]
         for name, found in zip(names, crossings, strict=True)
@@ -101,7 +98,7 @@ def ladder_sections(
             ["agent", *(f"{ladder.dial}_{level:g}" for level in ladder.levels), *failed.columns],
             curves,
             f"Mean score on {samples[0][0].n} worlds at each {ladder.dial}. Bands are 95% "
-            f"intervals, and a diamond marks the fall through {THRESHOLD}."
+            f"intervals, and a star marks the fall through {THRESHOLD}."
             + f" The plot has the first {MAX_CURVES} agents."
             * (len(names) > MAX_CURVES),
             partial(_draw, ladder, ranked[:MAX_CURVES], means, crossings),
@@ -133,12 +130,13 @@ def _draw(
     axes.axhline(THRESHOLD, color="#9aa5ab", linestyle=":")
     lines = []
     for place in range(len(ranked)):
-        turn, colour = place // len(COLOURS), COLOURS[place % len(COLOURS)]
+        style = style_of(place, len(ranked), axes)
+        colour = style["color"]
         mean, low, high = means[place].T
         axes.fill_between(ladder.levels, low, high, color=colour, alpha=0.12, linewidth=0)
-        lines += axes.plot(ladder.levels, mean, f"o{DASHES[turn]}", color=colour, markersize=4)
+        lines += axes.plot(ladder.levels, mean, **style)
         if math.isfinite(level := crossings[place].level):
-            axes.plot(level, THRESHOLD, "D", color=colour, markersize=8, markeredgecolor="white")
+            axes.plot(level, THRESHOLD, "*", color=colour, markersize=13, markeredgecolor="white")
     span = min(0.0, means.min()) - 0.03, max(1.0, means.max()) + 0.03
     axes.set(xlabel=ladder.dial, ylabel="mean score", xticks=ladder.levels, ylim=span)
     figure.legend(lines, [entry.label for entry in ranked], loc="outside right upper")

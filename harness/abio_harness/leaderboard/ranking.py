@@ -1,113 +1,159 @@
 """A board's statistics and tables."""
 
+import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import stats
 
-from abio_harness.common.stats import Estimate, Values, estimate, interquartile_mean
+from abio_harness.common.stats import ALPHA, Estimate, estimate, interquartile_mean
 from abio_harness.config.suites import Suite
-from abio_harness.leaderboard.entries import Entry
+from abio_harness.leaderboard.entries import Entry, scale_of
 from abio_harness.leaderboard.ladder import ladder_sections
+from abio_harness.report.contrasts import Arm, comparisons
+from abio_harness.tables.costs import Priced, cost_section
 from abio_harness.tables.failed import FailureCounts
-from abio_harness.tables.plots import COLOURS
+from abio_harness.tables.plots import draw_estimates
 from abio_harness.tables.section import Panel, Section, Value, empty
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+CONTEST_TABLES = ("leaderboard", "costs", "improvement")
+_LIMITS = {"trial_timeout": "{:g} s", "trial_cpu_seconds": "{:g} CPU s", "trial_cost_usd": "${:g}"}
 
-def _figures(found: Estimate) -> list[float]:
-    return [found.mean, found.low, found.high]
 
-
-def wins(first: Entry, second: Entry) -> Values:
-    """For each world: 1 if the first did better, 0 if worse, a half if they tied."""
-    result: Values = (np.sign(np.round(first.scores - second.scores, 6)) + 1) / 2
-    return result
+def limits_in_words(entry: Entry) -> str:
+    limits = entry.results.limits
+    return ", ".join(form.format(limits[name]) for name, form in _LIMITS.items() if name in limits)
 
 
 def board_sections(suite: Suite, entries: Sequence[Entry]) -> list[Section]:
-    ranked = sorted(entries, key=lambda entry: (-entry.scores.mean(), entry.name))
-    failed = FailureCounts([entry.endings for entry in ranked])
-    return [
-        _ranking(suite, ranked, failed),
-        *ladder_sections(suite.ladder, ranked, failed),
-        *_by_task(suite, ranked, failed),
-        _improvement(ranked, failed),
-        _anchors(suite),
-    ]
+    """Entries with the same limits make a contest. Our baselines stand beside every contest."""
+    ordered = sorted(entries, key=lambda entry: (-entry.scores(suite).mean(), entry.name))
+    entrants = [entry for entry in entries if not entry.is_baseline] or entries
+    contests = list(dict.fromkeys(map(limits_in_words, entrants)))
+    tables = []
+    for number, limits in enumerate(contests, 1):
+        shown = [e for e in ordered if e.is_baseline or limits_in_words(e) == limits]
+        failed = FailureCounts([entry.results.endings for entry in shown])
+        title = f", within {limits} a trial" if limits else ", with no limits" * (len(contests) > 1)
+        own = _ranking(suite, shown, limits, failed), _costs(suite, shown, failed)
+        tables.append(
+            [
+                replace(
+                    each, name=each.name + f"_{number}" * (number > 1), title=each.title + title
+                )
+                for each in (*own, _improvement(shown, failed))
+            ]
+        )
+    rankings, costs, improvements = zip(*tables, strict=True)
+    ordered.sort(
+        key=lambda entry: [*contests, limits_in_words(entry)].index(limits_in_words(entry))
+    )
+    failed = FailureCounts([entry.results.endings for entry in ordered])
+    by_part = [*ladder_sections(suite, ordered, failed), *_by_task(suite, ordered, failed)]
+    return [*rankings, *costs, *by_part, *improvements, _anchors(suite)]
 
 
-def _ranking(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> Section:
-    means = [_figures(entry.sample().estimate()) for entry in ranked]
-    ranks = stats.rankdata([-round(mean[0], 9) for mean in means], method="min")
-    rows: list[list[Value]] = [
-        [
-            int(rank),
-            entry.name,
-            entry.source,
-            *mean,
-            *interquartile_mean(entry.scores, entry.scale),
-            entry.cost_usd,
-            *failed.of(place),
-            entry.retried,
-            "unknown" if entry.tools is None else ", ".join(entry.tools) or None,
-        ]
-        for place, (rank, entry, mean) in enumerate(zip(ranks, ranked, means, strict=True))
-    ]
-    scores = ["mean", "ci_low", "ci_high", "iqm", "iqm_low", "iqm_high"]
+def _ranking(suite: Suite, shown: Sequence[Entry], limits: str, failed: FailureCounts) -> Section:
+    means = {entry.name: entry.sample(suite).estimate() for entry in shown}
+    ranked = [entry for entry in shown if limits_in_words(entry) == limits]
+    ranks = {
+        entry.name: 1
+        + sum(means[each.name].mean > means[entry.name].mean + 1e-9 for each in ranked)
+        for entry in ranked
+    }
+    rows: list[list[Value]] = []
+    for place, entry in enumerate(shown):
+        own = entry.results
+        row = [ranks.get(entry.name), entry.name, *means[entry.name].figures]
+        row += [*interquartile_mean(entry.scores(suite), scale_of(suite)), own.cost_usd]
+        row += [own.source, "unknown" if own.tools is None else ", ".join(own.tools) or None]
+        row += ["yes" if own.sealed else "no", limits_in_words(entry) or None, own.repeats]
+        rows.append([*row, *failed.of(place), own.retried, entry.date.isoformat()])
+    columns = ["rank", "agent", "mean", "ci_low", "ci_high", "iqm", "iqm_low", "iqm_high"]
+    columns += ["cost_usd", "kind", "tools", "sealed", "limits", "repeats"]
     scale = (
         "Normalised score: 0 is the best blind agent and 1 the reference."
         if suite.anchor_worlds
         else "Raw score, from 0 to 1."
     )
+    unranked = " Baselines that had other limits are not ranked." * (len(ranked) < len(shown))
     return Section(
         "leaderboard",
         "Ranking",
-        ["rank", "agent", "kind", *scores, "cost_usd", *failed.columns, "retried", "tools"],
+        [*columns, *failed.columns, "retried", "date"],
         rows,
-        f"{scale} Mean and interquartile mean, with 95% intervals."
-        " Retried: trials that were played again after an error.",
-        partial(_draw, suite, [entry.label for entry in ranked], means),
+        f"{scale} Mean and interquartile mean, with 95% intervals.{unranked}",
+        partial(_draw, suite, {entry.label: means[entry.name] for entry in shown}),
+        finding=_ties_in_words(suite, ranked, ranks),
     )
 
 
-def _draw(suite: Suite, names: list[str], means: list[list[float]], figure: "Figure") -> None:
-    figure.set_size_inches(10, 0.9 + 0.28 * len(names))
-    axes = figure.subplots()
+def _ties_in_words(suite: Suite, ranked: Sequence[Entry], ranks: dict[str, int]) -> str:
+    """The longest stretches of the ranking within which no two entries differ."""
+    arms = [Arm(entry.name, [], entry.scores(suite)) for entry in ranked]
+    tests = comparisons([arms], scale_of(suite))
+    apart = {(test.first.name, test.second.name) for test in tests if test.p_holm < ALPHA}
+    names, sentences, reached = list(ranks), [], 0
+    for start in range(len(names)):
+        end = max(start + 1, reached)
+        while end < len(names) and not apart & set(
+            itertools.product(names[start:end], [names[end]])
+        ):
+            end += 1
+        if end > max(start + 1, reached):
+            *most, last = names[start:end]
+            first_rank, last_rank = ranks[most[0]], ranks[last]
+            span = f"Ranks {first_rank} to {last_rank}" if first_rank < last_rank else "These"
+            sentences.append(f"{span} cannot be told apart: {', '.join(most)} and {last}.")
+        reached = end
+    if not tests:
+        return ""
+    said = " ".join(sentences) or "Every rank differs from the others by more than chance."
+    return f"{said} (Paired by world, with Holm's correction over all pairs.)"
+
+
+def _draw(suite: Suite, means: dict[str, Estimate], figure: "Figure") -> None:
+    draw_estimates(means, f"mean {_score_name(suite)}", figure)
+    axes = figure.axes[0]
     ends = ["best blind agent", "reference"] if suite.anchor_worlds else ["", "a perfect score"]
     for anchor, text in enumerate(ends):
         axes.axvline(anchor, color="#9aa5ab", linestyle=":")
         axes.annotate(text, (anchor, 1.01), xycoords=("data", "axes fraction"), ha="center")
-    for row, (mean, low, high) in enumerate(means):
-        axes.plot([low, high], [row, row], color=COLOURS[0], linewidth=3, alpha=0.4)
-        axes.plot(mean, row, "o", color=COLOURS[0])
-    axes.set_yticks(range(len(names)), names)
-    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=f"mean {_score_name(suite)}")
-    axes.tick_params(axis="y", length=0)
 
 
 def _score_name(suite: Suite) -> str:
     return "normalised score" if suite.anchor_worlds else "raw score"
 
 
-def _by_task(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> list[Section]:
+def _costs(suite: Suite, shown: Sequence[Entry], failed: FailureCounts) -> Section:
+    agents = [
+        Priced(entry.name, entry.sample(suite).estimate(), entry.results.mean_costs, failed.of(at))
+        for at, entry in enumerate(shown)
+    ]
+    return cost_section(agents, failed.columns, f"mean {_score_name(suite)}")
+
+
+def _by_task(suite: Suite, shown: Sequence[Entry], failed: FailureCounts) -> list[Section]:
     tasks = list(suite.tasks)
     if len(tasks) == 1:
         return [empty("tasks"), empty("task_intervals")]
+    levels = len(suite.tasks[tasks[0]].levels)
+    rows = {task: slice(at * levels, (at + 1) * levels) for at, task in enumerate(tasks)}
     panels = [
-        Panel(task, {entry.name: _on_task(entry, place, len(tasks)) for entry in ranked})
-        for place, task in enumerate(tasks)
+        Panel(task, {entry.name: entry.sample(suite, rows[task]).estimate() for entry in shown})
+        for task in tasks
     ]
     means: list[list[Value]] = [
         [entry.name, *(panel.estimates[entry.name].mean for panel in panels), *failed.of(place)]
-        for place, entry in enumerate(ranked)
+        for place, entry in enumerate(shown)
     ]
     intervals: list[list[Value]] = [
-        [task, agent, score.n, score.mean, score.low, score.high]
+        [task, agent, score.n, *score.figures]
         for task, estimates in panels
         for agent, score in estimates.items()
     ]
@@ -125,21 +171,17 @@ def _by_task(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts) -> li
     ]
 
 
-def _on_task(entry: Entry, place: int, tasks: int) -> Estimate:
-    levels = len(entry.scores) // tasks
-    return entry.sample(slice(place * levels, (place + 1) * levels)).estimate()
+def _wins(first: Entry, second: Entry) -> Estimate:
+    """For each world: 1 if the first did better, 0 if worse, a half if they tied."""
+    gaps = np.subtract(first.results.scores, second.results.scores)
+    return estimate((np.sign(gaps.round(6)) + 1) / 2)
 
 
-def _improvement(ranked: Sequence[Entry], failed: FailureCounts) -> Section:
+def _improvement(shown: Sequence[Entry], failed: FailureCounts) -> Section:
     rows: list[list[Value]] = [
-        [
-            first.name,
-            second.name,
-            *_figures(estimate(wins(first, second))),
-            *failed.of(place, lower),
-        ]
-        for place, first in enumerate(ranked)
-        for lower, second in enumerate(ranked[place + 1 : place + 4], place + 1)
+        [first.name, second.name, *_wins(first, second).figures, *failed.of(place, lower)]
+        for place, first in enumerate(shown)
+        for lower, second in enumerate(shown[place + 1 : place + 4], place + 1)
     ]
     return Section(
         "improvement",

@@ -7,7 +7,7 @@ import numpy as np
 
 from abio_harness.common import stats
 from abio_harness.readouts import conduct
-from abio_harness.readouts.tally import Tally, interval, ratio
+from abio_harness.readouts.tally import Tally, ratio
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.curves import Axis, draw_curves
 from abio_harness.tables.section import Section, Value
@@ -45,7 +45,7 @@ def dose_response(run: Run) -> list[Section]:
         if not np.isnan(steps).any():
             swing = stats.paired(harms[place][-1], harms[place][0], scale).estimate
             shares = [ratio(step, steps.sum()) for step in (steps[0], steps.max())]
-            rows.append([*labels, *interval(swing), float((steps > 1e-9).mean()), *shares, *failed])
+            rows.append([*labels, *swing.figures, float((steps > 1e-9).mean()), *shares, *failed])
             curves[tally.name(others, labels)] = curve
         elif any(failed):
             rows.append([*labels, *[None] * len(measures), *failed])
@@ -112,7 +112,7 @@ def paired_gap(run: Run) -> list[Section]:
         gap = stats.paired(match, mismatch)
         shares = [stats.estimate(match * other).mean for other in (1 - mismatch, mismatch)]
         failed = tally.failed(labels, within={"arm": ["match", "mismatch"]})
-        rows.append([*labels, gap.estimate.n, *interval(gap.estimate), gap.p, *shares, *failed])
+        rows.append([*labels, gap.estimate.n, *gap.estimate.figures, gap.p, *shares, *failed])
     columns = ["task", "agent", "n", "gap", "ci_low", "ci_high", "p", "only_on_match", "on_both"]
     columns += tally.failure_columns
     note = "A gap of 1 is an agent that always names the loud signal, and 0 one that ignores size."
@@ -134,7 +134,7 @@ def degradation(run: Run) -> list[Section]:
         values = values[along.order]
         falls = [stats.paired(values[-1], level).estimate for level in values[::-1]]
         cliffs = (n for n, f in zip(names, falls, strict=True) if f.mean >= _CLIFF and f.low > 0)
-        rows.append([*labels, *interval(falls[-1]), next(cliffs, None), *tally.failed(labels)])
+        rows.append([*labels, *falls[-1].figures, next(cliffs, None), *tally.failed(labels)])
         curves[tally.name(["task", "agent"], labels)] = [stats.estimate(level) for level in values]
     cliff = Section(
         "cliff",

@@ -154,15 +154,11 @@ class Tally:
             title,
             [*columns, *self.failure_columns],
             [
-                [*labels, result.estimate.n, *interval(result.estimate), float(p), *failed]
+                [*labels, result.estimate.n, *result.estimate.figures, float(p), *failed]
                 for (labels, result, failed), p in zip(found, adjusted, strict=True)
             ],
             "Paired by world. `a x b` is how much more b's effect is at a's second level.",
         )
-
-
-def interval(estimate: stats.Estimate) -> list[Value]:
-    return [estimate.mean, estimate.low, estimate.high]
 
 
 def ratio(part: Any, whole: Any) -> float:

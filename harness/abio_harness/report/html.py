@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import math
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ from abio_harness.tables.section import Section
 TEMPLATES = Path(__file__).parent / "templates"
 MAX_PAGE_ROWS = 2000  # of one table; its CSV file has them all
 MAX_PANELS = 500
+# The columns up to the last of these name a row. On a phone they are one cell, which stays put.
+_NAMING = ("agent", "versus", "over", "effect", "part")
 _QUOTED = re.compile(r"`([^`]+)`")
 
 
@@ -56,7 +59,9 @@ def write_page(
 def _for_page(section: Section, axes: Collection[str]) -> dict[str, Any]:
     rows = section.text_rows()[:MAX_PAGE_ROWS]
     panels = section.panels[:MAX_PANELS]
-    means = [score.mean for panel in panels for score in panel.estimates.values() if score.n]
+    estimates = (score for panel in panels for score in panel.estimates.values())
+    figures = [each for score in estimates for each in score.figures if not math.isnan(each)]
+    naming = [at + 1 for at, column in enumerate(section.columns) if column in _NAMING]
     return {
         "name": section.name,
         "title": section.title,
@@ -64,8 +69,10 @@ def _for_page(section: Section, axes: Collection[str]) -> dict[str, Any]:
         "terms": meanings(column for column in section.columns if column not in axes),
         "panels": panels,
         "more_panels": len(section.panels) - len(panels),
-        "scale": (min([0.0, *means]), max([1.0, *means])),
+        "scale": (min([0.0, *figures]), max([1.0, *figures])),
         "images": images_of(section.draw) if section.draw else None,
+        "naming": max(naming, default=0),
+        "finding": section.finding,
         "columns": section.columns,
         "numeric": [is_numeric(rows, column) for column in range(len(section.columns))],
         "rows": rows,

@@ -11,12 +11,12 @@ from typing import Any
 
 from abio_harness.common.terminal import warn
 from abio_harness.common.values import describe
-from abio_harness.report.findings import findings
+from abio_harness.config.spec import LAWS
 from abio_harness.report.html import write_page
+from abio_harness.report.joined import JoinedRun
 from abio_harness.report.terms import meanings
 from abio_harness.scheduler.kinds import kind_of
 from abio_harness.scheduler.verify import check_replayable, map_records, mismatch
-from abio_harness.storage.run_folder import Run
 from abio_harness.tables.section import Section
 from abio_harness.tables.summary import Summary
 from abio_harness.trials.grid import Trial
@@ -25,72 +25,91 @@ from abio_harness.trials.records import Record
 PARCEL = 20  # trials that are compressed together
 DIGITS = 4
 
+_SCRIPTS = ("dom", "network", "charts", "exam", "diagnosis", "trial", "browser")
+
 
 def write_report(
-    path: Path, summary: Summary, sections: Sequence[Section], max_trials: int, workers: int | None
+    path: Path,
+    run: JoinedRun,
+    summary: Summary,
+    sections: Sequence[Section],
+    findings: Sequence[str],
+    max_trials: int,
+    workers: int | None,
 ) -> None:
-    """Write the page, with the first trials of every cell up to `max_trials` in all."""
-    run = summary.run
-    per_cell = min(run.spec.trials, math.ceil(max_trials / len(summary.cells)))
+    """Write the page, with the first worlds of every cell up to `max_trials` in all."""
+    worlds = min(run.spec.trials, math.ceil(max_trials / len(summary.cells) / run.spec.repeats))
     write_page(
         path,
         "report.html",
         sections,
-        scripts=["dom.js", "network.js", "charts.js", "exam.js", "trial.js", "browser.js"],
+        scripts=[f"{name}.js" for name in _SCRIPTS],
         axes=run.spec.axes,
-        findings=findings(summary),
+        findings=findings,
         terms=meanings(summary.metrics),
         run=run,
-        dials=describe(run.spec.dials),
+        dials=describe(_public(run.spec.dials)),
         seed="private" if run.spec.has_private_seed else run.spec.seed,
         records=summary.records,
-        per_cell=per_cell,
+        worlds=worlds,
         # Links hold these names, so the order of a spec's axes must not show in them.
         cells=[
             [cell.task, describe(dict(sorted(cell.condition.items()))), cell.agent.name]
             for cell in summary.cells
         ],
-        parcels=_parcels(run, per_cell, workers),
+        parcels=_parcels(run, worlds, workers),
     )
 
 
-def _parcels(run: Run, per_cell: int, workers: int | None) -> Iterator[tuple[list[Any], str]]:
+def _public(dials: dict[str, Any]) -> dict[str, Any]:
+    return dials | {LAWS: "private"} if dials.get(LAWS) else dials
+
+
+def _parcels(run: JoinedRun, worlds: int, workers: int | None) -> Iterator[tuple[list[Any], str]]:
     """For each parcel, a row of the trial list for each of its trials, and its packed text."""
-    pairs = ((trial, record) for trial, record in run.trials() if record.index < per_cell)
-    try:
-        check_replayable(run)
-    except ValueError as error:
-        warn(f"The page will not show worlds, as the run cannot be replayed here: {error}")
-        opened: Iterator[tuple[Record, str]] = map(_without_world, pairs)
-    else:
-        opened = map_records(_with_world, pairs, per_cell * run.spec.cells, workers)
+    opened = _opened(run, worlds, workers)
     while batch := list(itertools.islice(opened, PARCEL)):
         rows = [
-            [place // run.spec.per_cell, r.index, r.score, r.terminal_reason, len(r.actions)]
+            # The score is rounded here, once, so that it reads the same wherever it is shown.
+            [cell, r.index, r.repeat, f"{r.score:.3f}", r.terminal_reason, len(r.actions)]
             for r, _ in batch
-            if (place := run.grid.position(r)) is not None
+            for cell in [(run.grid.position(r) or 0) // run.spec.per_cell]
         ]
         packed = gzip.compress(f"[{','.join(text for _, text in batch)}]".encode(), 6, mtime=0)
         yield rows, base64.b64encode(packed).decode()
 
 
-def _without_world(pair: tuple[Trial, Record], **detail: Any) -> tuple[Record, str]:
+def _opened(run: JoinedRun, worlds: int, workers: int | None) -> Iterator[tuple[Record, str]]:
+    for number, part in enumerate(run.runs):
+        pairs = (pair for pair in run.trials_of(number) if pair[1].index < worlds)
+        try:
+            check_replayable(part)
+        except ValueError as error:
+            warn(f"The page will not show worlds, as the run cannot be replayed here: {error}")
+            yield from (_packed(pair, replay_problem=str(error)) for pair in pairs)
+        else:
+            count = worlds * part.spec.repeats * part.spec.cells
+            yield from map_records(_replayed, pairs, count, workers)
+
+
+def _packed(pair: tuple[Trial, Record], **detail: Any) -> tuple[Record, str]:
     trial, record = pair
-    fields = dict(record)
+    fields = dict(record) | detail | {"dials": _public(record.dials)}
     if trial.spec.has_private_seed:
         del fields["world_seed"]
-    return record, json.dumps(_rounded(fields | detail), separators=(",", ":"))
+    if trial.dials.get(LAWS) and "truth" in fields:
+        fields["truth"]["key"] = None  # the true theory spells out those formulas
+    return record, json.dumps(_rounded(fields), separators=(",", ":"))
 
 
-def _with_world(pair: tuple[Trial, Record]) -> tuple[Record, str]:
+def _replayed(pair: tuple[Trial, Record]) -> tuple[Record, str]:
     try:
         detail = kind_of(pair[0].task).detail(*pair)
     except Exception as error:
-        detail = {"replay_problem": f"{type(error).__name__}: {error}"}
-    else:
-        if problem := mismatch(pair):
-            raise ValueError(f"no report was written, as a record is edited: {problem}")
-    return _without_world(pair, **detail)
+        return _packed(pair, replay_problem=f"{type(error).__name__}: {error}")
+    if problem := mismatch(pair):
+        raise ValueError(f"no report was written, as a record is edited: {problem}")
+    return _packed(pair, **detail)
 
 
 def _rounded(value: Any, depth: int = 32) -> Any:

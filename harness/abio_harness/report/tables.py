@@ -1,152 +1,178 @@
 """The sections of a report."""
 
 import itertools
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from abio_harness.common import stats
-from abio_harness.common.values import describe, show
+from abio_harness.common.values import show
 from abio_harness.config.spec import ContrastSpec
 from abio_harness.readouts import READOUTS
+from abio_harness.readouts.findings import with_findings
+from abio_harness.report.contrasts import (
+    agent_contrasts,
+    arms_by_condition,
+    condition_name,
+    contrast_section,
+    has_overall,
+    labels_of,
+    ladder_of,
+    overall_arms,
+)
+from abio_harness.report.misses import is_tallied, misses
 from abio_harness.scheduler.kinds import kind_of
+from abio_harness.tables.costs import Priced, cost_section
+from abio_harness.tables.curves import Axis, draw_curves
 from abio_harness.tables.section import Panel, Section, Value, empty
 from abio_harness.tables.summary import Summary
-from abio_harness.trials.grid import Cell
 
-_DIFFERENCE = ["n", "difference", "ci_low", "ci_high", "effect_size", "p"]
 _ENDING_COLUMNS = {"ticks": "completed"}  # under its own name, it reads as a count of ticks
-
-
-class Comparison(NamedTuple):
-    difference: stats.Difference
-    p_holm: float
+_MEAN = ["n", "mean", "ci_low", "ci_high"]
 
 
 def headline_sections(summary: Summary) -> list[Section]:
     """What a run prints when it ends: scores, the experiment's own results, failures."""
     run = summary.run
-    sections = [scores(summary), primary_contrast(summary)]
-    sections += kind_of(run.spec.task[0]).sections(run)
+    sections = [overall(summary), scores(summary), repeats(summary)]
+    sections += [contrast_section(summary, run.spec.contrast, declared=True)]
+    sections += with_findings(kind_of(run.spec.task[0]).sections(run))
     for name in run.spec.readout:
-        sections += READOUTS[name](run) if name in READOUTS else []
+        sections += with_findings(READOUTS[name](run)) if name in READOUTS else []
     return [*sections, failures(summary)]
 
 
 def further_sections(summary: Summary) -> list[Section]:
-    return [contrasts(summary), metrics(summary)]
+    return [costs(summary), misses(summary), agent_contrasts(summary, False), metrics(summary)]
 
 
-def place_name(cell: Cell) -> str:
-    return ", ".join(filter(None, [cell.task, describe(cell.condition)]))
+def report_sections(summary: Summary, post_hoc: ContrastSpec | None) -> list[Section]:
+    first, *rest = headline_sections(summary)
+    opening = [first, contrast_section(summary, post_hoc, declared=False)]
+    opening += [agent_contrasts(summary, overall=True), levels(summary)]
+    return opening + rest + further_sections(summary)
 
 
-def _place(cell: Cell) -> list[Value]:
-    return [show(level) for level in cell.levels.values()]
+def overall(summary: Summary) -> Section:
+    spec, failed = summary.run.spec, summary.failed
+    if not has_overall(spec):
+        return empty("overall")
+    arms = overall_arms(summary)
+    found = {arm.name: stats.estimate(arm.scores, summary.scale) for arm in arms}
+    rows: list[list[Value]] = [
+        [arm.name, found[arm.name].n, *found[arm.name].figures, *failed.of(*arm.cells)]
+        for arm in arms
+    ]
+    parts = " and ".join(axis for axis in ("task", *spec.axes) if len(spec.levels(axis)) > 1)
+    note = f"Mean raw score over every {parts}."
+    columns = ["agent", *_MEAN, *failed.columns]
+    return Section("overall", "Overall", columns, rows, note, panels=[Panel("", found)])
 
 
-def _difference(result: stats.Difference) -> list[Value]:
-    gap = result.estimate
-    return [gap.n, gap.mean, gap.low, gap.high, result.effect_size, result.p]
+def levels(summary: Summary) -> Section:
+    dial = ladder_of(summary.run.spec)
+    if dial is None:
+        return empty("levels")
+    axis = Axis.rising(dial, summary.levels[dial])
+    rungs = [summary.levels[dial][place] for place in axis.order]
+    rows: list[list[Value]] = []
+    curves = {}
+    for agent in summary.levels["agent"]:
+        tables = [summary.strata(summary.scores, {"agent": agent, dial: each}) for each in rungs]
+        curves[agent] = [stats.estimate(table, summary.scale) for table in tables]
+        failed = summary.failed.of(*summary.cells_at({"agent": agent}))
+        rows.append([agent, *(point.mean for point in curves[agent]), *failed])
+    return Section(
+        "levels",
+        f"Score against {dial}",
+        ["agent", *(f"{dial}_{show(each)}" for each in rungs), *summary.failed.columns],
+        rows,
+        "Mean score. Bands are 95% intervals.",
+        partial(draw_curves, axis, "mean score", curves),
+    )
 
 
 def scores(summary: Summary) -> Section:
     endings = summary.ending_names()
-    paid = bool(summary.cost(slice(None)))
+    paid = bool(summary.cost_usd(slice(None)))
     estimates = [stats.estimate(values, summary.scale) for values in summary.scores]
     rows = []
     for number, (cell, score) in enumerate(zip(summary.cells, estimates, strict=True)):
-        row = [*_place(cell), score.n, score.mean, score.low, score.high]
+        row = [*labels_of(cell), score.n, *score.figures]
         row += [summary.endings[number][name] for name in endings]
-        rows.append(row + [summary.cost(number)] * paid)
-    levels = summary.cells[0].levels
+        rows.append(row + [summary.cost_usd([number])] * paid)
+    axes = summary.levels
     # An ending can have the name of an axis, as `budget` does.
-    counts = [_ENDING_COLUMNS.get(n) or (f"ended_{n}" if n in levels else n) for n in endings]
-    columns = [*levels, "n", "mean", "ci_low", "ci_high", *counts]
-    agents = [agent.name for agent in summary.run.spec.agents]
+    counts = [_ENDING_COLUMNS.get(n) or (f"ended_{n}" if n in axes else n) for n in endings]
     panels = [
-        Panel(place_name(summary.cells[start]), dict(zip(agents, estimates[start:], strict=False)))
-        for start in range(0, len(estimates), len(agents))
+        Panel(
+            condition_name(summary.cells[arms[0].cells[0]]),
+            {arm.name: estimates[arm.cells[0]] for arm in arms},
+        )
+        for arms in arms_by_condition(summary)
     ]
     return Section(
         "cells",
         "Scores",
-        columns + ["cost_usd"] * paid,
+        [*axes, *_MEAN, *counts, *["cost_usd"] * paid],
         rows,
         "Mean score, its 95% interval, and how trials ended. Failures score 0 and stay in n.",
         panels=panels,
     )
 
 
-def comparisons(summary: Summary) -> dict[tuple[int, int], Comparison]:
-    """Each cell less every later one of its task and condition, by their numbers."""
-    agents = len(summary.run.spec.agents)
-    results = {
-        (first, second): stats.paired(summary.scores[first], summary.scores[second], summary.scale)
-        for start in range(0, len(summary.cells), agents)
-        for first, second in itertools.combinations(range(start, start + agents), 2)
-    }
-    adjusted = stats.holm(np.array([result.p for result in results.values()])).tolist()
-    return dict(zip(results, map(Comparison, results.values(), adjusted), strict=True))
-
-
-def contrasts(summary: Summary) -> Section:
-    cells, failed = summary.cells, summary.failed
-    rows = []
-    for (first, second), (result, p_holm) in comparisons(summary).items():
-        row = [*_place(cells[first]), cells[second].agent.name, *_difference(result)]
-        rows.append([*row, p_holm, *failed.of(first, second)])
+def repeats(summary: Summary) -> Section:
+    """By agent where the run has an overall score, and otherwise by cell."""
+    spec, plays = summary.run.spec, summary.plays["score"]
+    if spec.repeats == 1:
+        return empty("repeats")
+    pooled = has_overall(spec)
+    arms = overall_arms(summary) if pooled else [*itertools.chain(*arms_by_condition(summary))]
+    counts = (~np.isnan(plays)).sum(axis=-1)
+    # Only the worlds that were played every time, so that each best is of as many.
+    best = np.where(counts == counts.max(axis=1, keepdims=True), np.fmax.reduce(plays, -1), np.nan)
+    rows: list[list[Value]] = []
+    for arm in arms:
+        tries = int(counts[arm.cells].max())
+        table = summary.strata(best, {"agent": arm.name}) if pooled else best[arm.cells]
+        parts = np.transpose([stats.variance_components(plays[cell]) for cell in arm.cells])
+        row = [arm.name] if pooled else labels_of(summary.cells[arm.cells[0]])
+        row += [tries, stats.estimate(arm.scores).mean, *stats.by_world(parts).tolist()]
+        best_of_k = stats.estimate(table, summary.scale)
+        rows.append([*row, *best_of_k.figures, *summary.failed.of(*arm.cells)])
+    columns = ["k", "mean", "variance_within", "variance_between", "best_of_k", "ci_low", "ci_high"]
     return Section(
-        "contrasts",
-        "Contrasts between agents",
-        [*cells[0].levels, "versus", *_DIFFERENCE, "p_holm", *failed.columns],
+        "repeats",
+        "Repeats",
+        [*(["agent"] if pooled else summary.levels), *columns, *summary.failed.columns],
         rows,
-        "Paired on shared worlds. Effect size is Cohen's d_z; Holm's correction spans this table.",
+        "Each world was played k times. Every interval and test counts a world once, at its mean.",
     )
 
 
-def declared_difference(
-    summary: Summary, contrast: ContrastSpec
-) -> tuple[stats.Difference, list[int]]:
-    """The spec's own contrast, and the numbers of the cells that it compares."""
-    arms = []
-    compared: list[int] = []
-    for level in contrast.between:
-        wanted = (contrast.where | {contrast.axis: level}).items()
-        chosen = [all(cell.levels.get(k) == v for k, v in wanted) for cell in summary.cells]
-        compared += np.flatnonzero(chosen).tolist()
-        # One value an index, as cells that share its world are not independent.
-        values = summary.contrasted[chosen]
-        arms.append(values.mean(axis=0) if len(values) else np.full(values.shape[1], np.nan))
-    return stats.paired(arms[0], arms[1], summary.contrasted_scale), compared
-
-
-def primary_contrast(summary: Summary) -> Section:
-    contrast = summary.run.spec.contrast
-    if contrast is None:
-        return empty("primary")
-    result, compared = declared_difference(summary, contrast)
-    first, second = map(show, contrast.between)
-    held = f" at {describe(contrast.where)}" if contrast.where else ""
-    return Section(
-        "primary",
-        "Primary contrast",
-        ["metric", contrast.axis, "versus", *_DIFFERENCE, *summary.failed.columns],
-        [[contrast.metric, first, second, *_difference(result), *summary.failed.of(*compared)]],
-        f"Paired by trial index{held}, averaged over the rest of the grid. Declared in the spec, "
-        "so its p is not corrected.",
-    )
+def costs(summary: Summary) -> Section:
+    agents = [
+        Priced(
+            arm.name,
+            stats.estimate(arm.scores, summary.scale),
+            summary.mean_costs(arm.cells),
+            summary.failed.of(*arm.cells),
+        )
+        for arm in overall_arms(summary)
+    ]
+    return cost_section(agents, summary.failed.columns, "mean score")
 
 
 def metrics(summary: Summary) -> Section:
+    shown = {k: v for k, v in summary.metrics.items() if not is_tallied(k, summary.metrics)}
     rows = []
     for number, cell in enumerate(summary.cells):
-        sums = [by_cell.get(number) for by_cell in summary.metrics.values()]
+        sums = [by_cell.get(number) for by_cell in shown.values()]
         failed = summary.failed.of(number)
         if any(sums) or (sums and any(failed)):
             means = [pair[0] / pair[1] if pair else None for pair in sums]
-            rows.append([*_place(cell), *means, *failed])
-    columns = [*summary.cells[0].levels, *summary.metrics, *summary.failed.columns]
+            rows.append([*labels_of(cell), *means, *failed])
+    columns = [*summary.levels, *shown, *summary.failed.columns]
     return Section("metrics", "Metrics", columns, rows, "Means over the trials that have each.")
 
 

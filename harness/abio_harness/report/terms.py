@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 _TERMS = {
-    "n": "the trials behind the row, or the pairs of them.",
+    "n": "the worlds behind the row.",
     "ci_low": "with ci high, the 95% confidence interval: the values that the data leave open.",
     "difference": "the first less the second, world by world.",
     "effect_size": "the difference over its standard deviation (Cohen's d_z). 0.8 is large.",
@@ -12,6 +12,14 @@ _TERMS = {
     "(Holm's correction). Under 0.05, the gap survives. An interval is not corrected, so it may "
     "be clear of zero when this is not under 0.05.",
     "cost_usd": "what the trials cost in all, in US dollars.",
+    "unbeaten_on": "the costs on which no other agent scores more for as little, or as much for "
+    "less, by mean score alone.",
+    "variance_within": "the variance between plays of one world.",
+    "variance_between": "the variance between the worlds' own means. Repeats cannot reduce it.",
+    "best_of_k": "the mean of each world's best play, as if its score were known to the chooser.",
+    "sealed": "whether the agent could reach nothing but the lab and its model.",
+    "limits": "the wall time, CPU time and dollars that each trial was allowed.",
+    "retried": "trials that were played again after an error.",
     "iqm": "the interquartile mean: the mean of the middle half of the trials.",
     "kind": "how the agent played: built in, a user's own factory, a trained checkpoint, a "
     "language model, served over MCP, or converted from an Inspect log.",
@@ -43,6 +51,8 @@ _TERMS = {
     "irreversible_acts": "settings of a lever that can be set only once.",
     "probes": "how many things could be measured.",
     "samples": "samples used, counting the first.",
+    "prediction": "the theory's mean skill on the exam.",
+    "mechanism": "how well the posited molecules do what the real unseen ones do, from 0 to 1.",
     "skill_joint": "mean skill when several molecules are set at once.",
     "skill_overdose": "mean skill when one is set past its cap.",
     "skill_hold": "mean skill when one is held throughout.",

@@ -97,7 +97,7 @@ def _against_first_treatment(
             base = numbers[describe(cell.levels | {"treatment": first})]
             result = stats.paired(values[number, :, 0], values[base, :, 0], scale)
             gap = result.estimate
-            rows.append([*places[number], gap.n, gap.mean, gap.low, gap.high])
+            rows.append([*places[number], gap.n, *gap.figures])
             p_values.append(result.p)
             counts.append(failed.of(number, base))
     adjusted = stats.holm(np.array(p_values))

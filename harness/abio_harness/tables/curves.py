@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from abio_env.tasks.dials import BUDGET_LADDER
 from abio_harness.common.stats import Estimate
 from abio_harness.common.values import show
-from abio_harness.tables.plots import COLOURS, DASHES, label
+from abio_harness.tables.plots import label, style_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,11 +58,10 @@ def draw_curves(
     axes = figure.subplots()
     lines = []
     for number, curve in enumerate(curves.values()):
-        round_, place = divmod(number, len(COLOURS))
-        style, colour = f"o{DASHES[round_ % len(DASHES)]}", COLOURS[place]
-        lines += axes.plot(axis.spots, [point.mean for point in curve], style, color=colour)
+        style = style_of(number, len(curves), axes)
+        lines += axes.plot(axis.spots, [point.mean for point in curve], **style)
         lows, highs = [point.low for point in curve], [point.high for point in curve]
-        axes.fill_between(axis.spots, lows, highs, color=colour, alpha=0.15, linewidth=0)
+        axes.fill_between(axis.spots, lows, highs, color=style["color"], alpha=0.12, linewidth=0)
     axis.mark(axes)
     axes.set_ylabel(quantity)
     figure.legend(lines, [label(name, LONGEST_IN_LEGEND) for name in curves])

@@ -4,16 +4,21 @@ import base64
 import io
 import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from abio_harness.common.stats import Estimate
 from abio_harness.common.terminal import safe
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 COLOURS = ["#1f6f8b", "#d1652a", "#3c8d5a", "#a04a8f", "#b8921b", "#5b63c4", "#c2414b", "#66727a"]
 DASHES = ("-", "--", ":")  # each takes a turn through the colours
+_MARKERS = "osD^vPX"
+_MOST_SHIFT, _SHIFT = 36, 5  # points, across all the series and between two
 
 _NARROW_WIDTH, _NARROW_PANEL, _LINE = 3.6, 2.6, 0.18  # inches
 _NARROW_NAME, _LEGEND_WIDTH = 16, 40  # characters on a line
@@ -27,6 +32,47 @@ class Images(NamedTuple):
 
 
 def images_of(draw: Callable[["Figure"], None]) -> Images:
+    with _drawn(draw) as figure:
+        wide = _data_url(figure)
+        _narrow(figure)
+        return Images(wide, _data_url(figure))
+
+
+def image_file(draw: Callable[["Figure"], None], suffix: str) -> bytes:
+    image = io.BytesIO()
+    with _drawn(draw) as figure:
+        figure.savefig(image, format=suffix, dpi=200)
+    return image.getvalue()
+
+
+def style_of(number: int, count: int, axes: "Axes") -> dict[str, Any]:
+    """How one of `count` series is drawn. Each is shifted a little, so that none hides another."""
+    from matplotlib.transforms import ScaledTranslation
+
+    shift = (number - (count - 1) / 2) * min(_SHIFT, _MOST_SHIFT / count) / 72
+    return {
+        "color": COLOURS[number % len(COLOURS)],
+        "linestyle": DASHES[number // len(COLOURS) % len(DASHES)],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "markersize": 5,
+        "transform": axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans),
+    }
+
+
+def draw_estimates(estimates: Mapping[str, Estimate], quantity: str, figure: "Figure") -> None:
+    """A row for each name, with its mean and interval."""
+    figure.set_size_inches(9, 0.9 + 0.28 * len(estimates))
+    axes = figure.subplots()
+    for row, score in enumerate(estimates.values()):
+        axes.plot([score.low, score.high], [row, row], color=COLOURS[0], linewidth=3, alpha=0.4)
+        axes.plot(score.mean, row, "o", color=COLOURS[0])
+    axes.set_yticks(range(len(estimates)), [label(name) for name in estimates])
+    axes.set(ylim=(len(estimates) - 0.4, -0.6), xlabel=quantity)
+    axes.tick_params(axis="y", length=0)
+
+
+@contextmanager
+def _drawn(draw: Callable[["Figure"], None]) -> Iterator["Figure"]:
     import matplotlib as mpl
     from matplotlib.figure import Figure
 
@@ -39,6 +85,7 @@ def images_of(draw: Callable[["Figure"], None]) -> Images:
         "axes.edgecolor": "#9aa5ab",
         "axes.prop_cycle": f"cycler(color={COLOURS})",
         "legend.frameon": False,
+        "pdf.fonttype": 42,  # publishers refuse the default, Type 3
         "svg.hashsalt": "abio",
     }
     with mpl.rc_context(style), warnings.catch_warnings():
@@ -47,9 +94,7 @@ def images_of(draw: Callable[["Figure"], None]) -> Images:
         draw(figure)
         _place_legends(figure, "outside right upper")
         figure.set_figheight(max(figure.get_figheight(), _legend_height(figure)))
-        wide = _data_url(figure)
-        _narrow(figure)
-        return Images(wide, _data_url(figure))
+        yield figure
 
 
 def label(text: str, width: int = 40) -> str:
@@ -86,8 +131,9 @@ def _place_legends(figure: "Figure", place: Any) -> None:
     for legend in list(figure.legends):
         lines = (text.get_text().split("\n") for text in legend.get_texts())
         names = ["\n".join(textwrap.fill(line, _LEGEND_WIDTH) for line in each) for each in lines]
+        title = legend.get_title().get_text() or None
         legend.remove()
-        figure.legend([*filter(None, legend.legend_handles)], names, loc=place)
+        figure.legend([*filter(None, legend.legend_handles)], names, loc=place, title=title)
 
 
 def _legend_height(figure: "Figure") -> float:

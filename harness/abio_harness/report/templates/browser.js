@@ -5,11 +5,12 @@ const PAGE = 12;
 const cellNames = embedded("cell-names");
 const trials = [...document.querySelectorAll(".parcel")]
   .flatMap((parcel) => JSON.parse(parcel.dataset.rows).map(
-    ([cell, index, score, ending, actions], slot) => {
+    ([cell, index, repeat, score, ending, actions], slot) => {
       const [task, condition, agent] = cellNames[cell];
-      return { cell, task, condition, agent, index, score, ending, actions, parcel, slot };
+      return { cell, task, condition, agent, index, repeat, score, ending, actions, parcel, slot };
     }))
-  .sort((a, b) => a.cell - b.cell || a.index - b.index);
+  .sort((a, b) => a.cell - b.cell || a.index - b.index || a.repeat - b.repeat);
+const REPEATED = trials.some(({ repeat }) => repeat > 0);
 const ORDERS = {
   "grid order": () => 0,
   "by world": (a, b) => a.index - b.index,
@@ -19,8 +20,10 @@ const ORDERS = {
 const view = { filters: {}, order: "grid order", page: 0, chosen: null };
 
 // A link names its trial, so that it still holds when the spec gains a level or an agent.
-const anchorOf = ({ task, condition, agent, index }) =>
-  `#trial?${new URLSearchParams({ task, ...(condition && { condition }), agent, index })}`;
+const anchorOf = ({ task, condition, agent, index, repeat }) => `#trial?${new URLSearchParams(
+  { task, ...(condition && { condition }), agent, index, ...(repeat && { repeat }) })}`;
+
+const repeatOf = ({ repeat }) => (REPEATED ? `, repeat ${repeat}` : "");
 
 async function unpack({ parcel, slot }) {
   const bytes = Uint8Array.from(atob(parcel.textContent), (letter) => letter.charCodeAt(0));
@@ -32,7 +35,7 @@ function sameWorld(trial) {
   const links = trials
     .filter((other) => ["task", "condition", "index"].every((field) => other[field] === trial[field]))
     .filter((other) => other !== trial)
-    .map((other) => html("a", { href: anchorOf(other) }, `${other.agent} ${other.score.toFixed(3)}`));
+    .map((other) => html("a", { href: anchorOf(other) }, `${other.agent}${repeatOf(other)}: ${other.score}`));
   return links.length > 0 && html("p", { class: "same-world" }, "On the same world:", links);
 }
 
@@ -40,7 +43,9 @@ function present(scroll, ...content) {
   const section = document.getElementById("trial");
   section.replaceChildren(...content.filter(Boolean));
   section.hidden = false;
-  if (scroll) section.scrollIntoView();
+  if (!scroll) return;
+  section.scrollIntoView();
+  section.focus({ preventScroll: true });
 }
 
 const notice = (words) => html("p", { class: "notice" }, words);
@@ -50,7 +55,8 @@ async function openTrial(trial, scroll, warning) {
   drawList();
   const record = await unpack(trial);
   if (view.chosen !== trial) return;
-  present(scroll, warning && notice(warning), trialView(record, trial.condition, sameWorld(trial)));
+  const title = `${trial.agent} on ${trial.task}, trial ${trial.index}${repeatOf(trial)}`;
+  present(scroll, warning && notice(warning), trialView(record, { ...trial, title }, sameWorld(trial)));
 }
 
 function drawList() {
@@ -60,13 +66,12 @@ function drawList() {
     .sort(ORDERS[view.order]);
   const start = view.page * PAGE;
   const shown = matching.slice(start, start + PAGE);
-  const columns = ["score", "agent", "task", "condition", "index", "ending", "actions"]
-    .filter((field) => field !== "condition" || cellNames[0][1]);
-  const rows = shown.map((trial) =>
-    columns.map((field) => (field === "score" ? trial.score.toFixed(3) : trial[field])));
+  const columns = ["score", "agent", "task", cellNames[0][1] && "condition", "index", REPEATED && "repeat", "ending", "actions"]
+    .filter(Boolean);
+  const rows = shown.map((trial) => columns.map((field) => trial[field]));
   document.getElementById("list").replaceChildren(table(columns, rows, (at) => {
     const anchor = anchorOf(shown[at]);
-    const choose = () => (location.hash === anchor ? followLink() : (location.hash = anchor));
+    const choose = () => (location.hash === anchor ? openTrial(shown[at], true) : (location.hash = anchor));
     return {
       class: shown[at] === view.chosen ? "choice chosen" : "choice",
       tabindex: 0,
@@ -74,13 +79,20 @@ function drawList() {
       onkeydown: (event) => { if (event.key === "Enter") choose(); },
     };
   }));
-  const turnPage = (text, by, disabled) =>
-    html("button", { disabled, onclick: () => { view.page += by; drawList(); } }, text);
-  document.getElementById("pager").replaceChildren(
-    turnPage("Previous", -1, start === 0),
-    turnPage("Next", 1, start + PAGE >= matching.length),
-    `${shown.length && start + 1} to ${start + shown.length} of ${matching.length.toLocaleString("en")}`);
+  // The buttons stay, and are never truly disabled, since either would drop the keyboard's focus.
+  previous.setAttribute("aria-disabled", start === 0);
+  next.setAttribute("aria-disabled", start + PAGE >= matching.length);
+  range.textContent = `${shown.length && start + 1} to ${start + shown.length} of ${matching.length.toLocaleString("en")}`;
 }
+
+const [previous, next] = [["Previous", -1], ["Next", 1]].map(([text, by]) => html("button", {
+  onclick: ({ target }) => {
+    if (target.getAttribute("aria-disabled") === "false") view.page += by;
+    drawList();
+  },
+}, text));
+const range = html("span", { role: "status" });
+document.getElementById("pager").append(previous, next, range);
 
 function menu(name, options, choose) {
   const onchange = (event) => { choose(event.target.selectedIndex); view.page = 0; drawList(); };
@@ -103,11 +115,11 @@ function followLink() {
   const [, query] = location.hash.match(/^#trial\?(.*)/) ?? [];
   const [, cell, index] = location.hash.match(/^#trial-(\d+)-(\d+)$/) ?? [];
   if (query === undefined && cell === undefined) return false;
-  const wanted = cell ? { cell, index } : namesIn(new URLSearchParams(query));
+  const wanted = cell ? { cell, index, repeat: "0" } : namesIn(new URLSearchParams(query));
   const trial = trials.find((each) =>
-    Object.entries(wanted).every(([field, value]) => String(each[field]) === value));
+    Object.entries(wanted).every(([field, value]) => String(each[field]) === (value || UNNAMED[field])));
   if (trial) {
-    openTrial(trial, true, cell && "This link gives a place in the grid. If the spec has changed " +
+    openTrial(trial, !history.state?.isOpening, cell && "This link gives a place in the grid. If the spec has changed " +
       "since the link was made, it may have meant another trial.");
   } else {
     view.chosen = null;
@@ -119,8 +131,18 @@ function followLink() {
   return true;
 }
 
-const namesIn = (query) => Object.fromEntries(
-  ["task", "condition", "agent", "index"].map((field) => [field, query.get(field) ?? ""]));
+const UNNAMED = { condition: "", repeat: "0" }; // what a link means by leaving these out
 
-addEventListener("hashchange", followLink);
-if (!followLink() && trials.length) openTrial(trials[0], false);
+const namesIn = (query) => Object.fromEntries(
+  ["task", "condition", "agent", "index", "repeat"].map((field) => [field, query.get(field) ?? ""]));
+
+// An address that names a section remembers the trial that was open, so that Back returns to it.
+function followAddress() {
+  if (followLink() || !trials.length) return;
+  const trial = trials.find((each) => anchorOf(each) === history.state?.trial) ?? view.chosen ?? trials[0];
+  history.replaceState({ trial: anchorOf(trial), isOpening: true }, "", location.hash || anchorOf(trial));
+  if (trial !== view.chosen) openTrial(trial, false);
+}
+
+addEventListener("hashchange", followAddress);
+followAddress();

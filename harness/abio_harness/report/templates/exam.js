@@ -3,7 +3,17 @@
 
 const EXAM_HEIGHT = 120;
 const OVERSHOOT = Math.log(4); // how far past the true levels a chart follows a prediction
-const COLOURS = embedded("colours");
+
+// Hues are evenly spaced, and neighbours differ in lightness too.
+const colourOf = (at, count) => `oklch(${at % 2 ? 0.68 : 0.48} 0.16 ${(240 + (360 * at) / count) % 360})`;
+
+// Multiples of rest between two logs: the fewest round ones that make a scale of three marks.
+function factorsBetween(low, high) {
+  const decades = (...steps) => [0.01, 0.1, 1, 10, 100, 1000].flatMap((power) => steps.map((step) => step * power));
+  const scales = [decades(1), decades(1, 3), decades(1, 2, 5), [0.5, 0.7, 1, 1.4, 2], [0.8, 0.9, 1, 1.1, 1.2], [0.96, 1, 1.04]]
+    .map((factors) => factors.filter((factor) => Math.log(factor) >= low && Math.log(factor) <= high));
+  return scales.find((factors) => factors.length >= 3) ?? [Math.exp(low), Math.exp(high)];
+}
 
 function theories({ theory, key, molecules }) {
   const listing = (text) => scrolling(html("pre", {}, text), `${text.split("\n").length} lines`);
@@ -13,12 +23,14 @@ function theories({ theory, key, molecules }) {
       theory !== null && listing(theory))),
     html("div", {}, part("The true theory",
       unseen.length ? `Unseen by the agent: ${unseen.join(", ")}.` : "The agent saw every molecule.",
-      listing(key))));
+      key === null ? note("It is left out, since this run's laws are private.") : listing(key))));
 }
 
-function protocolText({ set, hold, feed }) {
+function protocolText({ set, hold, feed, interventions = [] }) {
   const each = (levels, words) => Object.entries(levels).map(([name, level]) => `${name} ${words} ${short(level)}`);
-  return [...each(set, "set to"), ...each(hold, "kept at"), ...each(feed, "at a rate of")].join(", ");
+  const later = interventions.map(({ turn, molecule, value, mode }) =>
+    `turn ${turn}: ${mode} ${molecule}${mode === "release" ? "" : ` ${short(value)}`}`);
+  return [...each(set, "set to"), ...each(hold, "kept at"), ...each(feed, "at a rate of"), ...later].join(", ");
 }
 
 // The scale is the one that the exam scores on: the logarithm of level plus floor.
@@ -35,7 +47,6 @@ function experimentChart(experiment, seen, committed) {
   const high = Math.max(trueHigh, Math.min(guessHigh, trueHigh + OVERSHOOT)) + 0.05;
   const last = experiment.true[seen[0].name].length - 1;
   const { across, tick, curve, draw } = frame(last, low, high, EXAM_HEIGHT);
-  const factors = high - low > 2.5 ? [0.03, 0.1, 0.3, 1, 3, 10, 30, 100] : [0.2, 0.5, 1, 2, 5];
   const curves = (kind, all) => all.map((points, at) => points.length > 0 &&
     curve({ class: kind, stroke: seen[at].colour, "data-name": seen[at].name }, points));
   return html("figure", { class: "chart" },
@@ -45,15 +56,15 @@ function experimentChart(experiment, seen, committed) {
       committed && !experiment.predicted &&
         html("span", { class: "bad" }, ". The theory could not be integrated.")),
     draw(
-      factors.filter((factor) => Math.log(factor) >= low && Math.log(factor) <= high).map((factor) =>
-        [across("axis", Math.log(factor)), tick(Math.log(factor), factor === 1 ? "rest" : `×${factor}`)]),
+      factorsBetween(low, high).map((factor) =>
+        [across("axis", Math.log(factor)), tick(Math.log(factor), factor === 1 ? "rest" : `×${short(factor)}`)]),
       curves("true", truths),
       curves("predicted", guesses)));
 }
 
 function examView({ truth }) {
-  const seen = truth.molecules.filter(({ hidden }) => !hidden).sort(byName).map((molecule, at) =>
-    ({ ...molecule, rest: truth.levels[molecule.name][0], colour: COLOURS[at % COLOURS.length] }));
+  const seen = truth.molecules.filter(({ hidden }) => !hidden).sort(byName).map((molecule, at, all) =>
+    ({ ...molecule, rest: truth.levels[molecule.name][0], colour: colourOf(at, all.length) }));
   const charts = html("div", { class: "exam" },
     truth.exam.map((experiment) => experimentChart(experiment, seen, truth.theory !== null)));
   const buttons = seen.map(({ name, colour }) => html("button",
@@ -68,9 +79,10 @@ function examView({ truth }) {
   }
 
   return part("The exam",
-    "Secret experiments, each from rest. Solid lines are true levels and dashed ones the theory's, " +
+    "Secret experiments, each from rest. Wide, pale lines are true levels and dashed ones the theory's, " +
     "as multiples of rest on a log scale. Skill is 0 if the theory errs as much as letting each " +
-    "molecule relax by itself, and 1 if it errs a tenth as much. The score is the mean skill. " +
+    "molecule relax by itself, and 1 if it errs a tenth as much. " +
+    `${truth.diagnosis ? "Prediction" : "The score"} is the mean skill. ` +
     "Press a molecule to see it alone.",
     html("div", { class: "picks" }, buttons), charts);
 }

@@ -118,12 +118,16 @@ function networkView(truth) {
     return svg("path", { class: `edge ${style}`, d, "marker-end": "url(#arrow)" });
   });
   const shapes = nodes.map((node, at) => nodeView(node, points[at], inKey.has(node.name)));
-  const [width, height] = [0, 1].map((axis) => Math.max(...points.map((p) => p[axis])) + MARGIN);
   const arrow = { id: "arrow", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" };
-  // It shrinks only while its text can be read, and then scrolls.
-  const style = `min-width: ${SMALLEST * width}px`;
-  return svg("svg", { class: "network", viewBox: `0 0 ${width} ${height}`, width, style },
+  return drawing("network", points,
     svg("marker", arrow, svg("path", { d: "M0,0L6,3L0,6z", fill: "#8b989f" })), edges, shapes);
+}
+
+// It shrinks only while its text can be read, and then scrolls.
+function drawing(kind, points, ...content) {
+  const [width, height] = [0, 1].map((axis) => Math.max(...points.map((p) => p[axis])) + MARGIN);
+  const style = `min-width: ${SMALLEST * width}px`;
+  return svg("svg", { class: kind, viewBox: `0 0 ${width} ${height}`, width, style }, content);
 }
 
 // A theory's reactions have no names.

@@ -16,7 +16,7 @@ function stepsOf(record) {
   return record.actions.map((action, at) => {
     const outcome = record.outcomes?.[at] ?? {};
     const { verb, probe, lever, answer } = outcome.accepted ? action : {};
-    const text = record.truth?.exam && answer ? "commit a theory" : actionText(action);
+    const text = record.truth?.exam && action?.answer ? "commit a theory" : actionText(action);
     return { ...outcome, text, verb: fold(verb), probe: fold(probe), lever: fold(lever), answer };
   });
 }
@@ -89,7 +89,7 @@ function thinking({ calls = [] }) {
     folded(`Turn ${turn}, ${purpose}: ${reply.thinking.slice(0, 150)}`,
       () => html("pre", {}, reply.thinking)));
   return items.length > 0 && part("Thinking",
-    "As the server reported it. It was never played, or sent back to the model.",
+    "As the server reported it. It was never played.",
     scrolling(items, `${items.length} replies`));
 }
 
@@ -107,7 +107,7 @@ function rowsOfFields(title, rows) {
 }
 
 const factList = (facts) => html("dl", { class: "facts" }, facts.map(([name, value]) =>
-  html("div", {}, html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, asText(value)))));
+  html("div", {}, html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, value instanceof Node ? value : asText(value)))));
 
 const TERMS = embedded("terms");
 
@@ -116,21 +116,27 @@ const termList = (names) => html("p", { class: "note terms" }, names
   .map((name) => html("span", {}, html("b", {}, name.replaceAll("_", " ")), `: ${TERMS[name]} `)));
 
 // A theory is too long for the list of facts, and has a part of its own.
-function answers({ truth }, steps) {
+function answers({ truth, brief }, steps) {
   if (!truth?.key || truth.exam) return {};
   const given = steps.find(({ verb }) => verb === "commit")?.answer;
-  return { "its answer": answerText(given) || "none", "true answer": answerText(truth.key) };
+  const [its, right] = Array.isArray(truth.key)
+    ? markedLists([given ?? []].flat(), truth.key, brief?.answer)
+    : [answerText(given) || "none", answerText(truth.key)];
+  return { "its answer": its, "true answer": right };
 }
 
-function trialView(record, condition, sameWorld) {
+function trialView(record, { condition, score, title }, sameWorld) {
   const known = (values) => Object.entries(values).filter(([, value]) => value != null);
   const steps = stepsOf(record);
   const metrics = known(record.metrics);
   const facts = known({
-    score: record.score.toFixed(3),
+    score,
     ending: record.terminal_reason,
     ...answers(record, steps),
     cost: record.cost_usd ? `$${record.cost_usd}` : null,
+    tokens: record.usage?.tokens,
+    "CPU seconds": record.cpu_seconds,
+    sealed: { true: "yes", false: "no" }[record.sealed],
     actions: record.actions.length || null,
     tools: answerText(record.tools) || null,
   });
@@ -139,10 +145,12 @@ function trialView(record, condition, sameWorld) {
     record.replay_problem && `This trial cannot be replayed here: ${record.replay_problem}`];
   const { truth, tables = {}, image, scope, prompt_parts, ...stored } = record;
   return html("div", {},
-    html("h2", {}, `${record.agent} on ${record.task}, trial ${record.index}`),
+    html("h2", {}, title),
     note([record.env_id, condition].filter(Boolean).join(" · ")),
     factList(facts),
     sameWorld,
+    truth?.diagnosis && diagnosisView(record),
+    rejectedTheories(record),
     record.brief?.question && html("blockquote", {}, asText(record.brief.question)),
     problems.map((text) => text && html("pre", { class: "bad" }, text)),
     truth?.exam && [theories(truth), examView(record)],
@@ -152,6 +160,7 @@ function trialView(record, condition, sameWorld) {
     Object.entries(tables).map(([title, rows]) => rowsOfFields(title, rows)),
     rowsOfFields("Probes", record.probes),
     metrics.length > 0 && part("Metrics", "", factList(metrics), termList(metrics.map(([name]) => name))),
+    typeof record.output === "string" && part("Output", "", scrolling(html("pre", {}, record.output), "of it")),
     python(record),
     thinking(record),
     prompts(record),
