@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import shutil
+import signal
 import site
 import subprocess
 import sys
@@ -125,8 +126,14 @@ def _start_with_nobody_mapped(
             process = subprocess.Popen(command, pass_fds=(their_info, their_wait), **options)
         if said := report.read():  # If it said nothing it has failed, and stderr has the cause.
             child = Path("/proc", str(json.loads(said)["child-pid"]))
-            for name in ("uid_map", "gid_map"):
-                (child / name).write_text(f"0 0 1\n{_NOBODY} {_NOBODY} 1\n")
+            try:
+                for name in ("uid_map", "gid_map"):
+                    (child / name).write_text(f"0 0 1\n{_NOBODY} {_NOBODY} 1\n")
+            except OSError as error:
+                with process:
+                    os.killpg(process.pid, signal.SIGKILL)
+                cause = f"root may not become another user here ({error}): run as an ordinary one"
+                raise failed_to_start(cause) from None
     return process
 
 
