@@ -12,8 +12,8 @@ from abio_env.chemistry.sbml.export import to_sbml
 from abio_env.tasks.registry import all_tasks, get_task
 from abio_harness.config.suites import load_suite
 from abio_harness.storage.run_folder import Run
-from abio_harness.tool_trial.episode import OutsideEpisode
-from abio_harness.tool_trial.plan import outside_plan
+from abio_harness.tool_trial.episode import ToolEpisode
+from abio_harness.tool_trial.plan import make_tool_plan
 from support.runs import abio, records, rewrite, run_spec, untimed, write_spec
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "inspect_task.py"
@@ -67,9 +67,9 @@ def test_export(capsys, name, version):
 @every_spelling
 @pytest.mark.parametrize("through", ["mcp", "inspect"])
 def test_an_outside_player(name, version, through):
-    trial = outside_plan(name, "mine", through, {}).grid.trial(0)
+    trial = make_tool_plan(name, "mine", through, {}).grid.trial(0)
     env = make(f"abio/Diagnose-Text-v{version}", split="test")
-    assert OutsideEpisode(trial).opening == env.reset(seed=trial.world_seed)[0]
+    assert ToolEpisode(trial).opening == env.reset(seed=trial.world_seed)[0]
 
 
 @every_spelling

@@ -4,14 +4,14 @@ from contextlib import contextmanager
 
 from abio_harness.serving.run import ServedRun
 from abio_harness.storage.store import open_store
-from abio_harness.tool_trial.plan import outside_plan
+from abio_harness.tool_trial.plan import make_tool_plan
 from support.runs import records, write_spec
 from support.tool_play import episode_in
 
 
 def plan_in(folder, **keys):
     spec = write_spec(folder, **{"task": "diagnose-v0"} | keys)
-    return outside_plan(str(spec), "mine", "mcp", {}, folder / "run")
+    return make_tool_plan(str(spec), "mine", "mcp", {}, folder / "run")
 
 
 @contextmanager

@@ -156,6 +156,19 @@ def test_a_slow_commit_is_not_timed_out_and_its_retry_waits_for_it(tmp_path, clo
     assert endings(tmp_path) == [(0, "committed")]
 
 
+def test_players_on_threads_get_what_each_would_get_alone(tmp_path):
+    scripts = [script("theorize-v0", index) for index in range(4)]
+
+    def play(_):
+        episode, brief = episode_in(run.next_episode())
+        actions, _, texts = next(each for each in scripts if each[2][0] == brief)
+        assert [run.call(episode, *as_call(action)) for action in actions] == texts[1:]
+
+    with served(tmp_path, task="theorize-v0", trials=4) as run, ThreadPoolExecutor(4) as threads:
+        list(threads.map(play, scripts))
+    assert [r["score"] for r in records(tmp_path / "run")] == [score for _, score, _ in scripts]
+
+
 def test_calls_that_take_no_turn_cannot_fill_the_disk(tmp_path, monkeypatch):
     monkeypatch.setattr("abio_harness.serving.episode.MAX_JOURNAL_BYTES", 10_000)
     with served(tmp_path) as run:

@@ -17,8 +17,8 @@ from abio_harness.adapters.inspect_log import RECORD_KEY, RUN_KEY, LoggedRun
 from abio_harness.common.names import proper_name
 from abio_harness.common.values import describe
 from abio_harness.lab_trial.trial import configure
-from abio_harness.tool_trial.episode import OutsideEpisode
-from abio_harness.tool_trial.plan import outside_plan
+from abio_harness.tool_trial.episode import ToolEpisode
+from abio_harness.tool_trial.plan import make_tool_plan
 from abio_harness.trials.grid import Grid
 from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError, ToolSchema, tool_schemas
 
@@ -33,7 +33,7 @@ MAX_IDLE_REPLIES = 3  # in a row with no tool call, after which the default agen
 MESSAGES_A_TURN, SPARE_MESSAGES = 10, 100
 
 # A sample's store holds JSON only, so it keeps a key into this table of live episodes.
-_EPISODES: dict[str, OutsideEpisode] = {}
+_EPISODES: dict[str, ToolEpisode] = {}
 _EPISODE_KEY = "abio:episode"
 _NULL = {"type": "null"}
 
@@ -63,7 +63,7 @@ def lab(
     condition) and `seed` replace the spec's. `tools` may add "python", "bash" or both, which run in
     Inspect's sandbox. Any other keyword is a dial.
     """
-    plan = outside_plan(task, "inspect", "inspect", dials, trials=trials, seed=seed)
+    plan = make_tool_plan(task, "inspect", "inspect", dials, trials=trials, seed=seed)
     grid = plan.grid
     names = [tools] if isinstance(tools, str) else tools
     chosen = [SANDBOX_TOOLS[proper_name(name, SANDBOX_TOOLS, "tool")] for name in names]
@@ -72,7 +72,7 @@ def lab(
     return inspect_ai.Task(
         dataset=[_sample(grid, position) for position in grid.playing_order()],
         setup=[
-            begin_episode(lambda position: OutsideEpisode(grid.trial(position))),
+            begin_episode(lambda position: ToolEpisode(grid.trial(position))),
             use_tools(offered),
         ],
         solver=_default_agent(offered),
@@ -97,7 +97,7 @@ def episode_ended() -> bool:
 
 @solver
 @_in_distribution
-def begin_episode(begin: Callable[[int], OutsideEpisode]) -> Solver:
+def begin_episode(begin: Callable[[int], ToolEpisode]) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         key = uuid.uuid4().hex
         _EPISODES[key] = begin(state.metadata["position"])
@@ -122,7 +122,7 @@ def _sample(grid: Grid, position: int) -> Sample:
     trial = grid.trial(position)
     label = [trial.task, describe(trial.condition), str(trial.index)]
     return Sample(
-        input=f"{INSTRUCTIONS}\n\n{OutsideEpisode(trial).opening}",
+        input=f"{INSTRUCTIONS}\n\n{ToolEpisode(trial).opening}",
         id=position + 1,
         description=" ".join(filter(None, label)),
         metadata={"task": trial.task, "condition": trial.condition, "position": position},
@@ -166,7 +166,7 @@ def _default_agent(tools: list[Tool]) -> Agent:
     return react(prompt=None, tools=tools, submit=False, on_continue=goes_on)
 
 
-def _episode() -> OutsideEpisode:
+def _episode() -> ToolEpisode:
     if (key := store().get(_EPISODE_KEY)) not in _EPISODES:
         raise RuntimeError("the lab's tools work only inside a sample of the task abio_env/lab")
     return _EPISODES[key]

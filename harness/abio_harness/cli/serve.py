@@ -56,12 +56,12 @@ def command(
     from abio_harness.serving.stdio import over_stdio
     from abio_harness.storage.run_folder import MANIFEST, chosen_seed
     from abio_harness.storage.store import open_store
-    from abio_harness.tool_trial.plan import outside_plan
+    from abio_harness.tool_trial.plan import make_tool_plan
 
     if finish and not (out / MANIFEST).is_file():
         raise ValueError(f"{out} holds no run to finish")
     chosen = chosen_seed(out, seed, seed_from)
-    plan = outside_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen, trials=trials)
+    plan = make_tool_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen, trials=trials)
     _load_kernels(plan)
     with ExitStack() as stack:
         listener = None
@@ -87,7 +87,7 @@ def command(
 
 def _load_kernels(plan: "Plan") -> None:
     """Play each task once, off the record, so that no player's call waits for the compiler."""
-    from abio_harness.tool_trial.episode import OutsideEpisode
+    from abio_harness.tool_trial.episode import ToolEpisode
 
     for trial in {trial.task: trial for trial in plan.grid.first_trials()}.values():
-        OutsideEpisode(trial).call("run", {"actions": [{"verb": "wait"}, {"verb": "commit"}]})
+        ToolEpisode(trial).call("run", {"actions": [{"verb": "wait"}, {"verb": "commit"}]})

@@ -8,7 +8,7 @@ from typing import Any
 
 from abio_harness.serving.journal import Entry, append_line, read_lines
 from abio_harness.serving.limits import TimeLimits, Uptime
-from abio_harness.tool_trial.episode import OutsideEpisode
+from abio_harness.tool_trial.episode import ToolEpisode
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import MAX_LINE_BYTES, Record
 from abio_wrappers.tool_calls import ToolCallError
@@ -98,7 +98,7 @@ class ServedEpisode:
         entries = self._transcript.entries
         self._last_call = clock.now()
         self._began = self._last_call - (entries[-1].seconds if entries else 0.0)
-        self._lab: OutsideEpisode | None = None
+        self._lab: ToolEpisode | None = None
 
     def begin(self, heading: str) -> str:
         """The first reply: `heading`, the limits and the brief. It is the same if asked again."""
@@ -158,9 +158,9 @@ class ServedEpisode:
             self.abandon(f"its calls passed the limit of {MAX_JOURNAL_BYTES:,} bytes")
         return self._transcript.look() + reply if tool == LOOK else reply
 
-    def _replayed(self) -> OutsideEpisode:
+    def _replayed(self) -> ToolEpisode:
         if self._lab is None:
-            lab = OutsideEpisode(self._trial)
+            lab = ToolEpisode(self._trial)
             for entry in self._transcript.entries:
                 if entry.tool and entry.tool not in (NEXT_EPISODE, LOOK):
                     lab.call(entry.tool, entry.arguments)

@@ -18,7 +18,7 @@ from abio_wrappers.tool_calls import call_tool, check_call
 FAILED = "The episode has ended: the lab had a fault."
 
 
-class OutsideEpisode:
+class ToolEpisode:
     """An episode that waits for its agent, and has a record wherever it stops."""
 
     def __init__(self, trial: Trial) -> None:

@@ -18,7 +18,7 @@ from abio_harness.trials.grid import Grid
 Route = Literal["mcp", "inspect"]
 
 
-def outside_plan(
+def make_tool_plan(
     source: str,
     name: str,
     through: Route,
