@@ -40,7 +40,7 @@ def test_so_does_one_whose_factory_fails(server, paid_run, monkeypatch):
     def fail(*_):
         raise RuntimeError("no agent today")
 
-    monkeypatch.setattr("abio_harness.lab_trial.paid._through", fail)
+    monkeypatch.setattr("abio_harness.lab_trial.paid._gated_send", fail)
     record = paid_run(probes=EVERY_TURN).record()
     assert "no agent today" in record["error"] and record["brief"]["question"]
     assert record["actions"] == record["outcomes"] == record["probes"] == record["calls"] == []

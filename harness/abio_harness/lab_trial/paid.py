@@ -48,7 +48,7 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
         return output
 
     def build(context: AgentContext, env: lab.Env) -> LLMAgent:
-        send = _through(gate, trial, model, env, own_words)
+        send = _gated_send(gate, trial, model, env, own_words)
         agents.append(_PausingAgent(gate, send, model, run_code if model.tools else None))
         return agents[0]
 
@@ -73,7 +73,7 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
     return record.model_copy(update=fields | meter.log())
 
 
-def _through(
+def _gated_send(
     gate: Gate, trial: Trial, model: ModelSpec, env: lab.Env, own_words: list[str]
 ) -> Send:
     endpoint, audit = model.endpoint, env.get_wrapper_attr("audit")

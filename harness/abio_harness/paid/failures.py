@@ -107,7 +107,7 @@ class Rejections:
 
     def recur(self, name: str, cause: str) -> bool:
         """Add one, and say whether it makes IN_A_ROW that are alike."""
-        words = gist(cause)
+        words = error_signature(cause)
         with self._lock:
             row = self._rows[name] = [*self._rows.get(name, []), words][-IN_A_ROW:]
         return row == [words] * IN_A_ROW
@@ -117,7 +117,7 @@ class Rejections:
             self._rows.pop(name, None)
 
 
-def gist(cause: str) -> str:
+def error_signature(cause: str) -> str:
     """A failure's words, without the counts and ids that differ from one request to the next."""
     return re.sub(r"\w*\d\w*", "", cause).strip()
 

@@ -60,16 +60,16 @@ class Forecast:
             self._thinking_usd += self.tariff.cost(thinking)
 
     def add_worst(
-        self, prompt: Prompt, rooms: list[int], reply_tokens: int, unseen_tokens: int
+        self, prompt: Prompt, reply_limits: list[int], reply_tokens: int, unseen_tokens: int
     ) -> None:
-        """`rooms` holds the `max_tokens` of each attempt."""
+        """`reply_limits` holds the `max_tokens` of each attempt."""
         size = len(prompt.text.encode()) + unseen_tokens
         size += _replies_in(prompt) * (reply_tokens + OUTCOME_TOKENS)
-        for failed, room in enumerate(rooms):
+        for failed, limit in enumerate(reply_limits):
             self.worst_usd += self.tariff.most(
-                worst_usage(size, len(prompt.messages) + 2 * failed, room)
+                worst_usage(size, len(prompt.messages) + 2 * failed, limit)
             )
-            size += room + OUTCOME_TOKENS
+            size += limit + OUTCOME_TOKENS
 
 
 def _replies_in(prompt: Prompt) -> int:

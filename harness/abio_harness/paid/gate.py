@@ -51,7 +51,7 @@ class Gate:
         self.retrying: str | None = None
         """The last failure, until a request succeeds."""
         self.refusals = FirstRefusals(ledger)
-        self._routes = {each.endpoint: each for each in providers}
+        self._providers = {each.endpoint: each for each in providers}
         self._truncation = TruncationCheck()
         self._rejections = Rejections()
         self._changed = threading.Condition()
@@ -126,7 +126,7 @@ class Gate:
                 return self._attempt(endpoint, prompt, trial, call)
             except ProviderError as error:
                 failure = error
-            cause = f"{endpoint.model}: {failure.line(self._routes[endpoint].key)}"
+            cause = f"{endpoint.model}: {failure.line(self._providers[endpoint].key)}"
             # Until a model has answered once, a rejection points at its settings, not at one trial.
             trusted = endpoint.model in self.ledger.models_that_answered and not is_control
             if failure.remedy == "pause" or (failure.remedy != "retry" and not trusted):
@@ -145,11 +145,11 @@ class Gate:
                     raise RequestRejectedError(cause)
                 continue
             deadline = deadline or time.monotonic() + endpoint.retry_deadline
-            patience = deadline - time.monotonic()
-            if failure.retry_after > patience or patience <= 0:
+            time_left = deadline - time.monotonic()
+            if failure.retry_after > time_left or time_left <= 0:
                 raise self.pause(f"no reply within retry_deadline from {cause}")
             self.retrying = cause
-            jittered = min(patience, backoff * random.uniform(0.5, 1))
+            jittered = min(time_left, backoff * random.uniform(0.5, 1))
             self._halted.wait(max(failure.retry_after, jittered))
             backoff = min(2 * backoff, LONGEST_BACKOFF)
 
@@ -162,7 +162,7 @@ class Gate:
         agent: str = "",
         expected_by_reply: Sequence[float] = (),
     ) -> Iterator[None]:
-        """While `trial` runs, set its expected cost aside, so that later trials cannot spend it.
+        """While `trial` runs, set its cost aside, so that later trials cannot spend it.
 
         At the end its charges are synced to disk, before its record is written. A power cut could
         otherwise leave a record whose charges the ledger lacks.
@@ -196,7 +196,7 @@ class Gate:
             self._changed.wait_for(lambda: not self._in_flight)
 
     def _attempt(self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str) -> Reply:
-        provider = self._routes[endpoint]
+        provider = self._providers[endpoint]
         tariff = provider.tariff
         reserved = self._reserve(
             trial, call, endpoint.model, prompt.sha256, tariff.worst_case(prompt)
@@ -249,13 +249,13 @@ class Gate:
                         raise self.pause(refusing)
                     self._changed.wait()
                     continue
-                owed = self._allocation.set_aside(trial)
-                if usd == 0 or self.ledger.total + owed + usd <= self.ceiling_usd:
+                set_aside = self._allocation.set_aside(trial)
+                if usd == 0 or self.ledger.total + set_aside + usd <= self.ceiling_usd:
                     with self._on_disk():
                         reserved = self.ledger.reserve(trial, call, model, prompt_sha256, usd)
                     self._in_flight[reserved.attempt] = reserved
                     return reserved
-                if not (owed or self._in_flight):  # No money can come free.
+                if not (set_aside or self._in_flight):  # No money can come free.
                     raise self.pause(
                         f"cost_ceiling_usd is reached: ${self.ledger.total:.4f} of"
                         f" ${self.ceiling_usd:g} is spent, and the next request could cost"

@@ -12,7 +12,7 @@ from abio_harness.common.threads import DaemonThreads
 from abio_harness.common.version import VERSION
 from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.checks import ledger_mismatch
-from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, gist
+from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, error_signature
 from abio_harness.paid.gate import Gate, prompts_changed
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, Ledger, LedgerError
 from abio_harness.paid.providers import Provider
@@ -94,7 +94,7 @@ class PaidTrials:
         if not error.startswith(RequestRejectedError.__name__):
             self._rejections.end(record.agent)
             return record
-        if earlier_failure and gist(earlier_failure) in gist(error):
+        if earlier_failure and error_signature(earlier_failure) in error_signature(error):
             return record
         if self._rejections.recur(record.agent, error):
             self._held.pop(record.agent, None)
