@@ -57,7 +57,7 @@ def sweep(path, seed, error):
 
     def play(rank):
         trial = str(rank)
-        with suppress(Paused), gate.in_hand(trial, rank, sum(forecast), "agent", forecast):
+        with suppress(Paused), gate.running(trial, rank, sum(forecast), "agent", forecast):
             for number, usd in enumerate(costs[rank]):
                 tokens = round(100 * CENT * usd)
                 prompt = Prompt(str(tokens), (Message("user", "Go."),), 2 * tokens)

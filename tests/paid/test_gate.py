@@ -222,7 +222,7 @@ def test_a_trials_charges_are_synced_before_it_can_be_recorded(open_line, path, 
     synced = []
     monkeypatch.setattr("os.fsync", lambda _: synced.append(path.read_bytes()))
     line = open_line()
-    with line.gate.in_hand("t", rank=0, expected_usd=0):
+    with line.gate.running("t", rank=0, expected_usd=0):
         line.send()
     assert b'"settle"' in synced[-1]
 

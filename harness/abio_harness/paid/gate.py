@@ -154,7 +154,7 @@ class Gate:
             backoff = min(2 * backoff, LONGEST_BACKOFF)
 
     @contextmanager
-    def in_hand(
+    def running(
         self,
         trial: str,
         rank: int,

@@ -72,7 +72,7 @@ class PaidTrials:
         earlier_failure = self.gate.ledger.last_failures.get(trial.key)
         forecast, model = self._forecasts[trial.cell_key], trial.agent.model
         try:
-            with self.gate.in_hand(
+            with self.gate.running(
                 trial.key, rank, forecast.expected_usd, trial.agent.name, forecast.expected_by_reply
             ):
                 record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)

@@ -54,7 +54,7 @@ def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
         def play() -> Recording:
             ticks = partial(playback.live, stored)
             if gate and isinstance(agent, ModelSpec):
-                with gate.in_hand(trial.key, rank=0, expected_usd=0):
+                with gate.running(trial.key, rank=0, expected_usd=0):
                     record = paid.play(trial, agent, gate, ticks)
                 say(f"Spent {spending}.")
             else:
