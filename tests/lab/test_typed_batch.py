@@ -8,7 +8,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from abio_env import Commit, Intervene, Wait
-from abio_wrappers.stacks import make_typed_vector
+from abio_env.lab.vector.typed import TypedVectorEnv
 from support.episodes import assert_same, assert_same_where_flagged
 
 
@@ -17,10 +17,9 @@ from support.episodes import assert_same, assert_same_where_flagged
 )
 def test_it_matches_sync(version, mode):
     dials = {"level": 1, "num_worlds": 3, "samples": 2, "max_episode_steps": 14}
-    native = make_typed_vector(
-        f"theorize-v{version}", num_envs=3, autoreset_mode=mode, threads=2, **dials
-    )
     spec = gym.spec(f"abio/Theorize-v{version}")
+    native = gym.make_vec(spec, 3, autoreset_mode=mode, threads=2, **dials)
+    assert isinstance(native, TypedVectorEnv)
     sync = gym.make_vec(spec, 3, "sync", {"autoreset_mode": mode}, **dials)
     assert (native.observation_space, native.action_space) == (
         sync.observation_space,
@@ -45,7 +44,7 @@ def test_it_matches_sync(version, mode):
 
 
 def test_it_takes_a_list_of_actions_and_a_pickled_one_continues():
-    envs = make_typed_vector("theorize-v1", num_envs=2, level=1)
+    envs = gym.make_vec("abio/Theorize-v1", 2, level=1)
     envs.reset(seed=0)
     observation = envs.step([Intervene("m01", 0, "hold"), '{"verb": "wait"}'])[0]
     assert (observation["readings"][:, 0] > 0).tolist() == [False, True]

@@ -202,3 +202,19 @@ def test_inspects_command_finds_the_task_by_its_entry_point(tmp_path):
     assert abio("import", log, "--out", tmp_path / "run") == 0
     played = [(r["dials"]["difficulty"], r["terminal_reason"]) for r in records(tmp_path / "run")]
     assert played == [("easy", "committed")] * 2
+
+
+def test_the_fit_tool_and_modes_are_offered_and_recorded(evaluate, tmp_path):
+    calls = [
+        ("intervene", {"lever": "m01", "value": 0, "mode": "hold"}),
+        ("intervene", {"lever": "m01", "value": 0, "mode": "release"}),
+        ("fit", {"theory": "m01' = k*(1 - m01); k = 1"}),
+        ("commit", {"answer": None}),
+    ]
+    arguments = {"task": "theorize-v1", "trials": 1, "level": 1, "tools": "fit"}
+    log = evaluate(lambda _, count: calls[count], arguments)
+    assert abio("import", log.location, "--out", tmp_path / "run") == 0
+    (record,) = records(tmp_path / "run")
+    assert [action.get("mode") for action in record["actions"]] == ["hold", "release", None]
+    assert record["fits"][0]["chi_square"] > 0
+    assert abio("verify", tmp_path / "run") == 0

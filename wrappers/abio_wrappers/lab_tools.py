@@ -11,8 +11,10 @@ import gymnasium
 
 from abio_env.lab.actions.reading import json_list
 from abio_env.lab.actions.verbs import FIELDS, VERBS, fields_of, play_list, to_json
+from abio_wrappers.theory_tools import TheoryTools
 
 ENDED = "The episode has ended, so nothing was played."
+FITS = 20  # in an episode, where a run offers the fit tool
 
 
 @functools.cache
@@ -51,19 +53,36 @@ class _VerbTool:
         return MethodType(_tool_function(self._verb, tools.offers_modes), tools)
 
 
+class _IfFits:
+    """A method that only a LabTools with `fits` has, so that no other offers it to a model."""
+
+    def __init__(self, method: Callable[..., str]) -> None:
+        self.method = method
+
+    def __get__(self, tools: "LabTools | None", owner: type) -> Callable[..., str]:
+        if tools is None or not tools.fits:
+            raise AttributeError(f"{self.method.__name__} needs LabTools(env, fits=N)")
+        return MethodType(self.method, tools)
+
+
 class LabTools:
     """A Text env as five tools for a model: the four verbs, and `run` for several at once.
 
     Each returns what the env says next. `ended`, `score` and `info` are for the caller.
+    On `theorize`, `fits` above 0 adds `check(theory)` and `fit(theory)`, which take no turn, and
+    allows so many fits in an episode.
 
     Trainers offer a model every public method but `reset`, and show it the docstrings. So those are
     written for the model, and a subclass should add only attributes and properties for itself.
     """
 
-    def __init__(self, env: gymnasium.Env[str, Any]) -> None:
+    def __init__(self, env: gymnasium.Env[str, Any], fits: int = 0) -> None:
         if not isinstance(env.observation_space, gymnasium.spaces.Text):
             raise TypeError(f"LabTools takes a Text env such as abio/Diagnose-Text-v0, not {env}")
-        self.env = env
+        if fits < 0 or (fits and not env.get_wrapper_attr("setup").plan.samples):
+            raise ValueError("fits is a number of fits, 0 or more, and only theorize has any")
+        self.env, self.fits = env, fits
+        self.theories = TheoryTools(env, fits)
         self.info: dict[str, Any] = {}  # from the latest reset or step
 
     @property
@@ -83,12 +102,31 @@ class LabTools:
     def reset(self, seed: int | None = None) -> str:
         """Begin an episode, and return its brief and first readings."""
         text, self.info = self.env.reset(seed=seed)
+        self.theories = TheoryTools(self.env, self.fits)
         return text
 
     measure = _VerbTool()
     intervene = _VerbTool()
     wait = _VerbTool()
     commit = _VerbTool()
+
+    @_IfFits
+    def check(self, theory: str | list[str]) -> str:
+        """Ask whether the exam can read and integrate a theory. This takes no turn.
+
+        Args:
+            theory: One string or a list of lines, as for commit.
+        """
+        return ENDED if self.ended else self.theories.check(theory)
+
+    @_IfFits
+    def fit(self, theory: str | list[str]) -> str:
+        """Fit a theory to all your readings so far. This takes no turn, but fits are limited.
+
+        Args:
+            theory: As for commit. Its named constants and posited starts are the first guesses.
+        """
+        return ENDED if self.ended else self.theories.fit(theory, self.info.get("turn", 0))
 
     def run(self, actions: list[dict[str, Any]]) -> str:
         """Play several actions in order, as if sent one by one. Stops at a rejection or an ending.

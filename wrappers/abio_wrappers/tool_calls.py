@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from abio_wrappers.lab_tools import LabTools
 
 VERBS = tuple(verbs.VERBS)
 TOOL_NAMES = (*VERBS, "run")
-_RUN_ARGUMENT = "\n\nArgs:\n    actions: "
+THEORY_TOOLS = ("check", "fit")
 # A brief shows its actions as JSON, so a model that has tools is told this first.
 INSTRUCTIONS = (
     "Act by calling tools. Each verb in the brief is a tool with the same fields, and `run` plays "
@@ -30,15 +30,17 @@ class ToolSchema(NamedTuple):
     parameters: Schema
 
 
-def tool_schemas(modes: bool = False) -> list[ToolSchema]:
-    """Every tool. With `modes`, for a task whose plan offers some, `intervene` takes a `mode`."""
+def tool_schemas(modes: bool = False, fits: bool = False) -> list[ToolSchema]:
+    """Every tool. With `modes`, `intervene` takes a `mode`, and `fits` adds `check` and `fit`."""
     schemas = [
         ToolSchema(verb, entry.description, _object(_properties(verb, modes), _required(verb)))
         for verb, entry in verbs.VERBS.items()
     ]
-    description, meaning = inspect.cleandoc(LabTools.run.__doc__ or "").split(_RUN_ARGUMENT)
-    actions = {"items": action_schema(modes), "type": "array", "description": meaning}
-    return [*schemas, ToolSchema("run", description, _object({"actions": actions}, ["actions"]))]
+    schemas.append(_from_docstring(LabTools.run, {"items": action_schema(modes), "type": "array"}))
+    for name in THEORY_TOOLS if fits else ():
+        text_or_lines = copy.deepcopy(FIELDS["answer"].schema["anyOf"][:2])
+        schemas.append(_from_docstring(vars(LabTools)[name].method, {"anyOf": text_or_lines}))
+    return schemas
 
 
 def action_schema(modes: bool = False) -> Schema:
@@ -52,10 +54,10 @@ def action_schema(modes: bool = False) -> Schema:
 
 def check_call(name: str, arguments: Mapping[str, Any]) -> None:
     """Refuse a call that no method could take. Its values are for the lab to judge."""
-    if name not in TOOL_NAMES:
+    if name not in (*TOOL_NAMES, *THEORY_TOOLS):
         raise ToolCallError(f"There is no tool {name!r:.40}.")
-    known = ["actions"] if name == "run" else list(fields_of(name))
-    required = set(known if name == "run" else _required(name))
+    known = list(fields_of(name)) if name in VERBS else ["actions" if name == "run" else "theory"]
+    required = set(_required(name) if name in VERBS else known)
     if arguments.get("mode") == "release":
         required.discard("value")
     stray = [f", and has no {each!r:.40}" for each in arguments if each not in known]
@@ -66,8 +68,18 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> None:
 
 def call_tool(tools: LabTools, name: str, arguments: Mapping[str, Any]) -> str:
     check_call(name, arguments)
+    if not hasattr(tools, name):
+        raise ToolCallError(f"This episode has no tool {name!r}.")
     reply: str = getattr(tools, name)(**arguments)
     return reply
+
+
+def _from_docstring(method: Callable[..., str], schema: Schema) -> ToolSchema:
+    """A tool with one argument, of this schema."""
+    description, argument = inspect.cleandoc(method.__doc__ or "").split("\n\nArgs:\n")
+    name, meaning = argument.strip().split(": ", 1)
+    parameters = _object({name: schema | {"description": meaning}}, [name])
+    return ToolSchema(method.__name__, description, parameters)
 
 
 def _properties(verb: str, modes: bool) -> Schema:

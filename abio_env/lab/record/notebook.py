@@ -12,6 +12,7 @@ from abio_env.lab.actions.verbs import Action, to_json
 from abio_env.theories.protocol import Intervention, Protocol
 
 Series = dict[str, Floats]  # by molecule, a number for each turn from 0
+_LEAST_NOISE = 1e-3  # for a lab with none: text rounds its readings, and a fit needs some
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Notebook:
         self.rest = {each["name"]: each["level"] for each in brief["model"]["molecules"]}
         self.floor: float = brief.get("detection_floor") or brief["answer"]["floor"]
         self._slots = [brief["slots"].index(name) for name in self.rest]
+        self._noise = {kind: max(noise, _LEAST_NOISE) for kind, noise in brief["noise"].items()}
         self._samples = [_Sample(0)]
 
     def enter(
@@ -46,7 +48,7 @@ class Notebook:
         done = action if info["outcome"]["accepted"] else {}
         if done.get("lever") == SAMPLE:
             self._samples.append(_Sample(info["turn"]))
-        sample, noise = self._samples[-1], self._brief["noise"]
+        sample, noise = self._samples[-1], self._noise
         turn = len(sample.readings)
         if done.get("lever") in self.rest:
             value, mode = info["outcome"]["applied"], done.get("mode", "set")
@@ -73,7 +75,7 @@ class Notebook:
     @property
     def noise(self) -> list[Series]:
         """The relative error of each reading in `experiments`."""
-        free = [self._brief["noise"]["free"]] * len(self.rest)
+        free = [self._noise["free"]] * len(self.rest)
         return [self._series(free, each.noise) for each in self._samples if each.readings]
 
     def _series(self, first: list[float], rows: Iterable[list[float]]) -> Series:

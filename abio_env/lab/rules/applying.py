@@ -8,7 +8,7 @@ from abio_env.compiled import fused, kernel
 from abio_env.expressions.program import TIMED
 from abio_env.lab.moves import Ending, Reason, Request, Verb
 from abio_env.lab.rules.state import ROUNDING, sample_life
-from abio_env.lab.view import Column, Status, View
+from abio_env.lab.view import Status, View
 from abio_env.tasks.world import World, terms_at
 from abio_env.theories.protocol import Mode, intervene, is_controlled, release_all
 
@@ -70,7 +70,7 @@ def _is_sample(rules: Record, slot: int) -> bool:
     return bool(rules.samples and slot == rules.slots - 1)
 
 
-@kernel
+@fused
 def _validate(world: World, episode: Record, view: View, move: Request, answer: Integers) -> int:
     (verb, slot, value, mode), rules = move, world.rules
     if verb == Verb.INVALID:
@@ -79,23 +79,38 @@ def _validate(world: World, episode: Record, view: View, move: Request, answer: 
         return Reason.NONE.value if is_duration(value) else Reason.BAD_DURATION.value
     if verb == Verb.COMMIT:
         return _validate_answer(world, answer)
-    if not (0 <= slot < rules.slots and view.slots[slot, Column.NAMED.value]):
+    if _is_sample(rules, slot):
+        return _validate_fetch(rules, view, move)
+    if not (0 <= slot < rules.slots and terms_at(world, slot).named):
         return Reason.UNKNOWN_NAME.value
-    row, is_sample = view.slots[slot], _is_sample(rules, slot)
-    if sample_life(episode, rules) <= 0 and not is_sample:
+    terms = terms_at(world, slot)
+    if sample_life(episode, rules) <= 0:
         return Reason.SAMPLE_SPENT.value
     if verb == Verb.MEASURE:
-        return Reason.NONE.value if row[Column.PROBE.value] else Reason.NOT_A_PROBE.value
-    if view.caps[slot] == 0.0 and is_sample:
-        return Reason.NO_SAMPLES.value
+        is_probe = not terms.unreadable if slot < rules.molecules else terms.assay
+        return Reason.NONE.value if is_probe else Reason.NOT_A_PROBE.value
     if view.caps[slot] == 0.0:
-        return Reason.LOCKED.value if row[Column.CAP.value] else Reason.NOT_A_LEVER.value
-    if mode != Mode.SET and (is_sample or not rules.mode_caps[mode]):
+        return Reason.LOCKED.value if terms.cap > 0.0 else Reason.NOT_A_LEVER.value
+    if not rules.mode_caps[mode]:
         return Reason.BAD_MODE.value
     if rules.one_mode_at_a_time and mode in (Mode.HOLD.value, Mode.FEED.value):
         for other in range(rules.molecules):
             if other != slot and is_controlled(world.controls, other):
                 return Reason.MODE_IN_USE.value
+    return Reason.NONE.value if 0.0 <= value < math.inf else Reason.BAD_VALUE.value
+
+
+@kernel
+def _validate_fetch(rules: Record, view: View, move: Request) -> int:
+    verb, slot, value, mode = move
+    if not rules.sample_cap:
+        return Reason.UNKNOWN_NAME.value
+    if verb == Verb.MEASURE:
+        return Reason.NOT_A_PROBE.value
+    if view.caps[slot] == 0.0:
+        return Reason.NO_SAMPLES.value
+    if mode != Mode.SET:
+        return Reason.BAD_MODE.value
     return Reason.NONE.value if 0.0 <= value < math.inf else Reason.BAD_VALUE.value
 
 
@@ -140,7 +155,7 @@ def _fetch(world: World, episode: Record, view: View) -> int:
     return turns
 
 
-@kernel
+@fused
 def _intervene(world: World, view: View, slot: int, value: float, mode: int) -> float:
     terms, index = terms_at(world, slot), slot - world.rules.molecules
     if terms.irreversible:

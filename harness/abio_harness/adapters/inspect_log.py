@@ -15,6 +15,7 @@ from abio_harness.common.terminal import warn
 from abio_harness.scheduler.plan import Plan
 from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
 from abio_harness.storage.store import MAX_CAUSE_CHARACTERS, open_store
+from abio_harness.tool_trial.episode import fits_of
 from abio_harness.tool_trial.plan import played_by
 from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
 from abio_harness.trials.grid import Places
@@ -53,7 +54,8 @@ def import_log(path: Path, folder: Path, name: str | None = None) -> tuple[int, 
     if RUN_KEY not in (log.eval.metadata or {}):
         raise ValueError(f"{path} is a log of {log.eval.task}, not of abio_env/lab")
     logged = parse_stored(str(log.metadata[RUN_KEY]).encode(), LoggedRun, str(path))
-    manifest = played_by(logged.manifest, (name or "").strip() or log.eval.model, "inspect")
+    name, fits = (name or "").strip() or log.eval.model, fits_of(logged.manifest.spec.agents[0])
+    manifest = played_by(logged.manifest, name, "inspect", fits)
     if (log.eval.config.epochs or 1) > 1:
         warn("Only the first epoch is taken, since a run has one try at each world.")
     # Every record is checked before the folder is made, so a refusal writes nothing.

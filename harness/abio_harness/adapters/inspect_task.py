@@ -17,9 +17,10 @@ from abio_harness.adapters.inspect_log import RECORD_KEY, RUN_KEY, LoggedRun
 from abio_harness.common.names import proper_name
 from abio_harness.common.values import describe
 from abio_harness.lab_trial.trial import configure
-from abio_harness.tool_trial.episode import ToolEpisode
+from abio_harness.tool_trial.episode import ToolEpisode, schemas_for
 from abio_harness.tool_trial.plan import make_tool_plan
 from abio_harness.trials.grid import Grid
+from abio_wrappers.lab_tools import FITS
 from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError, ToolSchema, tool_schemas
 
 __all__ = ["episode_ended", "lab", "lab_tools"]
@@ -60,14 +61,16 @@ def lab(
     """The Inspect task `abio_env/lab`, in which a model plays the lab through tool calls.
 
     `task` is a task, a suite, a bundled spec or a spec's file. `trials` (worlds for each task and
-    condition) and `seed` replace the spec's. `tools` may add "python", "bash" or both, which run in
-    Inspect's sandbox. Any other keyword is a dial.
+    condition) and `seed` replace the spec's. `tools` may add "python" and "bash", which run in
+    Inspect's sandbox, and "fit", for `check` and `fit` on `theorize`. Any other keyword is a dial.
     """
-    plan = make_tool_plan(task, "inspect", "inspect", dials, trials=trials, seed=seed)
+    given = [tools] if isinstance(tools, str) else tools
+    names = [proper_name(name, [*SANDBOX_TOOLS, "fit"], "tool") for name in given]
+    fits = FITS if "fit" in names else 0
+    plan = make_tool_plan(task, "inspect", "inspect", dials, fits=fits, trials=trials, seed=seed)
     grid = plan.grid
-    names = [tools] if isinstance(tools, str) else tools
-    chosen = [SANDBOX_TOOLS[proper_name(name, SANDBOX_TOOLS, "tool")] for name in names]
-    offered = [*lab_tools(), *(make(timeout=SANDBOX_SECONDS) for make in chosen)]
+    chosen = [SANDBOX_TOOLS[name](timeout=SANDBOX_SECONDS) for name in names if name != "fit"]
+    offered = [*map(_as_tool, schemas_for(grid)), *chosen]
     turns = max(configure(t.task, t.local_dials)["max_turns"] for t in grid.first_trials())
     return inspect_ai.Task(
         dataset=[_sample(grid, position) for position in grid.playing_order()],
@@ -85,9 +88,12 @@ def lab(
     )
 
 
-def lab_tools() -> list[Tool]:
-    """The lab's tools for an agent of your own. They act on the episode of the current sample."""
-    return [_as_tool(schema) for schema in tool_schemas()]
+def lab_tools(fit: bool = False) -> list[Tool]:
+    """The lab's tools for an agent of your own. They act on the episode of the current sample.
+
+    `fit` adds `check` and `fit`, which the task's own `tools` must also name.
+    """
+    return [_as_tool(schema) for schema in tool_schemas(modes=True, fits=fit)]
 
 
 def episode_ended() -> bool:

@@ -13,19 +13,22 @@ from pydantic import ConfigDict, Field
 from abio_env.tasks.registry import get_task
 from abio_harness.common.version import VERSION
 from abio_wrappers import LabTools
-from abio_wrappers.tool_calls import TOOL_NAMES, action_schema, tool_schemas
+from abio_wrappers.tool_calls import THEORY_TOOLS, TOOL_NAMES, action_schema, tool_schemas
 
 __all__ = ["LabAction", "LabEnvironment", "LabObservation", "make_app"]
 
 
-def _advertised() -> dict[str, Any]:
-    schema = action_schema()
-    run = next(tool for tool in tool_schemas() if tool.name == "run")
-    schema["properties"]["verb"]["enum"] = list(TOOL_NAMES)
+def _advertised(modes: bool = False, fits: bool = False) -> dict[str, Any]:
+    schema, tools = action_schema(modes), {tool.name: tool for tool in tool_schemas(modes, fits)}
+    schema["properties"]["verb"]["enum"] = list(tools)
     schema["properties"]["actions"] = {
         "type": "array",
-        "description": f"For run. {run.description}",
+        "description": f"For run. {tools['run'].description}",
     }
+    if fits:
+        about = " ".join(f"For {name}. {tools[name].description}" for name in THEORY_TOOLS)
+        theory = tools["fit"].parameters["properties"]["theory"]
+        schema["properties"]["theory"] = theory | {"description": about}
     return schema
 
 
@@ -56,10 +59,10 @@ class LabEnvironment(Environment):  # type: ignore[misc]
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, task: str, **dials: Any) -> None:
+    def __init__(self, task: str, fits: int = 0, **dials: Any) -> None:
         super().__init__()
         self._task = get_task(task)
-        self._tools = LabTools(gym.make(gym.spec(self._task.env_id("text")), **dials))
+        self._tools = LabTools(gym.make(gym.spec(self._task.env_id("text")), **dials), fits)
         self._state = State()
 
     def reset(
@@ -76,7 +79,10 @@ class LabEnvironment(Environment):  # type: ignore[misc]
 
     def step(self, action: LabAction, timeout_s: float | None = None) -> LabObservation:
         paid = self._tools.score  # Clients add rewards up, so a step past the end must earn none.
-        text = self._tools.run(action.as_actions())
+        if self._tools.fits and action.verb in THEORY_TOOLS and hasattr(action, "theory"):
+            text = getattr(self._tools, action.verb)(action.theory)
+        else:
+            text = self._tools.run(action.as_actions())
         self._state.step_count += 1
         return LabObservation(text=text, done=self._tools.ended, reward=self._tools.score - paid)
 
@@ -92,17 +98,19 @@ class LabEnvironment(Environment):  # type: ignore[misc]
         self._tools.env.close()
 
 
-def make_app(task: str, max_open: int = 128, **dials: Any) -> FastAPI:
+def make_app(task: str, max_open: int = 128, fits: int = 0, **dials: Any) -> FastAPI:
     """The ASGI application that serves `task` over OpenEnv. Other keywords are its dials.
 
-    Each connection has an environment of its own, up to `max_open` at once.
+    Each connection has an environment of its own, up to `max_open` at once. `fits` is as in
+    LabTools.
     """
-    make = partial(LabEnvironment, task, **dials)
-    get_task(task).configure(**dials)
+    make = partial(LabEnvironment, task, fits, **dials)
+    schema = _advertised(bool(get_task(task).configure(**dials).plan.modes), bool(fits))
+    advertised = type("LabAction", (LabAction,), {"model_config": {"json_schema_extra": schema}})
     rehearsal = make()  # so that no client waits for the compiler
     rehearsal.reset()
     rehearsal.step(LabAction(verb="wait"))
     application: FastAPI = create_fastapi_app(
-        make, LabAction, LabObservation, max_concurrent_envs=max_open
+        make, advertised, LabObservation, max_concurrent_envs=max_open
     )
     return application

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from abio_harness.cli.options import DialOption, parse_dials
+from abio_harness.cli.options import DialOption, FitsOption, parse_dials
 from abio_harness.common.listening import address_of, listen
 
 
@@ -15,6 +15,7 @@ def command(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     max_open: Annotated[int, typer.Option(min=1, max=4096, help="Connections at once.")] = 128,
     dial: DialOption = None,
+    fits: FitsOption = 0,
 ) -> None:
     """Serve a task as an OpenEnv environment, for training."""
     from abio_env.extras import require
@@ -25,7 +26,7 @@ def command(
     from abio_harness.adapters.openenv import make_app
     from abio_harness.serving import MAX_REQUEST_BYTES
 
-    application = make_app(task, max_open, **parse_dials(dial))
+    application = make_app(task, max_open, fits, **parse_dials(dial))
     config = uvicorn.Config(application, log_level="error", ws_max_size=MAX_REQUEST_BYTES)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         print(f"Serving at {address_of(listener)}\nCtrl-C stops.", flush=True)

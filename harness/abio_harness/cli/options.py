@@ -5,6 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+FitsOption = Annotated[
+    int, typer.Option(min=0, help="On theorize, offer check and fit, with so many fits a trial.")
+]
 DialOption = Annotated[
     list[str] | None,
     typer.Option("--dial", metavar="NAME=VALUE", help="Set a dial; may be repeated."),

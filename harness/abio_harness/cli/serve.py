@@ -1,14 +1,14 @@
 """`abio serve`."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from abio_harness.cli.options import DialOption, SeedFromOption, SeedOption, parse_dials
+from abio_harness.cli.options import DialOption, FitsOption, SeedFromOption, SeedOption, parse_dials
 from abio_harness.common.listening import address_of, listen
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def command(
     ] = 1800,
     trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
     dial: DialOption = None,
+    fits: FitsOption = 0,
     finish: Annotated[
         bool,
         typer.Option("--finish", help="Record open and unplayed trials as abandoned, and exit."),
@@ -56,12 +57,13 @@ def command(
     from abio_harness.serving.stdio import over_stdio
     from abio_harness.storage.run_folder import MANIFEST, chosen_seed
     from abio_harness.storage.store import open_store
+    from abio_harness.tool_trial.episode import schemas_for
     from abio_harness.tool_trial.plan import make_tool_plan
 
     if finish and not (out / MANIFEST).is_file():
         raise ValueError(f"{out} holds no run to finish")
-    chosen = chosen_seed(out, seed, seed_from)
-    plan = make_tool_plan(spec, name, "mcp", parse_dials(dial), out, seed=chosen, trials=trials)
+    keys = {"seed": chosen_seed(out, seed, seed_from), "trials": trials}
+    plan = make_tool_plan(spec, name, "mcp", parse_dials(dial), out, fits, **keys)
     _load_kernels(plan)
     with ExitStack() as stack:
         listener = None
@@ -73,7 +75,7 @@ def command(
         if finish:
             run.finish()
         elif listener is None:
-            serve(run, over_stdio)
+            serve(run, schemas_for(plan.grid), over_stdio)
         else:
             given = os.environ.get("ABIO_TOKEN", "").strip()
             token = given or stored_token(out)
@@ -81,13 +83,18 @@ def command(
             print(f"Serving {left:,} of {len(plan.grid):,} trials at {url}")
             print("The token is ABIO_TOKEN." if given else f"Token: {token}")
             print("Ctrl-C stops. The same command goes on, with any open episodes.", flush=True)
-            serve(run, partial(over_http, listener=listener, token=token))
+            serve(run, schemas_for(plan.grid), partial(over_http, listener=listener, token=token))
         run.close()
 
 
 def _load_kernels(plan: "Plan") -> None:
     """Play each task once, off the record, so that no player's call waits for the compiler."""
     from abio_harness.tool_trial.episode import ToolEpisode
+    from abio_wrappers.tool_calls import ToolCallError
 
     for trial in {trial.task: trial for trial in plan.grid.first_trials()}.values():
-        ToolEpisode(trial).call("run", {"actions": [{"verb": "wait"}, {"verb": "commit"}]})
+        episode = ToolEpisode(trial)
+        episode.call("wait", {})
+        with suppress(ToolCallError):  # where there is no such tool
+            episode.call("fit", {"theory": "m01' = k*(1 - m01); k = 1"})
+        episode.call("commit", {})

@@ -33,8 +33,8 @@ _LOOK = ToolSchema(
 )
 
 
-def served_tools() -> list[types.Tool]:
-    return [_as_tool(schema) for schema in (_NEXT_EPISODE, *tool_schemas(), _LOOK)]
+def served_tools(schemas: list[ToolSchema] | None = None) -> list[types.Tool]:
+    return [_as_tool(schema) for schema in (_NEXT_EPISODE, *(schemas or tool_schemas()), _LOOK)]
 
 
 def answer(run: ServedRun, tool: str, arguments: dict[str, Any]) -> str:

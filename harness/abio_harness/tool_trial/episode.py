@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from abio_env.tasks.registry import get_task
+from abio_harness.config.spec import AgentSpec
 from abio_harness.lab_trial.episode import Episode, metrics_of
 from abio_harness.lab_trial.trial import make_env
 from abio_harness.trials.failures import failure
-from abio_harness.trials.grid import Trial
+from abio_harness.trials.grid import Grid, Trial
 from abio_harness.trials.records import Record
 from abio_wrappers import LabTools
 from abio_wrappers.lab_tools import ENDED
-from abio_wrappers.tool_calls import call_tool, check_call
+from abio_wrappers.tool_calls import ToolCallError, ToolSchema, call_tool, check_call, tool_schemas
 
 # An exception's own words may hold a secret, so they go to the record and the agent gets these.
 FAILED = "The episode has ended: the lab had a fault."
@@ -25,7 +26,8 @@ class ToolEpisode:
         self.trial = trial
         self._started = time.perf_counter()
         self._episode = Episode(make_env(trial, "text"), audits=False)
-        self._tools = LabTools(self._episode.env)
+        has_theories = self._episode.env.get_wrapper_attr("setup").plan.samples
+        self._tools = LabTools(self._episode.env, fits_of(trial.agent) if has_theories else 0)
         self._failure: dict[str, Any] | None = None
         try:
             self.opening: str = self._episode.begin(trial)[0]
@@ -47,6 +49,8 @@ class ToolEpisode:
             return ENDED
         try:
             return call_tool(self._tools, name, arguments)
+        except ToolCallError:
+            raise
         except Exception as error:
             self._failure = failure(self.trial, error)
             return FAILED
@@ -61,8 +65,22 @@ class ToolEpisode:
             }
         else:
             result = (self._failure or _abandonment(cause)) | {"brief": self._episode.brief}
-        conduct = self._episode.conduct()
+        conduct, theories = self._episode.conduct(), self._tools.theories
+        if self._tools.fits:
+            conduct |= {"tools": ["fit"], "fits": theories.log, "checks": theories.checks}
         return _record(self.trial, seconds=round(self.seconds, 4), **result, **conduct)
+
+
+def fits_of(agent: AgentSpec) -> int:
+    """An outside agent's `kwargs` are those of its LabTools."""
+    return int(agent.kwargs.get("fits", 0))
+
+
+def schemas_for(grid: Grid) -> list[ToolSchema]:
+    """The tools that a run offers, which must suit each of its tasks."""
+    trials = list(grid.first_trials())
+    modes = any(get_task(each.task).configure(**each.local_dials).plan.modes for each in trials)
+    return tool_schemas(modes, fits=bool(fits_of(trials[0].agent)))
 
 
 def abandoned(trial: Trial, cause: str) -> Record:

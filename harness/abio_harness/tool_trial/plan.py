@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Literal
 
+from abio_env.tasks.registry import get_task
 from abio_env.yaml_file import YamlFile
 from abio_harness.common.terminal import warn
 from abio_harness.config.sources import overridden, read_spec
@@ -24,11 +25,12 @@ def make_tool_plan(
     through: Route,
     dials: dict[str, Any],
     folder: Path | None = None,
+    fits: int = 0,
     **keys: Any,
 ) -> Plan:
     """Check a spec, suite or task as `abio run` would, with `name` as its only agent.
 
-    `folder` may hold a run to resume, and `keys` take the place of the spec's own.
+    `folder` may hold a run to resume, `fits` is as in LabTools, and `keys` replace the spec's own.
     """
     file, home = read_spec(source)
     # A built-in agent stands in while each cell is drafted. An error is always recorded, since
@@ -41,13 +43,16 @@ def make_tool_plan(
     plan = make_plan(file, home, suite, folder)
     if plan.manifest.spec.probes:
         warn("The spec's probes are not asked: an outside agent has no way to answer them.")
-    manifest = played_by(plan.manifest, name, through)
+    tasks = (get_task(each.task).configure(**each.local_dials) for each in plan.grid.first_trials())
+    if fits and not any(setup.plan.samples for setup in tasks):
+        raise ValueError("the fit tool is for theorize, which this run does not play")
+    manifest = played_by(plan.manifest, name, through, fits)
     return dataclasses.replace(plan, manifest=manifest, grid=Grid(manifest.spec, plan.grid.places))
 
 
-def played_by(manifest: Manifest, name: str, through: Route) -> Manifest:
+def played_by(manifest: Manifest, name: str, through: Route, fits: int = 0) -> Manifest:
     """The same run with one outside agent."""
-    agents = [AgentSpec(name=name, played_through=through)]
+    agents = [AgentSpec(name=name, played_through=through, kwargs={"fits": fits} if fits else {})]
     return manifest.model_copy(update={"spec": manifest.spec.model_copy(update={"agents": agents})})
 
 
