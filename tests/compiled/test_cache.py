@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+from abio_env.compiled.fingerprint import fingerprint
 from abio_env.compiled.pipeline import NOTICE, QUIET
 
 FILES = {
@@ -121,3 +122,45 @@ def test_caches_that_two_processes_filled_work_together(tmp_path):
     assert (call("first", "0", "one"), call("second", "3", "other")) == (2, 3)
     shutil.copytree(tmp_path / "other", tmp_path / "one", dirs_exist_ok=True)
     assert call("both", "7", "one") == 5
+
+
+class Unknown:
+    def __init__(self, content):
+        self.content = content
+
+
+def key_with(constant):
+    """The key of a function that holds this constant, as Python 3.14 holds a literal slice."""
+
+    def function(values):
+        return values, "placeholder"
+
+    constants = [constant if c == "placeholder" else c for c in function.__code__.co_consts]
+    function.__code__ = function.__code__.replace(co_consts=tuple(constants))
+    return fingerprint(function, {}, ())
+
+
+def test_constants_of_any_type_have_keys_of_their_own():
+    def constants():
+        slices = [slice(1, 3), slice(1, 4), slice(1, 3, 2), slice(None, 3), (slice(1, 3), 0)]
+        return [*slices, (1, 3, None), range(1, 3), range(1, 4), ..., Unknown(1), Unknown(2)]
+
+    keys = list(map(key_with, constants()))
+    assert len(set(keys)) == len(keys)
+    assert keys == list(map(key_with, constants()))
+
+
+def test_a_constant_that_cannot_be_read_matches_nothing():
+    assert key_with(Unknown(lambda: 1)) != key_with(Unknown(lambda: 1))
+
+
+def test_an_edited_slice_is_compiled_again(tmp_path):
+    package = tmp_path / "outside"
+    package.mkdir()
+    (package / "task.py").write_text(
+        "import numpy as np\nfrom abio_env.compiled import kernel\nprint('raising')\n"
+        "LEVELS = np.arange(9)\n@kernel\ndef draft(value):\n    return value + len(LEVELS[1:3])\n"
+    )
+    assert run(tmp_path) == (12, True)
+    edit(package / "task.py", "1:3", "1:4")
+    assert run(tmp_path) == (13, True)
