@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from abio_env.arrays import Floats
+from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.kernel import FAILED, TOLERANCE, fluxes, integrate_within, scratch_for
 from abio_env.chemistry.network import REACTION
 from abio_env.expressions.tokens import TheoryError, error_at
@@ -62,7 +62,7 @@ class _Runner:
             if step == FAILED:
                 raise self._cause(levels, turn * self._turn_length, setting, steps[0] <= 0)
 
-    def _advance(self, levels: Floats, span: float, step: float, steps: Floats) -> float:
+    def _advance(self, levels: Floats, span: float, step: float, steps: Integers) -> float:
         return integrate_within(
             levels, self._rows, self._program, span, step, TOLERANCE, self._scratch, steps
         )
@@ -93,4 +93,5 @@ class _Runner:
         """What each term adds to its molecule's rate of change."""
         values = np.zeros(len(self._rows))
         fluxes(levels, self._rows, self._program, values, self._scratch)
-        return values * np.array([weight for _, _, weight in self._equations.terms])
+        values *= [weight for _, _, weight in self._equations.terms]
+        return values

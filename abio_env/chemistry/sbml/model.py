@@ -14,9 +14,9 @@ from abio_env.arrays import Floats, Records
 from abio_env.chemistry.kernel import fluxes, scratch_for, trajectory
 from abio_env.chemistry.network import NOTHING, REACTION, Network
 from abio_env.chemistry.sbml.archive import unpacked
-from abio_env.chemistry.sbml.equations import Equations
 from abio_env.chemistry.sbml.errors import SbmlError, unsupported
 from abio_env.chemistry.sbml.screen import read_bytes, screen
+from abio_env.chemistry.sbml.symbols import Symbols
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import Node, Term, Value, states_read
 from abio_env.expressions.listing import assemble
@@ -37,8 +37,8 @@ class Model:
     names: frozenset[str]  # every id and name in the file
     species_names: frozenset[str]  # those of the species
     commentary: frozenset[str]  # every passage of its notes and annotations
-    _equations: Equations
-    _document: Any  # owns the memory behind `_equations`
+    _symbols: Symbols
+    _document: Any  # owns the memory behind `_symbols`
 
     def simulate(
         self, times: Floats, symbols: Sequence[str] | None = None, amounts: bool = False
@@ -47,7 +47,7 @@ class Model:
         values = [
             self._value(name, amounts) for name in (self.species if symbols is None else symbols)
         ]
-        clock = self._equations.clock
+        clock = self._symbols.clock
         rows = np.ones(max(len(values), len(self.reactions)), REACTION)
         rows["rate"][: len(self.reactions)] = self.network.reactions["rate"]
         # The kernel works out any values as the fluxes of a program that changes nothing.
@@ -61,11 +61,11 @@ class Model:
         return table[:, : len(self.species if symbols is None else symbols)]
 
     def _value(self, name: str, amounts: bool) -> Value:
-        equations = self._equations
+        symbols = self._symbols
         scale = 1.0
-        if name in equations.species:
-            scale = (equations.size(name) if amounts else 1.0) / equations.per_level(name)
-        return equations.graph.apply(op.MULTIPLY, equations.value(name), scale)
+        if name in symbols.species:
+            scale = (symbols.size(name) if amounts else 1.0) / symbols.per_level(name)
+        return symbols.graph.apply(op.MULTIPLY, symbols.value(name), scale)
 
 
 def load(path: str | Path) -> Model:
@@ -94,23 +94,23 @@ def parse(data: bytes) -> Model:
     if model is None:
         raise SbmlError("the file holds no model")
     _refuse_unsupported(model)
-    equations = Equations(model)
-    if len(equations.states) > MAX_STATES:
+    symbols = Symbols(model)
+    if len(symbols.states) > MAX_STATES:
         raise SbmlError(f"the model is over the limit of {MAX_STATES:,} changing quantities")
-    _check_compartments(equations)
-    for name in [*equations.assigned, *equations.species]:
-        equations.value(name)  # so that a fault in what no reaction uses is also found now
-    for name in equations.starts:
-        equations.initial(name)
+    _check_compartments(symbols)
+    for name in [*symbols.assigned, *symbols.species]:
+        symbols.value(name)  # so that a fault in what no reaction uses is also found now
+    for name in symbols.starts:
+        symbols.initial(name)
     return Model(
-        _network(equations),
-        tuple(equations.species),
-        tuple(equations.states),
-        tuple(equations.reactions),
+        _network(symbols),
+        tuple(symbols.species),
+        tuple(symbols.states),
+        tuple(symbols.reactions),
         frozenset(screened.names),
-        frozenset(f"{name} {each.getName()}" for name, each in equations.species.items()),
+        frozenset(f"{name} {each.getName()}" for name, each in symbols.species.items()),
         frozenset(screened.commentary),
-        equations,
+        symbols,
         document,
     )
 
@@ -136,58 +136,56 @@ def _refuse_unsupported(model: Any) -> None:
             raise unsupported(feature, f"line {elements[0].getLine()}")
 
 
-def _check_compartments(equations: Equations) -> None:
-    for name in equations.compartments:
-        if isinstance(equations.value(name), Node):
+def _check_compartments(symbols: Symbols) -> None:
+    for name in symbols.compartments:
+        if isinstance(symbols.value(name), Node):
             raise unsupported("compartments that change size", name)
-    for name, species in equations.species.items():
-        if species.getCompartment() not in equations.compartments:
+    for name, species in symbols.species.items():
+        if species.getCompartment() not in symbols.compartments:
             raise SbmlError(f"the compartment of {name} is not defined")
-        if not 0 < equations.size(name) < math.inf:
-            raise SbmlError(f"the compartment of {name} has a size of {equations.size(name):g}")
+        if not 0 < symbols.size(name) < math.inf:
+            raise SbmlError(f"the compartment of {name} has a size of {symbols.size(name):g}")
 
 
-def _network(equations: Equations) -> Network:
+def _network(symbols: Symbols) -> Network:
     terms: list[Term] = [
         (state.index, value, weight)
-        for name, state in equations.states.items()
-        for value, weight in equations.derivative_terms(name)
+        for name, state in symbols.states.items()
+        for value, weight in symbols.derivative_terms(name)
     ]
-    flows = [equations.value(name) for name in equations.reactions]
-    levels = [equations.initial(name) / equations.per_level(name) for name in equations.states]
-    for name, level in zip(equations.states, levels, strict=True):
+    flows = [symbols.value(name) for name in symbols.reactions]
+    levels = [symbols.initial(name) / symbols.per_level(name) for name in symbols.states]
+    for name, level in zip(symbols.states, levels, strict=True):
         if not math.isfinite(level):
             raise SbmlError(f"{name} starts at {level}")
-    places = {name: place for place, name in enumerate(equations.compartments)}
+    places = {name: place for place, name in enumerate(symbols.compartments)}
     homes = [
-        places[equations.species[name].getCompartment()]
-        if name in equations.species
-        else len(places)
-        for name in equations.states
+        places[symbols.species[name].getCompartment()] if name in symbols.species else len(places)
+        for name in symbols.states
     ]
-    program = assemble(levels, flows, terms, equations.clock)
+    program = assemble(levels, flows, terms, symbols.clock)
     if program[op.TIMED]:
         levels.append(0.0)
         homes.append(len(places))
-    volumes = [*map(equations.initial, places), *([1.0] if len(places) in homes else [])]
-    rows = _rows(equations, flows)
+    volumes = [*map(symbols.initial, places), *([1.0] if len(places) in homes else [])]
+    rows = _rows(symbols, flows)
     return Network(np.array(levels), rows, np.array(homes, np.int64), np.array(volumes), program)
 
 
-def _rows(equations: Equations, flows: list[Value]) -> Records:
+def _rows(symbols: Symbols, flows: list[Value]) -> Records:
     """Rows show some of what each reaction takes, makes and reads. Only `rate` has effect."""
     rows = np.zeros(len(flows), REACTION)
-    for row, reaction, flow in zip(rows, equations.reactions.values(), flows, strict=True):
+    for row, reaction, flow in zip(rows, symbols.reactions.values(), flows, strict=True):
         taken, made = (
             [
-                equations.states[reference.getSpecies()].index
+                symbols.states[reference.getSpecies()].index
                 for reference in side
-                if reference.getSpecies() in equations.changes
+                if reference.getSpecies() in symbols.changes
             ]
             for side in (reaction.getListOfReactants(), reaction.getListOfProducts())
         )
         others = states_read(flow) & ~sum(
-            1 << each for each in {*taken, *made, equations.clock.index}
+            1 << each for each in {*taken, *made, symbols.clock.index}
         )
         row["rate"] = row["half"] = row["gain"] = row["hill"] = 1
         row["reactant"], row["co_reactant"], *_ = *taken, NOTHING, NOTHING

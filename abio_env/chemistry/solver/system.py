@@ -55,7 +55,7 @@ class System(NamedTuple):
     rest: Pointer  # for the stiff method
 
 
-class Layout(NamedTuple):
+class ScratchLayout(NamedTuple):
     """The matrix's depth, and where each part of a System begins in the scratch array."""
 
     depth: int
@@ -69,7 +69,7 @@ class Layout(NamedTuple):
 
 
 @kernel
-def layout(species: int, reactions: int, program: Floats) -> Layout:
+def layout(species: int, reactions: int, program: Floats) -> ScratchLayout:
     width = op.padded(species)
     registers, rows, entries = reactions, (PAIR_SIZE + MODIFIED_SIZE) * reactions, reactions
     if len(program):
@@ -85,7 +85,7 @@ def layout(species: int, reactions: int, program: Floats) -> Layout:
     table = tallies + TALLY_SIZE * blocks
     rest = op.padded(table + rows)
     end = rest + (2 * width + 1) * width + 2 * registers
-    return Layout(depth, now, weights, sources, tallies, table, rest, end + LANES)
+    return ScratchLayout(depth, now, weights, sources, tallies, table, rest, end + LANES)
 
 
 @fused

@@ -31,7 +31,7 @@ def run(job: Job) -> Value:
     return value  # type: ignore[no-any-return]
 
 
-class Equations:
+class Symbols:
     """States are the species that change, as concentrations, then what else has a rate rule."""
 
     def __init__(self, model: Any) -> None:
