@@ -112,6 +112,24 @@ def test_a_mean_over_tasks_is_covered(shapes, n):
     assert coverage([ends(stats.estimate(table)) for table in tables], truth) >= LEAST
 
 
+@pytest.mark.parametrize("right_or_wrong", [True, False])
+@pytest.mark.parametrize(("worlds", "repeats"), [(6, 3), (6, 10), (20, 3)])
+def test_intervals_keep_their_coverage_under_repeats(right_or_wrong, worlds, repeats):
+    rng = np.random.default_rng(0)
+    ease = rng.beta(0.8, 0.4, (500, worlds, 1))  # plays of one world are much alike
+    size = 500, worlds, repeats
+    plays = rng.random(size) < ease if right_or_wrong else rng.binomial(20, ease, size) / 20
+    assert coverage([ends(stats.estimate(row)) for row in stats.by_world(plays)], 2 / 3) >= LEAST
+    assert coverage([ends(stats.estimate(each.ravel())) for each in plays * 1.0], 2 / 3) < LEAST
+
+
+def test_variance_is_split_as_it_was_made():
+    rng = np.random.default_rng(0)
+    plays = rng.normal(rng.normal(0, 0.2, (4000, 1)), 0.3, (4000, 3))
+    plays[::2, 0] = np.nan
+    assert stats.variance_components(plays) == pytest.approx((0.09, 0.04), rel=0.1)
+
+
 def test_the_spread_between_tasks_is_no_part_of_an_interval():
     table = np.random.default_rng(1).normal([[0.2], [0.8]], 0.1, (2, 20_000))
     assert np.ptp(ends(stats.estimate(table))) == pytest.approx(2 * 1.96 * 0.1 / 200, rel=0.1)

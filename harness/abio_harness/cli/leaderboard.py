@@ -74,7 +74,7 @@ def command(
     if any((old.suite, old.fingerprint) == (current.suite, current.fingerprint) for old in closed):
         raise ValueError("a new round needs a new seed, and an earlier one has had this")
     _update(board, keeper=keeper, address=address, software=software)
-    sections = write_site(out, board)
+    sections = write_site(out, board, new_round)
     board.save(out)
     for section in sections:
         if section.name.startswith(("leaderboard", "crossings")):

@@ -165,21 +165,24 @@ def paired(first: Values, second: Values, scale: Scale = SCORE) -> Difference:
 
 def interquartile_mean(values: Values, scale: Scale = SCORE) -> tuple[float, float, float]:
     """The mean of the middle half, and its interval from draws of the same bootstrap."""
-    values = values[~np.isnan(values)]
+    least, most = (np.broadcast_to(end, values.shape) for end in scale[:2])
     # Equal values share one weight, so rounding bounds the work.
     levels, counts = np.unique(values.round(3), return_counts=True)
-    limits = min(float(np.min(scale.low)), levels[0]), max(float(np.max(scale.high)), levels[-1])
-    draws = np.random.default_rng(0).gamma(
-        np.r_[PRIOR_WEIGHT, counts], size=(4000, len(counts) + 1)
+    weights = np.r_[PRIOR_WEIGHT, counts]
+    draws = np.random.default_rng(0).gamma(weights, size=(4000, len(weights)))
+    lows = _middle_half(np.r_[least.min(), levels], draws)
+    highs = _middle_half(np.r_[levels, most.max()], np.roll(draws, -1, axis=1))
+    middle, *limits = (
+        float(_middle_half(np.sort(each, axis=None), np.ones((1, values.size)))[0])
+        for each in (values, least, most)
     )
-    lows = _middle_half(np.r_[limits[0], levels], draws)
-    highs = _middle_half(np.r_[levels, limits[1]], np.roll(draws, -1, axis=1))
-    middle = float(_middle_half(np.sort(values), np.ones((1, len(values))))[0])
     # The middle half can be all alike. Such values leave their mean this much in doubt.
-    alike = estimate(np.full(max(len(values), 2), middle), Scale(*limits))
-    low, high = np.quantile(lows, TAIL), np.quantile(highs, 1 - TAIL)
-    low, high = np.clip([min(low, alike.low), max(high, alike.high)], *limits).tolist()
-    return middle, low, high
+    alike = estimate(np.full(values.size, middle), Scale(limits[0], limits[1]))
+    low, high = (
+        min(np.quantile(lows, TAIL), alike.low),
+        max(np.quantile(highs, 1 - TAIL), alike.high),
+    )
+    return middle, max(float(low), limits[0]), min(float(high), limits[1])
 
 
 def _middle_half(rising: Values, weights: Values) -> Values:

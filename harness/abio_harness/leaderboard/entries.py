@@ -11,7 +11,6 @@ from abio_harness.common.stats import Sample, Scale, Values
 from abio_harness.config.suites import Suite
 from abio_harness.report.joined import limits_of
 from abio_harness.storage.run_folder import Run
-from abio_harness.tables.plots import label
 from abio_harness.tables.summary import Summary
 
 _OUTSIDE_KINDS: dict[str | None, str] = {"mcp": "served", "inspect": "inspect"}
@@ -44,7 +43,7 @@ class Entry(BaseModel):
     @property
     def label(self) -> str:
         """Its name in a plot."""
-        return label(self.name) + "".join(f" + {tool}" for tool in self.results.tools or ())
+        return self.name + "".join(f" + {tool}" for tool in self.results.tools or ())
 
     def scores(self, suite: Suite) -> Values:
         """Normalised, if the suite has anchors."""

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import optimize
 
-from abio_harness.common.stats import TAIL, Sample, Values
+from abio_harness.common.stats import TAIL, Estimate, Sample, Values
 from abio_harness.config.suites import Ladder, Suite
 from abio_harness.leaderboard.entries import Entry
+from abio_harness.tables.curves import Axis, draw_curves
 from abio_harness.tables.failed import FailureCounts
-from abio_harness.tables.plots import COLOURS, DASHES, style_of
+from abio_harness.tables.plots import COLOURS, DASHES
 from abio_harness.tables.section import Section, Value, empty
 
 if TYPE_CHECKING:
@@ -83,25 +84,27 @@ def ladder_sections(suite: Suite, ranked: Sequence[Entry], failed: FailureCounts
     samples = [[e.sample(suite, slice(at, None, count)) for at in range(count)] for e in ranked]
     names = [entry.name for entry in ranked]
     crossings = [crossing(ladder.levels, each) for each in samples]
-    means = np.array([[sample.estimate().figures for sample in each] for each in samples])
+    means = [[sample.estimate() for sample in each] for each in samples]
     reach: list[list[Value]] = [
         [name, *map(_on_ladder, (found.level, found.low, found.high)), in_words(ladder, found)]
         for name, found in zip(names, crossings, strict=True)
     ]
     curves: list[list[Value]] = [
-        [name, *means[place, :, 0].tolist(), *failed.of(place)] for place, name in enumerate(names)
+        [name, *(level.mean for level in means[at]), *failed.of(at)]
+        for at, name in enumerate(names)
     ]
+    drawn = {entry.label: means[at] for at, entry in enumerate(ranked[:MAX_CURVES])}
     return [
         Section(
             "levels",
             f"Score against {ladder.dial}",
             ["agent", *(f"{ladder.dial}_{level:g}" for level in ladder.levels), *failed.columns],
             curves,
-            f"Mean score on {samples[0][0].n} worlds at each {ladder.dial}. Bands are 95% "
+            f"Mean score on {samples[0][0].n} worlds at each {ladder.dial}. Bars are 95% "
             f"intervals, and a star marks the fall through {THRESHOLD}."
             + f" The plot has the first {MAX_CURVES} agents."
             * (len(names) > MAX_CURVES),
-            partial(_draw, ladder, ranked[:MAX_CURVES], means, crossings),
+            partial(_draw, ladder, drawn, crossings),
         ),
         Section(
             "crossings",
@@ -119,24 +122,13 @@ def _on_ladder(level: float) -> float | None:
 
 
 def _draw(
-    ladder: Ladder,
-    ranked: Sequence[Entry],
-    means: Values,
-    crossings: list[Crossing],
-    figure: "Figure",
+    ladder: Ladder, curves: dict[str, list[Estimate]], crossings: list[Crossing], figure: "Figure"
 ) -> None:
-    figure.set_size_inches(10, max(4.2, 0.22 * len(ranked)))
-    axes = figure.subplots()
+    figure.set_size_inches(10, 4.2)
+    draw_curves(Axis.rising(*ladder), "mean score", curves, figure)
+    axes = figure.axes[0]
     axes.axhline(THRESHOLD, color="#9aa5ab", linestyle=":")
-    lines = []
-    for place in range(len(ranked)):
-        style = style_of(place, len(ranked), axes)
-        colour = style["color"]
-        mean, low, high = means[place].T
-        axes.fill_between(ladder.levels, low, high, color=colour, alpha=0.12, linewidth=0)
-        lines += axes.plot(ladder.levels, mean, **style)
-        if math.isfinite(level := crossings[place].level):
-            axes.plot(level, THRESHOLD, "*", color=colour, markersize=13, markeredgecolor="white")
-    span = min(0.0, means.min()) - 0.03, max(1.0, means.max()) + 0.03
-    axes.set(xlabel=ladder.dial, ylabel="mean score", xticks=ladder.levels, ylim=span)
-    figure.legend(lines, [entry.label for entry in ranked], loc="outside right upper")
+    for place, found in enumerate(crossings[: len(curves)]):
+        if math.isfinite(found.level):
+            colour = COLOURS[place % len(COLOURS)]
+            axes.plot(found.level, THRESHOLD, "*", color=colour, markersize=13, mec="white")

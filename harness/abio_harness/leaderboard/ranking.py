@@ -66,16 +66,20 @@ def _ranking(suite: Suite, shown: Sequence[Entry], limits: str, failed: FailureC
         + sum(means[each.name].mean > means[entry.name].mean + 1e-9 for each in ranked)
         for entry in ranked
     }
+    repeated = any(entry.results.repeats > 1 for entry in shown)
     rows: list[list[Value]] = []
     for place, entry in enumerate(shown):
         own = entry.results
         row = [ranks.get(entry.name), entry.name, *means[entry.name].figures]
         row += [*interquartile_mean(entry.scores(suite), scale_of(suite)), own.cost_usd]
         row += [own.source, "unknown" if own.tools is None else ", ".join(own.tools) or None]
-        row += ["yes" if own.sealed else "no", limits_in_words(entry) or None, own.repeats]
-        rows.append([*row, *failed.of(place), own.retried, entry.date.isoformat()])
+        row += ["yes" if own.sealed else "no", limits_in_words(entry) or None]
+        row += [own.repeats] * repeated
+        rows.append(
+            [*row, *failed.of(place), own.retried, None if entry.is_baseline else str(entry.date)]
+        )
     columns = ["rank", "agent", "mean", "ci_low", "ci_high", "iqm", "iqm_low", "iqm_high"]
-    columns += ["cost_usd", "kind", "tools", "sealed", "limits", "repeats"]
+    columns += ["cost_usd", "kind", "tools", "sealed", "limits", *["repeats"] * repeated]
     scale = (
         "Normalised score: 0 is the best blind agent and 1 the reference."
         if suite.anchor_worlds

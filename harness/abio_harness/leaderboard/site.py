@@ -15,11 +15,14 @@ _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+")
 _OF_A_CONTEST = re.compile(rf"({'|'.join(CONTEST_TABLES)})_\d+\.csv")
 
 
-def write_site(folder: Path, board: Board) -> list[Section]:
+def write_site(folder: Path, board: Board, has_just_closed: bool) -> list[Section]:
     """Write the open round, and any closed one without a page. Returns the open one's tables."""
     for number in range(1, len(board.rounds)):
-        if not (folder / f"round-{number}" / "index.html").exists():
-            _write_round(folder / f"round-{number}", board, number)
+        old = folder / f"round-{number}"
+        if not (old / "index.html").exists() or (
+            has_just_closed and number == len(board.rounds) - 1
+        ):
+            _write_round(old, board, number)
     return _write_round(folder, board, len(board.rounds))
 
 

@@ -29,14 +29,14 @@ def findings(
     run: JoinedRun, summary: Summary, sections: Sequence[Section], post_hoc: ContrastSpec | None
 ) -> list[str]:
     found = _cautions(run, summary)
+    if has_overall(run.spec):
+        arms = overall_arms(summary)
+        found.append(f"Overall: {_standing(summary, arms, comparisons([arms], summary.scale))}")
     if run.spec.contrast:
         found.append(_contrast(summary, run.spec.contrast, "The spec's declared contrast"))
     if post_hoc:
         found.append(_contrast(summary, post_hoc, "A contrast named afterwards, so exploratory"))
     found += [section.finding for section in sections if section.finding]
-    if has_overall(run.spec):
-        arms = overall_arms(summary)
-        found.append(f"Overall: {_standing(summary, arms, comparisons([arms], summary.scale))}")
     if ladder_of(run.spec):  # one level has too few worlds to rank by
         return found
     groups = arms_by_condition(summary)

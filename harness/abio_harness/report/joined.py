@@ -97,9 +97,9 @@ def _difference(first: Run, second: Run) -> str | None:
             return f"their copies of the {file.dial} file differ"
     for task in set(ours.task) & set(theirs.task) if ours.dials != theirs.dials else ():
         mine, other = _settled(ours, task), _settled(theirs, task)
-        for dial in sorted(mine.keys() | other.keys()):
+        for dial in ours.dials | theirs.dials:
             if mine.get(dial) != other.get(dial):
-                return f"{dial} is {show(mine.get(dial))} in one, {show(other.get(dial))} in one"
+                return f"{dial} is {show(mine.get(dial))} against {show(other.get(dial))}"
     return None
 
 

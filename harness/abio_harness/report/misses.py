@@ -46,7 +46,7 @@ def misses(summary: Summary) -> Section:
         "What the theories missed",
         [*columns, *summary.failed.columns],
         rows,
-        "Totals over the trials, for molecules and influences in all, and then by kind. A part "
+        "Totals over the committed theories: molecules and influences in all, then by kind. A part "
         "with the wrong sign counts as missed.",
     )
 

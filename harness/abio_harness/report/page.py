@@ -5,9 +5,10 @@ import gzip
 import itertools
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from abio_harness.common.terminal import warn
 from abio_harness.common.values import describe
@@ -28,6 +29,12 @@ DIGITS = 4
 _SCRIPTS = ("dom", "network", "charts", "exam", "diagnosis", "trial", "browser")
 
 
+class _Packed(NamedTuple):
+    record: Record
+    text: str
+    problem: str | None  # why it could not be replayed
+
+
 def write_report(
     path: Path,
     run: JoinedRun,
@@ -39,6 +46,7 @@ def write_report(
 ) -> None:
     """Write the page, with the first worlds of every cell up to `max_trials` in all."""
     worlds = min(run.spec.trials, math.ceil(max_trials / len(summary.cells) / run.spec.repeats))
+    unreplayed: Counter[str] = Counter()  # by cause, filled as the page is written
     write_page(
         path,
         "report.html",
@@ -57,52 +65,58 @@ def write_report(
             [cell.task, describe(dict(sorted(cell.condition.items()))), cell.agent.name]
             for cell in summary.cells
         ],
-        parcels=_parcels(run, worlds, workers),
+        parcels=_parcels(run, worlds, workers, unreplayed),
+        unreplayed=unreplayed,
     )
+    for cause, count in unreplayed.most_common(3):
+        warn(f"{count:,} trials cannot be replayed here, so their scores are unchecked: {cause}")
 
 
 def _public(dials: dict[str, Any]) -> dict[str, Any]:
     return dials | {LAWS: "private"} if dials.get(LAWS) else dials
 
 
-def _parcels(run: JoinedRun, worlds: int, workers: int | None) -> Iterator[tuple[list[Any], str]]:
+def _parcels(
+    run: JoinedRun, worlds: int, workers: int | None, unreplayed: Counter[str]
+) -> Iterator[tuple[list[Any], str]]:
     """For each parcel, a row of the trial list for each of its trials, and its packed text."""
     opened = _opened(run, worlds, workers)
     while batch := list(itertools.islice(opened, PARCEL)):
-        rows = [
-            # The score is rounded here, once, so that it reads the same wherever it is shown.
-            [cell, r.index, r.repeat, f"{r.score:.3f}", r.terminal_reason, len(r.actions)]
-            for r, _ in batch
-            for cell in [(run.grid.position(r) or 0) // run.spec.per_cell]
-        ]
-        packed = gzip.compress(f"[{','.join(text for _, text in batch)}]".encode(), 6, mtime=0)
+        rows = []
+        for record, _, problem in batch:
+            cell = (run.grid.position(record) or 0) // run.spec.per_cell
+            score = f"{record.score:.3f}"  # rounded once, so that it reads the same everywhere
+            ending, actions = record.terminal_reason, len(record.actions)
+            rows.append([cell, record.index, record.repeat, score, ending, actions])
+            unreplayed.update([problem[:200]] if problem else [])
+        packed = gzip.compress(f"[{','.join(each.text for each in batch)}]".encode(), 6, mtime=0)
         yield rows, base64.b64encode(packed).decode()
 
 
-def _opened(run: JoinedRun, worlds: int, workers: int | None) -> Iterator[tuple[Record, str]]:
+def _opened(run: JoinedRun, worlds: int, workers: int | None) -> Iterator[_Packed]:
     for number, part in enumerate(run.runs):
         pairs = (pair for pair in run.trials_of(number) if pair[1].index < worlds)
         try:
             check_replayable(part)
         except ValueError as error:
-            warn(f"The page will not show worlds, as the run cannot be replayed here: {error}")
             yield from (_packed(pair, replay_problem=str(error)) for pair in pairs)
         else:
             count = worlds * part.spec.repeats * part.spec.cells
             yield from map_records(_replayed, pairs, count, workers)
 
 
-def _packed(pair: tuple[Trial, Record], **detail: Any) -> tuple[Record, str]:
+def _packed(pair: tuple[Trial, Record], **detail: Any) -> _Packed:
     trial, record = pair
     fields = dict(record) | detail | {"dials": _public(record.dials)}
     if trial.spec.has_private_seed:
         del fields["world_seed"]
     if trial.dials.get(LAWS) and "truth" in fields:
         fields["truth"]["key"] = None  # the true theory spells out those formulas
-    return record, json.dumps(_rounded(fields), separators=(",", ":"))
+    text = json.dumps(_rounded(fields), separators=(",", ":"))
+    return _Packed(record, text, detail.get("replay_problem"))
 
 
-def _replayed(pair: tuple[Trial, Record]) -> tuple[Record, str]:
+def _replayed(pair: tuple[Trial, Record]) -> _Packed:
     try:
         detail = kind_of(pair[0].task).detail(*pair)
     except Exception as error:

@@ -87,7 +87,7 @@ def levels(summary: Summary) -> Section:
         f"Score against {dial}",
         ["agent", *(f"{dial}_{show(each)}" for each in rungs), *summary.failed.columns],
         rows,
-        "Mean score. Bands are 95% intervals.",
+        "Mean score. Bars are 95% intervals.",
         partial(draw_curves, axis, "mean score", curves),
     )
 

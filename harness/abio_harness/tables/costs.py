@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from abio_harness.common.stats import Estimate
 from abio_harness.config.spec import AgentSpec
-from abio_harness.tables.plots import label, style_of
+from abio_harness.tables.plots import INTERVAL_BAR, label, style_of
 from abio_harness.tables.section import Section, Value, empty
 from abio_harness.trials.records import Record
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 COSTS = {"usd": "dollars", "tokens": "tokens", "cpu_seconds": "CPU seconds"}
 _TIE = 1e-9
-_BAR = {"linestyle": "-", "marker": "none", "alpha": 0.5}
 
 
 class Priced(NamedTuple):
@@ -88,8 +87,8 @@ def _draw(
         for number, agent in enumerate(agents):
             if (cost := agent.costs[kind]) is None:
                 continue
-            style = style_of(number, len(agents), axes) | {"linestyle": "none"}
-            axes.plot([cost] * 2, agent.score.figures[1:], **style | _BAR)
+            style = style_of(number) | {"linestyle": "none"}
+            axes.plot([cost] * 2, agent.score.figures[1:], **style | INTERVAL_BAR)
             fill = {} if agent in front else {"markerfacecolor": "white"}
             axes.plot(cost, agent.score.mean, **style | fill | {"markersize": 7})
             marks[number] = axes.plot([], **style)[0]

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from abio_env.tasks.dials import BUDGET_LADDER
 from abio_harness.common.stats import Estimate
 from abio_harness.common.values import show
-from abio_harness.tables.plots import label, style_of
+from abio_harness.tables.plots import INTERVAL_BAR, label, style_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 LONGEST_IN_LEGEND = 160  # characters of a name, which is wrapped
+_SHIFT, _MOST_SHIFT = 5, 22  # points: between two curves, and across them all
 _TICK_ROOM = 0.024  # of the axis, for each character of a label, on the narrowest screen
 
 
@@ -55,13 +56,18 @@ def _amount(axis: str, level: Any) -> float:
 def draw_curves(
     axis: Axis, quantity: str, curves: Mapping[str, Sequence[Estimate]], figure: "Figure"
 ) -> None:
+    from matplotlib.transforms import ScaledTranslation
+
     axes = figure.subplots()
     lines = []
     for number, curve in enumerate(curves.values()):
-        style = style_of(number, len(curves), axes)
+        # Each is moved a little to one side, so that curves which coincide are all seen.
+        points = (number - (len(curves) - 1) / 2) * min(_SHIFT, _MOST_SHIFT / len(curves))
+        moved = axes.transData + ScaledTranslation(points / 72, 0, figure.dpi_scale_trans)
+        style = style_of(number) | {"transform": moved}
         lines += axes.plot(axis.spots, [point.mean for point in curve], **style)
-        lows, highs = [point.low for point in curve], [point.high for point in curve]
-        axes.fill_between(axis.spots, lows, highs, color=style["color"], alpha=0.12, linewidth=0)
+        for spot, point in zip(axis.spots, curve, strict=True):
+            axes.plot([spot, spot], [point.low, point.high], **style | INTERVAL_BAR)
     axis.mark(axes)
     axes.set_ylabel(quantity)
     figure.legend(lines, [label(name, LONGEST_IN_LEGEND) for name in curves])

@@ -12,13 +12,12 @@ from abio_harness.common.stats import Estimate
 from abio_harness.common.terminal import safe
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 COLOURS = ["#1f6f8b", "#d1652a", "#3c8d5a", "#a04a8f", "#b8921b", "#5b63c4", "#c2414b", "#66727a"]
 DASHES = ("-", "--", ":")  # each takes a turn through the colours
+INTERVAL_BAR = {"linestyle": "-", "marker": "none", "alpha": 0.4}
 _MARKERS = "osD^vPX"
-_MOST_SHIFT, _SHIFT = 36, 5  # points, across all the series and between two
 
 _NARROW_WIDTH, _NARROW_PANEL, _LINE = 3.6, 2.6, 0.18  # inches
 _NARROW_NAME, _LEGEND_WIDTH = 16, 40  # characters on a line
@@ -45,17 +44,12 @@ def image_file(draw: Callable[["Figure"], None], suffix: str) -> bytes:
     return image.getvalue()
 
 
-def style_of(number: int, count: int, axes: "Axes") -> dict[str, Any]:
-    """How one of `count` series is drawn. Each is shifted a little, so that none hides another."""
-    from matplotlib.transforms import ScaledTranslation
-
-    shift = (number - (count - 1) / 2) * min(_SHIFT, _MOST_SHIFT / count) / 72
+def style_of(number: int) -> dict[str, Any]:
     return {
         "color": COLOURS[number % len(COLOURS)],
         "linestyle": DASHES[number // len(COLOURS) % len(DASHES)],
         "marker": _MARKERS[number % len(_MARKERS)],
         "markersize": 5,
-        "transform": axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans),
     }
 
 

@@ -67,4 +67,4 @@ def _text(column: str, value: Value) -> str:
         return "<0.001"
     if column.endswith("_per_trial"):  # costs span many powers of ten
         return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
-    return f"{value:z.3f}"
+    return f"{value:z.4f}" if column.startswith("variance") else f"{value:z.3f}"

@@ -144,5 +144,7 @@ function followAddress() {
   if (trial !== view.chosen) openTrial(trial, false);
 }
 
+// That notice is known only once the page is written, but belongs at its head.
+document.getElementById("findings").append(...document.querySelectorAll("#unreplayed"));
 addEventListener("hashchange", followAddress);
 followAddress();

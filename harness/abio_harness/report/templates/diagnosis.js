@@ -1,7 +1,8 @@
 
 // What the agent missed: a theory in words and over the true network, and the items of a list.
 
-const SPREAD = 1.5; // arrows join molecules directly here, so they stand further apart
+const SPREAD = 1.9; // arrows join molecules directly here, so they stand further apart
+const MOST_LISTED = 6; // influences in a sentence; the drawing has them all
 const STATUS_WORDS = { found: "found", missed: "missed", spurious: "spurious", wrong_sign: "wrong sign" };
 const ROLES = {
   relay: "passes one molecule's signal on",
@@ -10,7 +11,8 @@ const ROLES = {
   memory: "sustains itself",
 };
 
-const listOf = (words) => new Intl.ListFormat("en").format(words);
+const listOf = (words) => new Intl.ListFormat("en").format(
+  words.length > MOST_LISTED + 1 ? [...words.slice(0, MOST_LISTED), `${words.length - MOST_LISTED} more`] : words);
 const nodeName = (name) => shortName(name).replace(/ \(posited\)$/, "*");
 const withStatus = (entries, status) => entries.filter((entry) => entry.status === status);
 
@@ -36,7 +38,8 @@ function influenceSentences(influences) {
   ];
 }
 
-function overlay({ unseen, influences }, molecules) {
+function overlay({ unseen, influences: all }, molecules) {
+  const influences = [...all].sort((a, b) => !!a.sign - !!b.sign); // the true ones on top
   const names = [...new Set([
     ...molecules.filter(({ hidden }) => !hidden).map(({ name }) => name),
     ...unseen.map(({ name }) => name)])];
