@@ -19,7 +19,6 @@ _DRAWS = 12  # tries at drawing an experiment that the null does not explain
 _TELLING = 0.25  # the null's error that is enough, summed over molecules; well above noise
 _NULL_RATES = np.geomspace(1e-4, 100.0, 97)  # in a turn
 _TOLERANCE = 1e-5  # of version 1's integration: a thousandth of the least error that counts
-_SHARE = 0.1  # of `Simulator.steps`, for each sample's length, so that grading takes a second
 _INFLUENCE = 0.01  # of a resting level in a turn: a weaker push is no influence
 
 
@@ -179,8 +178,7 @@ class ExtrapolationExam(Exam):
         return Simulator(theory, rest, posited_too=True)
 
     def _run(self, simulator: Simulator, protocol: Protocol) -> Floats | None:
-        steps = int(_SHARE * simulator.steps * protocol.turns / self.specimen.turns)
-        return simulator.run(protocol, _TOLERANCE, np.array([steps]))
+        return simulator.run(protocol, _TOLERANCE)
 
     def _kinds(self) -> dict[str, Callable[[], Protocol]]:
         return {

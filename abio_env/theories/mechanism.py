@@ -12,7 +12,7 @@ from abio_env.theories.simulation import Simulator
 NO_EFFECT = 0.002  # a molecule whose blocking changes no log level by this much is not counted
 
 _TOLERANCE = 1e-4
-_SHARE = 6  # times `Simulator.steps`, for all of a theory's runs together
+_SHARE = 12  # times `Simulator.steps`, for all of a theory's runs together
 
 
 class Blocking:

@@ -1,6 +1,5 @@
 """A theory as an answer. It is scored on what it predicts."""
 
-import contextlib
 import functools
 import re
 from collections.abc import Callable, Mapping
@@ -18,6 +17,7 @@ from abio_env.tasks.world import LEVER_RANGE, World, structural_name
 from abio_env.theories.equations import MAX_POSITED, Equations
 from abio_env.theories.exam import DIGITS, EXPERIMENTS, Exam, Question, Specimen
 from abio_env.theories.notation import Theory, read_theory
+from abio_env.theories.screening import check_integrable
 from abio_env.theories.simulation import Simulator
 
 FLOOR = 0.02  # of a molecule's resting level: for readings, and for the exam's logarithms
@@ -48,18 +48,17 @@ _WITH_MECHANISM = """\
     A -> x; k*A/(2 + A)  # a reaction and its flux; a side may be empty
     B' = x - k*B  # or a rate of change
     k = 0.8; x = 1  # a constant, and the start of a molecule that you posit
-  Use + - * / ^ exp ln sqrt min max, and at most {most_posited} posited molecules and \
-{most_characters} characters. A theory that cannot be read, or integrated on plain doses, is \
-rejected. One that explodes or is very stiff in a test has no skill there.
+  Use + - * / ^ exp ln sqrt min max. Limits: {most_posited} posited molecules, {most_characters} \
+characters. A theory that cannot be read, or integrated on plain doses, is rejected.
   Score = prediction*(1 + mechanism)/2.
   prediction: your mean skill on {experiments} secret experiments from rest: several holds at \
 once, pulse trains, doses of up to 3 caps, and {long_turns}-turn runs. Skill is log10(null error/\
-your error), clipped to 0..1. Error is the mean absolute error of ln(level + floor). \
-The null lets each molecule relax to rest alone, at its best rate.
-  mechanism: are your posited molecules the real unseen ones? Each seen molecule is set to its \
-cap in turn. A molecule's effect is the change in those logs when it is held at its start. Matched \
-one to one, each of yours earns 1 - the relative error of its effect, or 0. mechanism = \
-2*earned/(unseen + posited), or 1 if there are none. Those with no effect do not count.
+your error), clipped to 0..1, or 0 if you explode. Error is the mean absolute error of ln(level + \
+floor). The null lets each molecule relax to rest alone, at its best rate.
+  mechanism: are your posited molecules real? Each seen one is set to its cap in turn. A \
+molecule's effect is the change in those logs if it is held at its start. Matched one to one with \
+the unseen, each of yours earns 1 - the relative error of its effect, or 0. mechanism = \
+2*earned/(unseen + posited that have an effect), or 1 if there are none.
   Resting levels are exact, and the floor is {floor:.0%} of each.{floored}"""
 
 
@@ -92,7 +91,7 @@ class Sitting(NamedTuple):
     """A theory in an exam."""
 
     exam: Exam
-    simulator: Simulator | None  # None if there is no theory, or it cannot start
+    simulator: Simulator | None  # None if no theory was committed
     predictions: list[Floats | None]
 
 
@@ -110,11 +109,16 @@ class TheoryAnswer(AnswerKind):
     def parse(self, answer: object, names: Names) -> Proposal:
         text = "\n".join(texts_in(answer, "a theory is one string, or a list of lines"))
         slots = {name: slot for slot, name in enumerate(names.names[: names.molecules]) if name}
+        rest = {name: float(names.levels[slots[name]]) for name in sorted(slots)}
         try:
             theory = read_theory(text)
-            Equations(theory, dict.fromkeys(slots, 1.0))
+            Equations(theory, rest)
         except TheoryError as error:
             raise BadAnswerError(f"the theory cannot be read: {error}") from None
+        try:
+            check_integrable(theory, rest, self._turns, names.turn_length)
+        except TheoryError as error:
+            raise BadAnswerError(f"the theory cannot be integrated: {error}") from None
         return Proposal(text, theory, slots)
 
     def describe(self, answer: Proposal, names: Names) -> str:
@@ -162,7 +166,7 @@ class TheoryAnswer(AnswerKind):
         return {text for text in written if len(text.replace(".", "").lstrip("0")) >= DIGITS}
 
     def reveal(self, world: World, answer: Any, names: Names, places: Integers) -> dict[str, Any]:
-        sitting, known = self._sit(world, answer), _translation(world, names, places)
+        sitting, known = self._sit(world, answer or None), _translation(world, names, places)
         return self._findings(world, sitting, known) | {
             "reactions": _reactions(read_theory(self.key(world, names, places))),
             "theory": answer.text if answer else None,
@@ -186,15 +190,12 @@ class TheoryAnswer(AnswerKind):
 
     def _sit(self, world: World, answer: Proposal | None) -> Sitting:
         exam = self.exam(world)
-        if answer:
-            by_slot = sorted(answer.slots, key=answer.slots.__getitem__)
-            rest = {
-                name: float(world.species_terms["rest"][answer.slots[name]]) for name in by_slot
-            }
-            with contextlib.suppress(TheoryError):  # a posited molecule may have no finite start
-                simulator = exam.simulator(answer.theory, rest)
-                return Sitting(exam, simulator, exam.predictions(simulator))
-        return Sitting(exam, None, [None] * len(exam.questions))
+        if answer is None:
+            return Sitting(exam, None, [None] * len(exam.questions))
+        by_slot = sorted(answer.slots, key=answer.slots.__getitem__)
+        rest = {name: float(world.species_terms["rest"][answer.slots[name]]) for name in by_slot}
+        simulator = exam.simulator(answer.theory, rest)
+        return Sitting(exam, simulator, exam.predictions(simulator))
 
     @classmethod
     def explain(cls, terms: Mapping[str, Any]) -> list[str]:

@@ -10,17 +10,20 @@ from abio_env.tasks.imported.theorize import pose
 from abio_env.tasks.open_worlds.grammar import Law
 from abio_env.tasks.open_worlds.ladder import TOP_LEVEL, Size, size_of
 from abio_env.tasks.open_worlds.private_laws import read_laws
-from abio_env.tasks.open_worlds.sampling import SAMPLE_TURNS, allowance, install, room_for
-from abio_env.tasks.open_worlds.sketch import draw_rest
+from abio_env.tasks.open_worlds.sampling import allowance, draw_rest, install, room_for
 from abio_env.tasks.open_worlds.wiring import Blueprint, wire
 from abio_env.tasks.plan import Offer, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
+from abio_env.theories.protocol import ModeName
 from abio_env.yaml_file import YamlError
 
-_SPARE_TURNS = 4  # after the last sample, so that a rejected theory can be sent again
 # A hold or a feed costs a dose and a half: it does the work of several, and ties up the sample.
-_MODES = {"hold": Offer(price=1.5), "feed": Offer(price=1.5, cap=0.5), "release": Offer(price=0.25)}
+_MODES: dict[ModeName, Offer] = {
+    "hold": Offer(price=1.5),
+    "feed": Offer(price=1.5, cap=0.5),
+    "release": Offer(price=0.25),
+}
 
 
 @task(
@@ -59,7 +62,7 @@ def theorize(
         "deterministic, every sample starts at rest, and there may be unseen molecules.",
         grading=MechanisticAnswer(
             lambda world: blueprint(world).theory,
-            SAMPLE_TURNS,
+            size.sample_turns,
             lambda world: blueprint(world).kinds,
         ),
         draft=draft,
@@ -69,12 +72,12 @@ def theorize(
         program=room_for(size.seen + size.most_unseen),
         drafts_program=True,
         samples=samples,
-        sample_turns=SAMPLE_TURNS,
+        sample_turns=size.sample_turns,
         instant_fetch=True,
         modes=_MODES,
         one_mode_at_a_time=True,
         compact=True,
-        defaults=allowance(samples) | {"max_turns": samples * SAMPLE_TURNS + _SPARE_TURNS},
+        defaults=allowance(samples, size.sample_turns),
     )
 
 

@@ -8,8 +8,13 @@ from abio_env.tasks.dials import dial
 from abio_env.tasks.imported.theorize import pose
 from abio_env.tasks.open_worlds.composer import compose
 from abio_env.tasks.open_worlds.ladder import LADDER, Depth
-from abio_env.tasks.open_worlds.sampling import SAMPLE_TURNS, allowance, install, room_for
-from abio_env.tasks.open_worlds.sketch import draw_rest
+from abio_env.tasks.open_worlds.sampling import (
+    SAMPLE_TURNS,
+    allowance,
+    draw_rest,
+    install,
+    room_for,
+)
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
@@ -49,7 +54,7 @@ def theorize(
         drafts_program=True,
         samples=samples,
         sample_turns=SAMPLE_TURNS,
-        defaults=allowance(samples),
+        defaults=allowance(samples, SAMPLE_TURNS + 1),
     )
 
 

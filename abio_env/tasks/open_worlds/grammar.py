@@ -7,7 +7,7 @@ multiplies a flux, so only its ratio to its own value at rest matters.
 import functools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,18 @@ SHARES = {
     "(S)*(T)": 2.0,
     "(S + T)/2": 1.5,
 }
-LAW = "b + S"
+# Where a law of each shape starts. Left to chance, few would be non-monotone.
+LAWS = {
+    "rising": {"b + S": 1.0},
+    "monotone": {"b + S": 1.0},
+    "non_monotone": {
+        "b + (S)*(1 - (T))": 2.0,
+        "b + 4*(S)*(1 - (S))": 1.0,
+        "b + (A)*exp(1 - (A))": 1.0,
+        "b + (S + 1 - (T))/2": 2.0,
+    },
+    "joint": {"b + S": 1.0},  # of two molecules
+}
 BASAL: Range = (0.03, 0.2)  # of b; constants are drawn evenly on a logarithmic scale
 SCALE: Range = (0.4, 3.5)  # of the constant under each input
 SCALES = "KLM"  # their names
@@ -66,8 +77,9 @@ LEAST_ALONE = 1.8  # and by this, as any one input alone is raised from rest
 STEEPEST = 3.5  # d log law / d log level
 MOST_BEYOND = 0.35  # its change past the lab's range, as a share of that within it, in logarithms
 _TURNING = 1.3  # a law that both rises and falls by this factor is not monotone
+_RISING = 3.0  # a rising law gains this factor from rest to the cap, enough to stir what is unseen
 _BATCH = 48  # sets of constants that are tried at once
-_FEWEST_TELLING = 8  # in a batch, for a law to be worth having
+_FEWEST_TELLING = 6  # in a batch, for a law to be worth having
 
 
 class Law(NamedTuple):
@@ -100,32 +112,41 @@ class Use(NamedTuple):
         return math.exp(np.interp(level, GRID[:-1], self.curves[0, :-1]))
 
 
-def invent(stream: rng.Stream, size: int, inputs: int = 1, rising: bool = False) -> Law:
-    """A law of up to `size` productions, for which telling constants are easy to find."""
+def invent(stream: rng.Stream, size: int, shape: str) -> Law:
+    """A law for which telling constants are easy to find.
+
+    It has up to `size` productions, and over half as many, since the shortest are textbook laws.
+    """
+    inputs = 2 if shape == "joint" else 1
     while True:
-        shape, used = _expand(LAW, stream, size)
-        leaves = sorted(set(re.findall(r"\?\d+", shape)))
-        if used > size or not inputs <= len(leaves) <= len(SCALES):
+        formula, used = _expand(choose(LAWS[shape], stream), stream, size)
+        leaves = sorted(set(re.findall(r"\?\d+", formula)))
+        if not size / 2 < used <= size or not inputs <= len(leaves) <= len(SCALES):
             continue
         symbols = np.arange(len(leaves)) % inputs
         rng.shuffle(stream, symbols)
         for leaf, symbol, scale in zip(leaves, symbols, SCALES, strict=False):
-            shape = re.sub(rf"\{leaf}\b", f"{'xy'[symbol]}/{scale}", shape)
-        law = Law(shape, (*((scale, SCALE) for scale in SCALES[: len(leaves)]), ("b", BASAL)))
+            formula = re.sub(rf"\{leaf}\b", f"{'xy'[symbol]}/{scale}", formula)
+        law = Law(formula, (*((scale, SCALE) for scale in SCALES[: len(leaves)]), ("b", BASAL)))
         found = telling_uses(law, stream)
-        if rising:
-            found = [use for use in found if use.shape == "monotone" and use.effect(4.0) > 3.0]
-        if len(found) >= _FEWEST_TELLING:
+        if shape == "rising":
+            typical = sum(use.shape == "monotone" and use.effect(4.0) > _RISING for use in found)
+        else:
+            typical = sum(use.shape == shape for use in found)
+        if typical >= max(_FEWEST_TELLING, len(found) / 2):
             return law
+
+
+def choose(weights: Mapping[str, float], stream: rng.Stream) -> str:
+    ticket = rng.uniform(stream, 0.0, sum(weights.values()))
+    return next(option for option, weight in weights.items() if (ticket := ticket - weight) < 0)
 
 
 def _expand(template: str, stream: rng.Stream, size: int, used: int = 0) -> tuple[str, int]:
     """Expand each letter, and count the productions. It gives up once they are over `size`."""
     parts = {}
     for letter in dict.fromkeys(re.findall("[ABST]", template)):
-        table = AMOUNTS if letter in "AB" else SHARES
-        ticket = rng.uniform(stream, 0.0, sum(table.values()))
-        production = next(each for each, weight in table.items() if (ticket := ticket - weight) < 0)
+        production = choose(AMOUNTS if letter in "AB" else SHARES, stream)
         if production == "?" or used >= size:
             parts[letter], used = f"?{used}", used + 1
         else:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from abio_env.tasks.open_worlds.sampling import SAMPLE_TURNS
 from abio_env.theories.equations import MAX_POSITED
 
 
@@ -40,14 +41,15 @@ class Size(NamedTuple):
     laws: int  # that the world invents; with none, it has mass action alone
     law_size: int  # the most productions of the grammar in one
     samples: int
+    sample_turns: int = SAMPLE_TURNS
 
 
 TOP_LEVEL = MAX_POSITED + 1  # its worlds may hide as many molecules as a theory may posit
 
 
 def size_of(level: int) -> Size:
-    if level == 1:
-        return Size(3, 0, 0, loops=1, laws=0, law_size=0, samples=3)
+    if level == 1:  # a whole episode fits a small model's context
+        return Size(3, 0, 0, loops=1, laws=0, law_size=0, samples=3, sample_turns=8)
     return Size(
         seen=level + 2,
         fewest_unseen=(2 * level - 1) // 3,

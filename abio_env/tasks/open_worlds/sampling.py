@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from abio_env.arrays import Floats
+from abio_env.chemistry import rng
 from abio_env.expressions import program as op
 from abio_env.tasks.answers.theory import FLOOR
 from abio_env.tasks.world import LEVER_RANGE, World, structural_name
@@ -17,8 +18,9 @@ _BUDGET = 20  # for each sample: to fetch it, and for about three doses and four
 _SPARE_TURNS = 4  # after the last sample, so that a theory with a slip in it can be sent again
 
 
-def allowance(samples: int) -> dict[str, Any]:
-    return {"budget": _BUDGET * samples, "max_turns": samples * (SAMPLE_TURNS + 1) + _SPARE_TURNS}
+def allowance(samples: int, turns: int) -> dict[str, Any]:
+    """`turns` is what one sample takes, with its fetching."""
+    return {"budget": _BUDGET * samples, "max_turns": samples * turns + _SPARE_TURNS}
 
 
 def room_for(species: int) -> Floats:
@@ -27,6 +29,15 @@ def room_for(species: int) -> Floats:
     header[op.STATES], header[op.REACTIONS] = species, 2 * species
     header[[op.CONSTANTS, op.INSTRUCTIONS, op.TERMS]] = MAX_OPERATIONS
     return np.pad(header, (0, op.sections(header)[-1] - op.HEADER))
+
+
+def draw_rest(world: World, seen: int) -> None:
+    """Draw the resting levels, which are shown, and the secret seed of all else."""
+    scale = rng.log_uniform(world.stream, 1.0, 10.0)
+    for species in range(seen):
+        level = scale * rng.log_uniform(world.stream, 0.6, 1.7)
+        world.model_levels[species] = float(f"{level:.2g}")
+    world.key[0] = rng.integer(world.secret, 2**53)
 
 
 def install(world: World, truth: str) -> None:

@@ -11,22 +11,13 @@ import numpy as np
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
 from abio_env.tasks.open_worlds.laws import Law
-from abio_env.tasks.world import World, structural_name
+from abio_env.tasks.world import structural_name
 from abio_env.theories.exam import secret_number
 
 Option = TypeVar("Option")
 
 _SLOWEST_DECAY = 0.02  # the slowest rate, a turn, at which a disturbance may die away
 _NUDGE = 1e-4
-
-
-def draw_rest(world: World, seen: int) -> None:
-    """Draw the resting levels, which are shown, and the secret seed of all else."""
-    scale = rng.log_uniform(world.stream, 1.0, 10.0)
-    for species in range(seen):
-        level = scale * rng.log_uniform(world.stream, 0.6, 1.7)
-        world.model_levels[species] = float(f"{level:.2g}")
-    world.key[0] = rng.integer(world.secret, 2**53)
 
 
 class Factor(NamedTuple):

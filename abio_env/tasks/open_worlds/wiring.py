@@ -31,7 +31,7 @@ SEEN_TURNOVER = (0.3, 0.9)  # the share of a molecule that is replaced in a turn
 UNSEEN_TURNOVER = (0.15, 0.35)
 CONVERTED_SHARE = (0.6, 0.85)  # of a conversion, in its source's removal and its product's supply
 CONVERSION = 0.6  # that an edge of the tree is a conversion, if both turnovers allow it
-JOINT_LAW = 0.4  # that a law after the first takes two molecules
+SHAPES = {"monotone": 0.25, "non_monotone": 0.4, "joint": 0.35}  # of each law after the first
 SECOND_DRIVER = 0.35  # that a second regulation acts on an unseen molecule
 UNSEEN_DRIVER = 0.5  # that this one comes from another unseen molecule, if there is one
 MEMORY = 0.3  # that an unseen molecule sustains itself when it is high, if a law allows that
@@ -75,14 +75,13 @@ def wire(seed: int, rest: tuple[float, ...], size: Size, private: tuple[Law, ...
 
 def draw_laws(stream: rng.Stream, size: Size, private: Sequence[Law] = ()) -> list[Law]:
     """The first rises with one molecule. A keeper's own make up half, if there are enough."""
+    if not size.laws:
+        return []
     order = np.arange(len(private))
     rng.shuffle(stream, order)
     own = [private[index] for index in order[: size.laws // 2]]
-    invented = []
-    for number in range(size.laws - len(own)):
-        inputs = 1 + (number > 0 and rng.chance(stream, JOINT_LAW))
-        invented.append(grammar.invent(stream, size.law_size, inputs, rising=number == 0))
-    return invented + own
+    shapes = ["rising", *(grammar.choose(SHAPES, stream) for _ in range(size.laws - 1 - len(own)))]
+    return [grammar.invent(stream, size.law_size, shape) for shape in shapes] + own
 
 
 class _Network(Sketch):

@@ -26,7 +26,7 @@ def command(
         typer.Option(
             min=2,
             max=20_000,
-            help="A certificate takes 200, or 40 at each level of theorize. With fewer, a miss "
+            help="A certificate takes 200, or 16 at each level of theorize. With fewer, a miss "
             "within sampling error is no failure.  [default: 200, or 4 at each level]",
         ),
     ] = None,
@@ -36,7 +36,22 @@ def command(
     ] = None,
     level: Annotated[
         list[int] | None,
-        typer.Option(help="Of theorize. May be repeated.  [default: 1, 2, 3, 4, 6 and 8]"),
+        typer.Option(help="Of theorize. May be repeated.  [default: 1, 2, 3, 5 and 8]"),
+    ] = None,
+    part: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Of theorize: play only this agent, or blind or variety, and make its checks. "
+            "May be repeated.  [default: all]"
+        ),
+    ] = None,
+    effort: Annotated[
+        list[float] | None,
+        typer.Option(
+            min=0.01,
+            max=1e5,
+            help="Of theorize's searches, in place of their own. May be repeated.",
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**128 - 1, metavar="N")] = 0,
     dial: DialOption = None,
@@ -64,16 +79,21 @@ def command(
         if difficulty:
             raise ValueError("give --difficulty or --dial difficulty, not both")
         presets = [dials.pop("difficulty")]
-    levels: list[dict[str, Any]] = [{"level": each} for each in sorted(set(level or ladder.LEVELS))]
+    levels: list[dict[str, Any]] = [{"level": each} for each in sorted(set(level or ()))]
     if not level and dials.keys() & {"level", "sbml"}:
         levels = [{}]
     elif not level and len(presets) < len(Difficulty):
         levels = [{"difficulty": preset} for preset in presets]
     cases, ladders = [], []
     for name in dict.fromkeys(get_task(name).label for name in tasks or all_tasks()):
-        if ladder.has_ladder(get_task(name)):
-            count = worlds or ladder.QUICK
-            ladders.append([new_case(ladder.Rung, name, dials | at, count, seed) for at in levels])
+        if standard := ladder.standard_of(get_task(name)):
+            count, places = (
+                worlds or ladder.QUICK,
+                levels or [{"level": n} for n in standard.levels],
+            )
+            ladders.append([new_case(ladder.Rung, name, dials | at, count, seed) for at in places])
+            for rung in ladders[-1]:
+                rung.limit(part or (), effort or ())
         else:
             settings = [dials | {"difficulty": preset} for preset in presets]
             cases += [
@@ -81,6 +101,8 @@ def command(
             ]
     if level and not ladders:
         raise ValueError("--level is for theorize: the other tasks take --difficulty")
+    if (part or effort) and (cases or not ladders):
+        raise ValueError("--part and --effort are for theorize alone")
     gather([*cases, *itertools.chain(*ladders)], workers or default_workers())
 
     def show(title: str, columns: Sequence[str], rows: list[list[str]]) -> None:
@@ -94,23 +116,29 @@ def command(
         title = f"Mean score on {cases[0].spec.trials:,} worlds"
         show(title, tables.COLUMNS, [tables.validity_row(*pair) for pair in judged])
     for rungs in ladders:
-        pairs = list(zip(rungs, ladder.judge(rungs), strict=True))
+        results = ladder.judge(rungs)
         title = f"{rungs[0].task.label}: mean score on {rungs[0].spec.trials:,} worlds a level"
-        show(title, ladder.COLUMNS, [ladder.row(*pair) for pair in pairs])
-        judged += pairs
-    for case, results in judged:
-        for check in results:
+        show(title, *ladder.table(rungs, results))
+        for agent, place in ladder.half_way(rungs).items():
+            warn(f"{agent} falls through 0.5 at level {place:.1f}")
+        judged += zip(rungs, results, strict=True)
+    for case, made in judged:
+        for check in made:
             if verbose or check.verdict != "pass":
                 warn(f"{check.verdict} {case.place} {check.name}: {check.detail}")
-    verdicts = {check.verdict for _, results in judged for check in results}
+    verdicts = {check.verdict for _, made in judged for check in made}
     if "FAIL" in verdicts:
         raise typer.Exit(1)
     if "miss" in verdicts:
         warn("A miss fails only a built-in task from version 1, or any task under --strict.")
     wanting = [f"{checks.FULL} worlds"] * any(case.spec.trials < checks.FULL for case in cases)
-    wanting += [f"{ladder.FULL} worlds a level"] * any(
-        each[0].spec.trials < ladder.FULL for each in ladders
-    )
+    for first, *_ in ladders:
+        needed, agents = first.standard.worlds, first.standard.agents
+        wanting += [f"{needed} worlds a level"] * (first.spec.trials < needed)
+        if part or effort:
+            wanting.append("every part, at its own effort")
+        elif "sindy" in agents and not first.played("sindy"):
+            wanting.append("PySINDy (`pip install '.[sindy]'`)")
     warn(
         f"Nothing failed. A certificate takes {', and '.join(wanting)}."
         if wanting
