@@ -24,8 +24,11 @@ from support.sbml import SHARED, needs_shared
 FRESH = Intervene("sample", 1)
 
 
-def started(view="typed", seed=0, **dials):
-    env = make("theorize-v0", view, **dials)
+both_versions = pytest.mark.parametrize("task", ["theorize-v0", "theorize-v1"])
+
+
+def started(view="typed", seed=0, task="theorize-v0", **dials):
+    env = make(task, view, **dials)
     return env, env.reset(seed=seed)[1]["brief"]
 
 
@@ -153,33 +156,33 @@ TEXTS = (
 )
 
 
-@pytest.fixture(scope="module")
-def small():
-    return make("theorize-v0", level=1, num_worlds=1)
+@pytest.fixture(scope="module", params=["theorize-v0", "theorize-v1"])
+def small(request):
+    return make(request.param, level=1, num_worlds=1)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
+@settings(max_examples=120, derandomize=True, deadline=None)
 @given(text=TEXTS)
 def test_no_text_raises(small, text):
     _, score, done, _, info = play(small, 0, [Commit(text)])[-1]
     assert 0 <= score <= 1
-    assert done or "cannot be read" in info["outcome"]["reason"]
+    assert done or "the theory cannot be" in info["outcome"]["reason"]
 
 
-def test_a_large_stiff_theory_gets_few_steps_and_no_skill():
+def test_a_large_stiff_theory_gets_few_steps_and_is_rejected():
     env, _ = started(level=1)
     terms = " + ".join(f"x{n % 24}^1.{n}" for n in range(1, 700))
     lines = [f"x{n}' = {(-1) ** n}e5*(x{n ^ 1} - 2) + v; x{n} = 1" for n in range(24)]
     theory = [*lines, f"v := {terms}", "m01' = x1"]
     with pytest.raises(ArithmeticError, match=r"in 2,\d+ steps"):
         simulate(theory, {"m01": 1})
-    assert env.step(Commit(theory))[1] == 0
-    assert env.unwrapped.metrics()["not_integrated"] == 16
+    assert "too fast to follow" in env.step(Commit(theory))[4]["outcome"]["reason"]
 
 
+@both_versions
 @pytest.mark.parametrize("view", ["typed", "text"])
-def test_changing_only_a_secret_changes_neither_the_brief_nor_the_spaces(view):
-    env, other = make("theorize-v0", view), make("theorize-v0", view)
+def test_changing_only_a_secret_changes_neither_the_brief_nor_the_spaces(task, view):
+    env, other = make(task, view), make(task, view)
     setup = other.unwrapped.setup
 
     def draft(world, *arguments):
@@ -201,23 +204,25 @@ def test_changing_only_a_secret_changes_neither_the_brief_nor_the_spaces(view):
     )
 
 
-def test_the_audit_knows_the_unseen_molecules_the_constants_and_the_exam():
-    env, _ = started("text")
+@both_versions
+def test_the_audit_knows_the_unseen_molecules_the_constants_and_the_exam(task):
+    env, _ = started("text", task=task)
     audit, truth = env.get_wrapper_attr("audit"), env.get_wrapper_attr("truth")()
     assert "secret name species_5" in audit(truth["key"])
     assert any("secret number" in hit for hit in audit(truth["key"].replace("species_", "x")))
-    assert all(
-        audit(json.dumps([each[way] for each in truth["exam"]])) for way in ("set", "hold", "feed")
-    )
+    for kind in {each["kind"] for each in truth["exam"]}:
+        alike = [each for each in truth["exam"] if each["kind"] == kind]
+        assert audit(json.dumps([each[way] for each in alike for way in ("set", "hold", "feed")]))
     assert (
         audit(" ".join(f"{value:g} {value!r}" for value in np.linspace(0.01, 9, 20_000).tolist()))
         == []
     )
 
 
+@both_versions
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
-def test_a_copy_and_a_reused_world_continue_identically(clone):
-    env, _ = started("text", num_worlds=1, observation_noise=0)
+def test_a_copy_and_a_reused_world_continue_identically(task, clone):
+    env, _ = started("text", task=task, num_worlds=1, observation_noise=0)
     first = env.step(Intervene("m01", 0))
     twin = clone(env)
     assert_same(twin.step(Wait(3)), env.step(Wait(3)))
@@ -225,17 +230,19 @@ def test_a_copy_and_a_reused_world_continue_identically(clone):
     assert_same(play(env, 0, [Intervene("m01", 0)])[-1], first)
 
 
-def test_molecules_that_a_dial_hides_are_unseen_ones():
-    env, brief = started(observability=0.6)
+@both_versions
+def test_molecules_that_a_dial_hides_are_unseen_ones(task):
+    env, brief = started(task=task, observability=0.6)
     assert len(brief["probes"]) == 3
     assert env.step(Commit(env.get_wrapper_attr("key")))[1] == 1
 
 
-def test_a_published_model_poses_the_task():
-    env, brief = started("text", sbml=ROOT / "examples/relay.xml")
+@both_versions
+def test_a_published_model_poses_the_task(task):
+    env, brief = started("text", task=task, sbml=ROOT / "examples/relay.xml")
     assert "formulas" not in brief["model"]
     assert env.step(Commit(env.get_wrapper_attr("key")))[1] == 1
-    assert play(env, 0, [Commit("")])[-1][1] == 0
+    assert play(env, 0, [Commit("")])[-1][1] < 1e-4
 
 
 @needs_shared

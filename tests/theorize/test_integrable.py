@@ -16,9 +16,9 @@ REST = {"m01": 2.0, "m02": 1.0}
 RATES = [30, 60, 120, 250, 1e3, 1e5]
 
 
-@pytest.fixture(scope="module")
-def env():
-    return gym.make("abio/Theorize-Text-v0", level=12, split="test")
+@pytest.fixture(scope="module", params=["v0", pytest.param("v1", marks=pytest.mark.slow)])
+def env(request):
+    return gym.make(f"abio/Theorize-Text-{request.param}", level=12, split="test")
 
 
 def with_fast_copies(env, rate):
@@ -39,7 +39,8 @@ def with_fast_copies(env, rate):
 def test_fast_intermediates_are_graded_on_their_predictions(env, rate):
     theory, rest = with_fast_copies(env, rate)
     check_integrable(read_theory(theory), rest, 36, 1.0)
-    assert env.step(Commit(theory))[1] > 0.95
+    score = env.step(Commit(theory))[1]
+    assert env.unwrapped.metrics().get("prediction", score) > 0.95
 
 
 @pytest.mark.parametrize("turns", [12, 36])

@@ -16,32 +16,37 @@ from abio_harness.certify.variety import wiring
 from support.episodes import make
 
 
-def course(sbml, names, dosed, level):
+def course(sbml, names, dosed, level, turns):
     runner = roadrunner.RoadRunner(sbml)
     runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = 1e-9, 1e-12
     runner[f"[{dosed}]"] = level
-    return np.array(runner.simulate(0, 12, 13, [f"[{name}]" for name in names]))[1:]
+    return np.array(runner.simulate(0, turns, turns + 1, [f"[{name}]" for name in names]))[1:]
 
 
+@pytest.mark.parametrize("task", ["theorize-v0", "theorize-v1"])
 @pytest.mark.parametrize(("level", "seed"), [(1, 0), (3, 1), (6, 2), (8, 3), (12, 4)])
-def test_the_lab_the_export_and_the_key_give_the_same_curves(level, seed):
-    env = LabEnv("theorize-v0", level=level, observation_noise=0)
+def test_the_lab_the_export_and_the_key_give_the_same_curves(task, level, seed):
+    env = LabEnv(task, level=level, observation_noise=0)
     brief = env.reset(seed=seed)[1]["brief"]
-    names, lever = brief["probes"], brief["levers"][0]
+    names, lever, turns = brief["probes"], brief["levers"][0], brief["samples"]["turns"]
     exported = to_sbml(env.network())
     first = env.step(Intervene(lever["name"], lever["cap"]))[0]["readings"]
-    last, _, _, _, info = env.step(Wait(11))
+    last, _, _, _, info = env.step(Wait(turns - 1))
     lab = np.array([first, *info["passed_readings"], last["readings"]])
     rest = np.array([molecule["level"] for molecule in brief["model"]["molecules"]])
 
     antimony.clearPreviousLoads()
     assert antimony.loadAntimonyString(env.key) > 0, antimony.getLastError()
-    theirs = course(antimony.getSBMLString(), names, lever["name"], lever["cap"])
+    theirs = course(antimony.getSBMLString(), names, lever["name"], lever["cap"], turns)
     ours = simulate(
-        env.key, dict(zip(names, rest, strict=True)), Protocol({0: {lever["name"]: lever["cap"]}})
+        env.key,
+        dict(zip(names, rest, strict=True)),
+        Protocol({0: {lever["name"]: lever["cap"]}}, turns=turns),
     )
     np.testing.assert_allclose(np.transpose([ours[name][1:] for name in names]), theirs, rtol=2e-4)
-    again = course(exported, [f"s{index}" for index in range(len(names))], "s0", lever["cap"])
+    again = course(
+        exported, [f"s{index}" for index in range(len(names))], "s0", lever["cap"], turns
+    )
     np.testing.assert_allclose(again, theirs, rtol=1e-5)
     np.testing.assert_allclose(lab, theirs * (theirs >= 0.02 * rest), rtol=2e-4)
 

@@ -3,6 +3,7 @@
 import functools
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +42,10 @@ def pose(generated: Plan, published: Published, samples: int | None) -> Plan:
     kind = type(generated.answer)
     assert issubclass(kind, TheoryAnswer)
     answer = kind(functools.partial(_truth_of, published), generated.sample_turns)
-    plan = published.plan(generated, draft, grading=answer)
-    return replace(plan, reactions=0, program=room_for(published.molecules))
+    # The model's reactions are secret here, and a plan with samples may have none to name.
+    plan = published.plan(replace(generated, samples=0, modes={}), draft, grading=answer)
+    lab: dict[str, Any] = {"samples": generated.samples, "modes": generated.modes}
+    return replace(plan, reactions=0, program=room_for(published.molecules), **lab)
 
 
 def draft(world: World, published: Published) -> None:

@@ -17,6 +17,7 @@ from abio_env.yaml_file import read_yaml
 MOST_LAWS, MOST_CHARACTERS = 50, 200
 
 _LETTERS = "KLMNP"  # the constants are renamed, so that none clashes with a word of Antimony
+_ROUGH = {"<", "<=", ">", ">=", "==", "piecewise", "floor", "ceil", "ceiling", "rem", "quotient"}
 _BATCHES = 20
 _LEAST_TELLING = 0.05  # the share of random constants that must meet the requirements
 _MOST_TOKENS = 60  # so that a world of the top level stays within the limits on a theory
@@ -74,6 +75,8 @@ def _law(entry: _Entry) -> Law:
         raise tokens.error("expected the formula to end (a product needs '*')")
     if len(words) > _MOST_TOKENS:
         raise TheoryError(f"it is over the limit of {_MOST_TOKENS} names, numbers and signs")
+    if rough := _ROUGH.intersection(words):
+        raise TheoryError(f"a law must be smooth, so it cannot use {min(rough)}")
     for name in used:
         if name not in ("x", "y", *entry.constants):
             raise TheoryError(f"{name} is not x, y or one of its `constants`")
