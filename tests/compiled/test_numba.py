@@ -63,7 +63,7 @@ def test_only_the_compiled_package_imports_numba_or_llvmlite():
                 names += [node.module or ""] if isinstance(node, ast.ImportFrom) else []
                 if {name.partition(".")[0] for name in names} & {"numba", "llvmlite"}:
                     importers.add(file.parent)
-    assert importers == {ROOT / "abio_env/compiled"}
+    assert importers == {ROOT / "abio_env/compiled", ROOT / "abio_env/compiled/lanes"}
 
 
 @kernel
