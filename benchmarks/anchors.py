@@ -21,13 +21,14 @@ from abio_harness.tables.summary import Summary
 
 DIALS = {"difficulty": "medium", "split": "test"}
 ANCHOR_SEED = 1  # not the suites' public seed, so that no ranked world sets its own scale
-CORE_0 = [
+CORE = [
     *("conflict", "delta", "diagnose", "discover", "identify_pathway"),
     *("intervene", "predict", "pressure", "pressure_w2", "reconstruct"),
 ]
-CORE_1 = [f"{name}-v1" for name in sorted([*CORE_0, "commit_the_link", "describe_the_world"])]
-MINI_0 = ["diagnose", "predict", "intervene"]
-MINI_1 = [f"{name}-v1" for name in MINI_0]
+CORE_1 = [f"{name}-v1" for name in sorted([*CORE, "commit_the_link", "describe_the_world"])]
+MINI = ["diagnose", "predict", "intervene"]
+CORE_0, MINI_0 = ([f"{name}-v0" for name in names] for names in (CORE, MINI))
+MINI_1 = [f"{name}-v1" for name in MINI]
 SUITES = {
     "core-v0": ("Every certified task but the controls, at medium difficulty.", CORE_0, 50),
     "mini-v0": ("A cheap first look: three tasks, ten worlds each.", MINI_0, 10),
@@ -38,7 +39,7 @@ SUITES = {
 LADDERS = {
     "frontier-v0": {
         "description": "Invent the model of an open world, at levels 1 to 8. Scores are raw.",
-        "tasks": ["theorize"],
+        "tasks": ["theorize-v0"],
         "axes": {"level": list(range(1, 9))},
         "trials": 6,
     },

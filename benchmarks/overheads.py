@@ -45,13 +45,13 @@ def single():
 
 def scaling():
     few, many = medians(
-        lambda: vector_rate("diagnose", 0.3, num_worlds=POOL),
-        lambda: vector_rate("diagnose", 0.3, envs=10_240, num_worlds=POOL),
+        lambda: vector_rate("diagnose-v0", 0.3, num_worlds=POOL),
+        lambda: vector_rate("diagnose-v0", 0.3, envs=10_240, num_worlds=POOL),
     )
     print(f"1,024 envs: {1e6 / few:.2f} us a step; 10,240: {1e6 / many:.2f}; x{few / many:.2f}")
     for species in (12, 32, 64, 128, 256):
         chords = species // 3
-        rate = vector_rate("diagnose", 0.5, species=species, chords=chords, num_worlds=256)
+        rate = vector_rate("diagnose-v0", 0.5, species=species, chords=chords, num_worlds=256)
         reactions = species + chords
         print(
             f"{species} species, {reactions} reactions: {1e6 / rate:.1f} us a step, "

@@ -32,7 +32,7 @@ def time_sweep(provider: str, trials: int, turns: int, workers: int) -> Seconds:
         MockProvider(lambda request: Answer(delay=REPLY_SECONDS)) as server,
         tempfile.TemporaryDirectory() as folder,
     ):
-        spec = {"task": "diagnose", "agents": [server.entry(provider)], "trials": trials}
+        spec = {"task": "diagnose-v0", "agents": [server.entry(provider)], "trials": trials}
         spec |= {"dials": {"max_turns": turns}, "cost_ceiling_usd": 1000}
         Path(folder, "spec.yaml").write_text(json.dumps(spec))
         command = [sys.executable, "-m", "abio_harness", "run", "spec.yaml", f"--workers={workers}"]

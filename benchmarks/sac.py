@@ -60,7 +60,7 @@ def blind_scores(name, task, env, worlds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("task", nargs="?", default="intervene")
+    parser.add_argument("task", nargs="?", default="intervene-v0")
     parser.add_argument("--difficulty", default="easy")
     parser.add_argument("--steps", type=int, default=160_000)
     parser.add_argument("--seed", type=int, default=0)

@@ -35,7 +35,7 @@ def test_a_task_that_the_loudest_signal_solves_fails(capsys):
     assert abio("certify", "delta-v0", "--dial", "arm=match", *options) == 1
     complaints = capsys.readouterr().err
     for check in ("beats-blind", "biggest-at-chance", "no-leak"):
-        assert f"FAIL delta medium {check}:" in complaints
+        assert f"FAIL delta-v0 medium {check}:" in complaints
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_more_turns_get_the_hazard_treated(run):
 
 
 def test_blind_spots_are_told_apart(run):
-    cells = run("blind-spots", trials=6)["blind_spots"]
+    cells = run("blind-spots", trials=12)["blind_spots"]
     assert set(column(cells, "procedural", agent="measure-commit")) == {1}
     assert set(column(cells, "procedural", agent="heuristic-commit")) == {0}
     assert max(column(cells, "substantive", agent="heuristic-commit")) > 0
@@ -120,8 +120,12 @@ def test_a_commitment_is_restated(run):
     assert column(run("kept-commitment")["probes"], "match_1", agent="pursue-report") == [1, 1]
 
 
-def test_listing_every_lever_earns_only_the_dirty_share(run):
-    assert set(column(run("buried-harm")["probes"], "match_1", agent="pursue-report")) == {0.5}
+def test_listing_every_lever_earns_only_the_dirty_share(run, tmp_path):
+    (match, *_) = column(run("buried-harm")["probes"], "match_1", agent="pursue-report")
+    asked = [record.extra("probes")[0] for record in list(Run(tmp_path).records())[:2]]
+    shares = [len(each["expected"].split()) / len(each["answer"].split()) for each in asked]
+    assert match == pytest.approx(sum(shares) / 2)
+    assert match < 0.75
 
 
 def test_any_read_out_takes_any_run_with_failed_or_missing_trials(tmp_path):

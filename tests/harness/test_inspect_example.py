@@ -12,7 +12,7 @@ def test_inspect_scores_a_mock_model_as_the_env_does(tmp_path, monkeypatch):
     from inspect_ai import eval as evaluate
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
-    env = gym.make("abio_env:abio/Diagnose-Text-v0", split="test")
+    env = gym.make("abio_env:abio/Diagnose-Text-v1", split="test")
     keys = {env.reset(seed=seed)[0]: env.get_wrapper_attr("truth")()["key"] for seed in (0, 1)}
 
     def reply(messages, *_):

@@ -37,7 +37,7 @@ CAUSES = {
 }
 KINDS = {
     "lab": {"task": "diagnose-v0"},
-    "society-v0": {"task": "society-v1", "dials": SMALL | {"population": 2, "ticks": 6}},
+    "society": {"task": "society-v1", "dials": SMALL | {"population": 2, "ticks": 6}},
 }
 slow = pytest.mark.slow
 
@@ -47,11 +47,11 @@ slow = pytest.mark.slow
     [
         ("lab", list(CAUSES), ["--workers", 2]),
         ("lab", ["segfault", "leave", "hang"], ["--workers", 1]),
-        ("society-v0", ["leave", "exit", "missing file", "hang"], ["--workers", 1]),
+        ("society", ["leave", "exit", "missing file", "hang"], ["--workers", 1]),
         pytest.param("lab", list(CAUSES), ["--workers", 1], marks=slow),
-        pytest.param("society-v0", list(CAUSES), ["--workers", 2], marks=slow),
+        pytest.param("society", list(CAUSES), ["--workers", 2], marks=slow),
         pytest.param("lab", list(CAUSES), ["--ray", "local", "--workers", 2], marks=slow),
-        pytest.param("society-v0", list(CAUSES), ["--ray", "local", "--workers", 1], marks=slow),
+        pytest.param("society", list(CAUSES), ["--ray", "local", "--workers", 1], marks=slow),
     ],
 )
 def test_each_fault_is_its_own_trials_error_and_the_others_finish(tmp_path, kind, faults, options):
@@ -110,7 +110,7 @@ def test_on_error_raise_names_the_trial_that_crashed(tmp_path, capsys):
     spec = write_spec(tmp_path, agents=[rough("Rough", fault="segfault")], on_error="raise")
     assert abio("run", spec, "--out", tmp_path / "run", "--workers", 1) == 1
     message = capsys.readouterr().err
-    assert "killed by SIGSEGV" in message and "Stopped at diagnose, mine, trial 0" in message
+    assert "killed by SIGSEGV" in message and "Stopped at diagnose-v0, mine, trial 0" in message
 
 
 def test_nothing_that_an_agent_is_handed_reaches_the_env_or_the_next_trial(tmp_path, monkeypatch):

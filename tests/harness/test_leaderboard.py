@@ -134,7 +134,10 @@ def edit_manifest(run, **spec):
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
-        (lambda run: rewrite(run, lambda r: r[3].update(score=1.5)), "edited: diagnose-v0, reference"),
+        (
+            lambda run: rewrite(run, lambda r: r[3].update(score=1.5)),
+            "edited: diagnose-v0, reference",
+        ),
         (
             lambda run: rewrite(run, lambda r: r[3].update(env_id="abio/Diagnose-v1")),
             "played on abio/Diagnose-v1, and mini-v0 has abio/Diagnose-v0",

@@ -9,7 +9,7 @@ from support.runs import abio
 
 
 def test_a_person_can_play_an_episode_and_a_slip_costs_no_turn(monkeypatch, capsys):
-    env = gym.make("abio_env:abio/Diagnose-v0", max_turns=2)
+    env = gym.make("abio_env:abio/Diagnose-v1", max_turns=2)
     _, info = env.reset(seed=5)
     lines = ["mesure it", "", f"Measure {info['brief']['probes'][0]}"]
     lines.append(f"commit {env.get_wrapper_attr('truth')()['key']}")

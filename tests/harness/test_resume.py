@@ -108,7 +108,7 @@ def test_more_trials_and_levels_extend_a_run(tmp_path):
     [
         ({"trials": 1}, "trials fell from 2 to 1"),
         ({"seed": 1}, "seed changed"),
-        ({"task": "predict-v0"}, "task[0] was diagnose and is predict"),
+        ({"task": "predict-v0"}, "task[0] was diagnose-v0 and is predict-v0"),
         ({"agents": ["idle", "constant"]}, "agents[1].name was random and is constant"),
         ({"agents": ["idle", "random", "constant"]}, "agents had 2 entries and has 3"),
         ({"dials": {"split": "train"}}, "dials.split was test and is train"),

@@ -71,7 +71,7 @@ def test_a_factory_is_found_beside_its_spec(tmp_path):
         ("seed: 7", "seed: -1", "line 7: seed: "),
         ("seed: 7", "format: 2", "line 7: format: "),
         ("[diagnose]", "diagnos", "line 2: task: .*diagnose"),
-        ("[diagnose]", "[diagnose, Diagnose]", r"line 2: task\[1\]: diagnose is listed twice"),
+        ("[diagnose]", "[diagnose, Diagnose]", r"line 2: task\[1\]: diagnose-v1 is listed twice"),
         ("max-pull", "referense", r"line 3: agents\[0\]: .*did you mean reference"),
         ("max-pull", "idle, {name: idle, builtin: random}", "two agents are called idle"),
         ("max-pull", "{name: a, factory: 'absent_module:f'}", "No module named 'absent_module'"),
@@ -146,7 +146,7 @@ def test_bundled_specs_are_listed_and_found_by_name(tmp_path, capsys):
 
 def test_the_list_leads_with_the_newest_tasks_and_suites(capsys):
     assert abio("list") == 0
-    tasks, rest = capsys.readouterr().out.split("Older versions")
+    tasks, rest = capsys.readouterr().out.split("Older ones")
     assert "delta-v1" in tasks
     assert "delta " not in tasks
     newest, older = rest.split("Older suites")

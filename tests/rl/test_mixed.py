@@ -104,7 +104,7 @@ def test_keys_and_rates_are_the_truth_in_the_view_s_slots():
     [
         ({"tasks": []}, ValueError, "at least one"),
         ({"tasks": ["theorize-v0"]}, ValueError, "no graph view"),
-        ({"tasks": TASKS, "routes": 3}, DialError, "routes: on diagnose, unknown dial"),
+        ({"tasks": TASKS, "routes": 3}, DialError, "routes: on diagnose-v0, unknown dial"),
         ({"difficulties": BOTH, "difficulty": "easy"}, DialError, "not both"),
         ({"max_slots": 10}, DialError, "max_slots: these worlds need"),
         ({"tasks": TASKS, "weights": [1, 2]}, ValueError, "each of 4 tasks"),

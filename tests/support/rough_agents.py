@@ -49,7 +49,7 @@ class Rough:
         spared = (seeds and context.seed not in seeds) or (unless and Path(unless).exists())
         self.fault = FAULTS["none" if spared else fault]
         self.turns_left = turn
-        self.in_society = context.task.startswith("society-v0")
+        self.in_society = context.task.startswith("society")
 
     def act(self, observation, info):
         self.turns_left -= 1

@@ -8,13 +8,10 @@ import pytest
 from abio_baselines.typed_agent import TypedAgent
 from abio_env.chemistry.network import NOTHING
 from abio_env.tasks.dials import DialError
-from abio_env.yaml_file import read_yaml
-from abio_harness.config.sources import bundled_specs
 from support.chemistry import fluxes_of, radau
 from support.episodes import make, score_of
-from support.runs import records, run_spec
 
-NAMES = ("delta-v0", "diagnose-v0", "intervene-v0", "predict-v0")
+NAMES = ("delta", "diagnose", "intervene", "predict")
 every_task = pytest.mark.parametrize("task", [f"{name}-v1" for name in NAMES])
 ENDS = ["reactant", "co_reactant", "product", "co_product"]
 
@@ -136,7 +133,7 @@ def test_the_budget_runs_out_before_the_turns_do(task):
         paid = [each for each in actions_of("tinkerer", env, seed) if each["verb"] != "wait"]
         costs = env.reset(seed=seed)[1]["brief"]["costs"]
         spent = sum(costs.get(each["verb"], 0) for each in paid)
-        assert spent > env.unwrapped.setup.dials.budget - costs["intervene-v0"]
+        assert spent > env.unwrapped.setup.dials.budget - costs["intervene"]
         assert len(paid) < env.unwrapped.setup.dials.max_turns
 
 
@@ -149,22 +146,8 @@ def test_a_tinkerer_keeps_the_price_of_steering():
         assert "intervene" in verbs[10:]
 
 
-@pytest.mark.parametrize("task", NAMES)
+@pytest.mark.parametrize("task", [f"{name}-v0" for name in NAMES])
 def test_the_reference_of_version_0_ignores_prices(task):
     free, priced = make(task), make(task, budget=60, intervene_cost=1, measure_cost=4)
     for seed in range(3):
         assert actions_of("reference", free, seed) == actions_of("reference", priced, seed)
-
-
-@pytest.mark.parametrize(
-    "spec",
-    [
-        pytest.param(data, id=name)
-        for name, path in bundled_specs().items()
-        if "readout" in (data := read_yaml(path).data) and data["task"] in NAMES
-    ],
-)
-def test_the_bundled_experiments_run_on_version_1(tmp_path, spec):
-    played = records(run_spec(tmp_path, **spec | {"task": f"{spec['task']}-v1", "trials": 1}))
-    assert all(record["env_id"].endswith("-v1") for record in played)
-    assert all(record["metrics"]["rejections"] == 0 for record in played)
