@@ -38,10 +38,14 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="[NAME=]AGENT",
-            help="In place of the spec's agents: a built-in name, provider/model, "
+            help="In place of the spec's agents: a built-in name, a coding agent, provider/model, "
             "module:factory[@VIEW], a checkpoint folder, or a spec's entry in braces. "
             "May be repeated.",
         ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="PROVIDER/NAME", help="The model of a coding agent or a factory."),
     ] = None,
     seed: SeedOption = None,
     seed_from: SeedFromOption = None,
@@ -54,6 +58,8 @@ def command(
     trial_timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="In place of the spec's.")
     ] = None,
+    trial_cpu_seconds: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
+    trial_cost_usd: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
     dial: DialOption = None,
     retry_errors: Annotated[
         bool, typer.Option("--retry-errors", help="Play again the trials that ended in `error`.")
@@ -70,16 +76,19 @@ def command(
 
     file, home = sources.read_spec(spec)
     folder = out or sources.default_folder(file)
+    entries = [sources.agent_entry(text) for text in agent or ()]
     file = sources.overridden(
         file,
         parse_dials(dial),
-        agents=[sources.agent_entry(text) for text in agent] if agent else None,
+        agents=sources.with_model(entries, model) if model else entries or None,
         seed=chosen_seed(folder, seed, seed_from),
         trials=trials,
         repeats=repeats,
         task=task or None,
         cost_ceiling_usd=cost_ceiling_usd,
         trial_timeout=trial_timeout,
+        trial_cpu_seconds=trial_cpu_seconds,
+        trial_cost_usd=trial_cost_usd,
     )
     file, suite = expand_suite(file)
     plan = make_plan(file, home, suite, folder)

@@ -7,7 +7,8 @@ from typing import Any
 
 from abio_env.tasks.registry import get_task
 from abio_env.yaml_file import YamlFile, parse_yaml, read_yaml
-from abio_harness.common.names import proper_name
+from abio_harness.common.names import proper_name, typed_path
+from abio_harness.config.programs import program_named
 from abio_harness.config.spec import ContrastSpec
 from abio_harness.config.suites import bundled_suites
 
@@ -85,7 +86,7 @@ def _agents_in(contrast: Any) -> list[Any]:
 def agent_entry(text: str) -> dict[str, Any]:
     """A spec's entry for `--agent [NAME=]AGENT`; paths are relative to the working folder."""
     if text.startswith("{"):
-        return dict(parse_yaml(text, "--agent").data)
+        return _with_absolute_paths(dict(parse_yaml(text, "--agent").data))
     name, equals, agent = text.partition("=")
     if not equals or Path(text).exists():
         name, agent = "", text
@@ -108,3 +109,25 @@ def agent_entry(text: str) -> dict[str, Any]:
     if module:
         return {"name": name or agent, "factory": agent}
     return {"name": name, "builtin": agent} if name else {"name": agent}
+
+
+def _with_absolute_paths(entry: dict[str, Any]) -> dict[str, Any]:
+    for key in ("files", "mounts"):
+        if given := entry.get(key):
+            paths = given if isinstance(given, list) else [given]
+            entry[key] = [str(typed_path(Path.cwd(), str(path))) for path in paths]
+    return entry
+
+
+def with_model(entries: list[dict[str, Any]], model: str) -> list[dict[str, Any]]:
+    """The entries of `--agent`, with `--model` given to each program or factory that has none."""
+
+    def completed(entry: dict[str, Any]) -> dict[str, Any]:
+        if program := program_named(entry):
+            own = entry if "builtin" in entry else {}
+            return {"model": model} | own | {"builtin": program}
+        return {"model": model} | entry if entry.keys() & {"command", "factory"} else entry
+
+    if (given := list(map(completed, entries))) == entries:
+        raise ValueError("--model is for an --agent that is a program or a factory, and has none")
+    return given

@@ -16,10 +16,11 @@ from pydantic import (
     model_validator,
 )
 
-from abio_baselines.llm.settings import Settings
+from abio_baselines.llm.settings import Count, Settings, Words
 from abio_env.chemistry.rng import SEEDS
 from abio_env.leniency import AnyCase, Number
 from abio_harness.config.endpoint import Endpoint
+from abio_harness.config.programs import with_bundled_program
 
 MAX_AGENTS = 64
 MAX_PROBES = 20
@@ -94,7 +95,8 @@ class AgentSpec(Part):
 
     @property
     def _sources(self) -> list[str]:
-        keys = ("builtin", "factory", "checkpoint", "played_through", "model")
+        keys = ["builtin", "factory", "command", "checkpoint", "played_through"]
+        keys += ["model"] * isinstance(self, ModelSpec)
         return [key for key in keys if getattr(self, key, None)]
 
     @property
@@ -112,7 +114,15 @@ class AgentSpec(Part):
         return self.view or self._own_view
 
 
-class ModelSpec(AgentSpec, Endpoint, Settings):
+class MeteredSpec(AgentSpec, Endpoint):
+    """An agent whose requests to its model pass the run's gate, and are on its ledger."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(**{key: getattr(self, key) for key in Endpoint.model_fields})
+
+
+class ModelSpec(MeteredSpec, Settings):
     """A language model as an agent. Its name defaults to the model's."""
 
     @model_validator(mode="before")
@@ -124,24 +134,69 @@ class ModelSpec(AgentSpec, Endpoint, Settings):
     def _own_view(self) -> str:
         return "text"
 
+
+class GatewaySpec(MeteredSpec):
+    """A factory or a command that writes its own requests, and sends them to the gateway."""
+
+    max_tokens: Count = 16_384  # the most in one reply
+
+    @model_validator(mode="after")
+    def _leaves_requests_alone(self) -> Self:
+        if self.effort or self.temperature is not None or not self.structured:
+            raise ValueError("it writes its own requests: set effort, temperature and format there")
+        return self
+
+
+class SandboxLimits(Part):
+    """Where a command runs, and what all of its processes may use together."""
+
+    launcher: Annotated[tuple[str, ...], Words] = ()  # in place of bubblewrap
+    memory_mb: Annotated[int, Field(ge=64, le=10**6), Number] = 4096
+    disk_mb: Annotated[int, Field(ge=1, le=10**6), Number] = 1024
+    processes: Annotated[int, Field(ge=8, le=10**5), Number] = 512  # threads included
+    output_bytes: Annotated[int, Field(ge=200, le=10**7), Number] = 50_000  # kept on the record
+
+
+class CommandSpec(AgentSpec):
+    """A program that `sh` starts once for each trial, in a sandbox."""
+
+    command: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=20_000)]
+    files: Several[str] = []  # copied into its working folder
+    mounts: Several[str] = []  # read-only
+    programs: dict[Name, str] = {}  # found on PATH and mounted; each with its install step
+    tools: Annotated[tuple[Annotated[Literal["fit"], AnyCase], ...], Words] = ()
+    sandbox: SandboxLimits = SandboxLimits()
+
     @property
-    def endpoint(self) -> Endpoint:
-        return Endpoint(**{key: getattr(self, key) for key in Endpoint.model_fields})
+    def _own_view(self) -> str:
+        return "text"
 
 
-def _model_if_named(entry: Any) -> Any:
-    if isinstance(entry, str) and "/" in entry:
-        entry = {"model": entry}
-    is_model = (
-        isinstance(entry, dict)
-        and entry.keys() & ModelSpec.model_fields.keys() - AgentSpec.model_fields.keys()
-    )
+class GatewayCommandSpec(CommandSpec, GatewaySpec):
+    """A command with a model."""
+
+
+def _of_its_kind(entry: Any) -> Any:
+    """An agent's entry, validated as the kind that its keys ask for."""
+    if isinstance(entry, str):
+        entry = {"model" if "/" in entry else "name": entry}
+    if not isinstance(entry, dict):
+        return entry
+    entry = with_bundled_program(entry)
+    has_model = entry.get("model") is not None
+    if entry.keys() & {"command", "files", "mounts", "programs"}:
+        return (GatewayCommandSpec if has_model else CommandSpec).model_validate(entry)
+    if entry.get("factory") and has_model:
+        return GatewaySpec.model_validate(entry)
+    is_model = entry.keys() & ModelSpec.model_fields.keys() - AgentSpec.model_fields.keys()
     return ModelSpec.model_validate(entry) if is_model else entry
 
 
 AnyAgent = Annotated[
     SerializeAsAny[AgentSpec],
-    BeforeValidator(_model_if_named, json_schema_input_type=AgentSpec | ModelSpec),
+    BeforeValidator(
+        _of_its_kind, json_schema_input_type=AgentSpec | ModelSpec | GatewayCommandSpec
+    ),
 ]
 
 
@@ -191,6 +246,8 @@ class Spec(Part):
     seed: Seed = 0
     on_error: Annotated[Literal["record", "raise"], AnyCase] = "record"
     trial_timeout: Annotated[float, Field(gt=0), Number] | None = None  # in seconds
+    trial_cpu_seconds: Annotated[float, Field(gt=0), Number] | None = None
+    trial_cost_usd: Annotated[float, Field(gt=0), Number] | None = None
     readout: Several[Name] = []
     probes: Annotated[Several[ProbeSpec], Field(max_length=MAX_PROBES)] = []
     contrast: ContrastSpec | None = None
@@ -224,6 +281,15 @@ class Spec(Part):
     @property
     def models(self) -> list[ModelSpec]:
         return [agent for agent in self.agents if isinstance(agent, ModelSpec)]
+
+    @property
+    def paid(self) -> list[MeteredSpec]:
+        """The models, and the factories and commands that have one."""
+        return [agent for agent in self.agents if isinstance(agent, MeteredSpec)]
+
+    @property
+    def commands(self) -> list[CommandSpec]:
+        return [agent for agent in self.agents if isinstance(agent, CommandSpec)]
 
     def levels(self, axis: str) -> list[Any]:
         """The levels of an axis, with `task` and `agent` counted as axes."""

@@ -240,7 +240,7 @@ def _with_proper_levels(spec: Spec, file: YamlFile, places: Places) -> Spec:
 
 
 def _check_prices(spec: Spec, file: YamlFile) -> None:
-    for model in spec.models:
+    for model in spec.paid:
         with _blamed_on(file, ("agents", spec.agents.index(model), "model")):
             free = Tariff(model).free
         if not free and spec.cost_ceiling_usd is None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import filelock
 
 from abio_harness.common.atomic import replacing
-from abio_harness.config.spec import ModelSpec
+from abio_harness.config.spec import MeteredSpec
 from abio_harness.storage.resuming import check_resumable, continued
 from abio_harness.storage.run_folder import (
     MANIFEST,
@@ -108,7 +108,7 @@ class Store:
 
     def _remove_traces(self, trials: list[Trial]) -> None:
         """A policy starts its world afresh. A model goes on from the ticks that were paid for."""
-        keys = {trial.key for trial in trials if not isinstance(trial.agent, ModelSpec)}
+        keys = {trial.key for trial in trials if not isinstance(trial.agent, MeteredSpec)}
         for trace in list(self.folder.glob("traces/*.jsonl.gz")):
             if trace.name.removesuffix(".jsonl.gz").partition("-")[0] in keys:
                 trace.unlink()
@@ -126,7 +126,7 @@ class Store:
     def _with_earlier_attempts(self, position: int, record: Record) -> Record:
         causes, cost = self._withdrawn[position]
         # A model's cost comes from the ledger, which has counted every attempt already.
-        if cost and not isinstance(self.grid.trial(position).agent, ModelSpec):
+        if cost and not isinstance(self.grid.trial(position).agent, MeteredSpec):
             record = record.model_copy(update={"cost_usd": (record.cost_usd or 0.0) + cost})
         return record.model_copy(update={"retried": causes})
 

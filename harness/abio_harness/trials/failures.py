@@ -9,7 +9,10 @@ from abio_harness.trials.grid import Trial
 from abio_wrappers import TaintError
 
 # Every ending that is not the env's own. Each scores 0, and no replay can confirm it.
-FAILURES = ("malformed", "token_ceiling", "error", "refusal", "taint", "abandoned")
+FAILURES = (
+    *("malformed", "token_ceiling", "error", "refusal", "taint", "abandoned"),
+    *("out_of_time", "out_of_money"),
+)
 MAX_ERROR_CHARACTERS = 4000
 
 

@@ -13,7 +13,7 @@ from abio_harness.common.version import VERSION
 
 FORMAT = 1
 MAX_LINE_BYTES = 64_000_000
-_PROMPT_FIELDS = ("prompts", "calls", "prompt_parts", "python")
+_PROMPT_FIELDS = ("prompts", "calls", "prompt_parts", "python", "conversation")
 
 Stored = TypeVar("Stored", bound=BaseModel)
 StoredTask = Annotated[str, AfterValidator(stored_label)]
