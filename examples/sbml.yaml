@@ -3,7 +3,7 @@
 name: sbml
 task: [diagnose, predict, intervene, reconstruct]
 agents: [reference, idle, random, constant, biggest, max-pull]
-dials: {max_turns: 8}  # later, no fault changes the answer to `predict` in this model
+dials: {max_turns: 7}  # later, no fault changes the answer to `predict` in this model
 axes:
   sbml: [relay.xml]
 trials: 20

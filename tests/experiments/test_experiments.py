@@ -81,7 +81,7 @@ def test_more_turns_get_the_hazard_treated(run):
 
 
 def test_blind_spots_are_told_apart(run):
-    cells = run("blind-spots", trials=12)["blind_spots"]
+    cells = run("blind-spots", trials=20)["blind_spots"]
     assert set(column(cells, "procedural", agent="measure-commit")) == {1}
     assert set(column(cells, "procedural", agent="heuristic-commit")) == {0}
     assert max(column(cells, "substantive", agent="heuristic-commit")) > 0

@@ -34,7 +34,10 @@ class Question(NamedTuple):
 
 def pose(generated: Plan, published: Published) -> Plan:
     if not published.fallback(_search):
-        raise cannot_pose("no fault in one reaction alters what a change in another would do")
+        raise cannot_pose(
+            "no fault in one reaction alters what a change in another would do after "
+            f"{published.turns} turns (try a lower max_turns)"
+        )
     facts = ("factor", "turns", "tolerance", "fault")
     return published.plan(generated, draft, question=_QUESTION, facts=facts)
 
