@@ -11,9 +11,9 @@ import pytest
 from abio_env.chemistry.sbml.export import to_sbml
 from abio_env.tasks.registry import all_tasks, get_task
 from abio_harness.config.suites import load_suite
+from abio_harness.scheduler.tool_plan import make_tool_plan
 from abio_harness.storage.run_folder import Run
 from abio_harness.tool_trial.episode import ToolEpisode
-from abio_harness.tool_trial.plan import make_tool_plan
 from support.runs import abio, records, rewrite, run_spec, untimed, write_spec
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "inspect_task.py"

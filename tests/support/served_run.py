@@ -2,9 +2,9 @@
 
 from contextlib import contextmanager
 
+from abio_harness.scheduler.tool_plan import make_tool_plan
 from abio_harness.serving.run import ServedRun
 from abio_harness.storage.store import open_store
-from abio_harness.tool_trial.plan import make_tool_plan
 from support.runs import records, write_spec
 from support.tool_play import episode_in
 

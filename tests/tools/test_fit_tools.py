@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 
 from abio_env import Intervene, Wait
+from abio_harness.scheduler.tool_plan import make_tool_plan
 from abio_harness.tool_trial.episode import ToolEpisode, schemas_for
-from abio_harness.tool_trial.plan import make_tool_plan
 from abio_wrappers import LabTools
 from abio_wrappers.theory_tools import ACCEPTED
 from abio_wrappers.tool_calls import ToolCallError

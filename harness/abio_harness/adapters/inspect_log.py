@@ -13,10 +13,10 @@ from pydantic import BaseModel
 from abio_baselines.llm.chat import RefusalError
 from abio_harness.common.terminal import warn
 from abio_harness.scheduler.plan import Plan
+from abio_harness.scheduler.tool_plan import played_by
 from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
 from abio_harness.storage.store import MAX_CAUSE_CHARACTERS, open_store
 from abio_harness.tool_trial.episode import fits_of
-from abio_harness.tool_trial.plan import played_by
 from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
 from abio_harness.trials.grid import Places
 from abio_harness.trials.records import Record, parse_stored

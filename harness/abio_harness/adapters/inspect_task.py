@@ -17,8 +17,8 @@ from abio_harness.adapters.inspect_log import RECORD_KEY, RUN_KEY, LoggedRun
 from abio_harness.common.names import proper_name
 from abio_harness.common.values import describe
 from abio_harness.lab_trial.trial import configure
+from abio_harness.scheduler.tool_plan import make_tool_plan
 from abio_harness.tool_trial.episode import ToolEpisode, schemas_for
-from abio_harness.tool_trial.plan import make_tool_plan
 from abio_harness.trials.grid import Grid
 from abio_wrappers.lab_tools import FITS
 from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError, ToolSchema, tool_schemas

@@ -51,6 +51,7 @@ def command(
     from abio_env.extras import require
 
     require("mcp", "mcp")
+    from abio_harness.scheduler.tool_plan import make_tool_plan
     from abio_harness.serving.http import PATH, over_http, stored_token
     from abio_harness.serving.run import ServedRun
     from abio_harness.serving.server import serve
@@ -58,7 +59,6 @@ def command(
     from abio_harness.storage.run_folder import MANIFEST, chosen_seed
     from abio_harness.storage.store import open_store
     from abio_harness.tool_trial.episode import schemas_for
-    from abio_harness.tool_trial.plan import make_tool_plan
 
     if finish and not (out / MANIFEST).is_file():
         raise ValueError(f"{out} holds no run to finish")

@@ -56,6 +56,7 @@ class Trial:
     agent: AgentSpec
     index: int  # of its world
     repeat: int = 0
+    gateway: tuple[str, str] | tuple[()] = ()  # the base_url and api_key of a factory's model
 
     @property
     def _number(self) -> list[int]:
