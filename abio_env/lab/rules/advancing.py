@@ -2,7 +2,7 @@
 
 from abio_env.arrays import Floats, Integers, Record
 from abio_env.chemistry.kernel import FAILED, TOLERANCE, integrate
-from abio_env.compiled import kernel
+from abio_env.compiled import fused, kernel
 from abio_env.lab.moves import Ending
 from abio_env.lab.rules.state import luck
 from abio_env.tasks.answers.compare import grade
@@ -10,7 +10,7 @@ from abio_env.tasks.graders import attainment, excess
 from abio_env.tasks.world import World
 
 
-@kernel
+@fused
 def advance(world: World, episode: Record, turns: int, scratch: Floats) -> None:
     """Let turns pass, in the world and, while the agent is still watching, in its model."""
     rules, program = world.rules, world.program
@@ -76,7 +76,7 @@ def _goal(world: World, turns_left: int) -> float:
     return goal
 
 
-@kernel
+@fused
 def pay(world: World, episode: Record) -> float:
     """This step's reward: what the episode has earned, less what it has been paid."""
     rules, earned = world.rules, episode.score

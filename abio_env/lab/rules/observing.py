@@ -4,13 +4,13 @@ import math
 
 from abio_env.arrays import Record
 from abio_env.chemistry import rng
-from abio_env.compiled import kernel
+from abio_env.compiled import fused, kernel
 from abio_env.lab.rules.state import exhausted, luck, sample_life
 from abio_env.lab.view import UNLIMITED, SampleStatus, Status, View
 from abio_env.tasks.world import World
 
 
-@kernel
+@fused
 def observe(world: World, episode: Record, view: View) -> None:
     """Write this turn's readings and status."""
     rules = world.rules
