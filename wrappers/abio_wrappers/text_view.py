@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 from gymnasium.vector.utils import create_shared_memory
 
-from abio_env.lab.actions.verbs import MAX_ACTION_TEXT
+from abio_env.lab.actions.reading import MAX_ACTION_TEXT
 from abio_env.lab.env import Info, Observation
 from abio_env.lab.record.notebook import Notebook
 from abio_env.lab.text.brief_text import render_brief

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from abio_env.lab.actions.reading import MAX_ACTION_TEXT as MAX_ACTION_TEXT
-from abio_env.lab.actions.reading import json_list, json_objects, split_thinking
+from abio_env.lab.actions.reading import MAX_ACTION_TEXT, json_list, json_objects, split_thinking
 from abio_env.theories.protocol import MODES, ModeName
 
 
