@@ -48,7 +48,8 @@ def fit(
     """Fit each named constant, and each posited molecule's start, from the value in the text.
 
     `rest` gives the seen molecules and where they start. Each experiment is a `Protocol` and its
-    readings, which are shaped as `simulate`'s result, with NaN where nothing was read. `noise` is
+    readings, which are shaped as `simulate`'s result, with NaN where nothing was read. A third
+    item may give their times, in place of equal turns; a repeated time is a replicate. `noise` is
     relative: one number, or shaped as the readings, once or for each experiment. A reading of 0
     means less than `floor` times the resting level. `within` is the prior's standard deviation,
     as a factor, for all constants or by name. `at_rest` says whether the start is a steady state;

@@ -11,7 +11,8 @@ from abio_env.theories.fitting.batch import Series
 from abio_env.theories.protocol import Protocol, Schedule
 
 Readings: TypeAlias = Mapping[str, ArrayLike]
-Experiments: TypeAlias = Sequence[tuple[Protocol, Readings]]
+Experiment: TypeAlias = tuple[Protocol, Readings] | tuple[Protocol, Readings, ArrayLike]
+Experiments: TypeAlias = Sequence[Experiment]
 Noise: TypeAlias = float | Readings | Sequence[Readings]
 
 MAX_READINGS = 200_000  # experiments x times that are read or acted on x molecules
@@ -33,7 +34,7 @@ def read_series(
         if (size := size + series[-1].readings.size) > MAX_READINGS:
             raise ValueError(f"the data are over the limit of {MAX_READINGS:,} readings")
     series = [each for each in series if len(each.lengths)]
-    if not series:
+    if not any(each.lengths.any() for each in series):
         raise ValueError("there are no readings after the start to fit")
     if all(np.isnan(each.readings[:, len(given) :]).all() for each in series):
         seen = np.s_[:, : len(given)]
@@ -44,18 +45,23 @@ def read_series(
 
 
 def _series(
-    experiment: tuple[Protocol, Readings],
+    experiment: Experiment,
     noise: float | Readings,
     given: Sequence[str],
     names: Sequence[str],
 ) -> Series:
     match experiment:
         case (Protocol() as protocol, Mapping() as readings):
-            turns, length = protocol.turns, protocol.turn_length
+            if not 0 < protocol.turn_length < np.inf:
+                raise ValueError(f"turn_length must be positive, not {protocol.turn_length}")
+            times = np.arange(protocol.turns + 1) * float(protocol.turn_length)
+        case (Protocol() as protocol, Mapping() as readings, irregular):
+            times = np.asarray(irregular, float)
         case _:
             raise ValueError("it must be a Protocol, and then readings by molecule")
-    if not 0 < length < np.inf:
-        raise ValueError(f"turn_length must be positive, not {length}")
+    turns = protocol.turns
+    if times.shape != (turns + 1,) or not np.isfinite(times).all() or (np.diff(times) < 0).any():
+        raise ValueError(f"its times must be {turns + 1} finite numbers that never fall")
     levels = _table(readings, names, turns, "readings")
     errors = (
         _table(noise, names, turns, "noise")
@@ -80,7 +86,7 @@ def _series(
     stops = np.flatnonzero(ends[: last + 1])
     begins = np.concatenate(([0], stops + 1))[:-1]
     schedule = Schedule(doses[begins], held[begins], feed[begins])
-    return Series((stops + 1.0 - begins) * length, schedule, levels[stops], errors[stops])
+    return Series(times[stops + 1] - times[begins], schedule, levels[stops], errors[stops])
 
 
 def _table(columns: Readings, names: Sequence[str], turns: int, what: str) -> Floats:

@@ -72,7 +72,7 @@ class Multistart:
         peaks = np.pad(np.nan_to_num(readings).max(axis=0), (0, len(start) - readings.shape[1]))
         sizes = np.where(start != 0, np.abs(start), peaks)
         sizes = np.where(sizes > 0, sizes, min(sizes[sizes > 0], default=1.0))
-        interval = np.median(np.concatenate([each.lengths for each in series]))
+        interval = np.median(np.concatenate([each.lengths[each.lengths > 0] for each in series]))
         self._floors, self._drift = floor * sizes, _DRIFT * sizes / interval
 
     def best(self, at_rest: bool | None) -> Descent:

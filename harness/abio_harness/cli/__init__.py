@@ -25,6 +25,7 @@ COMMANDS: dict[str, str] = {
     "certify": "certify",
     "export": "export",
     "simulate": "simulate",
+    "fit": "fit",
     "leaderboard": "leaderboard",
     "baselines": "baselines",
     "watch": "watch",

@@ -32,8 +32,7 @@ def command(
 
     if not 0 < end <= _LATEST:
         raise ValueError(f"--end must lie above 0 and at most {_LATEST:g}, not {end}")
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
+    check_plot(plot)
     model = load(file)
     if steps * (1 + len(model.species) + len(model.network.levels)) > _MAX_CELLS:
         raise ValueError(f"--steps {steps} gives a table of over {_MAX_CELLS:,} numbers")
@@ -48,6 +47,11 @@ def command(
     writer.writerow(["time", *model.species])
     for time, row in zip(times, table, strict=True):
         writer.writerow(f"{value:.12g}" for value in (time, *row))
+
+
+def check_plot(plot: Path | None) -> None:
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
 
 
 def _draw(path: Path, times: "Floats", table: "Floats", names: Sequence[str], unit: str) -> None:
