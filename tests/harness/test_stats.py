@@ -1,5 +1,7 @@
 """Intervals are held to their claim: by exact sums for discrete scores, else by simulation."""
 
+import runpy
+
 import numpy as np
 import pytest
 from scipy import stats as scipy_stats
@@ -8,33 +10,15 @@ from abio_harness.common import stats
 from abio_harness.common.stats import SCORE, Sample, Scale
 from abio_harness.leaderboard.ladder import crossing
 from abio_harness.tables.scales import scale_of
+from support.manual import ROOT
 
 LEAST = 0.93
 # Student's sleep data; the expected values are those of R's t.test(paired = TRUE).
 DRUG_1 = np.array([0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0])
 DRUG_2 = np.array([1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4])
 
-# Like theorize's scores: the shares at 0 and at 1, and a beta distribution for the rest.
-SHAPES = {
-    "nearly solved": (0.02, 0.8, 3, 1),
-    "middling": (0.15, 0.2, 1.2, 1.5),
-    "hard": (0.5, 0.02, 1, 4),
-    "good but brittle": (0.15, 0, 30, 4),
-    "smooth": (0, 0, 5, 5),
-    "right or wrong": (0.05, 0.95, 1, 1),
-}
-
-
-def draw(shape, size, seed=0):
-    zeros, ones, a, b = SHAPES[shape]
-    rng = np.random.default_rng(seed)
-    chance = rng.random(size)
-    return np.select([chance < zeros, chance > 1 - ones], [0, 1], rng.beta(a, b, size))
-
-
-def mean_of(shape):
-    zeros, ones, a, b = SHAPES[shape]
-    return ones + (1 - zeros - ones) * a / (a + b)
+_BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/intervals.py"))
+SHAPES, draw, mean_of = (_BENCHMARK[name] for name in ("SHAPES", "draw", "mean_of"))
 
 
 def wins(count, n):

@@ -128,9 +128,11 @@ def test_a_score_reads_the_same_in_the_list_and_the_trial(tmp_path, page, visit)
     expect(page.locator("#findings")).to_contain_text("1 of these trials cannot be replayed here")
 
 
-def test_curves_that_coincide_are_drawn_apart():
+def test_curves_that_coincide_are_drawn_apart_and_whole():
     curve, figure = [Estimate(6, 0.5, 0.1, 0.2, 0.8)] * 2, Figure()
     draw_curves(Axis.rising("level", [1, 2]), "score", {"a": curve, "b": curve}, figure)
+    bottom, top = figure.axes[0].get_ylim()
+    assert 0.1 < bottom < 0.2 and 0.8 < top < 0.9
     first, second = (line for line in figure.axes[0].lines if line.get_marker() != "none")
     gap = second.get_transform().transform([1, 0.5]) - first.get_transform().transform([1, 0.5])
     assert gap[0] >= first.get_markersize() and first.get_marker() != second.get_marker()
@@ -230,6 +232,15 @@ def test_a_models_trial_shows_its_cost_and_prompts(tmp_path, page, visit, monkey
     expect(page.locator("#trial .facts").first).to_contain_text(f"${server.bill:.4g}tokens{tokens}")
     page.locator("summary", has_text="Turn 0, action: {").click()
     expect(page.locator("details[open]")).to_contain_text("Exactly one reaction")
+
+
+def test_a_programs_output_and_seal_are_shown_as_text(tmp_path, page, visit):
+    run, output = run_spec(tmp_path, trials=1), "<img src=x onerror=alert(1)>\ndone"
+    rewrite(run, lambda stored: stored[0].update(output=output, sealed=True, exit_status=0))
+    assert abio("report", run, "--workers", 1) == 0
+    visit(run)
+    expect(page.locator("#trial .facts").first).to_contain_text("exit status0sealedyes")
+    assert page.locator("h3:text('Output') + div pre").text_content() == output
 
 
 def test_a_served_trial_shows_its_actions(tmp_path, page, visit):

@@ -36,7 +36,7 @@ def evaluate(tmp_path, monkeypatch):
                 if isinstance(said, tuple)
                 else said
             )
-            result.usage = ModelUsage()  # or the mock would download a tokeniser to count with
+            result.usage = ModelUsage(total_tokens=7)  # or the mock would download a tokeniser
             return result
 
         model = get_model("mockllm/model", custom_outputs=output)
@@ -154,12 +154,14 @@ def test_null_for_an_optional_argument_means_its_default(evaluate, tmp_path):
     assert record["terminal_reason"] == "committed"
 
 
-def test_dials_and_named_files_reach_the_run_folder_from_one_epoch(evaluate, tmp_path, capsys):
+def test_dials_named_files_and_epochs_reach_the_run_folder(evaluate, tmp_path, capsys):
     model = Path(shutil.copy(RELAY, tmp_path))
     task = {"task": "diagnose-v0", "trials": 1, "max_turns": 9, "sbml": str(model)}
     log = evaluate(give_up, task, epochs=2, log_format="json")
     assert abio("import", log.location, "--out", tmp_path / "run") == 0
-    assert [record["dials"]["max_turns"] for record in records(tmp_path / "run")] == [9]
+    stored = records(tmp_path / "run")
+    assert [(each["dials"]["max_turns"], each["repeat"]) for each in stored] == [(9, 0), (9, 1)]
+    assert [each["usage"]["tokens"] for each in stored] == [7, 7]
     model.unlink()
     assert abio("verify", tmp_path / "run") == 0
     assert abio("import", log.location, "--out", tmp_path / "again") == 2

@@ -11,7 +11,8 @@ from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_sam
 from pydantic import BaseModel
 
 from abio_baselines.llm.chat import RefusalError
-from abio_harness.common.terminal import warn
+from abio_env.yaml_file import YamlFile
+from abio_harness.config.spec import Spec
 from abio_harness.scheduler.plan import Plan
 from abio_harness.scheduler.tool_plan import played_by
 from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
@@ -47,7 +48,7 @@ class LoggedRun(BaseModel):
 
 
 def import_log(path: Path, folder: Path, name: str | None = None) -> tuple[int, int]:
-    """Write a log's first epoch as a new run folder. Returns the numbers of records and trials."""
+    """Write a log as a new run, with epochs as repeats. Returns how many records and trials."""
     if (folder / MANIFEST).exists():
         raise ValueError(f"{folder} holds a run already: choose another --out")
     log = _read_header(path)
@@ -56,12 +57,13 @@ def import_log(path: Path, folder: Path, name: str | None = None) -> tuple[int, 
     logged = parse_stored(str(log.metadata[RUN_KEY]).encode(), LoggedRun, str(path))
     name, fits = (name or "").strip() or log.eval.model, fits_of(logged.manifest.spec.agents[0])
     manifest = played_by(logged.manifest, name, "inspect", fits)
-    if (log.eval.config.epochs or 1) > 1:
-        warn("Only the first epoch is taken, since a run has one try at each world.")
+    each_epoch = manifest.spec.repeats
+    repeats = each_epoch * (log.eval.config.epochs or 1)
+    manifest.spec = YamlFile(str(path), dict(manifest.spec) | {"repeats": repeats}).validate(Spec)
     # Every record is checked before the folder is made, so a refusal writes nothing.
     grid, places = manifest.grid(folder, Path.cwd()), logged.places()
     records = {}
-    for record in _records(path, log, manifest.spec.agents[0].name):
+    for record in _records(path, log, manifest.spec.agents[0].name, each_epoch):
         if (position := grid.position(record)) is None or position in records:
             raise ValueError(f"{path}: its samples are not the trials of its own spec")
         records[position] = record
@@ -81,11 +83,12 @@ def _read_header(path: Path) -> EvalLog:
         raise ValueError(f"{path} is not an Inspect log ({error!s:.200})") from None
 
 
-def _records(path: Path, log: EvalLog, agent: str) -> Iterator[Record]:
+def _records(path: Path, log: EvalLog, agent: str, each_epoch: int) -> Iterator[Record]:
     for sample in read_eval_log_samples(path, all_samples_required=False, resolve_attachments=True):
-        if sample.epoch == 1 and RECORD_KEY in sample.store:
+        if RECORD_KEY in sample.store:
             fields = sample.store[RECORD_KEY] | _accounts(sample)
             fields |= {"agent": agent, "model": log.eval.model}
+            fields["repeat"] = (sample.epoch - 1) * each_epoch + fields.get("repeat", 0)
             yield parse_stored(json.dumps(fields).encode(), Record, f"{path}, sample {sample.id}")
 
 
@@ -95,6 +98,8 @@ def _accounts(sample: EvalSample) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "cost_usd": None if not costs or None in costs else sum(filter(None, costs)),
     }
+    if tokens := sum(usage.total_tokens for usage in sample.model_usage.values()):
+        fields["usage"] = {"tokens": tokens}
     if sample.error_retries:
         fields["retried"] = [error.message[:MAX_CAUSE_CHARACTERS] for error in sample.error_retries]
     if sample.store[RECORD_KEY].get("terminal_reason") == "abandoned":

@@ -79,7 +79,8 @@ def command(
     for section in sections:
         if section.name.startswith(("leaderboard", "crossings")):
             section.print()
-            say(section.finding)
+            if section.finding:
+                say(section.finding)
     say(f"\nEvery score is that of its replay. Wrote {out / 'index.html'}")
     say(f"{Board.path(out)} remembers its entries. Keep that file, and do not publish it.")
 

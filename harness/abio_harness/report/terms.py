@@ -34,6 +34,8 @@ _TERMS = {
     "abandoned": "trials that a player began and left.",
     "malformed": "trials in which the model's replies held no usable action.",
     "token_ceiling": "trials stopped at their limit of tokens.",
+    "out_of_time": "trials stopped at their limit of wall time or CPU time.",
+    "out_of_money": "trials stopped at their limit of dollars.",
     "completed": "societies that ran to their last tick.",
     "error": "trials lost to a fault of the agent or its provider.",
     "refusal": "trials in which the model declined to play.",

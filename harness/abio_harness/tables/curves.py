@@ -61,13 +61,17 @@ def draw_curves(
     axes = figure.subplots()
     lines = []
     for number, curve in enumerate(curves.values()):
-        # Each is moved a little to one side, so that curves which coincide are all seen.
+        style = style_of(number)
+        drawn = axes.plot(axis.spots, [point.mean for point in curve], **style)
+        lines += drawn
+        for spot, point in zip(axis.spots, curve, strict=True):
+            drawn += axes.plot([spot, spot], [point.low, point.high], **style | INTERVAL_BAR)
+        # Each moves a little to one side, so that curves which coincide are all seen. That comes
+        # last, since the axes take their limits only from lines that have not been moved.
         points = (number - (len(curves) - 1) / 2) * min(_SHIFT, _MOST_SHIFT / len(curves))
         moved = axes.transData + ScaledTranslation(points / 72, 0, figure.dpi_scale_trans)
-        style = style_of(number) | {"transform": moved}
-        lines += axes.plot(axis.spots, [point.mean for point in curve], **style)
-        for spot, point in zip(axis.spots, curve, strict=True):
-            axes.plot([spot, spot], [point.low, point.high], **style | INTERVAL_BAR)
+        for line in drawn:
+            line.set_transform(moved)
     axis.mark(axes)
     axes.set_ylabel(quantity)
     figure.legend(lines, [label(name, LONGEST_IN_LEGEND) for name in curves])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 COLOURS = ["#1f6f8b", "#d1652a", "#3c8d5a", "#a04a8f", "#b8921b", "#5b63c4", "#c2414b", "#66727a"]
 DASHES = ("-", "--", ":")  # each takes a turn through the colours
-INTERVAL_BAR = {"linestyle": "-", "marker": "none", "alpha": 0.4}
+INTERVAL_BAR: dict[str, Any] = {"linestyle": "-", "marker": "none", "alpha": 0.4}
 _MARKERS = "osD^vPX"
 
 _NARROW_WIDTH, _NARROW_PANEL, _LINE = 3.6, 2.6, 0.18  # inches
