@@ -22,7 +22,7 @@ _TERMS = {
     "retried": "trials that were played again after an error.",
     "iqm": "the interquartile mean: the mean of the middle half of the trials.",
     "kind": "how the agent played: built in, a user's own factory, a trained checkpoint, a "
-    "language model, served over MCP, or converted from an Inspect log.",
+    "language model, a command in a sandbox, served over MCP, or converted from an Inspect log.",
     "best_blind_agent": "the best of the agents that do no science, such as random and idle.",
     "reference": "our own agent for the task, which sees only what any agent sees.",
     # How trials end
