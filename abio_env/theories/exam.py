@@ -1,6 +1,6 @@
 """The exam: secret experiments that go beyond an agent's own, and a theory's skill on each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
+from abio_env.theories.limits import PREDICTION, for_turns
 from abio_env.theories.notation import Theory
 from abio_env.theories.protocol import Intervention, Protocol
 from abio_env.theories.simulation import Simulator
@@ -73,7 +74,7 @@ class Exam:
     def predictions(self, theory: Simulator) -> list[Floats | None]:
         """For each question. The theory's first molecules are the seen ones, in the same order."""
         names = dict(zip(self.specimen.rest, theory.equations.molecules, strict=False))
-        courses = (self._run(theory, each.protocol.renamed(names)) for each in self.questions)
+        courses = self._run(theory, [each.protocol.renamed(names) for each in self.questions])
         return [None if course is None else course[:, : len(names)] for course in courses]
 
     def skill(self, question: Question, predicted: Floats | None) -> float:
@@ -115,8 +116,8 @@ class Exam:
             offsets[turn + 1] = start * kept[turn] + fed[turn]
         return float(self.errors(self._rest + offsets.swapaxes(0, 1), truth).min(axis=0).sum())
 
-    def _run(self, simulator: Simulator, protocol: Protocol) -> Floats | None:
-        return simulator.run(protocol)
+    def _run(self, simulator: Simulator, protocols: list[Protocol]) -> Iterator[Floats | None]:
+        return map(simulator.run, protocols)
 
     def _kinds(self) -> dict[str, Callable[[], Protocol]]:
         return {
@@ -131,7 +132,7 @@ class Exam:
         best = None
         for _ in range(_DRAWS):
             protocol = draw()
-            if (course := self._run(self._truth, protocol)) is not None:
+            if (course := next(self._run(self._truth, [protocol]))) is not None:
                 truth = course[:, : len(self._rest)]
                 error = self._null_error(protocol, truth)
                 if error > (best.null_error if best else _TELLING / 100):
@@ -177,8 +178,13 @@ class ExtrapolationExam(Exam):
     def simulator(theory: Theory, rest: Mapping[str, float]) -> Simulator:
         return Simulator(theory, rest, posited_too=True)
 
-    def _run(self, simulator: Simulator, protocol: Protocol) -> Floats | None:
-        return simulator.run(protocol, _TOLERANCE)
+    def _run(self, simulator: Simulator, protocols: list[Protocol]) -> Iterator[Floats | None]:
+        left = PREDICTION * simulator.steps
+        for protocol in protocols:
+            allowed = min(left, for_turns(simulator.steps, protocol.turns))
+            work = np.array([allowed])
+            yield simulator.run(protocol, _TOLERANCE, work)
+            left -= allowed - int(work[0])
 
     def _kinds(self) -> dict[str, Callable[[], Protocol]]:
         return {

@@ -6,8 +6,10 @@ from abio_env.expressions.listing import disassemble
 
 MAX_STEPS = 20_000  # explicit steps in TURNS turns; a stiff step counts as several
 TURNS = 12
-# A large theory gets fewer steps, which keeps an experiment of TURNS turns under half a second.
+# A large theory gets fewer steps, which keeps an experiment of TURNS turns near a tenth of a second.
 _MAX_WORK = 15_000_000  # steps x the cost of one evaluation, in additions
+# Each part of grading version 1 gets so many times one experiment's steps, for all its runs.
+SCREENING, PREDICTION, MECHANISM = 2, 10, 8
 _DEAR = 8  # the cost of a power or an exponential
 _REMAINDER = 1000  # the same, at its worst: it loops over the gap between two exponents
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.theories.exam import Specimen
+from abio_env.theories.limits import MECHANISM
 from abio_env.theories.protocol import Protocol
 from abio_env.theories.simulation import Simulator
 
 NO_EFFECT = 0.002  # a molecule whose blocking changes no log level by this much is not counted
 
 _TOLERANCE = 1e-4
-_SHARE = 12  # times `Simulator.steps`, for all of a theory's runs together
+_MANY = 12  # with more seen molecules to dose than this, the work allowed grows in proportion
 
 
 class Blocking:
@@ -26,7 +27,7 @@ class Blocking:
             specimen._replace(rest=dict(starts[:count])),
             dict(starts[count:]),
         )
-        self._work = np.array([_SHARE * simulator.steps])
+        self._work = np.array([MECHANISM * simulator.steps * max(count, _MANY) // _MANY])
         self._free: dict[str, Floats] = {}
 
     def free(self, dosed: str) -> Floats:

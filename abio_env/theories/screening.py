@@ -11,7 +11,7 @@ from abio_env.chemistry.kernel import FAILED, TOLERANCE, fluxes, integrate_withi
 from abio_env.chemistry.network import REACTION
 from abio_env.expressions.tokens import TheoryError, error_at
 from abio_env.theories.equations import Equations
-from abio_env.theories.limits import for_turns, steps_allowed
+from abio_env.theories.limits import SCREENING, for_turns, steps_allowed
 from abio_env.theories.notation import Theory
 
 PLAIN_DOSES = (4.0, 0.05)  # multiples of a resting level: the ends of the exam's ordinary range
@@ -32,7 +32,10 @@ def waived() -> Iterator[None]:
 def check_integrable(
     theory: Theory, rest: Mapping[str, float], turns: int, turn_length: float
 ) -> None:
-    """Raise TheoryError unless it runs from rest, and with each one seen molecule dosed."""
+    """Raise TheoryError unless it runs from rest, and with each one seen molecule dosed.
+
+    A theory that is slow to follow is tried on only some of the doses.
+    """
     equations = Equations(theory, rest)
     if _waived.get():
         return
@@ -40,6 +43,8 @@ def check_integrable(
     runner.run(equations.start.copy(), "from rest")
     for factor in PLAIN_DOSES:
         for state, name in enumerate(rest):
+            if runner.spent > SCREENING:
+                return
             levels = equations.start.copy()
             levels[state] *= factor
             runner.run(levels, f"with {name} set to {levels[state]:.4g}")
@@ -54,6 +59,7 @@ class _Runner:
         self._rows = np.zeros(len(terms), REACTION)
         self._scratch = scratch_for(len(equations.start), len(terms), self._program)
         self._steps = for_turns(steps_allowed(self._program), turns)
+        self.spent = 0.0  # in whole allowances of steps
 
     def run(self, levels: Floats, setting: str) -> None:
         step, steps = 0.0, np.array([self._steps])
@@ -61,6 +67,7 @@ class _Runner:
             step = self._advance(levels, self._turn_length, step, steps)
             if step == FAILED:
                 raise self._cause(levels, turn * self._turn_length, setting, steps[0] <= 0)
+        self.spent += 1 - steps[0] / self._steps
 
     def _advance(self, levels: Floats, span: float, step: float, steps: Integers) -> float:
         return integrate_within(

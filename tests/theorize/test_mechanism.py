@@ -1,6 +1,7 @@
 """Version 1's score and diagnosis."""
 
 import re
+import time
 
 import antimony
 import numpy as np
@@ -181,3 +182,34 @@ def test_an_episode_without_a_theory_has_a_diagnosis_too():
     diagnosis = env.get_wrapper_attr("truth")()["diagnosis"]
     assert {each["status"] for each in diagnosis["unseen"] + diagnosis["influences"]} == {"missed"}
     assert diagnosis["worst_predicted"] is None
+
+
+@pytest.mark.parametrize("rate", [100, 1e5])
+def test_fast_intermediates_cost_a_theory_only_their_count(rate):
+    def relayed(key):
+        """Wherever a law reads m01, it reads a fast copy."""
+        rest = re.search(r"(?m)^m01 = (.*)", key)[1]
+        return key.replace("m01/", "f/") + f"\nf' = {rate}*(m01 - f); f = {rest}"
+
+    metrics, _ = sit(relayed, level=8)
+    unseen = metrics["true_unseen"]
+    assert metrics["prediction"] > 0.99
+    assert metrics["mechanism"] == pytest.approx(2 * unseen / (2 * unseen + 1), abs=0.03)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("level", [3, 12])
+def test_grading_a_hopeless_theory_at_the_limits_stops_in_seconds(level):
+    """It swings just slowly enough to pass the screen, in 24 posited molecules."""
+    terms = " + ".join(f"x{n % 24}^1.{n}" for n in range(1, 700))
+    lines = [
+        f"x{n}' = {(-1) ** n * 30}*(x{n ^ 1} - 2) + v/1e6; x{n} = 1.5" for n in range(24)
+    ]
+    env = make("theorize-v1", level=level)
+    env.reset(seed=0)
+    env.step(Commit(env.get_wrapper_attr("key")))
+    env.reset(seed=1)
+    start = time.process_time()
+    done = env.step(Commit([*lines, f"v := {terms}", "m01' = v/1e3 - m01"]))[2]
+    assert done
+    assert time.process_time() - start < 5

@@ -198,8 +198,8 @@ def _checks(rung: Rung, below: Rung | None) -> Iterator[Check]:
 
 
 def _design_matters(rungs: Sequence[Rung]) -> Check:
-    scores = (np.concatenate([rung.of(agent) for rung in rungs]) for agent in ("insider", FIXED))
-    gap = paired(*scores).estimate
+    chosen, fixed = (np.concatenate([r.of(agent) for r in rungs]) for agent in ("insider", FIXED))
+    gap = paired(chosen, fixed).estimate
     quick = rungs[0].spec.trials < rungs[0].standard.worlds
     return Check(
         "design-matters",
