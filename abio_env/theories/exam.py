@@ -86,8 +86,9 @@ class Exam:
 
     def errors(self, predicted: Floats, truth: Floats) -> Floats:
         """By molecule, the mean absolute difference of log(level + floor) after each turn."""
-        errors: Floats = np.abs(self.specimen.logs(predicted) - self.specimen.logs(truth))
-        return errors.mean(axis=-2)
+        logs = self.specimen.logs
+        errors: Floats = np.abs(logs(predicted) - logs(truth)).mean(axis=-2)
+        return errors
 
     def sign_recovery(self, theory: Simulator) -> float:
         """The F1 score of who pushes whom directly, and which way, among the seen molecules."""

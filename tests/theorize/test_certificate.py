@@ -45,6 +45,18 @@ def test_a_curve_fitter_predicts_something_on_plain_worlds(agent):
     assert rung.of(agent, "prediction").mean() > 0.2
 
 
+@pytest.mark.parametrize("task", ["theorize-v0", "theorize-v1"])
+@pytest.mark.parametrize(
+    "dials", [{}, {"budget": "ample"}, {"samples": 1}, {"reversibility": "irreversible"}], ids=str
+)
+def test_the_fixed_design_keeps_to_the_rules(task, dials):
+    rung = new_case(ladder.Rung, task, {"level": 1, **dials}, 1, 0)
+    rung.limit(["ceiling"], [])
+    gather([rung], 1)
+    assert rung.of("ceiling", "rejections") == 0
+    assert rung.of("ceiling") > 0.3
+
+
 def judged(task, level, **changes):
     """The checks that do not pass, on scores that are good but for the changes."""
     rung = new_case(ladder.Rung, task, {"level": level}, 40, 0)

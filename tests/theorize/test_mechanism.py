@@ -1,6 +1,10 @@
 """Version 1's score and diagnosis."""
 
+import json
+import os
 import re
+import subprocess
+import sys
 import time
 
 import antimony
@@ -202,9 +206,7 @@ def test_fast_intermediates_cost_a_theory_only_their_count(rate):
 def test_grading_a_hopeless_theory_at_the_limits_stops_in_seconds(level):
     """It swings just slowly enough to pass the screen, in 24 posited molecules."""
     terms = " + ".join(f"x{n % 24}^1.{n}" for n in range(1, 700))
-    lines = [
-        f"x{n}' = {(-1) ** n * 30}*(x{n ^ 1} - 2) + v/1e6; x{n} = 1.5" for n in range(24)
-    ]
+    lines = [f"x{n}' = {(-1) ** n * 30}*(x{n ^ 1} - 2) + v/1e6; x{n} = 1.5" for n in range(24)]
     env = make("theorize-v1", level=level)
     env.reset(seed=0)
     env.step(Commit(env.get_wrapper_attr("key")))
@@ -213,3 +215,29 @@ def test_grading_a_hopeless_theory_at_the_limits_stops_in_seconds(level):
     done = env.step(Commit([*lines, f"v := {terms}", "m01' = v/1e3 - m01"]))[2]
     assert done
     assert time.process_time() - start < 5
+
+
+@pytest.mark.slow
+def test_worlds_and_scores_are_the_same_on_another_processor(tmp_path):
+    script = """
+import json, gymnasium, abio_env
+for level, seed in [(level, seed) for level in (1, 3, 5, 8) for seed in range(5)]:
+    env = gymnasium.make("abio/Theorize-v1", level=level)
+    env.reset(seed=seed)
+    key = env.get_wrapper_attr("key")
+    print(json.dumps([key, env.step(abio_env.Commit(key.replace("; k1*", "; 1.2*k1*")))[1]]))
+"""
+    older = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+        "OPENBLAS_CORETYPE": "Nehalem",
+    }
+    ours, theirs = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | each).splitlines()
+        for each in ({}, older)
+    )
+    for (key, score), (same, other) in zip(
+        map(json.loads, ours), map(json.loads, theirs), strict=True
+    ):
+        assert key == same
+        assert score == pytest.approx(other, abs=1e-8)

@@ -141,7 +141,7 @@ class Sindy(FixedDesign):
             for name, x in rest.items()
         ]
         for column, (name, level) in enumerate(rest.items()):
-            free = ~held[:, column]
+            free = held[:, column] == 0
             library = sindy.PolynomialLibrary(degree, include_bias=False)  # rest is a fixed point
             model = sindy.SINDy(sindy.STLSQ(threshold), library)
             model.fit(

@@ -8,7 +8,7 @@ from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
 from abio_env import Commit, Intervene
 from abio_env.lab.actions.lexicon import SAMPLE
 from abio_env.lab.moves import Verb
-from abio_env.lab.view import SampleStatus, Status
+from abio_env.lab.view import Status
 
 _LOW = 0.1  # of a resting level: a population that is set to zero would never come back
 
@@ -60,24 +60,35 @@ class FixedDesign(TypedAgent):
     def _experiments(self) -> Iterator[Step]:
         names = [name for name in self.data.rest if name in self.caps]
         count = self.brief["samples"]["count"] if SAMPLE in self.caps else 1
-        costs = self.brief["costs"]
-        prices = {mode: terms["cost"] for mode, terms in self.brief.get("modes", {}).items()}
+        fetch = Intervene(SAMPLE, 1.0)
         for sample in range(count):
-            if sample:
-                yield Intervene(SAMPLE, 1.0)
+            if sample and not self._allows(fetch):
+                return
+            yield from [fetch] * bool(sample)
             doses = self.doses(sample, names) if names else {}
-            purse = (self._money + costs["intervene"]) / (count - sample) - costs["intervene"]
-            purse -= sum(prices.get(each.mode, costs["intervene"]) for each in doses.values())
-            free = [turn for turn in range(self.turns) if turn not in doses]
-            number = int(min(len(free), max(purse, 0) / max(costs["measure"], 1e-9) + 1e-9))
-            measured = {
-                free[(2 * index + 1) * len(free) // (2 * number)] for index in range(number)
-            }
-            held = None
-            for turn in range(int(self.view.status[SampleStatus.TURNS_LEFT])):
-                if dose := doses.get(turn):
-                    held = dose.lever if dose.mode == "hold" else None
-                yield dose or (self._measure(held) if turn in measured else WAIT)
+            purse = (self._money + self._price(fetch)) / (count - sample) - self._price(fetch)
+            yield from self._sample(doses, purse - sum(map(self._price, doses.values())))
+
+    def _sample(self, doses: dict[int, Intervene], purse: float) -> Iterator[Step]:
+        """The Measures that the purse buys are spread evenly over the turns without a dose."""
+        free, held = [turn for turn in range(self.turns) if turn not in doses], None
+        price = max(self.brief["costs"]["measure"], 1e-9)
+        number = int(min(len(free), max(purse, 0) / price + 1e-9))
+        measured = {free[(2 * index + 1) * len(free) // (2 * number)] for index in range(number)}
+        for turn in range(self.turns):
+            dose = doses.get(turn)
+            if dose and self._allows(dose) and (dose.mode == "release") == bool(held):
+                held = dose.lever if dose.mode in ("hold", "feed") else None
+                yield dose
+            else:
+                yield self._measure(held) if turn in measured else WAIT
+
+    def _price(self, dose: Intervene) -> float:
+        offer = self.brief.get("modes", {}).get(dose.mode)
+        return float(offer["cost"] if offer else self.brief["costs"]["intervene"])
+
+    def _allows(self, dose: Intervene) -> bool:
+        return self._price(dose) <= self._money and self.view.caps[self.names.index(dose.lever)] > 0
 
     @property
     def _money(self) -> float:
