@@ -6,7 +6,7 @@ from abio_env.expressions.listing import disassemble
 
 MAX_STEPS = 20_000  # explicit steps in TURNS turns; a stiff step counts as several
 TURNS = 12
-# A large theory gets fewer steps, which keeps an experiment of TURNS turns near a tenth of a second.
+# A large theory gets fewer steps, which keeps an experiment near a tenth of a second.
 _MAX_WORK = 15_000_000  # steps x the cost of one evaluation, in additions
 # Each part of grading version 1 gets so many times one experiment's steps, for all its runs.
 SCREENING, PREDICTION, MECHANISM = 2, 10, 8

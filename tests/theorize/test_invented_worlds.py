@@ -121,8 +121,9 @@ def test_a_reset_at_level_3_takes_under_50_ms():
 @pytest.mark.slow
 def test_an_episode_at_level_1_takes_under_2000_tokens():
     """It uses every sample and watches every turn."""
-    transformers = pytest.importorskip("transformers")
-    tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    tokenizers = pytest.importorskip("tokenizers", minversion="1.0")
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    tokenizer = tokenizers.Tokenizer.from_pretrained(name).compile()
     env = make("theorize-v1", "text", level=1)
     for seed in range(20):
         brief, info = env.reset(seed=seed)
@@ -140,4 +141,4 @@ def test_an_episode_at_level_1_takes_under_2000_tokens():
         texts = [json.dumps(each) for each in (*actions, {"verb": "commit", "answer": theory})]
         texts += [brief, *(env.step(text)[0] for text in texts)]
         assert env.unwrapped.metrics()["prediction"] > 0.5
-        assert sum(len(tokenizer.encode(text)) for text in texts) < 2000
+        assert sum(len(tokenizer.encode(text).ids) for text in texts) < 2000

@@ -45,7 +45,7 @@ def install(world: World, truth: str) -> None:
     slots = int(world.rules["molecules"])
     rest = world.model_levels[:slots]
     equations = Equations(read_theory(truth), {structural_name(i): x for i, x in enumerate(rest)})
-    program = controlled(equations, slots) if len(world.controls) else equations.program
+    program = controlled(equations, slots) if world.rules["controls"] else equations.program
     world.program[: len(program)] = program
     world.levels[: len(equations.start)] = equations.start
     world.species_terms["rest"] = world.levels
