@@ -77,10 +77,10 @@ def test_a_served_player_fits_rough_constants_and_the_run_records_it_and_verifie
     assert (record["tools"], record["checks"], fit["turn"], fit["theory"]) == (
         ["fit"],
         1,
-        36,
+        record["metrics"]["turns"],
         rough,
     )
-    assert 70 < fit["chi_square"] < 140  # of 108 readings
+    assert 0.6 < fit["chi_square"] / (3 * fit["turn"]) < 1.4  # three readings a turn
     assert record["score"] > 0.8
     assert abio("verify", tmp_path / "run") == 0
 

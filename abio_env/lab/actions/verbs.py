@@ -116,8 +116,8 @@ def stray_field(verb: str, action: Mapping[Any, Any]) -> str:
 def as_released(action: Any) -> Any:
     """A stored action, so written that it is read today as it was when it was played.
 
-    Before version 0.3, a field of another verb was ignored, and an answer that spelt a JSON list was
-    one item. No later record holds an object with either.
+    Before version 0.3, a field of another verb was ignored, and an answer that spelt a JSON list
+    was one item. No later record holds an object with either.
     """
     if (verb := verb_of(action)) is None:
         return action
