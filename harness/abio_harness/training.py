@@ -68,6 +68,11 @@ def train(request: Request, path: Path, device: str, test_worlds: int, overwrite
     say(f"In a spec: {{name: {name}, checkpoint: {json.dumps(str(path), ensure_ascii=False)}}}")
 
 
+def tasks_begun(unfinished: Path) -> list[str]:
+    with checkpoints.contents(unfinished) as (text, _):
+        return _Progress.model_validate_json(text).request.tasks
+
+
 def _learner_for(request: Request, device: str) -> Learner:
     if request.view == "flat":
         from abio_baselines.ppo import training as ppo

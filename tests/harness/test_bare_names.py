@@ -103,6 +103,15 @@ def test_a_run_that_began_under_a_bare_name_goes_on_with_version_zero(tmp_path):
     assert abio("verify", run) == 0
 
 
+def test_the_demo_of_the_last_release_resumes(tmp_path):
+    contrast = {"between": ["reference", "watcher"], "effect_size": 0.8}
+    tasks = ["diagnose-v0", "predict-v0", "intervene-v0"]
+    agents = ["reference", "tinkerer", "watcher", "random"]
+    run = run_spec(tmp_path, name="demo", task=tasks, agents=agents, contrast=contrast, trials=1)
+    assert abio("run", "demo", "--trials", 2, "--workers", 1, "--out", run) == 0
+    assert {record["task"] for record in records(run)} == set(tasks)
+
+
 @pytest.mark.parametrize("suite", ["core-v0", "mini-v0", "frontier-v0"])
 def test_the_released_suites(suite):
     assert {get_task(name).version for name in load_suite(suite).tasks} == {0}

@@ -33,6 +33,20 @@ def test_a_seed_is_taken_from_another_run_and_never_printed(tmp_path, capsys):
     assert str(Run(first).spec.seed) not in "".join(capsys.readouterr())
 
 
+def test_a_served_run_takes_its_seed_from_another_and_closes_its_folder(
+    tmp_path, monkeypatch, capsys
+):
+    spec, first, served = write_spec(tmp_path, trials=2), tmp_path / "a", tmp_path / "b"
+    assert abio("run", spec, "--seed", "private", "--out", first) == 0
+    served.mkdir(mode=0o755)
+    monkeypatch.setattr("abio_harness.serving.server.serve", lambda run, *_: run.next_episode())
+    serve = ["serve", spec, "--name", "mine", "--out", served, "--stdio", "--seed-from", first]
+    assert abio(*serve) == 0 and mode_of(served) == 0o700
+    assert abio(*serve, "--finish") == 0
+    assert [r["world_seed"] for r in records(served)] == [r["world_seed"] for r in records(first)]
+    assert str(Run(first).spec.seed) not in "".join(capsys.readouterr())
+
+
 def test_repeats_play_one_world_again_with_another_agent_seed(tmp_path):
     once = untimed(run_spec(tmp_path, trials=2))
     thrice = untimed(run_spec(tmp_path, trials=2, repeats=3))

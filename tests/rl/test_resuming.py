@@ -2,6 +2,7 @@
 
 import csv
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import Learner, Update, find_device
 from abio_baselines.ppo.training import STEPS_PER_UPDATE, Trainer
 from abio_harness.cli import main
+from abio_harness.training import tasks_begun
 
 EASY = {"difficulty": "easy"}
 
@@ -50,6 +52,37 @@ def test_the_same_command_resumes_a_run_and_another_is_refused(tmp_path, monkeyp
     for name in ("loss/policy", "loss/value", "policy/entropy", "policy/kl", "score/all"):
         assert [event.step for event in logs.Scalars(name)] == expected
     assert logs.Scalars("policy/entropy")[0].value > 1
+
+
+def without_versions(unfinished):
+    """Make the file as 0.2.0 wrote it."""
+    with zipfile.ZipFile(unfinished) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(unfinished, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part if name.endswith(".npy") else part.replace(b"-v0", b""))
+
+
+@pytest.mark.parametrize(
+    ("names", "folder"),
+    [
+        (["delta"], "delta"),
+        pytest.param(["delta", "conflict"], "generalist", marks=pytest.mark.slow),
+    ],
+)
+def test_a_run_that_began_under_bare_names_goes_on_with_version_zero(
+    tmp_path, monkeypatch, capsys, names, folder
+):
+    monkeypatch.chdir(tmp_path)
+    options = ["--steps", "100000", "--dial", "difficulty=easy"]
+    stop_after(1, monkeypatch)
+    assert main(["train", *(f"{name}-v0" for name in names), *options]) != 0
+    unfinished = tmp_path / "checkpoints" / folder / f"{folder}.resume"
+    without_versions(unfinished)
+    main(["train", *names, *options])
+    assert "Resuming after" in capsys.readouterr().err
+    assert list(tmp_path.rglob("*.resume")) == [unfinished]
+    assert tasks_begun(unfinished) == [f"{name}-v0" for name in names]
 
 
 def test_a_resumed_learner_takes_the_step_that_the_first_would_have(tmp_path):

@@ -49,11 +49,12 @@ def command(
     ] = "auto",
 ) -> None:
     """Train a baseline, and score it on the test split. The same command resumes a stopped run."""
-    from abio_baselines.learning.checkpoints import GENERALIST
-    from abio_env.tasks.registry import get_task, short_label
+    from abio_env.tasks.registry import get_task
 
     labels, dials = _tasks_and_dials(tasks, parse_dials(dial))
     view = view or ("flat" if len(labels) == 1 else "graph")
+    if not overwrite:
+        labels = _versions_begun(tasks, labels, view, out)
     if view == "flat" and len(labels) > 1:
         raise ValueError("the flat view has another shape for each task: give one, or --view graph")
     for task in map(get_task, labels):
@@ -62,14 +63,36 @@ def command(
             raise ValueError("split: training never uses the test split, on which it is scored")
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError("--minutes must be a number above zero")
-    name = short_label(labels[0]) if view == "flat" else GENERALIST
-    path = (out or Path("checkpoints", name)) / f"{name}.zip"
 
     from abio_harness.training import Request, train
 
     minutes = minutes or (None if steps else DEFAULT_MINUTES)
     request = Request(view=view, tasks=labels, dials=dials, seed=seed, steps=steps, minutes=minutes)
-    train(request, path, device, test_worlds, overwrite)
+    train(request, _checkpoint(labels[0], view, out), device, test_worlds, overwrite)
+
+
+def _checkpoint(label: str, view: str, out: Path | None) -> Path:
+    from abio_baselines.learning.checkpoints import GENERALIST
+    from abio_env.tasks.registry import short_label
+
+    name = short_label(label) if view == "flat" else GENERALIST
+    return (out or Path("checkpoints", name)) / f"{name}.zip"
+
+
+def _versions_begun(names: list[str], labels: list[str], view: str, out: Path | None) -> list[str]:
+    """A bare name means the newest version, unless an unfinished run has begun on another."""
+    from abio_env.names import letters
+    from abio_env.tasks.registry import unversioned
+
+    bare = {name for name in map(unversioned, labels) if letters(name) in map(letters, names)}
+    # The file of a version 0 has the task's bare name.
+    for label in (labels[0], unversioned(labels[0])):
+        if (unfinished := _checkpoint(label, view, out).with_suffix(".resume")).exists():
+            from abio_harness.training import tasks_begun
+
+            begun = {unversioned(t): t for t in tasks_begun(unfinished) if unversioned(t) in bare}
+            return [begun.get(unversioned(each), each) for each in labels]
+    return labels
 
 
 def _tasks_and_dials(names: list[str], dials: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:

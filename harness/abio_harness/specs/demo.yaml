@@ -5,4 +5,4 @@ task: [diagnose, predict, intervene]
 agents: [reference, tinkerer, watcher, random]
 trials: 20
 seed: 0
-contrast: {between: [reference, watcher], effect_size: 1}
+contrast: {between: [reference, watcher], effect_size: 0.8}
