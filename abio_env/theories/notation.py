@@ -45,7 +45,7 @@ class _Model(NamedTuple):
 @functools.lru_cache(maxsize=16)  # a world, its exam and its key are one text
 def read_theory(text: str) -> Theory:
     """Parse a theory, or raise TheoryError. `Equations` checks that its names are defined."""
-    tokens, version_starts = tokenize(text)
+    tokens, version_starts, equation_lines = tokenize(text)
     outside = current = Theory(names=tokens.names())
     models: list[_Model] = []
     while not tokens.skip(END):
@@ -64,6 +64,8 @@ def read_theory(text: str) -> Theory:
                 raise tokens.error(f"expected the statement to end{hint}")
     if models:
         _add_main_model(outside, models)
+    if equation_lines and not (outside.reactions or outside.rates):
+        raise error_at(equation_lines[0], "every equation is inside a comment or an unused model")
     _refuse_repeats(outside.reactions, version_starts)
     return outside
 

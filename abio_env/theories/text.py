@@ -2,7 +2,7 @@
 
 import re
 
-from abio_env.expressions.tokens import END, MAX_CHARACTERS, TheoryError, Tokens, error_at
+from abio_env.expressions.tokens import MAX_CHARACTERS, TheoryError, Tokens, error_at
 
 _SPELLINGS = {
     **dict.fromkeys(["\N{MINUS SIGN}", "\N{EN DASH}", "\N{BULLET}"], "-"),
@@ -32,8 +32,12 @@ _STATEMENT = re.compile(r"[^;]*?(?:[-=]>|=)")
 _EQUATION = re.compile(r"[-=]>|(?:'|/dt)\s*=")
 
 
-def tokenize(text: str) -> tuple[Tokens, list[int]]:
-    """The tokens, and each line on which a code fence or a comment may start another version."""
+def tokenize(text: str) -> tuple[Tokens, list[int], list[int]]:
+    """The tokens, and the numbers of two kinds of line.
+
+    On the first kind, a code fence or a comment may start another version. The second kind has an
+    equation, even if only in a comment.
+    """
     if len(text) > MAX_CHARACTERS:
         raise TheoryError(f"the theory is over the limit of {MAX_CHARACTERS:,} characters")
     if "\n" in text.strip():  # its line breaks came through, so \nu is a letter in a comment
@@ -42,12 +46,8 @@ def tokenize(text: str) -> tuple[Tokens, list[int]]:
     starts = [number for number, line in enumerate(lines, 1) if _NEW_VERSION.search(line)]
     lines = [_FENCE.sub("", line).translate(str.maketrans(_SPELLINGS)) for line in lines]
     lines = [line[bullet.end() :] if (bullet := _BULLET.match(line)) else line for line in lines]
-    tokens = Tokens("\n".join(_without_numbering(lines)))
-    if tokens.peek().text == END:
-        for number, line in enumerate(lines, 1):
-            if _EQUATION.search(line):
-                raise error_at(number, "the whole theory is inside comments")
-    return tokens, starts
+    equations = [number for number, line in enumerate(lines, 1) if _EQUATION.search(line)]
+    return Tokens("\n".join(_without_numbering(lines))), starts, equations
 
 
 def _without_numbering(lines: list[str]) -> list[str]:
