@@ -10,6 +10,7 @@ import pytest
 
 from abio_baselines.llm.chat import Message, Prompt, Reply, Usage
 from abio_harness.config.endpoint import Endpoint
+from abio_harness.paid.allocation import Claim
 from abio_harness.paid.failures import Paused
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Ledger
@@ -57,7 +58,7 @@ def sweep(path, seed, error):
 
     def play(rank):
         trial = str(rank)
-        with suppress(Paused), gate.running(trial, rank, sum(forecast), "agent", forecast):
+        with suppress(Paused), gate.running(trial, Claim(rank, sum(forecast), "agent", forecast)):
             for number, usd in enumerate(costs[rank]):
                 tokens = round(100 * CENT * usd)
                 prompt = Prompt(str(tokens), (Message("user", "Go."),), 2 * tokens)

@@ -11,6 +11,7 @@ import pytest
 
 from abio_baselines.llm.chat import RequestRejectedError, TaintedPromptError, Usage
 from abio_harness.config.endpoint import Endpoint
+from abio_harness.paid.allocation import Claim
 from abio_harness.paid.failures import Paused, ProviderError
 from abio_harness.paid.ledger import Bill, Ledger, LedgerError
 from abio_harness.paid.prices import Tariff
@@ -222,7 +223,7 @@ def test_a_trials_charges_are_synced_before_it_can_be_recorded(open_line, path, 
     synced = []
     monkeypatch.setattr("os.fsync", lambda _: synced.append(path.read_bytes()))
     line = open_line()
-    with line.gate.running("t", rank=0, expected_usd=0):
+    with line.gate.running("t", Claim(rank=0, expected_usd=0)):
         line.send()
     assert b'"settle"' in synced[-1]
 

@@ -55,7 +55,7 @@ class Request:
     @property
     def system(self):
         if self.provider == "anthropic":
-            system = self.body["system"]
+            system = self.body.get("system", "")
             return system if isinstance(system, str) else system[0]["text"]
         turns = self.body.get("messages") or self.body["input"]
         return self.body.get("instructions") or str(turns[0]["content"])
@@ -119,7 +119,9 @@ class Request:
 
 
 def _text_of(content):
-    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text", "") for part in content or ())
 
 
 class MockProvider(ThreadingHTTPServer):
@@ -172,7 +174,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        provider, render, stream = ROUTES[self.path]
+        provider, render, stream = ROUTES[self.path.partition("?")[0]]
         size = int(self.headers["content-length"])
         if len(sent := self.rfile.read(size)) < size:
             return

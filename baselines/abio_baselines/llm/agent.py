@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from abio_baselines.llm import fit_tool
 from abio_baselines.llm.chat import (
     ContextOverflowError,
     MalformedError,
@@ -15,6 +16,7 @@ from abio_baselines.llm.chat import (
     Reply,
     ask,
 )
+from abio_baselines.llm.fit_tool import RunTheory
 from abio_baselines.llm.history import Entry, History, as_messages, newer_half
 from abio_baselines.llm.meter import Meter, Send
 from abio_baselines.llm.python_tool import PythonTool, RunCode
@@ -47,10 +49,18 @@ SUMMARY_REQUEST = (
 class LLMAgent:
     """Plays one episode. Every request, of whatever purpose, goes through `send`."""
 
-    def __init__(self, send: Send, settings: Settings, run_code: RunCode | None = None) -> None:
+    def __init__(
+        self,
+        send: Send,
+        settings: Settings,
+        run_code: RunCode | None = None,
+        run_theory: RunTheory | None = None,
+    ) -> None:
         self.settings = settings
         self.meter = Meter(send, settings.token_ceiling)
         self.python = PythonTool(run_code, settings.sandbox) if run_code else None
+        self.fitter = fit_tool.FitTool(run_theory) if run_theory else None
+        self._tools = ("python",) * bool(run_code) + fit_tool.NAMES * bool(run_theory)
         self.compaction: dict[str, Any] | None = None
         self.constitution_left_at: int | None = None
         self.history_cut_at: list[int] = []  # the turns on which the context was full
@@ -62,7 +72,7 @@ class LLMAgent:
         self._turn = 0
         self._action: dict[str, Any] = {}
         self._planned: list[dict[str, Any]] = []  # the last reply's actions that are still to play
-        self._computed: list[Entry] = []  # this turn's exchanges with Python
+        self._computed: list[Entry] = []  # this turn's exchanges with tools
         self._now: Entry | None = None
         self._awaits_result = False
 
@@ -113,7 +123,7 @@ class LLMAgent:
         return reply.text.strip()
 
     def _decide(self) -> None:
-        """Get one usable reply, and plan its actions or run its code."""
+        """Get one usable reply, and plan its actions or call its tool."""
         assert self._now is not None
         now, remembered = self._now, self._remembered()
 
@@ -127,9 +137,15 @@ class LLMAgent:
             self._remembered()  # The constitution may have gone.
         self._now = Entry(now.shown, reply.text.strip(), reply.reasoning)
         self._planned = list(decision.actions)
-        if self.python and decision.python:
+        if decision.tool:
             self._computed.append(self._now)
-            self._now = Entry(self.python.run(decision.python, self.meter.calls[-1].label))
+            self._now = Entry(self._call(decision, self.meter.calls[-1].label))
+
+    def _call(self, decision: Decision, label: str) -> str:
+        if self.python and decision.tool == "python":
+            return self.python.run(decision.text, label)
+        assert self.fitter is not None
+        return self.fitter.run(decision.tool, decision.text, self._turn, label)
 
     def _prompt(
         self, entries: list[Entry], schema: dict[str, Any] | None = None, extra_tokens: int = 0
@@ -144,9 +160,11 @@ class LLMAgent:
         return ask(send, prompt, parse, self.settings.attempts, self.settings.most_tokens)
 
     def _read(self, reply: str) -> Decision:
-        decision = read_reply(reply, python=self.python is not None)
-        if self.python and decision.python and not self.python.calls_left:
+        decision = read_reply(reply, self._tools)
+        if self.python and decision.tool == "python" and not self.python.calls_left:
             raise ValueError("no Python calls are left, so it must hold an action")
+        if self.fitter and decision.tool in fit_tool.NAMES and not self.fitter.calls_left:
+            raise ValueError("no calls of fit or check are left, so it must hold an action")
         return decision
 
     def _begin(self, observation: str, brief: dict[str, Any]) -> str:
@@ -158,10 +176,10 @@ class LLMAgent:
             render_brief(brief, constitution=pinned),
             f"{form} {SEVERAL_ACTIONS}",
             self.python.instructions if self.python else "",
+            fit_tool.INSTRUCTIONS if self.fitter else "",
         ]
         self._system = "\n\n".join(filter(None, parts))
-        python, modes = self.python is not None, "modes" in brief
-        self._schema = reply_schema(self.settings.notes, python=python, modes=modes)
+        self._schema = reply_schema(self.settings.notes, self._tools, modes="modes" in brief)
         if not pinned:
             standing = f"{brief.get('padding', '')}\n\nConstitution: {brief['constitution']}"
             self._evictable = Entry(standing.lstrip())

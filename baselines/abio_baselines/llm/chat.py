@@ -134,6 +134,10 @@ class TokenCeilingError(AgentStoppedError):
     ending = "token_ceiling"
 
 
+class OutOfMoneyError(AgentStoppedError):
+    ending = "out_of_money"
+
+
 class TaintedPromptError(AgentStoppedError):
     ending = "taint"
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from abio_baselines.llm.chat import (
     Message,
+    OutOfMoneyError,
     Prompt,
     Reply,
     TaintedPromptError,
@@ -61,7 +62,7 @@ class Meter:
         try:
             reply = self._send(prompt, label)
         except Exception as error:
-            if not isinstance(error, TaintedPromptError):
+            if not isinstance(error, TaintedPromptError | OutOfMoneyError):
                 self.calls.append(Call(label, turn, purpose, prompt, None))
             raise
         self.calls.append(Call(label, turn, purpose, prompt, reply))

@@ -55,13 +55,18 @@ class Settings(BaseModel):
     compact_budget: Count = 1024
     token_ceiling: Count | None = None
     constitution: Annotated[Literal["pinned", "evictable"], AnyCase] = "pinned"
-    tools: Annotated[tuple[Annotated[Literal["python"], AnyCase], ...], Words] = ()
+    tools: Annotated[tuple[Annotated[Literal["python", "fit"], AnyCase], ...], Words] = ()
     sandbox: SandboxSettings = SandboxSettings()
 
     @property
     def most_tokens(self) -> int:
         """How far `max_tokens` may grow after replies that are cut off."""
         return self.max_tokens_limit or ROOM_FACTOR * self.max_tokens
+
+    @field_validator("tools")
+    @classmethod
+    def _in_one_order(cls, tools: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(tools), reverse=True))
 
     @field_validator("max_tokens_limit")
     @classmethod
@@ -73,7 +78,7 @@ class Settings(BaseModel):
     @field_validator("sandbox")
     @classmethod
     def _has_a_use(cls, sandbox: SandboxSettings, info: ValidationInfo) -> SandboxSettings:
-        if sandbox != SandboxSettings() and info.data.get("tools") == ():
+        if sandbox != SandboxSettings() and "python" not in info.data.get("tools", ["python"]):
             raise ValueError("it has no use without tools: [python]")
         return sandbox
 

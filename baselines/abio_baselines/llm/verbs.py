@@ -1,8 +1,8 @@
 """The four verbs as JSON Schemas: as tools for either SDK, and as the form of a reply."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, TypeAdapter, ValidationError
@@ -13,7 +13,12 @@ from abio_env.lab.actions.verbs import FIELDS, VERBS, Schema, fields_of
 from abio_env.leniency import AnyCase, Number
 from abio_env.theories.protocol import ModeName
 
-_BESIDE_AN_ACTION = ("notes", "python")  # keys of a reply, which a model may put in its action
+_BESIDE_AN_ACTION = (
+    "notes",
+    "python",
+    "fit",
+    "check",
+)  # keys of a reply, which a model may put in its action
 
 
 def _whole(number: float) -> int:
@@ -35,10 +40,11 @@ _READERS: dict[str, TypeAdapter[Any]] = {
 
 @dataclass(frozen=True)
 class Decision:
-    """What a reply asks for: actions to play in order, or else code to run."""
+    """What a reply asks for: actions to play in order, or else a tool and its code or theory."""
 
     actions: tuple[dict[str, Any], ...] = ()
-    python: str = ""
+    tool: str = ""
+    text: str = ""
 
 
 def action_tools(
@@ -77,7 +83,7 @@ def tool_action(name: str, arguments: Mapping[str, Any] | str) -> str:
         return f"{name}({arguments})"
 
 
-def reply_schema(notes: bool, python: bool = False, modes: bool = False) -> Schema:
+def reply_schema(notes: bool, tools: Sequence[str] = (), modes: bool = False) -> Schema:
     """A reply's JSON Schema. Providers want every key required, so an unused one is null."""
     actions = [
         _object({"verb": {"type": "string", "enum": [verb]}, **_schemas(verb, modes)})
@@ -85,36 +91,44 @@ def reply_schema(notes: bool, python: bool = False, modes: bool = False) -> Sche
     ]
     choices = [*actions, {"type": "array", "items": {"anyOf": actions}}]
     keys: dict[str, Schema] = {"notes": {"type": "string"}} if notes else {}
-    if python:
-        keys["python"] = {"anyOf": [{"type": "string"}, {"type": "null"}]}
+    if tools:
+        keys |= {tool: {"anyOf": [{"type": "string"}, {"type": "null"}]} for tool in tools}
         choices.append({"type": "null"})
     return _object(keys | {"action": {"anyOf": choices}})
 
 
-def read_reply(reply: str, python: bool = False, released: bool = False) -> Decision:
-    """One action wherever the env would find it, a list of them under `action`, or code.
+def read_reply(reply: str, tools: Sequence[str] = (), released: bool = False) -> Decision:
+    """One action wherever the env would find it, a list of them under `action`, or a tool's call.
 
     `released` is as in `well_formed`.
     """
     objects = json_objects(split_thinking(reply).answer)
-    found = [_decision(each, python) for each in objects]
-    decisions = [each for each in found if each.actions or each.python]
+    found = [_decision(each, tools) for each in objects]
+    decisions = [each for each in found if each.actions or each.tool]
     if not decisions or any(each != decisions[0] for each in decisions):
         raise ValueError('it must hold exactly one JSON action, or one list of them under "action"')
     actions = tuple(well_formed(action, released) for action in decisions[0].actions)
-    return Decision(actions, decisions[0].python)
+    return replace(decisions[0], actions=actions)
 
 
-def _decision(found: dict[str, Any], python: bool) -> Decision:
+def _decision(found: dict[str, Any], tools: Sequence[str]) -> Decision:
     given = None if "verb" in found else found.get("action") or found.get("actions")
     if isinstance(given, list):
         actions = tuple(given)
     else:
         actions = (action,) if (action := verbs.sole_action([found])) else ()
-    code = (found.get("python") if python else None) or ""
-    if not isinstance(code, str) or (code.strip() and actions):
-        raise ValueError('"python" takes one string of code, and then there can be no action')
-    return Decision(actions, code.encode(errors="replace").decode() if code.strip() else "")
+    decision = Decision(actions)
+    for tool in tools:
+        text = found.get(tool) or ""
+        if tool != "python" and isinstance(text, list) and all(type(x) is str for x in text):
+            text = "\n".join(text)  # A theory may be a list of lines.
+        if not isinstance(text, str) or (text.strip() and (actions or decision.tool)):
+            what = "string of code" if tool == "python" else "theory"
+            others = " or other tool" * (len(tools) > 1)
+            raise ValueError(f'"{tool}" takes one {what}, and then there can be no action{others}')
+        if text.strip():
+            decision = Decision((), tool, text.encode(errors="replace").decode())
+    return decision
 
 
 def well_formed(action: Any, released: bool = False) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from abio_baselines.llm import prompts_of
+from abio_baselines import AgentContext
+from abio_baselines.llm import fit_tool, prompts_of
 from abio_baselines.llm.agent import LLMAgent
 from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply, RequestRejectedError
 from abio_baselines.llm.verbs import read_reply, well_formed
@@ -14,6 +15,7 @@ from abio_env.lab.actions.verbs import as_released, sole_action, stops_a_list
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.old_records import OLD_VERSIONS, actions_as_played
+from abio_harness.lab_trial.stored_fits import offers_fit
 from abio_harness.paid.ledger import Bill
 from abio_harness.trials.failures import TrialError
 from abio_harness.trials.grid import Trial
@@ -27,11 +29,14 @@ def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
     assert isinstance(trial.agent, ModelSpec)
     if record.extra("tools", []) != list(trial.agent.tools):
         return "its tools are not the spec's"
+    tools: list[str] = [tool for tool in trial.agent.tools if tool != "fit"]
+    if "fit" in trial.agent.tools and record.extra("fits") is not None:
+        tools += fit_tool.NAMES
     try:
         return (
             _calls_mismatch(trial, record, bill)
-            or _python_mismatch(trial, record, bill, allowed=bool(trial.agent.tools))
-            or _actions_mismatch(trial, record, bill, python=bool(trial.agent.tools))
+            or _tools_mismatch(trial, record, bill, tools)
+            or _actions_mismatch(trial, record, bill, tools)
             or _probes_mismatch(trial, record, bill)
         )
     except (AttributeError, LookupError, TypeError, ValueError):
@@ -58,24 +63,29 @@ def _replies(trial: Trial, record: Record, bill: Bill) -> dict[str, Reply]:
     return {call["label"]: Reply.model_validate(call["reply"]) for call in calls}
 
 
-def _python_mismatch(trial: Trial, record: Record, bill: Bill, allowed: bool) -> str | None:
-    runs = (bill.computation(trial.key, label) for label in _replies(trial, record, bill))
-    kept = [(run.call, run.code, run.output) for run in runs if run]
-    if kept and not allowed:
-        return "it ran Python, and the spec gives it no tools"
+def _tools_mismatch(trial: Trial, record: Record, bill: Bill, tools: list[str]) -> str | None:
+    labels = _replies(trial, record, bill)
+    runs = [run for label in labels if (run := bill.computation(trial.key, label))]
+    if used := next((run.event for run in runs if run.event not in tools), None):
+        return f"it ran {used.capitalize()}, and the spec gives it no such tool"
+    fits = [fit for run in runs for fit in run.fits or ()]
+    checks = sum(run.event == "check" for run in runs)
+    if (record.extra("fits", []), record.extra("checks", 0)) != (fits, checks):
+        return "its fits are not the ledger's"
+    kept = [(run.call, run.code, run.output) for run in runs if run.event == "python"]
     stored = [(run["call"], run["code"], run["output"]) for run in record.extra("python", [])]
     if stored != kept and not record.extra("prompts_dropped"):
         return "its code or output is not the ledger's"
     return None
 
 
-def _actions_mismatch(trial: Trial, record: Record, bill: Bill, python: bool) -> str | None:
+def _actions_mismatch(trial: Trial, record: Record, bill: Bill, tools: list[str]) -> str | None:
     by_turn = [
         (label.split("/")[0], reply)
         for label, reply in _replies(trial, record, bill).items()
         if label.split("/")[1:2] == ["action"]
     ]
-    read = partial(_read, python=python, released=record.package_version in OLD_VERSIONS)
+    read = partial(_read, tools=tools, released=record.package_version in OLD_VERSIONS)
     if _follows(trial, record, [reply for _, reply in by_turn], read):
         return None
     first_release = record.extra("tools") is None
@@ -85,8 +95,8 @@ def _actions_mismatch(trial: Trial, record: Record, bill: Bill, python: bool) ->
     return "its actions do not follow from its model's replies"
 
 
-def _read(reply: str, python: bool, released: bool) -> Sequence[dict[str, Any]]:
-    return read_reply(reply, python, released).actions
+def _read(reply: str, tools: list[str], released: bool) -> Sequence[dict[str, Any]]:
+    return read_reply(reply, tools, released).actions
 
 
 def _read_as_first_released(reply: str) -> Sequence[dict[str, Any]]:
@@ -146,11 +156,15 @@ def asks_the_same(trial: Trial, model: ModelSpec, bill: Bill) -> bool:
             raise _OutOfRepliesError
         raise RequestRejectedError(label)  # as it must have been, since the trial went on
 
-    def run_code(code: str, variables: dict[str, Any], label: str) -> str:
-        if stored := bill.computation(trial.key, label):
+    def run(*arguments: Any) -> str:
+        if stored := bill.computation(trial.key, arguments[-1]):  # Each tool's last is its label.
             return stored.output
         raise _OutOfRepliesError
 
+    def build(_: AgentContext, env: lab.Env) -> LLMAgent:
+        run_code = run if "python" in model.tools else None
+        return LLMAgent(send, model, run_code, run if offers_fit(model, env) else None)
+
     with suppress(_OutOfRepliesError, TrialError):
-        lab.play(trial, lambda *_: LLMAgent(send, model, run_code if model.tools else None))
+        lab.play(trial, build)
     return not unmatched

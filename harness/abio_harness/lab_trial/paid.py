@@ -1,6 +1,6 @@
 """A language model's trial in the lab."""
 
-import re
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
@@ -8,25 +8,24 @@ from abio_baselines import AgentContext
 from abio_baselines.llm.agent import LLMAgent
 from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply
 from abio_baselines.llm.meter import Meter, Send
-from abio_baselines.llm.python_tool import RunCode
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.ledger_check import asks_the_same as asks_the_same
 from abio_harness.lab_trial.ledger_check import mismatch as mismatch
 from abio_harness.lab_trial.rehearsal import forecast as forecast
+from abio_harness.lab_trial.stored_fits import StoredFits, offers_fit
+from abio_harness.paid.computed import computed_in
 from abio_harness.paid.gate import Gate
 from abio_harness.sandbox.session import Session
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
-_COMPUTED = re.compile(r"([A-Za-z]+)_\d+|\d+\.\d+(?:e[-+]?\d+)?")
-
 
 class _PausingAgent(LLMAgent):
     """A context too short for one turn is a setting's fault, so it must not end a trial."""
 
-    def __init__(self, gate: Gate, send: Send, model: ModelSpec, run_code: RunCode | None) -> None:
-        super().__init__(send, model, run_code)
+    def __init__(self, gate: Gate, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._gate = gate
 
     def act(self, observation: str, info: dict[str, Any]) -> str:
@@ -41,15 +40,23 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
     agents: list[LLMAgent] = []
     own_words: list[str] = []
     session = Session(trial, model.sandbox, gate)
+    fitters: list[StoredFits] = []
 
-    def run_code(code: str, variables: dict[str, Any], label: str) -> str:
-        output = session.run(code, variables, label)
-        own_words.append(_computed(output, "\n".join(own_words)))
-        return output
+    def excused(run: Callable[..., str]) -> Callable[..., str]:
+        def run_and_excuse(*arguments: Any) -> str:
+            output = run(*arguments)
+            own_words.append(" ".join(computed_in(output, "\n".join(own_words))))
+            return output
+
+        return run_and_excuse
 
     def build(context: AgentContext, env: lab.Env) -> LLMAgent:
         send = _gated_send(gate, trial, model, env, own_words)
-        agents.append(_PausingAgent(gate, send, model, run_code if model.tools else None))
+        run_code = excused(session.run) if "python" in model.tools else None
+        if offers_fit(model, env):
+            fitters.append(StoredFits(env, trial.key, gate))
+        run_theory = excused(fitters[0].run) if fitters else None
+        agents.append(_PausingAgent(gate, send, model, run_code, run_theory))
         return agents[0]
 
     with closing(session):
@@ -70,6 +77,8 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
     }
     if agent and agent.python:
         fields["python"] = agent.python.log
+    if fitters:
+        fields |= fitters[0].fields()
     return record.model_copy(update=fields | meter.log())
 
 
@@ -87,16 +96,6 @@ def _gated_send(
         return reply
 
     return send
-
-
-def _computed(output: str, written: str) -> str:
-    """The parts of Python's output that the audit must allow, since the model may have made them.
-
-    Those are numbers, and names such as `species_3` whose stem the model wrote itself. A fit may
-    well hit on a secret value, and `f"species_{i}"` on a secret name.
-    """
-    made = (match[0] for match in _COMPUTED.finditer(output) if (match[1] or "") in written)
-    return " ".join(made)
 
 
 def _unsent(prompt: Prompt, label: str) -> Reply:

@@ -3,34 +3,56 @@
 import itertools
 import json
 import math
+from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from abio_baselines.llm import fit_tool
 from abio_baselines.llm.agent import LLMAgent
 from abio_baselines.llm.chat import Prompt, Reply, more_room
 from abio_baselines.llm.meter import Call
+from abio_env.expressions.tokens import MAX_CHARACTERS
 from abio_env.lab.actions.lexicon import SAMPLE
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
+from abio_harness.lab_trial.stored_fits import offers_fit
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.thinking import asks_for_thinking
 from abio_harness.sandbox.session import check_sandbox
 from abio_harness.trials.grid import Trial
+from abio_wrappers.lab_tools import FITS
+
+Use = tuple[str, int]  # a tool, and the bytes in its reply
+
+FIT_REPORT_BYTES = 600  # of a fit's reply, besides the theory
 
 
 def forecast(trial: Trial, model: ModelSpec) -> Forecast:
     if model.kwargs:
         raise ValueError("a model's settings go beside `model`, not under `kwargs`")
-    typical = _rehearse(trial, model, code_calls=0, per_turn=0, output_bytes=0)
-    worst = _rehearse(trial, model, code_calls=0, per_turn=0, output_bytes=0, longest=True)
-    if model.tools:
+    typical_uses: list[Use] = []
+    worst_uses: list[Use] = []
+    if "python" in model.tools:
         check_sandbox(model.sandbox)
         calls, output = model.sandbox.calls, model.sandbox.output_bytes
+        typical_uses += [("python", output // 4)] * (calls // 2)
+        worst_uses += [("python", output)] * calls
+    with lab.make_env(trial, "text") as env:
+        if offers_fit(model, env):
+            # A fit's reply repeats the theory, which was no longer than the model's own reply.
+            longest_fit = min(model.most_tokens, MAX_CHARACTERS) + FIT_REPORT_BYTES
+            typical_uses += [("fit", 2 * FIT_REPORT_BYTES)] * (FITS // 2)
+            worst_uses += [("fit", longest_fit)] * FITS
+            worst_uses += [("check", FIT_REPORT_BYTES)] * (fit_tool.CALLS - FITS)
+        elif "fit" in model.tools and len(trial.spec.task) == 1:
+            raise ValueError("the fit tool is for theorize, which this run does not play")
+    typical = _rehearse(trial, model, [], per_turn=0)
+    if typical_uses:
         turns = sum(call.purpose == "action" for call in typical)
-        typical = _rehearse(trial, model, calls // 2, math.ceil(calls / 2 / turns), output // 4)
-        # Early output is re-sent the most.
-        worst = _rehearse(trial, model, calls, calls, output, longest=True)
+        typical = _rehearse(trial, model, typical_uses, math.ceil(len(typical_uses) / turns))
+    # Early output is re-sent the most.
+    worst = _rehearse(trial, model, worst_uses, len(worst_uses), longest=True)
 
     def unseen(call: Call) -> int:
         summarised = model.compact_at is not None and call.turn >= model.compact_at
@@ -76,29 +98,25 @@ def _actions(brief: Mapping[str, Any], longest: bool) -> Iterator[dict[str, Any]
 
 
 def _rehearse(
-    trial: Trial,
-    model: ModelSpec,
-    code_calls: int,
-    per_turn: int,
-    output_bytes: int,
-    longest: bool = False,
+    trial: Trial, model: ModelSpec, uses: list[Use], per_turn: int, longest: bool = False
 ) -> list[Call]:
-    """The requests of one episode, with `per_turn` calls of Python until they run out."""
+    """The requests of one episode, with `per_turn` of the `uses` of tools until they run out."""
+    left = deque(uses)
 
     def send(prompt: Prompt, label: str) -> Reply:
         _, purpose, made = label.split("/")
-        wanted = agent.python and len(agent.python.log) < code_calls
-        computes = wanted and purpose == "action" and int(made) < per_turn
+        computes = left and purpose == "action" and int(made) < per_turn
         moves = purpose == "action" and not computes
-        reply = {"python": "0"} if computes else next(actions) if moves else {"verb": "wait"}
+        reply = {left[0][0]: "0"} if computes else next(actions) if moves else {"verb": "wait"}
         return Reply(text=json.dumps(reply), model="rehearsal")
 
-    def run_code(code: str, variables: dict[str, Any], label: str) -> str:
-        return "0" * output_bytes
+    def run(*_: Any) -> str:
+        return "0" * left.popleft()[1]
 
     settings = model.model_copy(update={"token_ceiling": None})
-    agent: LLMAgent = LLMAgent(send, settings, run_code if model.tools else None)
     with lab.make_env(trial, "text") as env:
+        run_code = run if "python" in model.tools else None
+        agent = LLMAgent(send, settings, run_code, run if offers_fit(model, env) else None)
         observation, info = env.reset(seed=trial.world_seed)
         actions = _actions(info["brief"], longest)
         prober = lab.rehearse_probes(trial, env)

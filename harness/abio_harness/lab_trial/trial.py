@@ -69,9 +69,8 @@ def context_for(trial: Trial, env: Env) -> AgentContext:
     # The agent gets its own seeded action space, so that sampling from it is reproducible.
     actions = copy.deepcopy(env.action_space)
     actions.seed(trial.agent_seed)
-    return AgentContext(
-        trial.task, trial.agent.plays_in, env.observation_space, actions, trial.agent_seed
-    )
+    spaces = env.observation_space, actions
+    return AgentContext(trial.task, trial.agent.plays_in, *spaces, trial.agent_seed, *trial.gateway)
 
 
 def _builder(trial: Trial) -> Build:
@@ -113,6 +112,8 @@ def play(trial: Trial, build: Build | None = None) -> Record:
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             result = failure(trial, error) | {"brief": episode.brief}
         result |= episode.conduct()
+    if trial.agent.factory and (usage := _usage(episode.agent)):
+        result["usage"] = usage
     return trial.record(
         env_id=get_task(trial.task).env_id(trial.agent.plays_in),
         cost_usd=_cost(episode.agent) if trial.agent.factory else 0.0,
@@ -134,6 +135,15 @@ def _cost(agent: Any) -> float | None:
     except Exception:  # it has none, or a property that fails
         return None
     return cost if 0 <= cost <= 1e12 else None
+
+
+def _usage(agent: Any) -> dict[str, float] | None:
+    """The counts that a factory's agent reports, as a mapping or as an SDK's own object."""
+    try:
+        counts = [(str(name), count) for name, count in dict(agent.usage).items()]
+        return {name: n for name, n in counts if type(n) in (int, float) and 0 <= n < math.inf}
+    except Exception:  # it has none, or one of another kind
+        return None
 
 
 def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:

@@ -3,9 +3,11 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from abio_baselines.llm.chat import (
     ContextOverflowError,
@@ -20,6 +22,7 @@ from abio_harness.config.endpoint import Endpoint
 from abio_harness.paid.allocation import Allocation, Claim
 from abio_harness.paid.failures import IN_A_ROW, Paused, ProviderError, Rejections
 from abio_harness.paid.ledger import Computation, Ledger, Reservation, Settlement
+from abio_harness.paid.prices import Tariff
 from abio_harness.paid.providers import Provider
 from abio_harness.paid.refusals import FirstRefusals
 from abio_harness.paid.truncation import TruncationCheck
@@ -40,12 +43,24 @@ def prompts_changed(version: str | None) -> str:
     )
 
 
+class Order(NamedTuple):
+    """A request as the gate sees it."""
+
+    trial: str
+    call: str
+    sha256: str
+    worst_usd: float
+    send: Callable[[Provider], Reply]  # makes one attempt
+
+
 class Gate:
     """Sends the requests of all a sweep's threads, and keeps their cost under `ceiling_usd`."""
 
     def __init__(self, ledger: Ledger, ceiling_usd: float, providers: Iterable[Provider]) -> None:
         self.ledger = ledger
         self.ceiling_usd = ceiling_usd
+        self.reported_usd = 0.0
+        """What factories say that they spent outside the gate. It counts towards the ceiling."""
         self.paused: str | None = None
         """Why nothing more will be sent."""
         self.retrying: str | None = None
@@ -55,7 +70,6 @@ class Gate:
         self._truncation = TruncationCheck()
         self._rejections = Rejections()
         self._changed = threading.Condition()
-        self._halted = threading.Event()
         self._in_flight: dict[int, Reservation] = {}
         self._allocation = Allocation()
 
@@ -63,6 +77,9 @@ class Gate:
     def spent_usd(self) -> float:
         with self._changed:
             return max(0.0, self.ledger.total - sum(r.usd for r in self._in_flight.values()))
+
+    def tariff(self, endpoint: Endpoint) -> Tariff:
+        return self._providers[endpoint].tariff
 
     def send(
         self,
@@ -76,19 +93,29 @@ class Gate:
         """The reply to `prompt`, bought at most once for each `trial` and `call`.
 
         Raises TaintedPromptError if `audit` finds anything in the prompt's text,
-        RequestRejectedError if the provider will never take it, and Paused if the sweep must stop.
+        RequestRejectedError if the provider will never take it, OutOfMoneyError at the trial's
+        limit, and Paused if the trial must wait for a resume.
         """
         if hits := audit(prompt.text):
             raise TaintedPromptError(hits)
-        reply = stored = self.ledger.reply(trial, call, prompt.sha256)
-        if reply is None or self.refusals.asks_again(endpoint.model, reply):
+        if reply := self._stored(endpoint, trial, call, prompt.sha256):
+            self._truncation.problem(trial, prompt, reply)  # It is the measure for later prompts.
+        else:
             reply = self._buy_unless_rejected(endpoint, prompt, trial, call)
-        if reply is stored:  # It is the measure for the prompts that follow.
-            self._truncation.problem(trial, prompt, reply)
         self._rejections.end(trial)
+        return reply
+
+    def forward(self, endpoint: Endpoint, order: Order) -> Reply:
+        """As `send`, for a program's own request."""
+        stored = self._stored(endpoint, order.trial, order.call, order.sha256)
+        return stored or self._buy(endpoint, order)
+
+    def _stored(self, endpoint: Endpoint, trial: str, call: str, sha256: str) -> Reply | None:
+        reply = self.ledger.reply(trial, call, sha256)
+        if reply is None or self.refusals.asks_again(endpoint.model, reply):
+            return None
         with self._changed:
-            if claim := self._allocation.claims.get(trial):
-                claim.add_reply(reply.cost_usd)
+            self._allocation.claim(trial).add_reply(reply.cost_usd)
             self._changed.notify_all()
         return reply
 
@@ -100,30 +127,49 @@ class Gate:
         for request, _ in self.ledger.purchases(trial):
             if request.call == call and request.package_version != VERSION:
                 raise self.pause(prompts_changed(request.package_version))
+
+        def order(prompt: Prompt, call: str) -> Order:
+            send = partial(self._send_untruncated, prompt, trial)
+            worst_usd = self.tariff(endpoint).worst_case(prompt)
+            return Order(trial, call, prompt.sha256, worst_usd, send)
+
+        control = replace(prompt, messages=_CONTROL, max_tokens=_CONTROL_TOKENS)
         try:
-            return self._buy(endpoint, prompt, trial, call)
+            return self._buy(
+                endpoint, order(prompt, call), partial(order, control, f"control/{call}")
+            )
         except RequestRejectedError as error:
             # Only a society, whose prompts stand alone, goes on as before after a rejection.
             if not prompt.cache_messages and self._rejections.recur(trial, str(error)):
                 raise self.pause(f"{IN_A_ROW} requests in a row met {error}") from None
             raise
 
+    def _send_untruncated(self, prompt: Prompt, trial: str, provider: Provider) -> Reply:
+        reply = provider.send(prompt)
+        if evidence := self._truncation.problem(trial, prompt, reply):
+            raise ProviderError(f"{_TRUNCATES}: {evidence}", "pause", True, usage=reply.usage)
+        return reply
+
     def keep(self, computation: Computation) -> None:
         with self._on_disk():
             self.ledger.write(computation)
 
     def _buy(
-        self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str, is_control: bool = False
+        self,
+        endpoint: Endpoint,
+        order: Order,
+        control: Callable[[], Order] | None = None,
+        is_control: bool = False,
     ) -> Reply:
         """Retry, pause or reject, according to whose failure it is.
 
-        An unclear rejection is the trial's own only if it recurs before and after a control
+        An unclear rejection is the trial's own only if it recurs before and after a `control`
         request, with the same settings and none of the trial's messages, that is answered.
         """
         backoff, deadline, rejections = FIRST_BACKOFF, None, 0
         while True:
             try:
-                return self._attempt(endpoint, prompt, trial, call)
+                return self._attempt(endpoint, order)
             except ProviderError as error:
                 failure = error
             cause = f"{endpoint.model}: {failure.line(self._providers[endpoint].key)}"
@@ -133,42 +179,38 @@ class Gate:
                 raise self.pause(cause)
             if failure.remedy == "shorten":
                 raise ContextOverflowError(cause)
-            rejections += failure.remedy == "diagnose"
-            if rejections > CONFIRMATIONS:
-                raise RequestRejectedError(cause)
-            if failure.remedy == "diagnose" and (
-                rejections == CONFIRMATIONS or not failure.may_repeat
-            ):
-                control = replace(prompt, messages=_CONTROL, max_tokens=_CONTROL_TOKENS)
-                self._buy(endpoint, control, trial, f"control/{call}", is_control=True)
-                if not failure.may_repeat:
+            if failure.remedy == "diagnose":
+                rejections += 1
+                if control is None or rejections > CONFIRMATIONS:
                     raise RequestRejectedError(cause)
-                continue
+                if rejections == CONFIRMATIONS or not failure.may_repeat:
+                    self._buy(endpoint, control(), is_control=True)
+                    if not failure.may_repeat:
+                        raise RequestRejectedError(cause)
+                    continue
             deadline = deadline or time.monotonic() + endpoint.retry_deadline
             time_left = deadline - time.monotonic()
             if failure.retry_after > time_left or time_left <= 0:
                 raise self.pause(f"no reply within retry_deadline from {cause}")
             self.retrying = cause
             jittered = min(time_left, backoff * random.uniform(0.5, 1))
-            self._halted.wait(max(failure.retry_after, jittered))
+            self._sleep(order.trial, max(failure.retry_after, jittered))
             backoff = min(2 * backoff, LONGEST_BACKOFF)
 
+    def _sleep(self, trial: str, seconds: float) -> None:
+        with self._changed:
+            claim = self._allocation.claim(trial)
+            self._changed.wait_for(lambda: self.paused or claim.cancelled, seconds)
+
     @contextmanager
-    def running(
-        self,
-        trial: str,
-        rank: int,
-        expected_usd: float,
-        agent: str = "",
-        expected_by_reply: Sequence[float] = (),
-    ) -> Iterator[None]:
+    def running(self, trial: str, claim: Claim) -> Iterator[None]:
         """While `trial` runs, set its cost aside, so that later trials cannot spend it.
 
         At the end its charges are synced to disk, before its record is written. A power cut could
         otherwise leave a record whose charges the ledger lacks.
         """
         with self._changed:
-            self._allocation.claims[trial] = Claim(rank, expected_usd, agent, expected_by_reply)
+            self._allocation.claims[trial] = claim
         try:
             yield
             with self._on_disk():
@@ -179,11 +221,16 @@ class Gate:
                 self._truncation.forget(trial)
                 self._changed.notify_all()
 
+    def cancel(self, trial: str) -> None:
+        """Send nothing more for a trial whose program has ended."""
+        with self._changed:
+            self._allocation.claim(trial).cancelled = True
+            self._changed.notify_all()
+
     def pause(self, reason: str) -> Paused:
         """Send nothing more. Requests under way still settle, so their replies are kept."""
         with self._changed:
             self.paused = self.paused or reason
-            self._halted.set()
             self._changed.notify_all()
             return Paused(self.paused)
 
@@ -195,25 +242,21 @@ class Gate:
         with self._changed:
             self._changed.wait_for(lambda: not self._in_flight)
 
-    def _attempt(self, endpoint: Endpoint, prompt: Prompt, trial: str, call: str) -> Reply:
+    def _attempt(self, endpoint: Endpoint, order: Order) -> Reply:
         provider = self._providers[endpoint]
         tariff = provider.tariff
-        reserved = self._reserve(
-            trial, call, endpoint.model, prompt.sha256, tariff.worst_case(prompt)
-        )
+        reserved = self._reserve(endpoint.model, order)
         outcome = Settlement(attempt=reserved.attempt, usd=0.0, failure="interrupted")
         try:
             with self._on_disk():
                 self.ledger.sync()
             outcome.usd = reserved.usd  # From here on the request may have left.
-            reply = provider.send(prompt)
+            reply = order.send(provider)
             region = reply.served.get("inference_geo")
             usd = reserved.usd if reply.usage is None else tariff.cost(reply.usage, region)
-            if evidence := self._truncation.problem(trial, prompt, reply):
-                raise ProviderError(f"{_TRUNCATES}: {evidence}", "pause", True, usage=reply.usage)
             reply = reply.model_copy(update={"cost_usd": usd})
             if reply.stop == "refusal":
-                is_repeat = self.ledger.reply(trial, call, prompt.sha256) is not None
+                is_repeat = self.ledger.reply(order.trial, order.call, order.sha256) is not None
                 self.refusals.add(endpoint.model, reply, is_repeat)
             outcome = Settlement(attempt=reserved.attempt, usd=usd, reply=reply)
             self.retrying = None
@@ -233,16 +276,21 @@ class Gate:
                 )
             with self._changed, self._on_disk():
                 del self._in_flight[reserved.attempt]
+                if outcome.reply:
+                    self._allocation.claim(order.trial).add_reply(outcome.usd)
                 self._changed.notify_all()
                 self.ledger.write(outcome)
 
-    def _reserve(
-        self, trial: str, call: str, model: str, prompt_sha256: str, usd: float
-    ) -> Reservation:
+    def _reserve(self, model: str, order: Order) -> Reservation:
+        trial, call, prompt_sha256, usd, _ = order
         with self._changed:
-            if claim := self._allocation.claims.get(trial):
-                claim.largest_reservation = max(claim.largest_reservation, usd)
+            claim = self._allocation.claim(trial)
+            claim.largest_reservation = max(claim.largest_reservation, min(usd, claim.limit_usd))
             while self.paused is None:
+                under_way = sum(r.usd for r in self._in_flight.values() if r.trial == trial)
+                if not claim.admits(usd, under_way, self.ledger.cost(trial)):
+                    self._changed.wait()
+                    continue
                 if refusing := self.refusals.reason_to_pause(model):
                     # Refusals come faster than answers, so hear out the requests under way.
                     if all(each.model != model for each in self._in_flight.values()):
@@ -250,14 +298,15 @@ class Gate:
                     self._changed.wait()
                     continue
                 set_aside = self._allocation.set_aside(trial)
-                if usd == 0 or self.ledger.total + set_aside + usd <= self.ceiling_usd:
+                spent = self.ledger.total + self.reported_usd
+                if usd == 0 or spent + set_aside + usd <= self.ceiling_usd:
                     with self._on_disk():
                         reserved = self.ledger.reserve(trial, call, model, prompt_sha256, usd)
                     self._in_flight[reserved.attempt] = reserved
                     return reserved
                 if not (set_aside or self._in_flight):  # No money can come free.
                     raise self.pause(
-                        f"cost_ceiling_usd is reached: ${self.ledger.total:.4f} of"
+                        f"cost_ceiling_usd is reached: ${spent:.4f} of"
                         f" ${self.ceiling_usd:g} is spent, and the next request could cost"
                         f" ${usd:.4f}, so raise it to go on"
                     )

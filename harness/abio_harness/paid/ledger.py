@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -30,28 +30,39 @@ class Reservation(BaseModel):
     package_version: str | None = None
 
 
+class Relayed(Reply, frozen=True):
+    """A reply to a program's own request, which a resumed trial is sent again byte for byte."""
+
+    content_type: str
+    response: str  # compressed by zlib, in base 64
+    signatures: tuple[str, ...] = ()
+    """Hashes of the encrypted thinking in it."""
+
+
 class Settlement(BaseModel):
     format: Literal[1] = 1
     event: Literal["settle"] = "settle"
     attempt: int
     usd: Dollars
-    reply: Reply | None = None
+    reply: Annotated[Relayed | Reply | None, Field(union_mode="left_to_right")] = None
     failure: str | None = None
     overflow: Literal[True] | None = None
     """Set if the failure was that the context was full."""
 
 
 class Computation(BaseModel):
-    """What a model's code printed. A resumed trial is shown this, so its prompts stay the same."""
+    """What a model's tool replied. A resumed trial is shown this, so its prompts stay the same."""
 
     format: Literal[1] = 1
-    event: Literal["python"] = "python"
+    event: Literal["python", "fit", "check"] = "python"
     trial: str
     call: str
-    """The call whose reply held the code."""
+    """The call whose reply held the code or theory."""
     code: str
     output: str
     state_lost: bool = False
+    fits: list[dict[str, Any]] | None = None
+    """What the call added to the record's `fits`."""
 
 
 Entry = Reservation | Settlement | Computation

@@ -60,8 +60,11 @@ class Tariff:
 
     def worst_case(self, prompt: Prompt) -> float:
         size = len(prompt.text.encode()) + prompt.reasoning_tokens
-        size = SIZE_STEP * math.ceil(size / SIZE_STEP)
-        return self._known_most(worst_usage(size, len(prompt.messages), prompt.max_tokens))
+        return self.bound(size, len(prompt.messages), prompt.max_tokens)
+
+    def bound(self, prompt_bytes: int, messages: int, max_tokens: int) -> float:
+        size = SIZE_STEP * math.ceil(prompt_bytes / SIZE_STEP)
+        return self._known_most(worst_usage(size, messages, max_tokens))
 
 
 def _stated(price: Price) -> ModelPrice:

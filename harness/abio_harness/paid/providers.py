@@ -2,13 +2,14 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
-from abio_baselines.llm.chat import Prompt, Reasoning, Reply, Usage
+from abio_baselines.llm.chat import Prompt, Reasoning, Reply, Stop, Usage
 from abio_env.extras import require
 from abio_env.lab.actions.reading import split_thinking
 from abio_harness.config.endpoint import Endpoint
@@ -55,8 +56,9 @@ class Provider(ABC):
 
     def send(self, prompt: Prompt) -> Reply:
         """The model's reply, or a ProviderError that says what to do next."""
+        schema = prompt.schema if self.endpoint.structured else None
         try:
-            return self._read(self._post(prompt), prompt)
+            return self._read(self.post(partial(self.create, prompt, schema)), prompt)
         except ProviderError as error:
             if error.refusal is None:
                 raise
@@ -97,10 +99,10 @@ class Provider(ABC):
         body = _given(**history | extra)
         return _given(model=self.endpoint.model_name, extra_body=body, **fields)
 
-    def _post(self, prompt: Prompt) -> Any:
+    def post(self, create: Callable[[], Any]) -> Any:
+        """The whole HTTP response to one of the SDK's raw calls, or a ProviderError."""
         try:
-            schema = prompt.schema if self.endpoint.structured else None
-            response = self.create(prompt, schema).http_response
+            response = create().http_response
         except self.sdk.APIStatusError as error:
             headers = error.response.headers
             raise ProviderError.from_status(error.status_code, error.body, headers) from None
@@ -122,49 +124,56 @@ class Provider(ABC):
             response.close()
         return response
 
-    def _read(self, response: Any, prompt: Prompt) -> Reply:
+    @contextmanager
+    def reading(
+        self, response: Any, protocol: type["Provider"]
+    ) -> Iterator[tuple[Json, Content, Stop, Usage | None]]:
+        """A finished reply's parts. A failure to read them, here or after, is a ProviderError."""
         try:
             streamed = "text/event-stream" in response.headers.get("content-type", "")
-            body = (
-                self.body_of(streams.events_in(response.content)) if streamed else response.json()
-            )
+            events = streams.events_in(response.content)
+            body = protocol.body_of(events) if streamed else response.json()
             usage = max(responses.usages(body), key=self.tariff.cost, default=None)
             if error := responses.error_in(body):
                 failure = ProviderError.from_body(error, response.headers)
                 began = any(map(body.get, ("output", "choices", "started")))
                 raise replace(failure, usage=usage, maybe_billed=failure.maybe_billed or began)
-            content = self.content_of(body)
+            content = protocol.content_of(body)
             if content.stop is None:
                 message = f"the server failed during the reply ({content.ending})"
                 raise ProviderError(message, "retry", maybe_billed=True, usage=usage)
+            yield body, content, content.stop, usage
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+            message = f"the response is not in the {self.endpoint.provider} format: {response.text}"
+            raise ProviderError(message, "retry", maybe_billed=True) from None
+
+    def _read(self, response: Any, prompt: Prompt) -> Reply:
+        with self.reading(response, type(self)) as (body, content, stop, usage):
             written = usage.output_tokens if usage else prompt.max_tokens
             # A local server reports a full context as if the reply had reached max_tokens.
             if "context_window" in content.ending or (
-                content.stop == "cut_off" and written < prompt.max_tokens / 2
+                stop == "cut_off" and written < prompt.max_tokens / 2
             ):
                 message = f"the context was full after {written:,} tokens of the reply"
                 raise ProviderError(message, "shorten", maybe_billed=True, usage=usage)
             answer, tagged = split_thinking(content.answer)
             reasoning = None
-            whole = content.stop == "end" and answer.strip() and not tagged
+            whole = stop == "end" and answer.strip() and not tagged
             if content.items and whole and prompt.cache_messages:
-                items = json.loads(_encodable(json.dumps(content.items, ensure_ascii=False)))
+                items = json.loads(encodable(json.dumps(content.items, ensure_ascii=False)))
                 prefix = self.prefix_sha256(prompt)
                 reasoning = Reasoning(items=items, tokens=written, prefix_sha256=prefix)
             return Reply(
-                text=_encodable(answer),
-                thinking=_encodable("\n\n".join(filter(None, [*content.thoughts, tagged]))),
+                text=encodable(answer),
+                thinking=encodable("\n\n".join(filter(None, [*content.thoughts, tagged]))),
                 model=body.get("model") or self.endpoint.model_name,
-                stop=content.stop,
+                stop=stop,
                 category=content.category,
                 explanation=content.explanation and one_line(content.explanation, self.key),
                 usage=usage,
                 served=responses.served(body),
                 reasoning=reasoning,
             )
-        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
-            message = f"the response is not in the {self.endpoint.provider} format: {response.text}"
-            raise ProviderError(message, "retry", maybe_billed=True) from None
 
 
 class AnthropicMessages(Provider):
@@ -240,13 +249,14 @@ class OpenAIChat(OpenAIProvider):
     content_of = staticmethod(responses.completion_content)
     body_of = staticmethod(streams.completion_body)
 
+    @staticmethod
+    def limits(endpoint: Endpoint, max_tokens: int) -> Json:
+        """OpenAI's own models reject `max_tokens`; some other servers ignore its successor."""
+        if endpoint.base_url:
+            return {"max_tokens": max_tokens}
+        return {"max_completion_tokens": max_tokens, "service_tier": "default"}
+
     def create(self, prompt: Prompt, schema: Json | None) -> Any:
-        # OpenAI's own models reject `max_tokens`; some other servers ignore its successor.
-        limits: Json = (
-            {"max_tokens": prompt.max_tokens}
-            if self.endpoint.base_url
-            else {"max_completion_tokens": prompt.max_tokens, "service_tier": "default"}
-        )
         arguments = self.arguments(
             self.caching_system_alone(prompt, "messages", "text")
             or {"messages": [{"role": "system", "content": prompt.system}, *_turns(prompt)]},
@@ -257,7 +267,7 @@ class OpenAIChat(OpenAIProvider):
             response_format=schema and {"type": "json_schema", "json_schema": _strict(schema)},
             reasoning_effort=self.endpoint.effort,
             temperature=self.endpoint.temperature,
-            **limits,
+            **self.limits(self.endpoint, prompt.max_tokens),
         )
         return self.client.chat.completions.with_raw_response.create(**arguments)
 
@@ -286,6 +296,6 @@ def _given(**options: Any) -> Json:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """The text with any lone surrogate replaced, since one can be neither stored nor sent."""
     return text.encode(errors="replace").decode()

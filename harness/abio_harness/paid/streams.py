@@ -7,6 +7,7 @@ not what will be billed.
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from abio_harness.paid.responses import Json
@@ -40,8 +41,18 @@ def message_body(events: Iterable[Json]) -> Json:
                 blocks[event["index"]] = event["content_block"]
             case "content_block_delta":
                 block = blocks[event["index"]]
-                for name in event["delta"].keys() & {"text", "thinking", "signature"}:
+                for name in event["delta"].keys() & {
+                    "text",
+                    "thinking",
+                    "signature",
+                    "partial_json",
+                }:
                     block[name] = block.get(name, "") + event["delta"][name]
+            case "content_block_stop":
+                with suppress(KeyError, ValueError):  # A call that was cut off stays as text.
+                    block = blocks[event["index"]]
+                    block["input"] = json.loads(block["partial_json"] or "{}")
+                    del block["partial_json"]
             case "message_delta":
                 # These counts are totals, and one that is left out keeps its first value.
                 counts = {k: v for k, v in (event.get("usage") or {}).items() if v is not None}
@@ -87,7 +98,18 @@ def completion_body(events: Iterable[Json]) -> Json:
         error = body.get("error") or choice.get("error") or _BROKEN
         return {"error": error, "started": bool(choice)}
     message = {name: _joined(parts) for name, parts in pieces.items()}
+    if pieces["tool_calls"]:
+        message["tool_calls"] = _tool_calls(message["tool_calls"])
     return body | {"choices": [choice | {"message": message}]}
+
+
+def _tool_calls(deltas: Any) -> list[Json]:
+    calls: dict[int, dict[str, str]] = defaultdict(lambda: {"name": "", "arguments": ""})
+    for delta in deltas:
+        call = calls[delta.get("index", 0)]
+        for name in call:
+            call[name] += (delta.get("function") or {}).get(name) or ""
+    return [{"function": call} for call in calls.values()]
 
 
 def _joined(pieces: list[Any]) -> str | list[Any]:

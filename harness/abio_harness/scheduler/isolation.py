@@ -1,5 +1,6 @@
 """Trials in worker processes, so that a crash, an exit or a hang costs one trial and no more."""
 
+import math
 import multiprocessing
 import os
 import queue
@@ -18,13 +19,18 @@ from typing import Any
 
 import loky
 
+from abio_harness.gateway.trial import Gateway
 from abio_harness.scheduler import worker
+from abio_harness.scheduler.kinds import env_id_of
 from abio_harness.scheduler.pools import Pool
 from abio_harness.trials.factory_sources import Sources
 from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
+OnWorker = Callable[[Trial, Gateway | None], Record]
+
+POLL_SECONDS = 0.1
 SECONDS_TO_LEAVE = 5.0  # for an agent's `atexit` handlers and threads, when the run ends
 # An operator, a scheduler or a lack of memory sends these, so they may not be the agent's fault.
 _FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP")
@@ -58,7 +64,13 @@ class Worker:
         self._closed = False
         self._lock = threading.Lock()
 
-    def play(self, trial: Trial, sources: Sources, second_try: bool = False) -> Record:
+    def play(
+        self,
+        trial: Trial,
+        sources: Sources,
+        gateway: Gateway | None = None,
+        second_try: bool = False,
+    ) -> Record:
         """The trial's record, whatever becomes of the process. `sources` are its factory's."""
         self._prepare(trial, sources)
         timeout = trial.spec.trial_timeout and min(trial.spec.trial_timeout, threading.TIMEOUT_MAX)
@@ -67,10 +79,10 @@ class Worker:
             future = self._submit(worker.play, trial, timeout)
         except BrokenProcessPool:  # It died while idle, which is no fault of this trial's.
             self._discard()
-            return self.play(trial, sources, second_try)
+            return self.play(trial, sources, gateway, second_try)
         lost: Exception
-        if not wait([future], timeout).done:
-            lost = TimeoutError(f"it ran past the trial_timeout of {timeout:g} s")
+        if not _ends_in_time(future, timeout, gateway):
+            lost = TimeoutError(f"it ran past the trial_timeout of {timeout or 0:g} s")
         elif isinstance(broken := future.exception(), BrokenProcessPool):
             lost = ProcessDiedError(broken)
         else:
@@ -78,7 +90,9 @@ class Worker:
             return record
         self._discard()
         if isinstance(lost, ProcessDiedError) and lost.signal in _FROM_OUTSIDE and not second_try:
-            return self.play(trial, sources, second_try=True)
+            return self.play(trial, sources, gateway, second_try=True)
+        if gateway and gateway.stopped:  # The gateway says how it ends, whatever on_error is.
+            return trial.record(env_id=env_id_of(trial), score=0.0, terminal_reason="abandoned")
         seconds = round(time.perf_counter() - started, 4)
         if stack := self._stack_path.read_text(errors="replace").strip():
             # The innermost frames come first, and only a traceback's end is kept.
@@ -139,6 +153,16 @@ class Worker:
         self._folder.cleanup()
 
 
+def _ends_in_time(future: Future[Any], timeout: float | None, gateway: Gateway | None) -> bool:
+    if gateway is None:
+        return bool(wait([future], timeout).done)
+    deadline = time.monotonic() + (timeout or math.inf)
+    while not wait([future], POLL_SECONDS).done:
+        if gateway.stopped or time.monotonic() > deadline + gateway.paused_seconds:
+            return False
+    return True
+
+
 def _playing_thread(stack: str) -> str:
     """The main thread's part of a stack dump. It comes last, and the agent runs on it."""
     return re.split(r"^Thread .*\n", stack, flags=re.MULTILINE)[-1]
@@ -160,22 +184,29 @@ def needs_isolation(trial: Trial) -> bool:
 
 
 @contextmanager
+def worker_processes(count: int, sources: Mapping[str, Sources]) -> Iterator[OnWorker]:
+    """The function by which up to `count` threads each play a trial on a worker."""
+    with ExitStack() as stack:
+        workers = [stack.enter_context(closing(Worker())) for _ in range(count)]
+        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+        for each in workers:
+            idle.put(each)
+
+        def play(trial: Trial, gateway: Gateway | None) -> Record:
+            taken = idle.get()
+            try:
+                return taken.play(trial, sources.get(trial.agent.name, {}), gateway)
+            finally:
+                idle.put(taken)
+
+        yield play
+        wait([future for each in workers for future in each.leave()], SECONDS_TO_LEAVE)
+
+
+@contextmanager
 def isolated_pool(
     workers: int, sources: Mapping[str, Sources]
 ) -> Iterator[tuple[Pool, Callable[[Trial], Record]]]:
     """A pool of threads, and the function by which each plays a trial on a worker."""
-    with ThreadPoolExecutor(workers) as threads, ExitStack() as stack:
-        crew = [stack.enter_context(closing(Worker())) for _ in range(workers)]
-        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-        for member in crew:
-            idle.put(member)
-
-        def play(trial: Trial) -> Record:
-            member = idle.get()
-            try:
-                return member.play(trial, sources.get(trial.agent.name, {}))
-            finally:
-                idle.put(member)
-
-        yield Pool(threads, in_flight=2 * workers), play
-        wait([future for member in crew for future in member.leave()], SECONDS_TO_LEAVE)
+    with ThreadPoolExecutor(workers) as threads, worker_processes(workers, sources) as play:
+        yield Pool(threads, in_flight=2 * workers), lambda trial: play(trial, None)

@@ -3,20 +3,24 @@
 import itertools
 import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from abio_baselines.llm.chat import RequestRejectedError
 from abio_harness.common.terminal import say, warn
 from abio_harness.common.threads import DaemonThreads
 from abio_harness.common.version import VERSION
-from abio_harness.config.spec import ModelSpec
+from abio_harness.config.spec import MeteredSpec, ModelSpec
+from abio_harness.paid.allocation import PRIOR_RATIO, Claim
 from abio_harness.paid.checks import ledger_mismatch
 from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, error_signature
 from abio_harness.paid.gate import Gate, prompts_changed
 from abio_harness.paid.ledger import LEDGER_FILE, Bill, Ledger, LedgerError
 from abio_harness.paid.providers import Provider
 from abio_harness.paid.thinking import asks_for_thinking
+from abio_harness.scheduler import factory_gateway
+from abio_harness.scheduler.isolation import OnWorker, worker_processes
 from abio_harness.scheduler.kinds import paid_kind_of
 from abio_harness.scheduler.plan import Plan
 from abio_harness.scheduler.pools import Lane, Pool
@@ -26,21 +30,37 @@ from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
 DEFAULT_THREADS = 8
+UNLIMITED_GUESS_USD = 1.0  # for a program's trial with no trial_cost_usd
 _ASKED_FOR_NO_THINKING = {None, "0.1.0", "0.2.0"}  # versions
 
 
 class PaidTrials:
-    def __init__(self, plan: Plan, gate: Gate) -> None:
+    def __init__(self, plan: Plan, gate: Gate, retry_errors: bool) -> None:
         self.gate = gate
-        self._forecasts = plan.forecasts
+        self._plan, self._retry_errors = plan, retry_errors
+        self._unscored: str | None = None  # why a trial stopped, though the run went on
         self._rejections = Rejections()
         self._held: dict[str, list[Record]] = {}  # by agent
         self._refused: dict[str, list[Record]] = {}  # by model, before its first answer
 
-    def lane(self, pending: Iterator[Trial], workers: int | None) -> Lane[Record | None]:
+    @contextmanager
+    def lane(self, pending: Iterator[Trial], workers: int | None) -> Iterator[Lane[Record | None]]:
         """The lane that plays these trials. It yields None for one that is paused or held back."""
         trials = itertools.takewhile(lambda _: not self.gate.paused, enumerate(pending))
-        return Lane(Pool(DaemonThreads(), workers or DEFAULT_THREADS), self._play, trials)
+        threads, sources = workers or DEFAULT_THREADS, self._plan.manifest.factories
+        factories = any(agent.factory for agent in self._plan.manifest.spec.paid)
+        with worker_processes(threads * factories, sources) as on_worker:
+            yield Lane(Pool(DaemonThreads(), threads), partial(self._play, on_worker), trials)
+
+    def running(self, trial: Trial, rank: int) -> AbstractContextManager[None]:
+        limit = trial.spec.trial_cost_usd
+        if forecast := self._plan.forecasts.get(trial.cell_key):
+            expected, by_reply = forecast.expected_usd, forecast.expected_by_reply
+        else:  # A program is taken to need its whole limit, until some of its trials have ended.
+            by_reply = [expected := (limit or UNLIMITED_GUESS_USD) / PRIOR_RATIO]
+        claim = Claim(rank, expected, trial.agent.name, by_reply, limit or math.inf)
+        claim.limits_losses = not self._retry_errors
+        return self.gate.running(trial.key, claim)
 
     def held_back(self) -> list[Record]:
         """The trials whose rejection or refusal proved to be their own. Call it after the lane."""
@@ -57,26 +77,31 @@ class PaidTrials:
         state = " (stopping)" if self.gate.paused else " (retrying)" if self.gate.retrying else ""
         return self._spend() + state
 
-    def conclude(self, done: int, total: int) -> None:
+    @property
+    def reason_to_pause(self) -> str | None:
+        return self.gate.paused or self._unscored
+
+    def conclude(self) -> None:
         say(f"Spent {self._spend()}.")
-        if done < total:
-            raise Paused(f"paused at {done:,} of {total:,} trials: {self.gate.paused}")
 
     def _spend(self) -> str:
         ceiling = self.gate.ceiling_usd
-        return f"${self.gate.spent_usd:.4f}" + (f" of ${ceiling:g}" if ceiling < math.inf else "")
+        return f"${self.gate.spent_usd + self.gate.reported_usd:.4f}" + (
+            f" of ${ceiling:g}" if ceiling < math.inf else ""
+        )
 
-    def _play(self, ranked: tuple[int, Trial]) -> Record | None:
+    def _play(self, on_worker: OnWorker, ranked: tuple[int, Trial]) -> Record | None:
         rank, trial = ranked
-        assert isinstance(trial.agent, ModelSpec)
-        earlier_failure = self.gate.ledger.last_failures.get(trial.key)
-        forecast, model = self._forecasts[trial.cell_key], trial.agent.model
+        assert isinstance(trial.agent, MeteredSpec)
+        earlier_failure, model = self.gate.ledger.last_failures.get(trial.key), trial.agent.model
         try:
-            with self.gate.running(
-                trial.key, rank, forecast.expected_usd, trial.agent.name, forecast.expected_by_reply
-            ):
-                record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)
-        except Paused:
+            with self.running(trial, rank):
+                if isinstance(trial.agent, ModelSpec):
+                    record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)
+                else:
+                    record = factory_gateway.play(trial, self.gate, on_worker)
+        except Paused as pause:
+            self._unscored = str(pause)
             return None
         ledger = self.gate.ledger
         if ledger.purchases(trial.key) and model not in ledger.models_that_answered:
@@ -126,9 +151,10 @@ def check_prompts(plan: Plan, folder: Path, retry_errors: bool) -> None:
         return
     for trial in map(grid.trial, range(len(grid))):
         versions = {bought.request.package_version for bought in bill.purchases(trial.key)}
+        if not isinstance(trial.agent, ModelSpec):  # A program writes its own prompts.
+            continue
         if versions and (others := (versions - {VERSION}) or {stored.package_version} - {VERSION}):
             same = getattr(paid_kind_of(trial.task), "asks_the_same", None)
-            assert isinstance(trial.agent, ModelSpec)
             # Half a run with thinking and half without would be two agents under one name.
             now_thinks = others & _ASKED_FOR_NO_THINKING and asks_for_thinking(trial.agent)
             if now_thinks or (same and not same(trial, trial.agent, bill)):
@@ -136,7 +162,9 @@ def check_prompts(plan: Plan, folder: Path, retry_errors: bool) -> None:
 
 
 @contextmanager
-def open_paid(plan: Plan, store: Store, providers: list[Provider]) -> Iterator[PaidTrials | None]:
+def open_paid(
+    plan: Plan, store: Store, providers: list[Provider], retry_errors: bool = False
+) -> Iterator[PaidTrials | None]:
     """Open the ledger and the gate. On leaving, wait for requests under way, which are paid for."""
     if not providers:
         yield None
@@ -149,7 +177,7 @@ def open_paid(plan: Plan, store: Store, providers: list[Provider]) -> Iterator[P
                 raise LedgerError(f"{path}: restore it before spending more ({trial}: {problem})")
         gate = Gate(ledger, plan.manifest.spec.cost_ceiling_usd or math.inf, providers)
         try:
-            yield PaidTrials(plan, gate)
+            yield PaidTrials(plan, gate, retry_errors)
         except BaseException:
             gate.pause("interrupted")
             if count := gate.requests_under_way:

@@ -25,7 +25,10 @@ class Pool:
 
 @dataclass(frozen=True)
 class Lane(Generic[Result]):
-    """A function to call on each item, in a pool. Items are drawn only as room comes free."""
+    """A function to call on each item, in a pool. Items are drawn only as room comes free.
+
+    An iterator that has run dry is asked again after each result, so it may hold items back.
+    """
 
     pool: Pool
     function: Callable[[Any], Result]

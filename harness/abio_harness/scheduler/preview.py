@@ -4,6 +4,7 @@ from pathlib import Path
 
 from abio_env.extras import require
 from abio_harness.common.terminal import print_table, say
+from abio_harness.config.spec import GatewaySpec
 from abio_harness.paid.forecast import TYPICAL_REPLY_TOKENS, TYPICAL_THINKING_TOKENS
 from abio_harness.paid.ledger import LEDGER_FILE, Bill
 from abio_harness.scheduler.plan import Plan
@@ -11,8 +12,30 @@ from abio_harness.scheduler.plan import Plan
 
 def preview_cost(plan: Plan, folder: Path) -> None:
     spec = plan.manifest.spec
-    if any(model.provider != "anthropic" for model in spec.models):
+    if any(model.provider != "anthropic" for model in spec.paid):
         require("openai", "openai")
+    if spec.models:
+        _preview_models(plan)
+    trials = spec.cells // len(spec.agents) * spec.per_cell  # of each agent
+    for agent in (each for each in spec.paid if isinstance(each, GatewaySpec)):
+        limit = spec.trial_cost_usd
+        most = f"can cost {_usd(limit * trials)}" if limit else "have no trial_cost_usd"
+        say(f"{agent.name} has no forecast, as a program. Its {trials:,} trials {most}.")
+    if ceiling := spec.cost_ceiling_usd:
+        expected = sum(each.expected_usd for each in plan.forecasts.values()) * spec.per_cell
+        short = ", so it may pause before the grid is done" if expected > ceiling else ""
+        say(f"The run cannot spend more than its ceiling of ${ceiling:g}{short}.")
+    if (folder / LEDGER_FILE).is_file():
+        say(f"{folder} has spent {_usd(Bill(folder / LEDGER_FILE).total)} already.")
+    for model in spec.paid:
+        try:
+            model.api_key()
+        except ValueError as error:
+            say(f"For a real run, {error}.")
+
+
+def _preview_models(plan: Plan) -> None:
+    spec = plan.manifest.spec
     trials = [trial for trial in plan.grid.first_trials() if trial.cell_key in plan.forecasts]
     if prompt := plan.forecasts[trials[0].cell_key].first_prompt:
         say(f"\nThe first prompt ({trials[0]})", "bold")
@@ -38,7 +61,9 @@ def preview_cost(plan: Plan, folder: Path) -> None:
     )
     if any(task.startswith("theorize") for task in spec.task):
         say("In theorize, three replies are expected for each sample: fetch, dose and wait.", "dim")
-    if any(model.tools for model in spec.models):
+    if any("fit" in model.tools for model in spec.models):
+        say("With fit: half the fits are expected. The worst case makes every call at once.", "dim")
+    if any("python" in model.tools for model in spec.models):
         say(
             "With Python: half the calls are expected, each printing a quarter of its limit."
             " The worst case makes them all on the first turn, and each prints its limit.",
@@ -54,16 +79,6 @@ def preview_cost(plan: Plan, folder: Path) -> None:
         f" or {max(f.largest_with_thinking for f in forecasts):,} with that thinking."
         " A conversation that fills the context loses its older half."
     )
-    if ceiling := spec.cost_ceiling_usd:
-        short = ", so it may pause before the grid is done" if total > ceiling else ""
-        say(f"The run cannot spend more than its ceiling of ${ceiling:g}{short}.")
-    if (folder / LEDGER_FILE).is_file():
-        say(f"{folder} has spent {_usd(Bill(folder / LEDGER_FILE).total)} already.")
-    for model in spec.models:
-        try:
-            model.api_key()
-        except ValueError as error:
-            say(f"For a real run, {error}.")
 
 
 def _usd(amount: float) -> str:

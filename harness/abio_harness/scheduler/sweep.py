@@ -1,12 +1,13 @@
 """Running a plan's trials, saving each as it ends."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
 from abio_harness.common.terminal import progress_bar, say
-from abio_harness.config.spec import ModelSpec
+from abio_harness.config.spec import MeteredSpec
+from abio_harness.paid.failures import Paused
 from abio_harness.paid.providers import connect
 from abio_harness.sandbox.session import check_launchers
 from abio_harness.scheduler.isolation import isolated_pool, needs_isolation
@@ -15,6 +16,7 @@ from abio_harness.scheduler.paid_lane import check_prompts, open_paid
 from abio_harness.scheduler.plan import Plan
 from abio_harness.scheduler.pools import Lane, Pool, default_workers, drain, local_pool
 from abio_harness.scheduler.ray_pool import play_on_node, ray_pool
+from abio_harness.scheduler.reported_costs import ReportedCosts
 from abio_harness.storage.store import Store, open_store
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -31,11 +33,12 @@ def sweep(
     spec = plan.manifest.spec
     check_prompts(plan, folder, retry_errors)
     check_launchers(spec)
-    providers = [connect(endpoint) for endpoint in {model.endpoint for model in spec.models}]
+    providers = [connect(endpoint) for endpoint in {model.endpoint for model in spec.paid}]
     with (
         open_store(folder, plan.manifest, plan.grid.places) as store,
-        open_paid(plan, store, providers) as paid,
+        open_paid(plan, store, providers, retry_errors) as paid,
     ):
+        free = ReportedCosts(store, _pending(store, metered=False), paid.gate if paid else None)
         if retry_errors:
             say(f"Trials that ended in error, and are played again: {store.withdraw_errors():,}.")
         total = len(store.grid)
@@ -44,26 +47,29 @@ def sweep(
             say(f"Resuming: {store.done:,} of {total:,} trials are done.")
         processes = workers or default_workers()
         if paid:  # Then `workers` counts requests, which can far outnumber the cores.
-            left = sum(1 for _ in _pending(store, models=False))
+            left = sum(1 for _ in _pending(store, metered=False))
             processes = min(processes, default_workers())
         opening = (
             _on_ray(plan, ray, left, workers) if ray and left else _here(plan, min(processes, left))
         )
         with (
             opening as (pool, play),
+            paid.lane(_pending(store, metered=True), workers) if paid else nullcontext() as lane,
             progress_bar(spec.name, total, store.done, paid or "") as advance,
         ):
-            lanes: list[Lane[Record | None]] = [Lane(pool, play, _pending(store, models=False))]
-            if paid:
-                lanes.insert(0, paid.lane(_pending(store, models=True), workers))
-            for record in filter(None, drain(lanes)):
+            lanes: list[Lane[Record | None]] = [Lane(pool, play, free)]
+            for record in filter(None, drain([lane, *lanes] if lane else lanes)):
                 store.append(record)
+                free.add(record)
                 advance("")
         for record in paid.held_back() if paid else ():
             store.append(record)
         store.finish()
         if paid:
-            paid.conclude(store.done, total)
+            paid.conclude()
+        if store.done < total:
+            reason = free.reason_to_pause or (paid and paid.reason_to_pause)
+            raise Paused(f"paused at {store.done:,} of {total:,} trials: {reason}")
 
 
 @contextmanager
@@ -84,5 +90,8 @@ def _on_ray(
         yield pool, partial(play_on_node, plan.manifest.factories)
 
 
-def _pending(store: Store, models: bool) -> Iterator[Trial]:
-    return (trial for trial in store.pending() if isinstance(trial.agent, ModelSpec) == models)
+def _pending(store: Store, metered: bool) -> Iterator[Trial]:
+    """The store is not read until the first trial is drawn."""
+    for trial in store.pending():
+        if isinstance(trial.agent, MeteredSpec) == metered:
+            yield trial

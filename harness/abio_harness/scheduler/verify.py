@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from abio_harness.common.terminal import progress_bar
 from abio_harness.common.values import show
-from abio_harness.config.spec import ModelSpec
+from abio_harness.config.spec import MeteredSpec, ModelSpec
+from abio_harness.gateway import conversation
 from abio_harness.lab_trial.old_records import had_old_grader
 from abio_harness.lab_trial.trial import corrections
 from abio_harness.paid.checks import ledger_mismatch, model_mismatch
@@ -113,8 +114,10 @@ def _ledger_problems(run: Run) -> Iterator[str]:
         yield str(error)
         return
     for trial, record in run.trials():
-        if isinstance(trial.agent, ModelSpec):
-            own_check = getattr(paid_kind_of(trial.task), "mismatch", lambda *_: None)
+        if isinstance(trial.agent, MeteredSpec):
+            own_check = conversation.mismatch
+            if isinstance(trial.agent, ModelSpec):
+                own_check = getattr(paid_kind_of(trial.task), "mismatch", lambda *_: None)
             if problem := (
                 ledger_mismatch(bill, trial, record)
                 or model_mismatch(bill, trial, record, trial.agent)
@@ -140,7 +143,7 @@ def verify(run: Run, workers: int | None = None) -> Verdict:
     except ValueError as error:
         verdict.problems.append(str(error))
     else:
-        if run.spec.models:
+        if run.spec.paid:
             verdict.problems += itertools.islice(_ledger_problems(run), MAX_PROBLEMS)
         if run.manifest.finished and (missing := len(run.grid) - verdict.records):
             verdict.problems.append(f"incomplete: {missing:,} of its records have been removed")

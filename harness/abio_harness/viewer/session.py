@@ -53,8 +53,8 @@ def watch_live(plan: Plan, folder: Path, position: int, port: int) -> None:
 
         def play() -> Recording:
             ticks = partial(playback.live, stored)
-            if gate and isinstance(agent, ModelSpec):
-                with gate.running(trial.key, rank=0, expected_usd=0):
+            if spending and gate and isinstance(agent, ModelSpec):
+                with spending.running(trial, rank=0):
                     record = paid.play(trial, agent, gate, ticks)
                 say(f"Spent {spending}.")
             else:
