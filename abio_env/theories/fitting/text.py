@@ -1,13 +1,14 @@
 """Between a theory's text and a program whose parameters are its constants."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from abio_env.arrays import Integers
 from abio_env.expressions.formulas import Evaluator, names_in
-from abio_env.expressions.listing import disassemble
+from abio_env.expressions.listing import Listing, disassemble
 from abio_env.theories.equations import Equations
 from abio_env.theories.fitting.program import Program, link
 from abio_env.theories.names import resolve_names
@@ -52,18 +53,31 @@ def parametrise(text: str, rest: Mapping[str, float]) -> Parametrised:
     values = constants | dict(zip(posited, equations.start[len(rest) :].tolist(), strict=True))
 
     listing = disassemble(equations.assemble([0.0] * len(values), equations.terms))
-    terms = np.array(listing.terms).reshape(-1, 3)
-    numbers = np.concatenate((terms[:, 2], list(listing.constants.values())))
-    # The kernel's registers have padding after the states. Ours have the terms' weights.
-    shifts = np.array([0, states - listing.multipliers.start, len(terms)]).cumsum()
-    bounds = [listing.multipliers.start, listing.multipliers.stop]
-    code, terms = np.array([*listing.instructions.values()], int).reshape(-1, 3), terms.astype(int)
-    for registers in (code[:, 1:], terms[:, 1]):
-        registers += shifts[np.digitize(registers, bounds)]
-    terms[:, 2] = states + len(values) + np.arange(len(terms))
-    program = link(states, len(values), numbers, code, terms)
+    program = link_listing(listing, states)
     numeric = {name: value for name, value in values.items() if isinstance(value, float)}
     return Parametrised(program, numeric, posited)
+
+
+def link_listing(listing: Listing, states: int, dosed: Sequence[int] | Integers = ()) -> Program:
+    """The kernel's program as ours. Its multipliers are the parameters.
+
+    Those in `dosed` also become the last states, so that an experiment can set them.
+    """
+    terms, first = np.array(listing.terms).reshape(-1, 3), listing.multipliers.start
+    code, count = (
+        np.array([*listing.instructions.values()], int).reshape(-1, 3),
+        states + len(dosed),
+    )
+    numbers = np.concatenate((terms[:, 2], list(listing.constants.values())))
+    # The kernel's registers have padding after the states. Ours have the terms' weights.
+    places = np.arange(listing.multipliers.stop + len(listing.constants) + len(code))
+    places[first:] += count - first
+    places[listing.multipliers.stop :] += len(terms)
+    places[first + np.array(dosed, int)] = range(states, count)
+    code[:, 1:], terms = places[code[:, 1:]], terms.astype(int)
+    terms[:, 1] = places[terms[:, 1]]
+    terms[:, 2] = count + len(listing.multipliers) + np.arange(len(terms))
+    return link(count, len(listing.multipliers), numbers, code, terms)
 
 
 def rewrite(text: str, values: Mapping[str, float]) -> str:

@@ -1,30 +1,33 @@
 """A search for the few reactions, beyond those disclosed, that explain an episode's readings.
 
-Every possible first-order step, supply and drain has a rate of zero or more. Each round linearises
-the time course about the present fit and solves for them all by non-negative least squares, under a
-reweighted penalty that drives most to zero (Candes, Wakin and Boyd 2008).
+Every possible first-order step, supply and drain has a rate of zero or more. Each round takes the
+fitter's sensitivities to them all, and then a Gauss-Newton step by non-negative least squares,
+under a reweighted L1 penalty that drives most to zero (Candes, Wakin and Boyd 2008).
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.linalg import expm
 from scipy.optimize import nnls
 
 from abio_baselines.inference.posterior import disclosed_reactions
 from abio_baselines.typed_agent import Experiment
 from abio_env.arrays import Flags, Floats, Integers, Records
-from abio_env.chemistry.kernel import TOLERANCE, advance
+from abio_env.chemistry.laws import LAWS
 from abio_env.chemistry.network import NOTHING
+from abio_env.expressions import equation_text
+from abio_env.expressions.listing import disassemble
 from abio_env.expressions.program import TIMED
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, View
 from abio_env.tasks.world import LEVER_RANGE
+from abio_env.theories.fitting.batch import Batch, Series, Settings
+from abio_env.theories.fitting.sensitivities import Forcing
+from abio_env.theories.fitting.text import link_listing
+from abio_env.theories.protocol import Schedule
 
 _MOST_MOLECULES = 20  # searched at once, as the work grows with the sixth power of their number
-_SUBSTEPS = 3  # of a turn
+_SETTINGS = Settings(1e-2, tails=1e9, precision=np.float32)
 _NOISE_FLOOR = 0.02  # the fit is no more exact than this
-_FAINT = 0.02  # of a pool's scale: the step of a finite difference, and the least that counts
+_FAINT = 0.02  # of a pool's scale: under it, errors are absolute
 _PENALTY = 1.0  # in units of log likelihood
 # These are in pools a turn.
 _IMBALANCE = 0.02  # how far the reactions that are found may fail to balance, in a resting world
@@ -34,27 +37,16 @@ _REAL = 0.15  # a slower reaction is taken for noise
 _SMALL = 0.05  # the penalty is linear below this rate, and logarithmic above
 
 
-class Candidates(NamedTuple):
-    """Possible reactions. Levels end with a 1 here, which is the reactant of every supply."""
-
-    sources: Integers
-    targets: Integers
-    effects: Floats  # by molecule and candidate, for one unit of its rate and of its reactant
-
-    def flows(self, levels: Floats) -> Floats:
-        flows: Floats = self.effects * levels[self.sources]
-        return flows
-
-
 class Structure:
     """`rates[source, target]` is in pools a turn. NOTHING indexes its last row and column."""
 
     def __init__(self, view: View, turn_length: float, program: Floats) -> None:
         molecules = view.slots[: len(view.readings)]
         self._start = np.append(molecules[:, Column.NOMINAL], 1.0)
-        self._known, self._program = disclosed_reactions(view), program
-        self._turn_length = turn_length
-        self._experiments: list[Experiment] = []
+        self._known, self._turn_length = disclosed_reactions(view), turn_length
+        self._model = disassemble(program if len(program) else _program(self._known, view))
+        self._clock = np.zeros(int(program[TIMED]) if len(program) else 0)
+        self._doses: list[Floats] = []  # by turn and slot, with NaN for none
         self._views: list[View] = []
         self.rates = np.zeros((len(self._start), len(self._start)))
         self.penalties = np.full_like(self.rates, _PENALTY)
@@ -73,33 +65,46 @@ class Structure:
 
     def record(self, experiment: Experiment, view: View) -> None:
         """Note a turn, and the view that followed it."""
-        self._experiments.append(experiment)
+        self._doses.append(np.full(len(view.slots), np.nan))
+        if experiment.verb == Verb.INTERVENE:
+            self._doses[-1][experiment.slot] = experiment.value
         self._views.append(view)
 
     def fit(self, rounds: int, sparse: bool) -> None:
         """Improve `rates`. Unless `sparse`, rival explanations are all left with a share."""
         if not self._views:
             return
-        readings = np.array([view.readings for view in self._views])
-        noise = np.maximum([view.noise for view in self._views], _NOISE_FLOOR)
-        read, candidates = readings != 0, self._candidates(readings)
-        ends = candidates.sources, candidates.targets
-        balance = candidates.flows(self._start)[:NOTHING] / self.scale[:, None] / _IMBALANCE
-        rates = self.rates[ends]
+        sources, targets, effects = self._candidates()
+        balance = effects * self._start[sources] / self.scale[:, None] / _IMBALANCE
+        rates, (batch, start, levers) = self.rates[sources, targets], self._batch()
+        (columns, states), read = effects.T.nonzero(), batch.weights > 0
+        weights = effects[states, columns] / self._turn_length
+        # A supply's reactant is the register that holds 1.
+        one = next(register for register, value in self._model.constants.items() if value == 1)
+        reactants = np.append(np.arange(len(self.scale)), one)[sources[columns]]
         for _ in range(rounds):
-            levels, slopes = self._simulate(candidates, rates)
-            weights = 1 / (noise * (np.sqrt(np.abs(levels * readings)) + _FAINT * self.scale))
-            design = (slopes * weights[..., None])[read]
-            wanted = ((readings - levels) * weights)[read] + design @ rates
+            terms = np.column_stack((states, reactants, weights * rates[columns]))
+            listing = self._model._replace(terms=[*self._model.terms, *terms[terms[:, 2] != 0]])
+            program = link_listing(listing, len(start) - len(levers), levers)
+            if batch.run(program, self._known["rate"].copy(), start) == np.inf:
+                break
+            levels = np.insert(batch.nodes, len(self.scale), 1.0, axis=1).astype(np.float32)
+            forcing = Forcing(columns.copy(), states.copy(), sources[columns], weights, levels)
+            # Errors relative to the geometric mean of level and reading converge better than logs.
+            halves = (batch.residuals[read] / batch.weights[read] / 2).clip(-20, 20)
+            jacobian = (batch.respond(forcing, len(rates))[:, read.ravel()] * np.exp(halves)).T
+            if not np.isfinite(jacobian).all():  # the model is about to explode
+                break
+            response = jacobian @ rates - 2 * np.sinh(halves) * batch.weights[read]
             # A linear penalty is the same as moving the mean of a Gaussian prior below zero.
-            slant = self.penalties[ends] / (_SMALL + (rates if sparse else _TYPICAL))
+            penalty = self.penalties[sources, targets] / (_SMALL + (rates if sparse else _TYPICAL))
             rates = nnls(
-                np.vstack([design, balance * self._rests, np.eye(len(rates)) / _SPREAD]),
-                np.concatenate([wanted, np.zeros(len(balance)), -slant * _SPREAD]),
+                np.vstack([jacobian, balance * self._rests, np.eye(len(rates)) / _SPREAD]),
+                np.concatenate([response, np.zeros(len(balance)), -penalty * _SPREAD]),
                 maxiter=50 * len(rates),
             )[0]
         self.rates[:] = 0.0
-        self.rates[ends] = rates
+        self.rates[sources, targets] = rates
 
     def conclude(self) -> None:
         """Settle on the fewest reactions."""
@@ -110,9 +115,9 @@ class Structure:
         """By source and target, whether there is taken to be such a reaction."""
         return self.rates > _REAL
 
-    def _candidates(self, readings: Floats) -> Candidates:
-        """Every possible reaction among the molecules that stray most from the model."""
-        expected = np.array([view.expected for view in self._views])
+    def _candidates(self) -> tuple[Integers, Integers, Floats]:
+        """Sources, targets and stoichiometry, among the molecules that the model misses most."""
+        readings, expected = np.stack([(view.readings, view.expected) for view in self._views], 1)
         surprise = (np.abs(readings - expected) * (readings != 0)).max(axis=0) / self.scale
         searched = np.zeros(len(self.rates), bool)
         searched[[*np.argsort(-surprise)[:_MOST_MOLECULES], NOTHING]] = True
@@ -121,46 +126,38 @@ class Structure:
         gains[NOTHING, :NOTHING] = self.scale
         effects, columns = np.zeros((len(searched), len(sources))), np.arange(len(sources))
         effects[sources, columns], effects[targets, columns] = -1.0, gains[sources, targets]
-        effects[NOTHING] = 0.0
-        return Candidates(sources, targets, effects)
+        return sources, targets, effects[:NOTHING]
 
-    def _simulate(self, candidates: Candidates, rates: Floats) -> tuple[Floats, Floats]:
-        """Levels by turn and molecule, and their slopes in each candidate's rate.
+    def _batch(self) -> tuple[Batch, Floats, Integers]:
+        """The episode for the fitter, its start, and the reactions whose rates it has set.
 
-        The candidates, which are linear, act for half a step on either side of the disclosed model
-        (Strang splitting), so that the model may be of any kind.
+        The states are the molecules, any clock, and then those rates.
         """
-        count, known = len(self.scale), self._known.copy()
-        system = (candidates.effects * rates) @ np.eye(count + 1)[candidates.sources]
-        half = expm(system / (2 * _SUBSTEPS))
-        levels, slopes = self._start.copy(), np.zeros_like(candidates.effects)
-        path = np.empty((len(self._experiments), count))
-        path_slopes = np.empty((*path.shape, len(rates)))
-        for turn, (verb, slot, value) in enumerate(self._experiments):
-            if verb == Verb.INTERVENE and slot < count:
-                levels[slot], slopes[slot] = value, 0.0
-            elif verb == Verb.INTERVENE:
-                known["rate"][slot - count] = value
-            for step in range(_SUBSTEPS):
-                slopes += candidates.flows(levels) / (2 * _SUBSTEPS)
-                levels, slopes = half @ levels, half @ slopes
-                if len(known):
-                    self._follow_model(known, turn + step / _SUBSTEPS, levels, slopes)
-                levels, slopes = half @ levels, half @ slopes
-                slopes += candidates.flows(levels) / (2 * _SUBSTEPS)
-            path[turn], path_slopes[turn] = levels[:count], slopes[:count]
-        return path, path_slopes
+        count, doses = len(self.scale), np.array(self._doses)
+        levers = np.flatnonzero(np.isfinite(doses[:, count:]).any(axis=0))
+        start = np.concatenate((self._start[:count], self._clock, self._known["rate"][levers]))
+        clock = np.full((len(doses), len(self._clock)), np.nan)
+        doses = np.hstack((doses[:, :count], clock, doses[:, count + levers]))
+        readings = np.array([view.readings for view in self._views], float)
+        readings[readings == 0] = np.nan
+        noise = np.maximum([view.noise for view in self._views], _NOISE_FLOOR)
+        schedule = Schedule(doses, np.zeros(doses.shape, bool), np.zeros(doses.shape))
+        series = Series(np.full(len(doses), self._turn_length), schedule, readings, noise)
+        floors = _FAINT * np.append(self.scale, np.ones(len(start) - count))
+        return Batch([series], floors, _SETTINGS), start, levers
 
-    def _follow_model(self, known: Records, turn: float, levels: Floats, slopes: Floats) -> None:
-        """Carry levels and their slopes, in place, through one step of the disclosed model."""
-        count, nudges, program = len(self.scale), _FAINT * self.scale, self._program
-        clocks = int(program[TIMED]) if len(program) else 0
-        batch = np.full((count + 1, count + clocks), turn * self._turn_length)
-        batch[:, :count] = levels[:count] + np.eye(count + 1, count) * nudges
-        rows, duration = np.tile(known, (count + 1, 1)), self._turn_length / _SUBSTEPS
-        if advance(batch, rows, program, duration, np.zeros(count + 1), TOLERANCE).all():
-            levels[:count] = batch[-1, :count]
-            slopes[:count] = (batch[:-1, :count] - levels[:count]).T / nudges @ slopes[:count]
+
+def _program(reactions: Records, view: View) -> Floats:
+    """A generated world's reactions, in the form that an imported model has."""
+    names, fluxes = [*(f"m{slot}" for slot in range(len(view.readings))), "1"], {}
+    changes = dict.fromkeys(names, "0")
+    for row, (_, half, gain, *ends, modifier, law, hill) in enumerate(reactions.tolist()):
+        factor = LAWS[law].text.format(m=names[modifier], half=half, hill=hill)
+        fluxes[f"r{row}"] = f"k*{names[ends[0]]}*{names[ends[1]]}*({factor})"
+        for end, weight in zip(ends, (-1, -1, gain, gain), strict=True):
+            changes[names[end]] += f" + {weight}*r{row}"
+    formulas = equation_text.Formulas(changes, fluxes, {})
+    return equation_text.read(formulas, names[:-1], list(fluxes), view.readings.tolist())
 
 
 def _volumes(reactions: Records, count: int) -> Floats:

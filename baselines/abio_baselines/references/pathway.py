@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.special import log_expit
 
-from abio_baselines.inference.tracing.search import BentStructure
+from abio_baselines.inference.nonlinear.search import NonlinearStructure
 from abio_baselines.references.reactions import NetworkInference, NonlinearNetworkInference
 from abio_baselines.scientist import reference_for
 from abio_env.arrays import Floats
@@ -65,7 +65,7 @@ class NonlinearPathInference(PathInference, NonlinearNetworkInference):
 
     def begin(self) -> None:
         super().begin()
-        if isinstance(self.structure, BentStructure):
+        if isinstance(self.structure, NonlinearStructure):
             self.structure.seek_route(self.source, self.product)
 
     def priorities(self) -> Floats:
@@ -75,7 +75,7 @@ class NonlinearPathInference(PathInference, NonlinearNetworkInference):
         return np.asarray(priorities * (_SURE_PRIORITY - np.expm1(-next_costs)))
 
     def _step_costs(self) -> Floats:
-        if not isinstance(self.structure, BentStructure):
+        if not isinstance(self.structure, NonlinearStructure):
             return super()._step_costs()
         odds = self.structure.odds[:NOTHING, :NOTHING] / _TEMPERATURE - _PRIOR_COST
         return np.asarray((_LEAST_COST - log_expit(odds)) * np.outer(self.eligible, self.eligible))

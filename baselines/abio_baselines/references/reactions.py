@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from abio_baselines.inference.nonlinear.search import MOST_MOLECULES, NonlinearStructure
 from abio_baselines.inference.posterior import disclosed_program
 from abio_baselines.inference.structure import Structure
-from abio_baselines.inference.tracing.search import MOST_MOLECULES, BentStructure
 from abio_baselines.scientist import Scientist, reference_for
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats
@@ -106,4 +106,4 @@ class NonlinearNetworkInference(BudgetedNetworkInference):
         super().begin()
         if self.molecules <= MOST_MOLECULES:
             turn_length = self.brief["clock"]["turn_length"]
-            self.structure = BentStructure(self.view, turn_length, self.floors, self.random)
+            self.structure = NonlinearStructure(self.view, turn_length, self.floors, self.random)

@@ -2,33 +2,33 @@
 
 import numpy as np
 
+from abio_baselines.inference.nonlinear.library import Library
+from abio_baselines.inference.nonlinear.linearisation import Linearisation, linearise
+from abio_baselines.inference.nonlinear.subsets import Regression, Subset
 from abio_baselines.inference.reachability import reachability
 from abio_baselines.inference.structure import Structure
-from abio_baselines.inference.tracing.course import Course, linearise
-from abio_baselines.inference.tracing.library import Library
-from abio_baselines.inference.tracing.subsets import Peak, Regression
 from abio_env.arrays import Flags, Floats, Integers
 from abio_env.chemistry.network import NO_PROGRAM, NOTHING
-from abio_env.lab.moves import Verb
 from abio_env.lab.view import View
 
 MOST_MOLECULES = 16  # the library grows with the cube of their number
 
 _STEP_COST = 2.0  # minus the log prior odds of a step, at a penalty of 1
 _SHORTLIST, _FOR_EACH_MODIFIER = 100, 20  # entries with a modifier
-_FEWEST_ROUNDS, _MOST_ROUNDS, _KICKS = 2, 4, 9
-_DROPPED = 0.85  # the share of a molecule's steps that a kick drops
-_HOPELESS = 50.0  # in merit
+_FEWEST_ROUNDS, _MOST_ROUNDS, _PERTURBATIONS = 2, 4, 9
+_DROPPED = 0.85  # the share of a molecule's steps that a perturbation drops
+_MAX_LOG_ODDS = 50.0
 _LOOSE, _TIGHT = 0.5, 0.04  # pools a turn, by which the steps that are found may fail to balance
 _LEEWAY = 1.5  # standard deviations, by which a level may be taken to differ from its reading
 _FAINT = 0.008  # of a resting level: the fit is no more exact than this,
 _MISFIT = 0.02  # and this share of a departure from rest, since the library has few halves
 
 
-class BentStructure(Structure):
+class NonlinearStructure(Structure):
     """A wholly secret `Structure` whose steps may be nonlinear. Its rates are those at rest.
 
-    Each round linearises the episode about the present wiring, and searches for a better one.
+    Each round linearises the episode about the present network, and looks for a better one by
+    iterated local search (Lourenco, Martin and Stuetzle, 2003).
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class BentStructure(Structure):
         self._library = Library(self._possible, self.scale)
         self._edges = np.flatnonzero(~self._library.is_step)  # the supplies and drains
         self._floors, self._random = floors / self.scale, random
-        self._best = Peak(0.0, np.zeros(0, int), np.zeros(0))
+        self._best = Subset(0.0, np.zeros(0, int), np.zeros(0))
         self._predicted: Floats = np.ones((0, len(self.scale)))
         self._route: tuple[int, int] | None = None
         self.odds = np.zeros_like(self.rates)  # their logarithms, by source and target
@@ -67,142 +67,141 @@ class BentStructure(Structure):
 
     def _improve(self, thorough: bool) -> None:
         library = self._library
-        seen, levels, weights = self._evidence()
-        course, surges, unexplained = self._course(levels)
-        columns, wanted = self._columns(course, surges, weights), (seen - unexplained) * weights
-        costs = _STEP_COST * self.penalties[library.sources, library.targets] + library.surprisals
-        entries = self._shortlist(Regression(columns, wanted, costs), thorough)
+        seen, levels, weights = self._data()
+        linear, deviations, baseline = self._linearise(levels)
+        columns, observed = self._columns(linear, deviations, weights), (seen - baseline) * weights
+        costs = _STEP_COST * self.penalties[library.sources, library.targets] + library.law_costs
+        entries = self._shortlist(Regression(columns, observed, costs), thorough)
 
         def regression(slack: float) -> Regression:
-            balances = library.effects[entries] / slack
-            padded = np.pad(wanted, (0, len(self.scale)))
+            balances = library.stoichiometry[entries] / slack
+            padded = np.pad(observed, (0, len(self.scale)))
             return Regression(np.hstack([columns[entries], balances]), padded, costs[entries])
 
         loose = regression(np.inf if self._route else _LOOSE)
         tight = regression(_TIGHT) if thorough and not self._route else loose
         start = np.searchsorted(entries, self._best.chosen)
-        peaks = [tight.climb(start, np.zeros(len(entries), bool))]
+        optima = [tight.climb(start, np.zeros(len(entries), bool))]
         if thorough:
-            self._explore(peaks, loose, tight, entries)
-        best = max(peaks, key=lambda peak: peak.merit)
-        self._weigh(entries, peaks, best, tight.gains(best.chosen))
+            self._perturb(optima, loose, tight, entries)
+        best = max(optima, key=lambda subset: subset.score)
+        self.odds = self._odds(entries, optima, best, tight.gains(best.chosen))
 
         self._best = best._replace(chosen=entries[best.chosen])
-        flows = surges[:, library.flux[self._best.chosen]] * best.coefficients
-        predicted = unexplained + course.rise(flows @ library.effects[self._best.chosen])
+        flows = deviations[:, library.flux[self._best.chosen]] * best.coefficients
+        predicted = baseline + linear.response(flows @ library.stoichiometry[self._best.chosen])
         self._predicted = predicted.reshape(levels.shape)
         self.rates[:] = 0.0
         np.add.at(self.rates.ravel(), library.ends[self._best.chosen], best.coefficients)
 
     def _shortlist(self, everything: Regression, thorough: bool) -> Integers:
-        """The plain entries, the chosen ones, and those with a modifier that promise most."""
+        """The mass-action entries, the chosen ones, and the regulated ones that would gain most."""
         library, chosen = self._library, self._best.chosen
-        listed = library.is_plain.copy()
+        listed = library.is_mass_action.copy()
         listed[chosen] = True
 
-        def enlist(kept: Integers, among: Flags, count: int) -> None:
+        def add_best(kept: Integers, among: Flags, count: int) -> None:
             entries = np.flatnonzero(among & ~listed)
-            promise = everything.gains(kept)[:, entries].max(axis=0)
-            listed[entries[np.argsort(-promise)[:count]]] = True
+            gains = everything.gains(kept)[:, entries].max(axis=0)
+            listed[entries[np.argsort(-gains)[:count]]] = True
 
-        enlist(chosen, ~listed, _SHORTLIST)
-        # Regulation promises nothing while a false step from its modifier stands in for it.
+        add_best(chosen, ~listed, _SHORTLIST)
+        # Regulation gains nothing while a false step from its modifier stands in for it.
         for molecule in range(len(self.scale) if thorough else 0):
             modified = library.modifiers == molecule
             driven = library.is_step & (modified | (library.sources == molecule))
-            enlist(chosen[~driven[chosen]], modified, _FOR_EACH_MODIFIER)
+            add_best(chosen[~driven[chosen]], modified, _FOR_EACH_MODIFIER)
         return np.flatnonzero(listed)
 
-    def _explore(
-        self, peaks: list[Peak], loose: Regression, tight: Regression, entries: Integers
+    def _perturb(
+        self, optima: list[Subset], loose: Regression, tight: Regression, entries: Integers
     ) -> None:
-        """Add the peaks that are found by barring one step, and dropping most of those around it.
+        """Add the local optima found by barring one step, and dropping most of those around it.
 
         Each climb starts with little regard for balance, which few single moves would keep.
         """
         library, none = self._library, np.zeros(len(entries), bool)
         ends, is_step = library.ends[entries], library.is_step[entries]
-        parties = np.array([library.sources, library.targets, library.modifiers])[:, entries]
+        involved = np.array([library.sources, library.targets, library.modifiers])[:, entries]
 
         def climb(chosen: Integers, barred: Flags) -> None:
-            peaks.append(tight.climb(loose.climb(chosen, barred).chosen, barred))
-            peaks.append(tight.climb(peaks[-1].chosen, none))
+            optima.append(tight.climb(loose.climb(chosen, barred).chosen, barred))
+            optima.append(tight.climb(optima[-1].chosen, none))
 
         climb(np.zeros(0, int), none)
-        kicks = np.zeros(self.rates.size, int)  # by pair of ends
-        for _ in range(_KICKS):
-            chosen = max(peaks, key=lambda peak: peak.merit).chosen
+        tried = np.zeros(self.rates.size, int)  # by pair of ends
+        for _ in range(_PERTURBATIONS):
+            chosen = max(optima, key=lambda subset: subset.score).chosen
             if not len(steps := chosen[is_step[chosen]]):
                 return
-            due = self._relevance(*parties[:2, steps]) - kicks[ends[steps]]
+            due = self._relevance(*involved[:2, steps]) - tried[ends[steps]]
             step = steps[(due + self._random.random(len(steps))).argmax()]
-            barred, end = ends == ends[step], parties[kicks[ends[step]] % 2, step]
-            dropped = (parties == end).any(axis=0) & (self._random.random(len(none)) < _DROPPED)
-            kicks[ends[step]] += 1
+            barred, end = ends == ends[step], involved[tried[ends[step]] % 2, step]
+            dropped = (involved == end).any(axis=0) & (self._random.random(len(none)) < _DROPPED)
+            tried[ends[step]] += 1
             climb(chosen[~(barred | dropped)[chosen]], barred)
 
     def _relevance(self, sources: Integers, targets: Integers) -> Integers:
-        """By step of a wiring, 2 if it is on a sought route, 1 if the source leads to it, or 0."""
+        """By step of a network, 2 if it is on a sought route, 1 if the source leads to it, or 0."""
         if self._route is None:
             return np.zeros(len(sources), int)
         leads, (source, product) = reachability(len(self.scale), sources, targets), self._route
         return np.asarray(leads[source, sources] * (1 + leads[targets, product]))
 
-    def _weigh(self, entries: Integers, peaks: list[Peak], best: Peak, gains: Floats) -> None:
-        """A step's odds are those of the best wiring that has it, to the best that has not."""
+    def _odds(self, entries: Integers, optima: list[Subset], best: Subset, gains: Floats) -> Floats:
+        """A step's odds are those of the best network that has it, to the best that has not."""
         ends = self._library.ends[entries]
-        having, lacking = np.full((2, self.odds.size), -_HOPELESS)
+        having, lacking = np.full((2, self.odds.size), -_MAX_LOG_ODDS)
         np.maximum.at(having, ends, gains[:, :-1].max(axis=0))
         for end, moves in zip(ends[best.chosen], gains, strict=False):
-            lacking[end] = max(moves[-1], moves[:-1][ends != end].max(), -_HOPELESS)
-        for peak in peaks:
-            has = np.bincount(ends[peak.chosen], minlength=self.odds.size) > 0
-            merit = peak.merit - best.merit
-            having[has], lacking[~has] = having[has].clip(merit), lacking[~has].clip(merit)
-        self.odds = (having - lacking).reshape(self.odds.shape)
+            lacking[end] = max(moves[-1], moves[:-1][ends != end].max(), -_MAX_LOG_ODDS)
+        for subset in optima:
+            has = np.bincount(ends[subset.chosen], minlength=self.odds.size) > 0
+            score = subset.score - best.score
+            having[has], lacking[~has] = having[has].clip(score), lacking[~has].clip(score)
+        return np.reshape(having - lacking, self.odds.shape)
 
-    def _evidence(self) -> tuple[Floats, Floats, Floats]:
+    def _data(self) -> tuple[Floats, Floats, Floats]:
         """The readings, a better guess at the levels by turn, and each reading's weight."""
         seen = np.array([view.readings for view in self._views]) / self.scale
         noise = np.array([view.noise for view in self._views])
         # A reading of 0 was below the floor, or of a molecule that cannot be read.
-        vagueness = np.where(seen == 0, self._floors / 2, 0.0)
-        read = (seen > 0) | ((noise > 0) & (vagueness > 0))
-        seen = seen + vagueness
+        censoring = np.where(seen == 0, self._floors / 2, 0.0)
+        read = (seen > 0) | ((noise > 0) & (censoring > 0))
+        seen = seen + censoring
         # The guess leans on the last fit, or else it would explain each reading by its own noise.
         levels = np.ones(seen.shape)
         levels[: len(self._predicted)] = self._predicted.clip(_FAINT)
-        leeway = _LEEWAY * noise * seen + vagueness
+        leeway = _LEEWAY * noise * seen + censoring
         levels = np.where(read, levels.clip(seen - leeway, seen + leeway), levels).clip(0.0)
-        variances = (noise * levels) ** 2 + (_MISFIT * (levels - 1)) ** 2 + vagueness**2 + _FAINT**2
+        variances = (noise * levels) ** 2 + (_MISFIT * (levels - 1)) ** 2 + censoring**2 + _FAINT**2
         return seen.ravel(), levels, (read / np.sqrt(variances)).ravel()
 
-    def _course(self, levels: Floats) -> tuple[Course, Floats, Floats]:
-        """The course under the present wiring, the surges along it, and its readings without it."""
+    def _linearise(self, levels: Floats) -> tuple[Linearisation, Floats, Floats]:
+        """The present network's linearisation, flux deviations, and predictions at zero rates."""
         library, (_, chosen, rates) = self._library, self._best
-        # Supplies and drains make up whatever would rest the world.
-        surplus = rates.clip(0.0) @ library.effects[chosen]
+        # Supplies and drains balance the steps, so that the start is a steady state.
+        surplus = rates.clip(0.0) @ library.stoichiometry[chosen]
         entries = np.append(chosen, self._edges)
-        rates = np.append(rates, library.effects[self._edges] @ -surplus).clip(0.0)
+        rates = np.append(rates, library.stoichiometry[self._edges] @ -surplus).clip(0.0)
         reactions = library.reactions(entries, rates / self._turn_length)
 
-        starts = np.vstack([np.ones(len(self.scale)), levels[:-1]])
-        pulsed = np.zeros(starts.shape, bool)
-        for turn, (verb, slot, value) in enumerate(self._experiments):
-            if verb == Verb.INTERVENE:
-                starts[turn, slot], pulsed[turn, slot] = value / self.scale[slot], True
-        course = linearise(starts, levels, pulsed, reactions, self.scale, self._turn_length)
-        surges = library.surges(course.moments)
-        inflows = ((1 + surges[:, library.flux[entries]]) * rates) @ library.effects[entries]
-        return course, surges, course.predicted - course.rise(inflows)
+        doses = np.array(self._doses)[:, : len(self.scale)] / self.scale
+        pulsed = np.isfinite(doses)
+        starts = np.where(pulsed, doses, np.vstack([np.ones(len(self.scale)), levels[:-1]]))
+        linear = linearise(starts, levels, pulsed, reactions, self.scale, self._turn_length)
+        deviations = library.deviations(linear.nodes)
+        flows = (1 + deviations[:, library.flux[entries]]) * rates
+        inflows = flows @ library.stoichiometry[entries]
+        return linear, deviations, linear.predicted - linear.response(inflows)
 
-    def _columns(self, course: Course, surges: Floats, weights: Floats) -> Floats:
-        """By entry and reading, the weighted effect of a unit of its rate."""
+    def _columns(self, linear: Linearisation, deviations: Floats, weights: Floats) -> Floats:
+        """The weighted readings' sensitivities to the rates, by entry and reading."""
         library = self._library
-        responses = np.ascontiguousarray(course.responses.T * weights, np.float32)
-        rises = surges.T.astype(np.float32) @ responses  # by molecule, flux and reading
-        # A supply has no surge and a drain no gain, so NOTHING may index any molecule.
-        columns: Floats = rises[library.targets, library.flux]
+        sensitivities = np.ascontiguousarray(linear.sensitivities.T * weights, np.float32)
+        responses = deviations.T.astype(np.float32) @ sensitivities  # by molecule, flux and reading
+        # A supply is constant, and a drain has no gain, so NOTHING may index any molecule.
+        columns: Floats = responses[library.targets, library.flux]
         columns *= library.gains[:, None].astype(np.float32)
-        columns -= rises[library.sources, library.flux]
+        columns -= responses[library.sources, library.flux]
         return columns

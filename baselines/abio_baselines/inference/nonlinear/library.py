@@ -1,4 +1,4 @@
-"""Every step that a wiring might have, under every rate law."""
+"""Every step that a network might have, under every rate law."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from abio_env.chemistry.network import NOTHING, REACTION
 
 _HALVES = (0.8, 1.3)  # of a modifier's resting level
 _NUMBERS = np.array([(law.basal, law.induced, law.saturation) for law in LAWS])
-_PLAIN_SHARE = 0.5  # the prior chance that a step has no modifier
+_MASS_ACTION_SHARE = 0.5  # the prior chance that a step has no modifier
 
 
 class Library:
@@ -28,29 +28,31 @@ class Library:
         )
         sources, laws, modifiers = (self._fluxes[name] for name in ("reactant", "law", "modifier"))
         targets = np.append(np.arange(count), NOTHING)
-        may_bend = (targets != NOTHING) & (targets != modifiers[:, None])
-        allowed = possible[sources] & (may_bend | (laws == MASS_ACTION)[:, None])
+        may_regulate = (targets != NOTHING) & (targets != modifiers[:, None])
+        allowed = possible[sources] & (may_regulate | (laws == MASS_ACTION)[:, None])
         self.flux, places = allowed.nonzero()
         self.sources, self.targets = sources[self.flux], targets[places]
         self.modifiers = modifiers[self.flux]
         self.ends = self.sources % (count + 1) * (count + 1) + places  # into `possible`, flattened
         self.is_step = (self.sources != NOTHING) & (self.targets != NOTHING)
-        self.is_plain = laws[self.flux] == MASS_ACTION
+        self.is_mass_action = laws[self.flux] == MASS_ACTION
 
         amounts = np.append(resting, 1.0)
         self.gains = amounts[self.sources] / amounts[self.targets] * (self.targets != NOTHING)
         self.gains[self.sources == NOTHING] = 1.0
         pools = np.eye(count + 1, count)
-        self.effects = pools[self.targets] * self.gains[:, None] - pools[self.sources]
+        self.stoichiometry = pools[self.targets] * self.gains[:, None] - pools[self.sources]
 
         # Saturation, catalysis, activation and inhibition are equally likely, whoever modifies.
         kinds = np.where(modifiers == sources, len(LAWS), laws)
         rivals = np.bincount(kinds)[kinds][self.flux] / count
-        chances = np.where(self.is_plain, _PLAIN_SHARE, (1 - _PLAIN_SHARE) / 4 / rivals)
-        self.surprisals = -np.log(chances) * self.is_step
+        chances = np.where(
+            self.is_mass_action, _MASS_ACTION_SHARE, (1 - _MASS_ACTION_SHARE) / 4 / rivals
+        )
+        self.law_costs = -np.log(chances) * self.is_step
 
-    def surges(self, levels: Floats) -> Floats:
-        """By row of levels and by flux, how far it runs above rest, as a share of that."""
+    def deviations(self, levels: Floats) -> Floats:
+        """By row of levels and by flux, flux/resting flux - 1."""
         levels, fluxes = np.pad(levels, ((0, 0), (0, 1)), constant_values=1.0), self._fluxes
         factors = _factors(fluxes, levels[:, fluxes["modifier"]]) / _factors(fluxes, np.ones(1))
         return np.asarray(levels[:, fluxes["reactant"]] * factors - 1)

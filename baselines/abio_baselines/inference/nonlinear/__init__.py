@@ -1,0 +1,1 @@
+"""A search for a secret network whose steps may saturate or be regulated."""

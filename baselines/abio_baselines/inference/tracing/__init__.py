@@ -1,1 +1,0 @@
-"""A search for the steps of a secret wiring, which may saturate or be regulated."""
