@@ -1,6 +1,8 @@
 """Runs of 0.2.0 whose theories were misread, ran out of steps, or would now be rejected."""
 
 import csv
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -52,6 +54,16 @@ def test_verify_says_what_was_regraded(first_worlds, capsys):
     said = capsys.readouterr().out
     assert "4 records of an older version were regraded" in said and "0.072 is now 1.000" in said
     assert "The other 4 records match" in said and "edited" not in said
+
+
+def test_a_resumed_run_prints_the_corrected_scores(first_worlds, capsys):
+    manifest = json.loads((first_worlds / "manifest.json").read_text())
+    manifest["spec"] |= {"trials": 1, "agents": [{"name": "writer", "builtin": "idle"}]}
+    (first_worlds / "manifest.json").write_text(json.dumps(manifest))
+    options = ["--agent", "writer=idle", "--trials", 1, "--out", first_worlds]
+    assert abio("run", "frontier-v0", *options) == 0
+    means = re.findall(r"-v0 +(\d) +writer +1 +(\d\.\d+)", capsys.readouterr().out)
+    assert {int(level): float(mean) for level, mean in means} == EARNED
 
 
 def test_a_reader_that_does_not_regrade_gets_no_pass(first_worlds):

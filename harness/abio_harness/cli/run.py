@@ -130,7 +130,7 @@ def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
             f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). "
             f"The spec has {worlds:,}{', which is too few' * (worlds < needed)}."
         )
-    if spec.models:
+    if spec.paid:
         preview_cost(plan, folder)
     if resumes:
         endings = Counter(record.terminal_reason for *_, record in place_records(folder, plan.grid))
@@ -146,6 +146,7 @@ def _run(
     from abio_harness.paid.failures import Paused
     from abio_harness.report.tables import headline_sections
     from abio_harness.scheduler.sweep import sweep
+    from abio_harness.scheduler.verify import regrade
     from abio_harness.storage.run_folder import MANIFEST, Run
     from abio_harness.tables.section import filled
     from abio_harness.tables.summary import Summary
@@ -169,7 +170,7 @@ def _run(
             raise
         warn(f"abio: {error.filename or folder}: {error.strerror or error}. {_RESUME}")
         raise typer.Exit(1) from None
-    summary = Summary(Run(folder))
+    summary = Summary(regrade(Run(folder), workers))
     for section in filled(headline_sections(summary)):
         section.print()
     if any(endings["error"] for endings in summary.endings):
