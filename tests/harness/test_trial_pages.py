@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from playwright.sync_api import expect
 
 from abio_harness.common.stats import Estimate
+from abio_harness.leaderboard.entries import entries_of
+from abio_harness.storage.run_folder import Run
 from abio_harness.tables.curves import Axis, draw_curves
 from support.browser import chromium_page
 from support.mock_provider import DUMMY_KEY, MockProvider
@@ -234,13 +236,17 @@ def test_a_models_trial_shows_its_cost_and_prompts(tmp_path, page, visit, monkey
     expect(page.locator("details[open]")).to_contain_text("Exactly one reaction")
 
 
-def test_a_programs_output_and_seal_are_shown_as_text(tmp_path, page, visit):
-    run, output = run_spec(tmp_path, trials=1), "<img src=x onerror=alert(1)>\ndone"
-    rewrite(run, lambda stored: stored[0].update(output=output, sealed=True, exit_status=0))
-    assert abio("report", run, "--workers", 1) == 0
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_a_commands_trial_shows_its_output_and_its_entry_is_sealed(tmp_path, page, visit):
+    command = """echo '<img src=x onerror=alert(1)>'; lab act '{"verb": "commit"}' >/dev/null"""
+    keys = {"trials": 1, "trial_cpu_seconds": 99}
+    run = reported(tmp_path, agents=[{"name": "coder", "command": command}], **keys)
     visit(run)
-    expect(page.locator("#trial .facts").first).to_contain_text("exit status0sealedyes")
-    assert page.locator("h3:text('Output') + div pre").text_content() == output
+    expect(page.locator("#trial .facts").first).to_contain_text("sealedyes")
+    expect(page.locator("h3:text('Output') + div pre")).to_contain_text("<img src=x onerror")
+    (entry,) = entries_of(Run(run))
+    assert (entry.results.source, entry.results.tools) == ("command", ["shell"])
+    assert entry.results.sealed and entry.results.limits["trial_cpu_seconds"] == 99
 
 
 def test_a_served_trial_shows_its_actions(tmp_path, page, visit):

@@ -25,6 +25,12 @@ def _hang():
     time.sleep(3600)
 
 
+def _spin():
+    started = time.process_time()
+    while time.process_time() < started + 20:
+        pass
+
+
 FAULTS = {
     "none": lambda: None,
     "segfault": lambda: ctypes.string_at(0),
@@ -34,6 +40,7 @@ FAULTS = {
     "interrupt": _interrupt,
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "missing file": lambda: Path("/no/such/weights").read_bytes(),
+    "spin": _spin,
     "hang": _hang,
     "hang in C": lambda: ctypes.PyDLL(None).sleep(3600),  # which holds the GIL
     "wander": lambda: os.chdir(".."),

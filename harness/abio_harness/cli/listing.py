@@ -34,6 +34,7 @@ def command(
     from abio_baselines import AGENTS
     from abio_env.tasks.dials import Dials
     from abio_env.tasks.registry import all_tasks
+    from abio_harness.config.programs import bundled_programs
     from abio_harness.config.sources import bundled_specs
     from abio_harness.config.suites import bundled_suites
     from abio_harness.readouts import READOUTS
@@ -57,6 +58,8 @@ def command(
     say(f"\nEvery task also takes: {', '.join(shared)}.\n`abio list TASK` explains each dial.")
     say("A spec may also have `task: society`, for many agents on a grid.")
     print_table("Agents", ["agent", "what it does"], _documented(AGENTS))
+    programs = _described(bundled_programs())
+    print_table("Coding agents, each with a --model", ["agent", "what it is"], programs)
     print_table("Read-outs", ["readout", "what it shows"], _documented(READOUTS))
     print_table("Bundled specs, for `abio run NAME`", ["spec", "what it is"], _described(specs))
     # In order of name, so that the last of each family is its newest.

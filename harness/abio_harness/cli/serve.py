@@ -1,18 +1,15 @@
 """`abio serve`."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from abio_harness.cli.options import DialOption, FitsOption, SeedFromOption, SeedOption, parse_dials
 from abio_harness.common.listening import address_of, listen
-
-if TYPE_CHECKING:
-    from abio_harness.scheduler.plan import Plan
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8765
 
@@ -58,13 +55,14 @@ def command(
     from abio_harness.serving.stdio import over_stdio
     from abio_harness.storage.run_folder import MANIFEST, chosen_seed
     from abio_harness.storage.store import open_store
-    from abio_harness.tool_trial.episode import schemas_for
+    from abio_harness.tool_trial.episode import load_kernels, schemas_for
 
     if finish and not (out / MANIFEST).is_file():
         raise ValueError(f"{out} holds no run to finish")
     keys = {"seed": chosen_seed(out, seed, seed_from), "trials": trials}
     plan = make_tool_plan(spec, name, "mcp", parse_dials(dial), out, fits, **keys)
-    _load_kernels(plan)
+    for trial in plan.grid.first_trials():
+        load_kernels(trial)
     with ExitStack() as stack:
         listener = None
         if not (stdio or finish):  # First, so that a port in use leaves nothing written.
@@ -85,16 +83,3 @@ def command(
             print("Ctrl-C stops. The same command goes on, with any open episodes.", flush=True)
             serve(run, schemas_for(plan.grid), partial(over_http, listener=listener, token=token))
         run.close()
-
-
-def _load_kernels(plan: "Plan") -> None:
-    """Play each task once, off the record, so that no player's call waits for the compiler."""
-    from abio_harness.tool_trial.episode import ToolEpisode
-    from abio_wrappers.tool_calls import ToolCallError
-
-    for trial in {trial.task: trial for trial in plan.grid.first_trials()}.values():
-        episode = ToolEpisode(trial)
-        episode.call("wait", {})
-        with suppress(ToolCallError):  # where there is no such tool
-            episode.call("fit", {"theory": "m01' = k*(1 - m01); k = 1"})
-        episode.call("commit", {})

@@ -25,6 +25,7 @@ def with_bundled_program(entry: dict[str, Any]) -> dict[str, Any]:
     if not (name := program_named(entry)):
         return entry
     bundled = dict(read_yaml(bundled_programs()[name]).data)
+    del bundled["description"]
     providers, model = bundled.pop("providers"), str(entry.get("model"))
     if model.partition("/")[0] not in providers:
         choices = " or ".join(f"{provider}/NAME" for provider in providers)

@@ -74,7 +74,7 @@ class AgentSpec(Part):
     factory: Name | None = None
     checkpoint: str | None = None
     # Set by `abio serve` and `abio import`, for an agent that `abio run` has no way to play.
-    played_through: Literal["mcp", "inspect"] | None = None
+    played_through: Literal["mcp", "inspect", "harbor"] | None = None
     view: Annotated[Literal["typed", "flat", "graph", "text"], AnyCase] | None = None
     kwargs: dict[str, Any] = {}
 
@@ -166,6 +166,14 @@ class CommandSpec(AgentSpec):
     programs: dict[Name, str] = {}  # found on PATH and mounted; each with its install step
     tools: Annotated[tuple[Annotated[Literal["fit"], AnyCase], ...], Words] = ()
     sandbox: SandboxLimits = SandboxLimits()
+
+    @model_validator(mode="after")
+    def _has_no_idle_key(self) -> Self:
+        if self.kwargs:
+            raise ValueError("a command takes no kwargs: put its options in the command")
+        if self.mounts and self.sandbox.launcher:
+            raise ValueError("a launcher makes its own mounts: add them to its options")
+        return self
 
     @property
     def _own_view(self) -> str:

@@ -13,7 +13,7 @@ from abio_harness.report.joined import limits_of
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.summary import Summary
 
-_OUTSIDE_KINDS: dict[str | None, str] = {"mcp": "served", "inspect": "inspect"}
+_OUTSIDE_KINDS: dict[str | None, str] = {"mcp": "served", "inspect": "inspect", "harbor": "harbor"}
 _OWN_TOOLS = {"command": ["shell"]}
 
 

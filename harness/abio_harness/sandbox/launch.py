@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 PACKAGES = ("numpy", "scipy")
-_SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache")
+SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache")
 # What a launcher needs in order to find its daemon. It gets no other variable, and so no key.
 _LAUNCHER_VARIABLES = ("PATH", "HOME", "XDG_RUNTIME_DIR", "DOCKER_HOST", "DOCKER_CONTEXT")
-_NOBODY = 65534  # the user and group that root's sandbox runs as
+NOBODY = 65534  # the user and group that root's sandbox runs as
 _BECOME_NOBODY = (
-    f"import os, sys; os.setgroups([]); os.setgid({_NOBODY}); os.setuid({_NOBODY});"
+    f"import os, sys; os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY});"
     " os.execv(sys.argv[1], sys.argv[1:])"
 )
 # What bubblewrap says when it may not have a user namespace, or may do nothing in it.
@@ -63,8 +63,18 @@ def failed_to_start(complaint: str) -> SandboxError:
     return SandboxError(f"the sandbox does not start: {said}" + f". {_NAMESPACE_CURE}" * denied)
 
 
-def launch(launcher: Sequence[str], private: Sequence[Path] = ()) -> Launch:
-    """How to start the sandbox. Bubblewrap hides `private` folders, even among the libraries."""
+def launch(
+    launcher: Sequence[str],
+    private: Sequence[Path] = (),
+    system: Sequence[Path] = (),
+    mounts: Sequence[Path] = (),
+    options: Sequence[str] = (),
+) -> Launch:
+    """How to start the sandbox. All but `launcher` is for bubblewrap, which takes `options` first.
+
+    It shows the libraries and the `system` folders, less any `private` folders and Python packages
+    in them, and it shows `mounts` whole.
+    """
     if launcher:
         if not shutil.which(launcher[0]):
             raise SandboxError(f"the sandbox's launcher, {launcher[0]}, is not installed")
@@ -72,28 +82,27 @@ def launch(launcher: Sequence[str], private: Sequence[Path] = ()) -> Launch:
         return Launch(list(launcher), [], kept, [])
     if not (bubblewrap := shutil.which("bwrap")):
         raise SandboxError(
-            "tools: [python] needs a sandbox: install bubblewrap (sudo apt install bubblewrap),"
-            ' or name another, as in sandbox: {launcher: "docker run --rm -i --init --network none'
-            ' IMAGE python"}'
+            "a command or tools: [python] needs a sandbox: install bubblewrap (sudo apt install"
+            " bubblewrap), or name another under sandbox: {launcher: ...}, such as docker run"
         )
     # Python looks for its library beside its real file. Under uv, the prefix is a symlink.
     python = Path(sys._base_executable).resolve()  # type: ignore[attr-defined]
     own_libraries = Path(sys.base_prefix).resolve() / "lib"
     standard_library = Path(sysconfig.get_path("stdlib")).resolve()
-    libraries = [*map(Path, _SYSTEM_LIBRARIES), own_libraries, standard_library]
+    libraries = [*map(Path, SYSTEM_LIBRARIES), own_libraries, standard_library, *system]
     homes = {name: _home_of(name) for name in PACKAGES}
     # A wheel keeps its compiled libraries in a folder beside the package.
     packages = [home / f"{name}{end}" for name, home in homes.items() for end in ("", ".libs")]
     hidden = _hidden(libraries, private)
 
     command = [bubblewrap, "--unshare-all", "--die-with-parent", "--new-session"]
-    command += ["--cap-drop", "ALL", "--dev", "/dev", "--chdir", "/"]
+    command += ["--cap-drop", "ALL", "--dev", "/dev", "--chdir", "/", *options]
     command += ["--setenv", "LD_LIBRARY_PATH", str(own_libraries)]
     for path in dict.fromkeys(libraries):
         command += _read_only(path)
     for path in hidden:
         command += ["--tmpfs", str(path)]
-    for path in (*packages, python):
+    for path in (*packages, python, *mounts):
         command += _read_only(path)
     for path in (*hidden, Path("/dev"), Path("/")):  # A file here would be memory past the limit.
         command += ["--remount-ro", str(path)]
@@ -128,7 +137,7 @@ def _start_with_nobody_mapped(
             child = Path("/proc", str(json.loads(said)["child-pid"]))
             try:
                 for name in ("uid_map", "gid_map"):
-                    (child / name).write_text(f"0 0 1\n{_NOBODY} {_NOBODY} 1\n")
+                    (child / name).write_text(f"0 0 1\n{NOBODY} {NOBODY} 1\n")
             except OSError as error:
                 with process:
                     os.killpg(process.pid, signal.SIGKILL)

@@ -18,7 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import loky
+import psutil  # type: ignore[import-untyped]
 
+from abio_harness.config.spec import CommandSpec
 from abio_harness.gateway.trial import Gateway
 from abio_harness.scheduler import worker
 from abio_harness.scheduler.kinds import env_id_of
@@ -59,6 +61,7 @@ class Worker:
         self._stack_path = Path(self._folder.name, "stack")
         self._stack_path.touch()
         self._pool: Any = None
+        self._pid = 0  # once it is prepared
         self._prepared: set[tuple[str, str]] = set()  # tasks and agents
         self._ran_outside_code = False
         self._closed = False
@@ -74,19 +77,32 @@ class Worker:
         """The trial's record, whatever becomes of the process. `sources` are its factory's."""
         self._prepare(trial, sources)
         timeout = trial.spec.trial_timeout and min(trial.spec.trial_timeout, threading.TIMEOUT_MAX)
-        started = time.perf_counter()
+        cpu_limit = trial.spec.trial_cpu_seconds
+        if isinstance(trial.agent, CommandSpec):  # Its sandbox has its own clocks.
+            timeout = cpu_limit = None
+        started, cpu_before = time.perf_counter(), self._cpu_seconds() if cpu_limit else 0.0
+
+        def is_over_cpu() -> bool:
+            return bool(cpu_limit and self._cpu_seconds() - cpu_before > cpu_limit)
+
         try:
-            future = self._submit(worker.play, trial, timeout)
+            future = self._submit(worker.play, trial, timeout, sources)
         except BrokenProcessPool:  # It died while idle, which is no fault of this trial's.
             self._discard()
             return self.play(trial, sources, gateway, second_try)
         lost: Exception
-        if not _ends_in_time(future, timeout, gateway):
+        if not _ends_in_time(future, timeout, gateway, is_over_cpu):
+            if is_over_cpu():
+                used = round(self._cpu_seconds() - cpu_before, 4)
+                self._discard()
+                return _out_of_cpu_time(trial, used, time.perf_counter() - started)
             lost = TimeoutError(f"it ran past the trial_timeout of {timeout or 0:g} s")
         elif isinstance(broken := future.exception(), BrokenProcessPool):
             lost = ProcessDiedError(broken)
         else:
             record: Record = future.result()
+            if cpu_limit and record.cpu_seconds and record.cpu_seconds > cpu_limit:
+                return _out_of_cpu_time(trial, record.cpu_seconds, record.seconds, record.cost_usd)
             return record
         self._discard()
         if isinstance(lost, ProcessDiedError) and lost.signal in _FROM_OUTSIDE and not second_try:
@@ -99,6 +115,16 @@ class Worker:
             lost.add_note(_playing_thread(stack)[: MAX_ERROR_CHARACTERS // 2])
         return worker.failed_record(trial, lost).model_copy(update={"seconds": seconds})
 
+    def _cpu_seconds(self) -> float:
+        """So far, of the process and of all that it has started."""
+        total = 0.0
+        with suppress(psutil.Error):
+            process = psutil.Process(self._pid)
+            for each in [process, *process.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    total += sum(each.cpu_times()[:4])
+        return total
+
     def try_import(self, target: str, home: Path) -> None:
         """Raise ValueError if importing this factory ends the process that does it."""
         try:
@@ -110,7 +136,7 @@ class Worker:
         if (trial.task, trial.agent.name) in self._prepared:
             return
         try:
-            self._submit(worker.prepare, trial, sources).result()
+            self._pid = self._submit(worker.prepare, trial, sources).result()
         except BrokenProcessPool as broken:
             self._discard()
             if second_try:
@@ -153,12 +179,28 @@ class Worker:
         self._folder.cleanup()
 
 
-def _ends_in_time(future: Future[Any], timeout: float | None, gateway: Gateway | None) -> bool:
-    if gateway is None:
-        return bool(wait([future], timeout).done)
+def _out_of_cpu_time(trial: Trial, used: float, seconds: float, usd: float | None = None) -> Record:
+    return trial.record(
+        env_id=env_id_of(trial),
+        score=0.0,
+        terminal_reason="out_of_time",
+        error=f"it used up the trial_cpu_seconds of {trial.spec.trial_cpu_seconds:g}",
+        cost_usd=usd if trial.agent.factory else 0.0,
+        seconds=round(seconds, 4),
+        cpu_seconds=used,
+    )
+
+
+def _ends_in_time(
+    future: Future[Any],
+    timeout: float | None,
+    gateway: Gateway | None,
+    is_over_cpu: Callable[[], bool],
+) -> bool:
     deadline = time.monotonic() + (timeout or math.inf)
     while not wait([future], POLL_SECONDS).done:
-        if gateway.stopped or time.monotonic() > deadline + gateway.paused_seconds:
+        paused = gateway.paused_seconds if gateway else 0.0
+        if (gateway and gateway.stopped) or time.monotonic() > deadline + paused or is_over_cpu():
             return False
     return True
 
@@ -180,7 +222,7 @@ def _context() -> Any:
 
 def needs_isolation(trial: Trial) -> bool:
     """Whether a trial needs a process of its own: a user's agent may crash, or it must be timed."""
-    return bool(trial.agent.factory or trial.spec.trial_timeout)
+    return trial.agent.source in ("factory", "command") or worker.is_timed(trial)
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from abio_baselines.llm.chat import RequestRejectedError
+from abio_harness.command_trial import trial as command
 from abio_harness.common.terminal import say, warn
 from abio_harness.common.threads import DaemonThreads
 from abio_harness.common.version import VERSION
-from abio_harness.config.spec import MeteredSpec, ModelSpec
+from abio_harness.config.spec import CommandSpec, MeteredSpec, ModelSpec
 from abio_harness.paid.allocation import PRIOR_RATIO, Claim
 from abio_harness.paid.checks import ledger_mismatch
 from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, error_signature
@@ -98,6 +99,9 @@ class PaidTrials:
             with self.running(trial, rank):
                 if isinstance(trial.agent, ModelSpec):
                     record = paid_kind_of(trial.task).play(trial, trial.agent, self.gate)
+                elif isinstance(trial.agent, CommandSpec):
+                    sources = self._plan.manifest.factories[trial.agent.name]
+                    record = command.play(trial, sources, self.gate)
                 else:
                     record = factory_gateway.play(trial, self.gate, on_worker)
         except Paused as pause:

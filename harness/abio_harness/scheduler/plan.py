@@ -12,11 +12,13 @@ from abio_baselines.learning.checkpoints import view_of
 from abio_env.names import did_you_mean, letters
 from abio_env.tasks.registry import unversioned
 from abio_env.yaml_file import Key, YamlFile
+from abio_harness.command_trial import trial as command
 from abio_harness.common.names import proper_name, typed_path
 from abio_harness.common.values import canonical, describe, show
 from abio_harness.common.version import VERSION
 from abio_harness.config.sources import COMMAND_LINE
-from abio_harness.config.spec import ModelSpec, Spec
+from abio_harness.config.spec import CommandSpec, ModelSpec, Spec
+from abio_harness.lab_trial import trial as lab
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.readouts import READOUTS
@@ -25,7 +27,7 @@ from abio_harness.scheduler.kinds import env_id_of, kind_of, paid_kind_of
 from abio_harness.storage.resuming import with_earlier_defaults
 from abio_harness.storage.run_folder import MANIFEST, Manifest, NamedFile, Run, sha256_of
 from abio_harness.trials.agents import checkpoint_path, plain_name
-from abio_harness.trials.factory_sources import files_named, sources_of
+from abio_harness.trials.factory_sources import Sources, files_named, sources_of
 from abio_harness.trials.grid import Grid, Places, Trial
 
 
@@ -46,6 +48,8 @@ def make_plan(
     `folder` is where it will run, and may hold a run to resume.
     """
     spec = file.validate(Spec)
+    if spec.commands and not spec.trial_timeout:
+        spec = spec.model_copy(update={"trial_timeout": command.DEFAULT_TIMEOUT})
     begun = Run(folder) if folder and (folder / MANIFEST).is_file() else None
     if begun and begun.manifest.package_version != VERSION:
         _check_ids(begun)
@@ -59,12 +63,15 @@ def make_plan(
     _check_contrast(spec, file)
     _check_prices(spec, file)
     _check_imports(spec, file, places.home)
+    commands = _check_commands(spec, file, places, folder)
     grid = Grid(spec, places)
     forecasts = {}
     for trial in grid.first_trials():
         with _blamed_on(file, ("agents", spec.agents.index(trial.agent)), trial):
             if isinstance(trial.agent, ModelSpec):
                 forecasts[trial.cell_key] = paid_kind_of(trial.task).forecast(trial, trial.agent)
+            elif isinstance(trial.agent, CommandSpec):
+                command.rehearse(trial)
             else:
                 with chdir(Path.cwd()):  # a factory's module may move elsewhere
                     kind_of(trial.task).rehearse(trial)
@@ -87,7 +94,7 @@ def make_plan(
         suite=suite,
         files=files,
         checkpoints=checkpoints,
-        factories=factories,
+        factories=factories | commands,
         inputs=_inputs(spec, places.home, begun),
     )
     return Plan(manifest, grid, forecasts)
@@ -128,6 +135,20 @@ def _check_imports(spec: Spec, file: YamlFile, home: Path) -> None:
             for number, target in factories.items():
                 with _blamed_on(file, ("agents", number)):
                     worker.try_import(target, home)
+
+
+def _check_commands(
+    spec: Spec, file: YamlFile, places: Places, folder: Path | None
+) -> dict[str, Sources]:
+    """Check that each command can be sealed in, and hash its files."""
+    private = [Path(file.source)] * Path(file.source).is_file() + ([folder] if folder else [])
+    sources = {}
+    for agent in spec.commands:
+        with _blamed_on(file, ("agents", spec.agents.index(agent))):
+            if kind_of(spec.task[0]) is not lab:
+                raise ValueError(f"a command plays the lab's tasks, and {spec.task[0]} is not one")
+            sources[agent.name] = command.check(spec, agent, places, private)
+    return sources
 
 
 def _check_agent_names(spec: Spec, file: YamlFile) -> None:

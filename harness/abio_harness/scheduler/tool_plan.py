@@ -16,7 +16,7 @@ from abio_harness.scheduler.plan import Plan, make_plan
 from abio_harness.storage.run_folder import Manifest
 from abio_harness.trials.grid import Grid
 
-Route = Literal["mcp", "inspect"]
+Route = Literal["mcp", "inspect", "harbor"]
 
 
 def make_tool_plan(
@@ -53,7 +53,9 @@ def make_tool_plan(
 def played_by(manifest: Manifest, name: str, through: Route, fits: int = 0) -> Manifest:
     """The same run with one outside agent."""
     agents = [AgentSpec(name=name, played_through=through, kwargs={"fits": fits} if fits else {})]
-    return manifest.model_copy(update={"spec": manifest.spec.model_copy(update={"agents": agents})})
+    # Nothing holds such an agent to these, so a board must not rank it with agents that were.
+    changes = {"agents": agents, "trial_cpu_seconds": None, "trial_cost_usd": None}
+    return manifest.model_copy(update={"spec": manifest.spec.model_copy(update=changes)})
 
 
 def _require_lab_tasks(file: YamlFile) -> None:

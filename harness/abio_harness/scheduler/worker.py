@@ -13,10 +13,11 @@ from contextlib import chdir, suppress
 from pathlib import Path
 
 from abio_env.tasks.registry import unversioned
-from abio_harness.config.spec import AgentSpec
+from abio_harness.command_trial import trial as command
+from abio_harness.config.spec import AgentSpec, CommandSpec
 from abio_harness.scheduler.kinds import env_id_of, kind_of
 from abio_harness.trials.agents import import_factory
-from abio_harness.trials.factory_sources import Sources, edited_modules, sources_of
+from abio_harness.trials.factory_sources import Sources, refuse_edits, sources_of
 from abio_harness.trials.failures import failure
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -55,21 +56,23 @@ def try_import(target: str, home: Path) -> None:
         import_factory(target, home)
 
 
-def prepare(trial: Trial, sources: Sources) -> None:
-    """Import and compile what trials like this one need, before any clock starts.
+def prepare(trial: Trial, sources: Sources) -> int:
+    """Import and compile what such trials need, before any clock starts, and return our pid.
 
     A worker that lacks the agent, or finds it edited, raises: that stops the run and scores nobody.
     """
     with chdir(Path.cwd()):
         if trial.agent.factory:
-            found = sources_of(trial.agent.factory, trial.places.home)
-            if edited := edited_modules(sources, found):
-                raise ValueError(
-                    f"the source of {trial.agent.name} changed during the run"
-                    f" ({', '.join(edited)}): restore it to resume"
-                )
-        if trial.spec.trial_timeout:
+            refuse_edits(trial.agent, sources, sources_of(trial.agent.factory, trial.places.home))
+        if is_timed(trial):
             _play_stand_in(trial)
+    return os.getpid()
+
+
+def is_timed(trial: Trial) -> bool:
+    """Whether its worker is held to a limit on time. A command's sandbox has its own clocks."""
+    limit = trial.spec.trial_timeout or trial.spec.trial_cpu_seconds
+    return bool(limit) and not isinstance(trial.agent, CommandSpec)
 
 
 def _play_stand_in(trial: Trial) -> None:
@@ -85,13 +88,15 @@ def _play_stand_in(trial: Trial) -> None:
         kind_of(trial.task).play(stand_in)
 
 
-def play(trial: Trial, timeout: float | None) -> Record:
+def play(trial: Trial, timeout: float | None, sources: Sources) -> Record:
     """Play a trial, and leave the next one the same working folder."""
     os.ftruncate(_stack_file, 0)
     if timeout:
         faulthandler.dump_traceback_later(STACK_AT * timeout, file=_stack_file)
     try:
         with chdir(Path.cwd()):
+            if isinstance(trial.agent, CommandSpec):
+                return command.play(trial, sources)
             return kind_of(trial.task).play(trial)
     except Exception:
         raise  # What a kind lets through, such as a full disk, is no fault of the agent's.

@@ -104,7 +104,7 @@ class ServedEpisode:
         """The first reply: `heading`, the limits and the brief. It is the same if asked again."""
         with self._lock:
             if not self._transcript.entries:
-                brief = self._replayed().opening
+                brief = self.lab.opening
                 self._store(NEXT_EPISODE, reply=f"{heading} {self._limits.describe()}\n\n{brief}")
             return self._transcript.entries[0].reply
 
@@ -149,7 +149,7 @@ class ServedEpisode:
         return self._clock.now() - self._began
 
     def _play(self, tool: str, arguments: Mapping[str, Any], call_id: str | None) -> str:
-        lab = self._replayed()
+        lab = self.lab
         reply = "" if tool == LOOK else lab.call(tool, arguments)
         if not lab.ended:
             reply += self._limits.time_left(self._seconds)
@@ -158,7 +158,9 @@ class ServedEpisode:
             self.abandon(f"its calls passed the limit of {MAX_JOURNAL_BYTES:,} bytes")
         return self._transcript.look() + reply if tool == LOOK else reply
 
-    def _replayed(self) -> ToolEpisode:
+    @property
+    def lab(self) -> ToolEpisode:
+        """The episode as its journal leaves it."""
         if self._lab is None:
             lab = ToolEpisode(self._trial)
             for entry in self._transcript.entries:
@@ -178,7 +180,7 @@ class ServedEpisode:
             raise
 
     def _save_if_ended(self) -> None:
-        lab, cause = self._replayed(), self._transcript.abandoned
+        lab, cause = self.lab, self._transcript.abandoned
         if lab.ended or cause:
             seconds = self._transcript.entries[-1].seconds
             self._save(lab.record(cause or "").model_copy(update={"seconds": seconds}))

@@ -28,11 +28,13 @@ def stored_token(folder: Path) -> str:
 
 
 async def over_http(server: Server[Any], listener: socket.socket, token: str) -> None:
+    await http_server(server, token, [address_of(listener)]).serve(sockets=[listener])
+
+
+def http_server(server: Server[Any], token: str | None, origins: list[str]) -> uvicorn.Server:
     # A tunnel or a container reaches us under any Host. A web page that rebinds its own name to
     # this address still lacks the token, and gives itself away by its Origin.
-    security = TransportSecuritySettings(
-        validate_host=False, allowed_origins=[address_of(listener)]
-    )
+    security = TransportSecuritySettings(validate_host=False, allowed_origins=origins)
     application = server.streamable_http_app(
         streamable_http_path=PATH,
         json_response=True,
@@ -41,9 +43,13 @@ async def over_http(server: Server[Any], listener: socket.socket, token: str) ->
         transport_security=security,
     )
     config = uvicorn.Config(
-        _behind_token(application, token), log_level="error", ws="none", timeout_graceful_shutdown=1
+        application if token is None else _behind_token(application, token),
+        log_config=None,  # Its own would close the handlers of the servers on other threads.
+        log_level="error",
+        ws="none",
+        timeout_graceful_shutdown=1,
     )
-    await uvicorn.Server(config).serve(sockets=[listener])
+    return uvicorn.Server(config)
 
 
 def _behind_token(application: ASGIApp, token: str) -> ASGIApp:

@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 
 from abio_harness.common.version import VERSION
 from abio_harness.serving.run import ServedRun
-from abio_harness.serving.tools import answer, served_tools
+from abio_harness.serving.tools import Episodes, answer, served_tools
 from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError, ToolSchema
 
 Transport = Callable[[Server[Any]], Coroutine[Any, Any, None]]
@@ -49,11 +49,15 @@ def make_server(
     )
 
 
+def make_run_server(run: Episodes, tools: list[ToolSchema], threads: Executor) -> Server[Any]:
+    instructions = f"A lab. Call next_episode to get a brief. {INSTRUCTIONS}"
+    return make_server(instructions, served_tools(tools), partial(answer, run), threads)
+
+
 def serve(run: ServedRun, tools: list[ToolSchema], transport: Transport) -> None:
     """Serve until the transport ends or a signal asks to stop, and finish the calls under way."""
-    instructions = f"A lab. Call next_episode to get a brief. {INSTRUCTIONS}"
     with ThreadPoolExecutor(_MAX_THREADS) as threads:
-        server = make_server(instructions, served_tools(tools), partial(answer, run), threads)
+        server = make_run_server(run, tools, threads)
         asyncio.run(_until_stopped(transport(server), run.expire))
 
 

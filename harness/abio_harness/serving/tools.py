@@ -1,11 +1,12 @@
 """The tools that a player is offered, and which method of the run answers each."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 import mcp_types as types
 
 from abio_harness.serving.episode import LOOK, NEXT_EPISODE
-from abio_harness.serving.run import NONE_LEFT, ServedRun
+from abio_harness.serving.run import NONE_LEFT
 from abio_wrappers.tool_calls import ToolCallError, ToolSchema, tool_schemas
 
 MAX_CALL_ID = 200  # characters
@@ -33,11 +34,21 @@ _LOOK = ToolSchema(
 )
 
 
+class Episodes(Protocol):
+    """A served run, or one trial of a command."""
+
+    def next_episode(self, leave: str | None, call_id: str | None) -> str: ...
+
+    def call(
+        self, episode_id: str | None, tool: str, arguments: Mapping[str, Any], call_id: str | None
+    ) -> str: ...
+
+
 def served_tools(schemas: list[ToolSchema] | None = None) -> list[types.Tool]:
     return [_as_tool(schema) for schema in (_NEXT_EPISODE, *(schemas or tool_schemas()), _LOOK)]
 
 
-def answer(run: ServedRun, tool: str, arguments: dict[str, Any]) -> str:
+def answer(run: Episodes, tool: str, arguments: dict[str, Any]) -> str:
     call_id = _identifier(arguments.pop("call_id", None))
     if call_id and len(call_id) > MAX_CALL_ID:
         raise ToolCallError(f"Nothing was played: a call_id has at most {MAX_CALL_ID} characters.")

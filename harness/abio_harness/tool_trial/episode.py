@@ -1,22 +1,27 @@
 """One trial, played a tool call at a time."""
 
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from abio_env.tasks.registry import get_task
-from abio_harness.config.spec import AgentSpec
+from abio_harness.config.spec import AgentSpec, CommandSpec
 from abio_harness.lab_trial.episode import Episode, metrics_of
 from abio_harness.lab_trial.trial import make_env
 from abio_harness.trials.failures import failure
 from abio_harness.trials.grid import Grid, Trial
 from abio_harness.trials.records import Record
 from abio_wrappers import LabTools
-from abio_wrappers.lab_tools import ENDED
+from abio_wrappers.lab_tools import ENDED, FITS
 from abio_wrappers.tool_calls import ToolCallError, ToolSchema, call_tool, check_call, tool_schemas
 
 # An exception's own words may hold a secret, so they go to the record and the agent gets these.
 FAILED = "The episode has ended: the lab had a fault."
+
+_loaded: set[tuple[str, int]] = set()  # tasks, each with a number of fits
+_loading = threading.Lock()
 
 
 class ToolEpisode:
@@ -41,6 +46,18 @@ class ToolEpisode:
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._started
+
+    @property
+    def fits(self) -> int:
+        return self._tools.fits
+
+    @property
+    def schemas(self) -> list[ToolSchema]:
+        return tool_schemas(self._tools.offers_modes, bool(self.fits))
+
+    def audit(self, text: str, own_words: Iterable[str]) -> list[str]:
+        """The secrets in a text that is on its way to a model."""
+        return list(self._episode.env.get_wrapper_attr("audit")(text, own_words))
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> str:
         """The reply to a tool call. Only a ToolCallError is raised."""
@@ -72,8 +89,22 @@ class ToolEpisode:
 
 
 def fits_of(agent: AgentSpec) -> int:
-    """An outside agent's `kwargs` are those of its LabTools."""
+    """A served agent's `kwargs` are those of its LabTools."""
+    if isinstance(agent, CommandSpec):
+        return FITS * ("fit" in agent.tools)
     return int(agent.kwargs.get("fits", 0))
+
+
+def load_kernels(trial: Trial) -> None:
+    """Play its task once, off the record, so that no player's call waits for the compiler."""
+    with _loading:
+        if (key := (trial.task, fits_of(trial.agent))) not in _loaded:
+            episode = ToolEpisode(trial)
+            episode.call("wait", {})
+            with suppress(ToolCallError):  # where there is no such tool
+                episode.call("fit", {"theory": "m01' = k*(1 - m01); k = 1"})
+            episode.call("commit", {})
+            _loaded.add(key)
 
 
 def schemas_for(grid: Grid) -> list[ToolSchema]:

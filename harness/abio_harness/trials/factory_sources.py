@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from abio_harness.config.spec import AgentSpec
 from abio_harness.trials.agents import import_factory
 
-Sources = dict[str, str]  # a SHA-256 for each module, by its name
+Sources = dict[str, str]  # a SHA-256 for each module, or each of a command's files, by its name
 
 # An upgrade of these does not make another agent.
 _OUR_PACKAGES = ("abio_env", "abio_wrappers", "abio_baselines", "abio_harness")
@@ -49,6 +50,14 @@ def sources_of(target: str, home: Path) -> Sources:
 def edited_modules(before: Sources, now: Sources) -> list[str]:
     """The modules whose hashes differ. One that is added or dropped shows in its importer's."""
     return [name for name, digest in before.items() if now.get(name, digest) != digest]
+
+
+def refuse_edits(agent: AgentSpec, before: Sources, now: Sources) -> None:
+    if edited := edited_modules(before, now):
+        raise ValueError(
+            f"the source of {agent.name} changed during the run"
+            f" ({', '.join(edited)}): restore it to resume"
+        )
 
 
 def files_named(value: object, home: Path) -> dict[str, Path]:

@@ -1,0 +1,1 @@
+"""A trial played by a program, in a sandbox of its own."""
