@@ -16,6 +16,7 @@ COMMANDS: dict[str, str] = {
     "play": "play",
     "run": "run",
     "serve": "serve",
+    "harbor": "harbor",
     "import": "import_log",
     "report": "report",
     "verify": "verify",

@@ -9,17 +9,21 @@ from abio_harness.common.terminal import say
 
 
 def command(
-    log: Annotated[Path, typer.Argument(help="An Inspect log of the task abio_env/lab.")],
+    log: Annotated[Path, typer.Argument(help="An Inspect log, or a Harbor job's folder.")],
     out: Annotated[Path, typer.Option(help="The run folder to make.")],
     name: Annotated[
-        str | None, typer.Option(help="The agent's name.  [default: the log's model]")
+        str | None, typer.Option(help="The agent's name.  [default: as logged]")
     ] = None,
 ) -> None:
-    """Turn an Inspect AI log into a run folder."""
+    """Turn an Inspect AI log or a Harbor job into a run folder."""
     from abio_env.extras import require
+    from abio_harness.adapters.harbor.job import import_job
 
-    require("inspect_ai", "inspect")
-    from abio_harness.adapters.inspect_log import import_log
+    if log.is_dir():
+        records, trials = import_job(log, out, name)
+    else:
+        require("inspect_ai", "inspect")
+        from abio_harness.adapters.inspect_log import import_log
 
-    records, trials = import_log(log, out, name)
+        records, trials = import_log(log, out, name)
     say(f"Saved {records:,} of {trials:,} trials in {out}.")

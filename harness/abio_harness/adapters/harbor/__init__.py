@@ -1,0 +1,1 @@
+"""Harbor: a run written as a dataset, the lab inside each task, and a job read back."""

@@ -1,0 +1,2 @@
+FROM {{ image }}
+COPY . /tests
