@@ -3,6 +3,7 @@
 import io
 import json
 import runpy
+import shutil
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ from abio_harness.storage.run_folder import Run
 from abio_harness.tool_trial.episode import ToolEpisode
 from support.runs import abio, records, rewrite, run_spec, untimed, write_spec
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "inspect_task.py"
 every_spelling = pytest.mark.parametrize(
     ("name", "version"), [("diagnose", 1), ("diagnose-v0", 0), ("Diagnose-V1", 1)]
@@ -101,6 +103,23 @@ def test_a_run_that_began_under_a_bare_name_goes_on_with_version_zero(tmp_path):
     assert abio("run", write_spec(tmp_path, task="diagnose", **keys), "--out", run) == 0
     assert untimed(run)[-1] == untimed(whole)[-1]
     assert abio("verify", run) == 0
+
+
+def test_a_task_that_was_served_by_its_bare_name_goes_on_with_version_zero(tmp_path):
+    run = shutil.copytree(FIXTURES / "served-run", tmp_path / "run")
+    manifest = json.loads((run / "manifest.json").read_text())
+    manifest["spec"]["name"] = "diagnose"
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    assert abio("serve", "diagnose", "--name", "mine", "--out", run, "--finish") == 0
+    assert [record["env_id"] for record in records(run)] == ["abio/Diagnose-Text-v0"] * 10
+
+
+@pytest.mark.parametrize("trained", ["diagnose", "generalist"])
+def test_an_old_checkpoint_meets_new_worlds_only_if_they_are_named(tmp_path, capsys, trained):
+    options = ["--agent", FIXTURES / f"{trained}-checkpoint.zip", "--out", tmp_path, "--dry-run"]
+    assert abio("run", "diagnose", *options) == 2
+    assert "write diagnose-v0, or diagnose-v1" in " ".join(capsys.readouterr().err.split())
+    assert abio("run", "diagnose-v0", *options) == abio("run", "diagnose-v1", *options) == 0
 
 
 def test_the_demo_of_the_last_release_resumes(tmp_path):

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from abio_env.tasks.registry import stored_label
+
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 View: TypeAlias = Literal["flat", "graph"]
 
@@ -25,6 +27,8 @@ _DAMAGE = zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, Runti
 class _Stamp(BaseModel):
     format: int
     view: View = "flat"
+    task: str | None = None  # of a Flat checkpoint
+    tasks: list[str] = []  # of a Graph one
 
 
 def write(path: Path, header: BaseModel, arrays: Mapping[str, NDArray[Any]]) -> None:
@@ -48,6 +52,13 @@ def view_of(path: Path) -> View:
             f" for the {stamp.view} view: train again"
         )
     return stamp.view
+
+
+def tasks_of(path: Path) -> list[str]:
+    """The tasks that a checkpoint was trained on, with their versions."""
+    with _opened(path) as archive:
+        stamp = _Stamp.model_validate_json(archive.read(_HEADER))
+    return [stored_label(task) for task in (stamp.task, *stamp.tasks) if task]
 
 
 def check_view(path: Path, view: str) -> None:

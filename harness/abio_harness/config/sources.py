@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from abio_env.names import letters
 from abio_env.tasks.registry import get_task
 from abio_env.yaml_file import YamlFile, parse_yaml, read_yaml
 from abio_harness.common.names import proper_name, typed_path
@@ -40,9 +41,11 @@ def read_spec(name: str) -> tuple[YamlFile, Path]:
 
 def _spec_of_task(name: str, no_spec: ValueError) -> YamlFile:
     try:
-        task = get_task(name).label
+        found = get_task(name)
     except ValueError as no_task:
         raise ValueError(f"{no_spec}. There is also {no_task}") from None
+    # A bare name stays bare, so that a run that has begun keeps its version.
+    task = found.name if letters(name) == letters(found.name) else found.label
     keys = {"name": task, "task": task, "agents": ["reference"], "trials": TRIALS_OF_A_TASK}
     return YamlFile(task, keys)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from abio_baselines.learning.checkpoints import view_of
+from abio_baselines.learning.checkpoints import tasks_of, view_of
 from abio_env.names import did_you_mean, letters
 from abio_env.tasks.registry import unversioned
 from abio_env.yaml_file import Key, YamlFile
@@ -57,7 +57,10 @@ def make_plan(
     # A run that began with names alike may finish with them.
     if not (begun and begun.spec.levels("agent") == spec.levels("agent")):
         _check_agent_names(spec, file)
+    typed_tasks = spec.task
     spec = _with_checkpoints_views(_with_proper_names(spec, file, begun), file, home)
+    if not begun:
+        _check_checkpoints_versions(spec, typed_tasks, file, home)
     places = Places(home.resolve(), files=_named_files(spec, file, home))
     spec = _with_proper_levels(spec, file, places)
     _check_contrast(spec, file)
@@ -216,6 +219,20 @@ def _with_checkpoints_views(spec: Spec, file: YamlFile, home: Path) -> Spec:
                 if view != agent.plays_in:
                     agents[number] = agent.model_copy(update={"view": view})
     return spec.model_copy(update={"agents": agents})
+
+
+def _check_checkpoints_versions(spec: Spec, typed: list[str], file: YamlFile, home: Path) -> None:
+    """A bare name must not move a checkpoint to worlds that it was not trained for."""
+    for agent, (name, task) in itertools.product(spec.agents, zip(typed, spec.task, strict=True)):
+        if agent.checkpoint and letters(name) == letters(unversioned(task)):
+            with _blamed_on(file, ("task",)):
+                trained = tasks_of(checkpoint_path(agent, task, home))
+                own = [each for each in trained if unversioned(each) == unversioned(task)]
+                if own and task not in own:
+                    raise ValueError(
+                        f"{name} now means {task}, and {agent.name} was trained on {own[0]}:"
+                        f" write {own[0]}, or {task} to try it on the newer worlds"
+                    )
 
 
 def _named_files(spec: Spec, file: YamlFile, home: Path) -> dict[tuple[str, str], Path]:
