@@ -199,6 +199,8 @@ class _Network(Sketch):
             and step.flux > self._turnover[target] / 2
             and load[step] < (MOST_REGULATIONS if self._laws else 1)
             and (cause not in step.reads or cause == target)
+            # A supply in proportion to another molecule could be guessed without any data.
+            and (self._laws or step.reactants)
         ]
         used = Counter(each.law for each in self._regulations)
         options = (
