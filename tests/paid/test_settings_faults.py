@@ -35,6 +35,20 @@ def test_a_conversation_that_outgrows_the_context_loses_its_older_half(server, p
     assert record["cost_usd"] == pytest.approx(server.bill)
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "input length and `max_tokens` exceed context limit: 195000 + 8192 > 200000",  # Anthropic
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8193",  # TGI
+        "Input validation error: `inputs` must have less than 4096 tokens",
+    ],
+)
+def test_a_full_context_is_known_by_each_servers_words(server, paid_run, words):
+    server.script = lambda request: Answer(words, status=400) if len(request.messages) > 5 else WAIT
+    record = paid_run().record()
+    assert (record["terminal_reason"], record["history_cut_at"]) == ("max_turns", [3])
+
+
 def test_a_run_with_a_shortened_history_resumes_without_paying_twice(server, paid_run):
     server.context = 4000
     server.script = lambda r: Answer(status=401) if "Turn 10 " in r.text else long_notes(r)
@@ -135,6 +149,16 @@ def test_a_model_that_refuses_everything_pauses_with_the_explanation(
     server.play(WAIT)
     assert run.run() == run.verify() == 0
     assert {record["terminal_reason"] for record in run.records} == {"max_turns"}
+
+
+@pytest.mark.parametrize("trials", [1, 2])
+def test_a_small_run_of_nothing_but_refusals_pauses_too(server, paid_run, capsys, trials):
+    server.play(REFUSAL)
+    run = paid_run(trials=trials, turns=1)
+    assert (run.run(), run.records) == (PAUSED, [])
+    assert "This looks like lab work." in " ".join(capsys.readouterr().err.split())
+    server.play(WAIT)
+    assert run.run() == run.verify() == 0
 
 
 def test_a_resume_gets_past_worlds_that_a_model_really_refuses(server, paid_run):

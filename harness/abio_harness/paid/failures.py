@@ -28,7 +28,10 @@ _SUSPENDED = re.compile(
 )
 _BUSY = re.compile(r"overload|loading|reload|capacity|\bbusy|rate.limit|temporar|unavailable")
 _LOST_UPSTREAM = re.compile("upstream|reset|timed? ?out")
-_TOO_LONG = re.compile("too.long|too.large|context.(length|size|window)|maximum.*(length|tokens)")
+_TOO_LONG = re.compile(
+    "too.long|too.large|context.(length|size|window|limit)|maximum.*(length|tokens)"
+    "|`inputs` (tokens|must have less)"
+)
 _POLICY = re.compile(
     r"(?:bio|cyber)_policy|\w+_policy_violation|invalid_prompt|content.filter|moderation"
     r"|flagged_input|(?:input|prompt) was flagged"

@@ -26,10 +26,13 @@ class FirstRefusals:
             self._repeats[model] += is_repeat
 
     def reason_to_pause(self, model: str, at_end: bool = False) -> str | None:
-        """Requests that an earlier run saw refused count only at the end, so a resume gets on."""
+        """Requests that an earlier run saw refused count only at the end, so a resume gets on.
+
+        At the end, one refusal is enough: a small run has no more requests to make.
+        """
         refusals = self._refusals[model]
-        count = len(refusals) - (0 if at_end else self._repeats[model])
-        if count < IN_A_ROW or model in self._bill.models_that_answered:
+        enough = 1 if at_end else IN_A_ROW + self._repeats[model]
+        if len(refusals) < enough or model in self._bill.models_that_answered:
             return None
         last = RefusalError(refusals[-1].category, refusals[-1].explanation)
         return f"{model} has refused every request, so none of its trials is scored: {last}"
