@@ -18,7 +18,13 @@ def fitting_run(paid_run, server):
     server.script = lambda request: structure_trier.reply(request.system, request.messages)
 
     def fitting_run(task="theorize-v0", tools=("fit",), **keys):
-        return paid_run(model={"tools": tools}, task=task, turns=None, dials={"level": 1}, **keys)
+        return paid_run(
+            model={"tools": tools, "retry_deadline": 0},
+            task=task,
+            turns=None,
+            dials={"level": 1},
+            **keys,
+        )
 
     return fitting_run
 

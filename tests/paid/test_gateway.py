@@ -214,6 +214,13 @@ def test_a_full_context_is_the_programs_to_handle(server, line_to):
     assert line.record("abandoned").terminal_reason == "abandoned"
 
 
+def test_a_program_that_stops_at_a_refusal_ends_as_one(server, line_to):
+    server.play(Answer(), Answer(stop="refusal"))
+    with line_to().opened() as line:
+        assert line.ask()[0] == line.ask()[0] == 200
+    assert line.record("abandoned").extra("refusal_category") == "bio"
+
+
 def test_requests_at_once_stay_under_the_trials_limit(server, line_to):
     server.play(Answer(output_tokens=1000, delay=0.01))
     with line_to(max_tokens=1000).opened(limit=0.1) as line, ThreadPoolExecutor(12) as threads:

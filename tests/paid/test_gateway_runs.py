@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from abio_harness.cli import main
 from abio_harness.paid.ledger import Bill
+from support.browser import opened
 from support.mock_provider import WAIT, Answer
 from support.paid_run import PaidRun
 
@@ -40,6 +42,18 @@ def test_a_request_with_a_secret_is_not_sent(server, paid_run):
     assert run.verify() == 0
 
 
+@pytest.mark.slow
+def test_the_report_shows_the_conversation_as_text(server, paid_run):
+    server.play(Answer(f"<script>alert(1)</script> {WAIT}"))
+    run = paid_run("openai-chat", ASKER, turns=2)
+    assert run.run() == main(["report", str(run.folder)]) == 0
+    with opened(run.folder / "report.html") as page:
+        request = page.locator("details", has_text="Request 2: <script>")
+        request.locator("summary").click()
+        request.locator("pre").first.wait_for()
+        assert "Turn 1" in request.inner_text() and "You are player" not in request.inner_text()
+
+
 def test_an_outage_does_not_count_against_the_time_limit(server, paid_run):
     server.play(Answer(status=529, headers={"retry-after": "5"}), Answer())
     record = paid_run("openai-chat", ASKER, trial_timeout=4).record()
@@ -59,12 +73,11 @@ def test_a_factory_that_reports_its_cost_stops_at_the_ceiling(tmp_path, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("broken", [0, 0.15])
-def test_sixteen_at_once_with_broken_streams_and_kills_pass_no_limit(server, paid_run, broken):
+def test_sixteen_at_once_with_broken_streams_and_kills_pass_no_limit(server, paid_run):
     """A broken or killed request is charged its reservation, and any other the mock's own price."""
     draw, limit = random.Random(0), 0.15
     server.script = lambda _: Answer(
-        WAIT, output_tokens=1000, torn=draw.random() < broken, delay=draw.uniform(0, 0.2)
+        WAIT, output_tokens=1000, torn=draw.random() < 0.15, delay=draw.uniform(0, 0.2)
     )
     run = paid_run("openai-chat", ASKER, turns=12, trials=16, trial_cost_usd=limit)
 
@@ -90,7 +103,6 @@ def test_sixteen_at_once_with_broken_streams_and_kills_pass_no_limit(server, pai
         assert max(bills().values()) <= limit
     assert run.run("--workers", "16", "--retry-errors") == 0 and run.verify() == 0
     assert {record["terminal_reason"] for record in run.records} == {"out_of_money"}
-    assert len({record["usage"]["calls"] for record in run.records}) == 1  # Faults cost no turn.
     total = sum(record["cost_usd"] for record in run.records)
     bill = Bill(run.folder / "ledger.jsonl")
     replies = [reply for trial in bill._purchases for _, reply in bill.purchases(trial)]
@@ -101,3 +113,7 @@ def test_sixteen_at_once_with_broken_streams_and_kills_pass_no_limit(server, pai
     assert (
         total == pytest.approx(run.charged) and total - lost <= server.bill + 1e-9 <= total + 2e-9
     )
+    server.play(Answer(output_tokens=1000))
+    calm = paid_run("openai-chat", ASKER, "calm", turns=12, trials=16, trial_cost_usd=limit)
+    assert calm.run("--workers", "2") == 0
+    assert [each["usage"] for each in run.records] == [each["usage"] for each in calm.records]

@@ -18,8 +18,8 @@ def reply(system, messages):
     levels = re.search("Resting levels: (.+)", system)[1]
     rest = {name: float(level) for name, level in re.findall(r"(\w+)=([^,]+)", levels)}
     if len(messages) == 1:
-        samples = int(re.search(r"counting the one in hand: (\d+)", system)[1])
-        return json.dumps({"action": list(experiments(rest, samples))})
+        sizes = re.search(r"(\d+)(?:\. Each can be watched for| samples.*lasting) (\d+)", system)
+        return json.dumps({"action": list(experiments(rest, *map(int, sizes.groups())))})
     fitted = [
         (float(re.search(r"Log evidence: (\S+)\. ", text)[1]), text.split("numbers:\n")[1])
         for text in messages[::2]
@@ -31,16 +31,16 @@ def reply(system, messages):
     return json.dumps({"fit": theory(terms, rest)})
 
 
-def experiments(rest, samples):
+def experiments(rest, samples, turns):
     names, doses = list(rest), itertools.cycle(DOSES)
     for sample in range(samples):
         if sample:
             yield {"verb": "intervene", "lever": "sample", "value": 1}
         order = names[sample % len(names) :] + names[: sample % len(names)]
         order = order if sample < len(names) else order[::-1]
-        for name, turns in zip(itertools.cycle(order), (3, 2, 2, 1)):
+        for name in itertools.islice(itertools.cycle(order), 4):
             yield {"verb": "intervene", "lever": name, "value": round(next(doses) * rest[name], 3)}
-            yield {"verb": "wait", "duration": turns}
+            yield {"verb": "wait", "duration": turns // 4 - 1}
 
 
 def every_term(rest):

@@ -190,6 +190,8 @@ class Gateway:
             raise self._gate.pause(f"{self.model.name}: {next(iter(self._refused))}")
         elif failed and self._out_of_money:
             fields = {"terminal_reason": OutOfMoneyError.ending, "error": self._out_of_money}
+        elif failed and (last := self._conversation.replies[-1:]) and last[0].stop == "refusal":
+            fields = {"terminal_reason": "refusal", "refusal_category": last[0].category}
         fields |= self._conversation.fields() | {
             "cost_usd": ledger.cost(self._key),
             "model": self.model.model,

@@ -13,6 +13,7 @@ from abio_baselines.society.text_adapter import TextAdapter
 from abio_env.society import CHOICES, World
 from abio_env.society.envs import text_spaces
 from abio_env.society.views.senses import WIDTH
+from abio_harness.config.spec import GatewaySpec
 from abio_harness.trials.agents import find_factory
 from abio_harness.trials.grid import Trial
 
@@ -35,6 +36,8 @@ def check_policy(trial: Trial, world: World) -> None:
     """Raise ValueError if the entry is no policy. A user's factory is found, and not called."""
     if trial.agent.checkpoint or trial.spec.probes:
         raise ValueError("a society takes neither a checkpoint nor probes")
+    if isinstance(trial.agent, GatewaySpec):
+        raise ValueError("the gateway is for the lab: a society takes a model or a factory alone")
     if not trial.agent.factory:
         build_policy(trial, world)
     elif trial.agent.view not in (None, "flat", "text"):

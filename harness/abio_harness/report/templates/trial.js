@@ -84,6 +84,21 @@ function prompts({ prompts = [], calls = [], prompt_parts: parts = [] }) {
   return items.length > 0 && part("Prompts", "", scrolling(items, `${items.length} prompts`));
 }
 
+// Each request shows only the parts that no earlier one held.
+function conversation({ conversation: { parts = [], calls = [] } = {}, refused = [] }) {
+  const seen = new Set();
+  const items = calls.map((call, at) => {
+    const fresh = call.parts.filter((place) => !seen.has(place));
+    const shown = [...fresh, call.reply].filter((place) => parts[place]);
+    shown.forEach((place) => seen.add(place));
+    return folded(`Request ${at + 1}: ${(parts[call.reply]?.[1] ?? "no reply").slice(0, 300)}`,
+      () => html("div", {}, shown.map((place) => block(...parts[place]))));
+  });
+  return items.length + refused.length > 0 && part("Conversation", "What is new in each request.",
+    refused.map((cause) => html("pre", { class: "bad" }, `Refused: ${cause}`)),
+    scrolling(items, `${items.length} requests`));
+}
+
 function thinking({ calls = [] }) {
   const items = calls.filter((call) => call.reply?.thinking).map(({ turn, purpose, reply }) =>
     folded(`Turn ${turn}, ${purpose}: ${reply.thinking.slice(0, 150)}`,
@@ -144,7 +159,7 @@ function trialView(record, { condition, score, title }, sameWorld) {
   const problems = [record.taint && `Taint: ${asText(record.taint)}`,
     record.traceback ?? record.error,
     record.replay_problem && `This trial cannot be replayed here: ${record.replay_problem}`];
-  const { truth, tables = {}, image, scope, prompt_parts, ...stored } = record;
+  const { truth, tables = {}, image, scope, prompt_parts, conversation: _, ...stored } = record;
   return html("div", {},
     html("h2", {}, title),
     note([record.env_id, condition].filter(Boolean).join(" · ")),
@@ -163,7 +178,9 @@ function trialView(record, { condition, score, title }, sameWorld) {
     metrics.length > 0 && part("Metrics", "", factList(metrics), termList(metrics.map(([name]) => name))),
     record.output && part("Output", "", scrolling(html("pre", {}, asText(record.output)), "of it")),
     python(record),
+    rowsOfFields("Fits", record.fits),
     thinking(record),
     prompts(record),
+    conversation(record),
     folded("The brief and the whole record", () => html("pre", {}, JSON.stringify(stored, null, 1))));
 }
