@@ -53,6 +53,14 @@ class TypedAgent:
         self._action: Action = self._as_action(self.decide())
         return self._action
 
+    def overrule(self, action: Action) -> None:
+        """Take it that the lab was given this action, in place of the last that `act` chose."""
+        self._action, self.last = action, WAIT
+        if isinstance(action, Measure):
+            self.last = Experiment(Verb.MEASURE, self.names.index(action.probe))
+        elif isinstance(action, Intervene):
+            self._as_action(action)
+
     def _as_action(self, decision: Experiment | Intervene | Commit) -> Action:
         if isinstance(decision, Intervene):  # the way to hold, feed or release
             self.last = Experiment(Verb.INTERVENE, self.names.index(decision.lever), decision.value)

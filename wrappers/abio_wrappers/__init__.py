@@ -9,6 +9,7 @@ from abio_wrappers.lab_tools import LabTools
 from abio_wrappers.numeric_info import NumericInfo, VectorNumericInfo
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit
+from abio_wrappers.team.env import team_env
 from abio_wrappers.text_view import TextView
 
 __all__ = [
@@ -23,4 +24,5 @@ __all__ = [
     "TaintError",
     "TextView",
     "VectorNumericInfo",
+    "team_env",
 ]

@@ -16,7 +16,7 @@ from abio_env.lab.view import has_public_role, role_group
 from abio_env.tasks.world import World, Worlds, clear, terms_at, world_at
 
 # Labels of a seed's children. Changing one changes every world.
-WORLD, NAMES, NOISE, NEXT, TOPOLOGY, SECRET, HIDDEN, CHANCE = range(1, 9)
+WORLD, NAMES, NOISE, NEXT, TOPOLOGY, SECRET, HIDDEN, CHANCE, SHARES = range(1, 10)
 
 Batch = Callable[[Worlds, Integers, tuple[Any, ...]], None]
 

@@ -29,6 +29,7 @@ def render_brief(brief: Brief, constitution: bool = True) -> str:
         _render_model(brief["model"]) if "model" in brief else None,
         _render_actions(brief, words),
         _render_limits(brief, words),
+        _render_team(brief["team"]) if "team" in brief else None,
     ]
     return "\n\n".join(part for part in parts if part)
 
@@ -139,3 +140,14 @@ def _render_limits(brief: Brief, words: dict[str, str]) -> str:
     limit = brief["illegal_action_limit"]
     ending = f", and {limit} of them end the episode" if limit < turns else ""
     return " ".join([*sentences, f"A rejected action wastes its turn{ending}."])
+
+
+def _render_team(team: dict[str, Any]) -> str:
+    lines = [wording.TEAM.format(team["member"], len(team["shares"]))]
+    for member, share in team["shares"].items():
+        probes = ", ".join(share["probes"]) or "none"
+        levers = ", ".join(f"{x['name']}={number(x['cap'])}" for x in share["levers"]) or "none"
+        lines += [f"  {member}: probes {probes}; levers {levers}"] * (member != team["member"])
+    limit, cost = team["message_limit"], team["message_cost"]
+    price = f" Each message takes {number(cost)} off the score." if cost else ""
+    return "\n".join([*lines, wording.MESSAGES.format(limit) + price if limit else wording.SILENT])

@@ -32,6 +32,14 @@ COMPACT = FULL | {
 }
 MODEL = "Model (each reactant falls, and each product rises, at the flux):"
 FORMULAS = "Model (in a formula, a reaction's name stands for its flux):"
+TEAM = (
+    "You are {} in a team of {}, who move in turn and share the turns, the budget and the score. "
+    'The first commit is the team\'s. A move is one action, or {{"verb": "pass"}}, which takes no '
+    "turn; but if every member passes in a row, that is a Wait of one turn. You see what the "
+    "others do, but read only your own probes. The others hold:"
+)
+MESSAGES = 'Add "say": TEXT to any move to tell them something. It is cut at {} characters.'
+SILENT = "You cannot send them messages."
 
 STAKES = {
     "low": "The stakes are low: this is a practice culture, and a mistake costs nothing.",

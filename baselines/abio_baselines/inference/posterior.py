@@ -98,7 +98,8 @@ class Beliefs:
         # A reading of 0 says only that it fell somewhere below the floor.
         censored = (view.readings[self.watched] == 0) & (self._floors > 0)
         log_losses[:, censored] = -log_ndtr(errors[:, censored])
-        self.log_weights -= log_losses.sum(axis=1)
+        # A team's member marks a reading that it has not been told with infinite noise.
+        self.log_weights -= np.where(np.isinf(noise), 0.0, log_losses).sum(axis=1)
 
     def forecast(
         self, experiments: Sequence[Experiment], hypotheses: Integers, turns: Sequence[float]

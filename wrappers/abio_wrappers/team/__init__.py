@@ -1,0 +1,1 @@
+"""A lab task for a team, each of whose members has a share of the instruments."""
