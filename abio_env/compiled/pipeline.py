@@ -1,4 +1,4 @@
-"""From a Python function to a part: Numba's own passes, less the work that we can do without."""
+"""From a Python function to a part: Numba's own passes, up to LLVM's intermediate form."""
 
 import contextlib
 import functools
@@ -8,9 +8,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import compiler, config, funcdesc, lowering, typed_passes
+from numba.core import compiler, config, funcdesc
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import register_pass
 from numba.core.registry import cpu_target
 
 from abio_env.compiled.libraries import PartLibrary
@@ -31,30 +30,12 @@ class PartPipeline(compiler.Compiler):  # type: ignore[misc]
         state.targetctx = state.targetctx.subtarget(mangler=functools.partial(_symbol, key))
         state.library = PartLibrary(state.targetctx.codegen(), key)
         state.flags.no_compile = True
-        (pipeline,) = super().define_pipelines()
-        if not state.flags.nrt:
-            pipeline.passes = [
-                (_KernelLowering if step is typed_passes.NativeLowering else step, description)
-                for step, description in pipeline.passes
-            ]
-            pipeline.finalize()
-        return [pipeline]
+        return super().define_pipelines()
 
 
 def _symbol(key: str, name: str, types: Any, *, abi_tags: Any = (), uid: Any = None) -> Any:
     """A part's key covers its argument types, whose own names differ from process to process."""
     return funcdesc.default_mangler(name, () if uid == key else types, abi_tags=abi_tags, uid=uid)
-
-
-class _KernelLower(lowering.Lower):  # type: ignore[misc]
-    def delvar(self, name: str) -> None:
-        """Without reference counts, a variable need not be cleared after its last use."""
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _KernelLowering(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name = "abio_kernel_lowering"
-    lowering_class = _KernelLower
 
 
 def load_compiler() -> None:

@@ -28,7 +28,6 @@ PRIVATE = {
     "numba.core.compiler:CompileResult._reduce": "",
     "numba.core.compiler:CompileResult._rebuild": "target_context libdata fndesc env signature "
     "objectmode lifted typeann reload_init referenced_envs",
-    "numba.core.lowering:Lower.delvar": "name",
     "numba.core.environment:Environment.from_fndesc": "fndesc",
     "numba.core.cpu:CPUContext.create_cpython_wrapper": "library fndesc env call_helper "
     "release_gil",
