@@ -13,7 +13,7 @@ import numpy as np
 from abio_env.arrays import Floats, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING, REACTION, connect
-from abio_env.compiled import inlined, kernel
+from abio_env.compiled import fused, inlined, kernel
 
 MAX_SPECIES = 512
 MAX_REACTIONS = 2048
@@ -174,7 +174,7 @@ def option_slot(world: World, option: int) -> int:
     return int(world.rules["slots"] + option)
 
 
-@kernel
+@fused
 def terms_at(world: World, slot: int) -> Record:
     """The terms of a molecule's or a reaction's slot."""
     molecules = world.rules["molecules"]

@@ -9,7 +9,7 @@ import numpy as np
 from abio_env.arrays import Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
-from abio_env.compiled import compiled, kernel
+from abio_env.compiled import compiled, fused, kernel
 from abio_env.compiled.dispatch import Kernel
 from abio_env.compiled.memory import copy_into, prefetch
 from abio_env.lab.view import has_public_role, role_group
@@ -96,7 +96,7 @@ def _raise_floors(world: World) -> None:
         terms.floor = max(terms.floor, floor)
 
 
-@kernel
+@fused
 def copy_world(source: World, target: World) -> None:
     copy_into(target.levels, source.levels)
     copy_into(target.reactions, source.reactions)
@@ -112,7 +112,7 @@ def copy_world(source: World, target: World) -> None:
         copy_into(target.program, source.program)
 
 
-@kernel
+@fused
 def prefetch_world(world: World) -> None:
     """Prefetch into the cache the arrays that a turn reads."""
     prefetch(world.levels)

@@ -8,7 +8,7 @@ from abio_env.arrays import Flags, Integers, Record, Records
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import scratch_for
 from abio_env.chemistry.network import NO_PROGRAM, NOTHING
-from abio_env.compiled import direct, kernel
+from abio_env.compiled import direct, fused, kernel
 from abio_env.lab.batch import drafting
 from abio_env.lab.moves import Ending
 from abio_env.lab.rules.observing import observe
@@ -116,7 +116,7 @@ def _pool_row(episode: Record, rules: Record, ready: Flags) -> int:
     return number if number < len(ready) else NOTHING
 
 
-@kernel
+@fused
 def _start(world: World, episode: Record, view: View, groups: Records) -> None:
     rules, seed = world.rules, (episode.seed_low, episode.seed_high)
     episode.names = rng.child(seed, drafting.NAMES, rules.split)[0]

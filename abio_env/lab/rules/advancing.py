@@ -52,7 +52,7 @@ def _draw_chance_reactions(world: World, episode: Record) -> None:
             reaction.rate = rate
 
 
-@kernel
+@fused
 def score(world: World, episode: Record, answer: Integers, scratch: Floats) -> None:
     rules = world.rules
     if rules.has_answer:

@@ -114,7 +114,7 @@ def _validate_fetch(rules: Record, view: View, move: Request) -> int:
     return Reason.NONE.value if 0.0 <= value < math.inf else Reason.BAD_VALUE.value
 
 
-@kernel
+@fused
 def _validate_answer(world: World, answer: Integers) -> int:
     rules = world.rules
     for slot in answer:
@@ -127,7 +127,7 @@ def _validate_answer(world: World, answer: Integers) -> int:
     return Reason.NONE.value
 
 
-@kernel
+@fused
 def _measure(world: World, episode: Record, slot: int) -> None:
     rules = world.rules
     if slot < rules.molecules:
