@@ -20,6 +20,9 @@ def test_only_its_owner_can_open_a_private_run(tmp_path, exists):
         run.mkdir(mode=0o755)
     assert abio("run", write_spec(tmp_path, trials=1), "--seed", "private", "--out", run) == 0
     assert mode_of(run) == 0o700
+    (shown := tmp_path / "shown").mkdir(mode=0o755)
+    assert abio("report", run, "--out", shown) == 0
+    assert mode_of(shown) == 0o700
 
 
 def test_a_seed_is_taken_from_another_run_and_never_printed(tmp_path, capsys):

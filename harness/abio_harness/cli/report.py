@@ -46,7 +46,7 @@ def command(
     from abio_harness.report.page import write_report
     from abio_harness.report.tables import report_sections
     from abio_harness.scheduler.verify import regrade
-    from abio_harness.storage.run_folder import Run
+    from abio_harness.storage.run_folder import Run, make_folder
     from abio_harness.tables.export import write_tables
     from abio_harness.tables.section import filled
     from abio_harness.tables.summary import Summary
@@ -65,8 +65,7 @@ def command(
         sections = report_sections(summary, post_hoc)
         shown = filled(sections)
         found = findings(run, summary, shown, post_hoc)
-        # The page shows its worlds, which a private run keeps from other users of this machine.
-        out.mkdir(0o700 if run.spec.is_private else 0o777, parents=True, exist_ok=True)
+        make_folder(out, run.spec)
         # It comes first, since it replays the trials and refuses an edited one.
         write_report(out / "report.html", run, summary, shown, found, max_trials, workers)
     say(f"{run.spec.name}: {summary.records:,} of {run.planned:,} trials", "bold")

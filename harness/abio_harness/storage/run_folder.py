@@ -94,6 +94,13 @@ def _private_seed(folder: Path) -> int:
     return PRIVATE_FROM + secrets.randbelow(SEEDS - PRIVATE_FROM)
 
 
+def make_folder(folder: Path, spec: Spec) -> None:
+    """A folder that will hold or show a run's worlds. Players may have logins on this machine."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if spec.is_private:
+        folder.chmod(0o700)
+
+
 def chosen_seed(folder: Path, seed: str | None, seed_from: Path | None) -> int | str | None:
     """What `--seed` and `--seed-from` ask for, for the run in `folder`."""
     if seed_from is None:

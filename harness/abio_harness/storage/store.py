@@ -19,6 +19,7 @@ from abio_harness.storage.run_folder import (
     RECORDS,
     RETRIED,
     Manifest,
+    make_folder,
     parts_of,
     place_records,
 )
@@ -167,9 +168,7 @@ def open_store(folder: Path, manifest: Manifest, sources: Places) -> Iterator[St
     `sources` says where the spec and the files that it names lie.
     """
     check_resumable(folder, manifest)  # first, so that a refusal writes nothing
-    folder.mkdir(parents=True, exist_ok=True)
-    if manifest.spec.is_private:  # Players may have logins on this machine.
-        folder.chmod(0o700)
+    make_folder(folder, manifest.spec)
     try:
         lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
     except filelock.Timeout:
