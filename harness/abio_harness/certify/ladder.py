@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
 
 from abio_baselines import BLIND
 from abio_env.names import did_you_mean
@@ -18,7 +17,7 @@ from abio_harness.certify import variety
 from abio_harness.certify.checks import Check, at_least, at_most, plays, summary
 from abio_harness.certify.measurements import Arm, Evidence
 from abio_harness.certify.privileged import CEILING, CURVE_FITTERS, EMPTY, KEY, NO_UNSEEN, SPLIT_KEY
-from abio_harness.common.stats import paired
+from abio_harness.common.stats import estimate, paired
 from abio_harness.config.spec import AgentSpec
 from abio_harness.trials.grid import Trial
 
@@ -211,14 +210,13 @@ def _design_matters(rungs: Sequence[Rung]) -> Check:
 def table(
     rungs: Sequence[Rung], checks: Sequence[Sequence[Check]]
 ) -> tuple[list[str], list[list[str]]]:
-    """Means, with the standard error of any that has one to speak of."""
+    """Means, with their 95% intervals."""
 
     def mean(rung: Rung, agent: str) -> str:
         if not rung.played(agent):
             return "-"
-        scores = rung.of(agent)
-        error = float(stats.sem(scores)) if np.ptp(scores) else 0.0
-        return f"{scores.mean():.2f}" + (f" ± {error:.2f}" if error >= 0.005 else "")
+        score = estimate(rung.of(agent))
+        return f"{score.mean:.2f} ({score.low:.2f}-{score.high:.2f})"
 
     agents = _columns(rungs)
     rows = [
