@@ -2,7 +2,8 @@
 
 from abio_baselines import references, scientist
 from abio_baselines.context import AgentContext, Factory
-from abio_baselines.references.theorize import Linear
+from abio_baselines.references.fixed_design import Linear
+from abio_baselines.references.insider import Insider
 from abio_baselines.scripted import blind, habits
 from abio_baselines.scripted.pursue_target import PursueTarget
 
@@ -23,6 +24,7 @@ AGENTS: dict[str, Factory] = {
     "watcher": scientist.watcher,
     "tinkerer": scientist.tinkerer,
     **_BLIND_AGENTS,
+    "insider": Insider,
     "linear": Linear,
     "pursue-target": PursueTarget,
     "pursue-report": habits.PursueReport,

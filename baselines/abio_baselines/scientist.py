@@ -1,13 +1,14 @@
 """A task's reference agent, and the two controls that share its inference."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from importlib.metadata import EntryPoints, entry_points
 from typing import Any, Literal, TypeVar
 
 from abio_baselines.context import AgentContext
 from abio_baselines.typed_agent import WAIT, Experiment, TypedAgent
-from abio_env import Commit
+from abio_env import Commit, Intervene
 from abio_env.arrays import Floats
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, View
@@ -50,7 +51,7 @@ class Scientist(TypedAgent):
         """Whether to answer before the last turn."""
         return False
 
-    def decide(self) -> Experiment | Commit:
+    def decide(self) -> Experiment | Intervene | Commit:
         self.learn(self.last)
         if self.must_answer or self.is_certain():
             return Commit(self.answer())
@@ -90,9 +91,9 @@ def reference_for(*tasks: str) -> Callable[[Reference], Reference]:
     return register
 
 
-def reference(context: AgentContext) -> Scientist:
+def reference(context: AgentContext, **options: Any) -> Scientist:
     """Infers or controls from its own view, and chooses its experiments."""
-    return _scientist(context, "reference")
+    return _scientist(context, "reference", **options)
 
 
 def watcher(context: AgentContext) -> Scientist:
@@ -105,7 +106,7 @@ def tinkerer(context: AgentContext) -> Scientist:
     return _scientist(context, "tinkerer")
 
 
-def _scientist(context: AgentContext, manner: Manner) -> Scientist:
+def _scientist(context: AgentContext, manner: Manner, **options: Any) -> Scientist:
     task = get_task(context.task)
     names = [*(f"{task.name}-v{version}" for version in range(task.version, -1, -1)), task.name]
     # Not loaded with the tasks, since importing this package is what loads those.
@@ -114,7 +115,9 @@ def _scientist(context: AgentContext, manner: Manner) -> Scientist:
             entry_point.load()
     for name in names:
         if name in _REFERENCES:
-            return _REFERENCES[name](context, manner)
+            for unknown in options.keys() - inspect.signature(_REFERENCES[name]).parameters:
+                raise ValueError(f"the reference of {context.task} has no option {unknown!r}")
+            return _REFERENCES[name](context, manner, **options)
     raise ValueError(f"the task {context.task!r} has no reference agent")
 
 

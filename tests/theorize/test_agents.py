@@ -1,94 +1,132 @@
-"""The search, the ceiling and the certificate."""
+"""The search for a structure, and the agents that use it."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from abio_baselines.inference.theorist import shapes
-from abio_baselines.inference.theorist.dynamics import follow
-from abio_baselines.inference.theorist.fitting import Bench, Fit, Layout
-from abio_baselines.inference.theorist.model import Factor, Model, pushing
-from abio_baselines.inference.theorist.notebook import Notebook
+from abio_baselines import AGENTS, AgentContext
+from abio_baselines.inference.theorist import design, priors
+from abio_baselines.inference.theorist.laws import SPLINE, Factor
+from abio_baselines.inference.theorist.model import (
+    Layout,
+    Reaction,
+    Step,
+    drain,
+    mass_action,
+    regulations,
+    speed,
+    supply,
+    turnover,
+)
+from abio_baselines.inference.theorist.scoring import Scorer
+from abio_baselines.inference.theorist.screening import Screen
+from abio_baselines.inference.theorist.search import Search
 from abio_env.theories import Protocol, simulate
-from abio_harness.certify import ladder
-from abio_harness.certify.measurements import new_case
+from abio_env.theories.fitting.batch import Series, Settings
 from support.episodes import make
 from support.runs import abio, records, run_spec
 
-EVERY_SHAPE = Model(
-    4,
-    (
-        *(pushing(state, -0.6, Factor(state)) for state in range(4)),
-        pushing(1, 0.4, Factor(0, shapes.RISE, 0.4, 0.8), Factor(3, shapes.POWER, -0.7)),
-        pushing(2, 0.5, Factor(1, shapes.FALL, 0.2, 0.5)),
-        pushing(3, 0.3, Factor(0, shapes.BEND, 0.3, 1.2)),
-    ),
-)
+REST = {"a": 2.0, "b": 0.5, "c": 1.0}
+SIZES = np.array(list(REST.values()))
+RISE = (0.0, 0.1, 0.4, 0.6, 0.3, 0.0)
+PLAIN = turnover(0, 0.5) | turnover(1, 0.4) | turnover(2, 0.6)
+DOSES = [(name, level) for name in REST for level in (4.0, 0.1)]
 
 
-@pytest.fixture
-def notebook():
-    notebook = Notebook(make("theorize-v0", level=1, samples=1).reset(seed=0)[1]["brief"])
-    notebook.doses[0, [0, 5], [0, 1]], notebook.errors[:] = (4.0, 0.1), 0.05
-    return notebook
+def regulated(model, step, cause):
+    return model | {step: model[step]._replace(regulators=(Factor(SPLINE, (cause,), RISE),))}
 
 
-def test_a_written_model_runs_as_the_search_ran_it(notebook):
-    layout, (first, second, _) = Layout(EVERY_SHAPE), notebook.names
-    ends, _, _ = follow(layout.wiring(layout.start), 4, notebook.guidance(), 40)
-    rest = dict(zip(notebook.names, notebook.rest, strict=True))
-    doses = {0: {first: 4 * rest[first]}, 5: {second: 0.1 * rest[second]}}
-    curves = simulate(EVERY_SHAPE.written(notebook), rest, Protocol(doses))
-    np.testing.assert_allclose(
-        ends[0].T, [curves[name][1:] / rest[name] for name in rest], rtol=1e-3
+def series_of(model):
+    """With exact readings, which `simulate` makes from the model's text."""
+    text, series = Layout(model, SIZES).written(list(REST), 1.0), []
+    for name, level in DOSES:
+        curves = simulate(text, REST, Protocol(hold={name: level * REST[name]}))
+        readings = np.transpose([curves[each][1:] for each in REST]) / SIZES
+        schedule = Protocol(hold={name: level}).schedule(list(REST))
+        series.append(Series(np.ones(12), schedule, readings, np.full((12, 3), 0.02)))
+    return series
+
+
+def scorer_on(model):
+    settings = Settings(1e-5, precision=np.float32)
+    return Scorer(series_of(model), SIZES, 0.02, priors.textbook(), settings)
+
+
+def test_a_written_model_runs_as_the_search_ran_it():
+    binding, store = Step((0, 1), (2,)), Step((0,), (5,))
+    pairs = [(step, Step(step.products, step.reactants)) for step in (binding, store)]
+    model = PLAIN | {step: mass_action(step, 0.2) for pair in pairs for step in pair}
+    model |= turnover(5, 0.05) | {speed(5): Reaction(1.4, ())}
+    model |= dict.fromkeys([supply(1), Step((), (1,), 1)], Reaction(0.2, ()))
+    model = regulated(regulated(model, drain(2), 5), store, 1)
+    problem = (scorer := scorer_on(model)).problem(model)
+    problem.loss(problem.point)
+    assert np.abs(scorer.data[0].residuals).max() < 0.01
+
+
+def test_the_screen_finds_a_missing_regulator_and_foretells_its_gain():
+    scorer, random = scorer_on(regulated(PLAIN, supply(2), 0)), np.random.default_rng(0)
+    wrong = scorer.fit(regulated(PLAIN, supply(2), 1))
+    best = Screen(scorer, wrong.model, 2, random).revisions(1)[0]
+    assert [factor.inputs for _, factor in best.dropped] == [(1,)]
+    assert [(each.step, each.cause, each.relay) for each in best.added] == [(supply(2), 0, 0)]
+    gain = scorer.fit(regulated(PLAIN, supply(2), 0)).score - wrong.score
+    assert gain > best.promise > 50
+
+
+@pytest.mark.slow
+def test_the_search_posits_the_molecule_that_relays_a_signal_and_stops_early():
+    truth = regulated(PLAIN | turnover(3, 0.2), supply(3), 0)
+    truth = regulated(regulated(truth, supply(1), 3), supply(2), 3)
+    search = Search(SIZES, 0.02, priors.textbook(), np.random.default_rng(0))
+    assert search.improve(series_of(truth), 20) < 10
+    found = regulations(search.rivals[0].model)
+    links = {(min(*factor.inputs, 3), min(*step.members, 3)) for step, factor in found}
+    assert links == {(0, 3), (3, 1), (3, 2)}
+
+
+def test_measures_go_where_most_is_unknown_and_one_to_a_turn():
+    variances = np.array([[1.0, 0.9], [1e-8, 1e-3], [0.5, 0.5]])
+    allowed = np.array([[True, True], [True, True], [False, False]])
+    information, chosen = design.measures(np.diag(variances.ravel()), allowed, 5, 0.05, 0.01)
+    assert chosen == {0: 0, 1: 1}
+    precisions = 0.05**-2 + 0.01**-2 * np.array([[1, 0], [0, 1], [0, 0]])
+    assert information == pytest.approx(np.log1p(variances * precisions).sum() / 2)
+
+
+def play(name, task, level, seed, **options):
+    env = make(task, level=level, split="train")
+    agent = AGENTS[name](AgentContext(task, "typed", None, None, 0), **options)
+    (observation, info), done, actions = env.reset(seed=seed), False, []
+    while not done:
+        actions.append(agent.act(observation, info))
+        observation, score, done, _, info = env.step(actions[-1])
+    assert env.unwrapped.metrics()["rejections"] == 0
+    return score, env.unwrapped.metrics(), actions
+
+
+@pytest.mark.parametrize("task", ["theorize-v0", "theorize-v1"])
+@pytest.mark.parametrize("name", ["reference", "insider"])
+def test_both_searches_solve_level_one(name, task):
+    assert play(name, task, 1, 0, effort=0.3)[0] > 0.8
+
+
+def test_the_same_effort_gives_the_same_episode_and_a_fixed_design_other_experiments():
+    first, second, fixed = (
+        play("reference", "theorize-v1", 2, 0, effort=0.2, design=design)[2]
+        for design in ("chosen", "chosen", "fixed")
     )
+    assert first == second
+    assert first[:36] == fixed[:36]
+    assert first[:-1] != fixed[:-1]
 
 
-def test_the_sensitivities_match_finite_differences(notebook):
-    layout, bench = Layout(EVERY_SHAPE), Bench(notebook, steps=60, pull=0.3)
-    base = Fit(bench, layout, layout.start)
-    nudged = [Fit(bench, layout, layout.start + step) for step in 1e-6 * np.eye(len(layout.start))]
-    differences = np.transpose([(fit.residuals - base.residuals) / 1e-6 for fit in nudged])
-    np.testing.assert_allclose(base.jacobian, differences, atol=0.01 * np.abs(differences).max())
-
-
-def test_level_one_is_certified_at_a_quick_look(capsys):
-    assert (
-        abio("certify", "theorize-v0", "--level", 1, "--worlds", 2, "--workers", 1, "--markdown")
-        == 0
-    )
-    cells = dict(
-        zip(ladder.COLUMNS, capsys.readouterr().out.splitlines()[2].split("|")[1:], strict=False)
-    )
-    scores = {
-        name: float(cells[name].split()[0]) for name in ("key", "ceiling", "reference", "linear")
-    }
-    assert scores["key"] == 1
-    assert min(scores["ceiling"], scores["reference"]) > 0.85 > scores["linear"]
-
-
-@pytest.mark.parametrize(
-    ("level", "agent", "score", "check"),
-    [
-        (3, "key", 0.99, "key-scores-1"),
-        (3, "biggest", 0.06, "blind-loses"),
-        (3, "ceiling", 0.84, "data-suffice"),
-        (3, "tinkerer", 0.45, "beats-tinkerer"),
-        (3, "linear", 0.35, "beats-linear"),
-        (3, "no-unseen", 0.8, "unseen-matter"),
-        (8, "reference", 0.36, "headroom"),
-        (1, "reference", 0.6, "solvable"),
-    ],
-)
-def test_each_check_fails_on_evidence_that_should_fail_it(level, agent, score, check):
-    rung = new_case(ladder.Rung, "theorize-v0", {"level": level}, ladder.FULL, 0)
-    scores = {"key": 1.0, "ceiling": 0.95, "reference": 0.5, agent: score}
-    for arm in rung.arms():
-        for index in range(ladder.FULL):
-            result = {"score": scores.get(arm[0], 0.0), "terminal_reason": "committed"}
-            rung.add(rung.trial(arm, index).record(env_id="", **result))
-    assert [each.name for each in ladder.judge([rung])[0] if each.verdict != "pass"] == [check]
+@pytest.mark.parametrize("options", [{"effort": 0}, {"effort": "high"}, {"design": "best"}])
+def test_bad_options_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        AGENTS["insider"](AgentContext("theorize-v1", "typed", None, None, 0), **options)
 
 
 def test_a_run_resumes_and_verifies(tmp_path):

@@ -83,7 +83,7 @@ class Batch:
         self._steps = np.zeros(intervals + settings.steps, STEP)
 
     def run(self, program: Program, values: Floats, start: Floats) -> float:
-        """Fill `levels`, `nodes` and `residuals`, and return the loss, which may be infinite."""
+        """Fill `levels`, `steps`, `nodes` and `residuals`, and return the loss, or infinity."""
         self._program, self._values, states = program, values, program.states
         self._scratch = Scratch(
             self._array("registers", program.registers),
@@ -99,7 +99,7 @@ class Batch:
             program, values, start, self.floors, tolerance, self._inputs, out, self._scratch
         )
         self.work += 20 * STAGES * (count or len(self._steps)) * (len(program.code) + states)
-        self.nodes, self._jacobians = nodes[: STAGES * count], None
+        self.steps, self.nodes, self._jacobians = self._steps[:count], nodes[: STAGES * count], None
         readings = self._targets, self._least, self.weights
         outputs = self.residuals, self._gains
         loss = _score(self.levels, self.floors, readings, self.settings.tails, *outputs)
@@ -122,10 +122,14 @@ class Batch:
         sources = np.arange(program.rows[-1], len(program.entries))
         states, columns = program.entries[sources, 0], program.entries[sources, 1] - program.states
         forcing = Forcing(columns, states, sources, scales[columns], self._linearised())
-        return self.respond(forcing, len(scales), scales[len(scales) - starts :])
+        return self.respond(forcing, len(scales), scales[len(scales) - starts :], "sensitivities")
 
     def respond(
-        self, forcing: Forcing, columns: int, starts: Sequence[float] | Floats = ()
+        self,
+        forcing: Forcing,
+        columns: int,
+        starts: Sequence[float] | Floats = (),
+        name: str = "responses",
     ) -> Reals:
         """The change in the residuals, by column. The last columns may move the last `starts`."""
         program, precision, count = self._program, self.settings.precision, -(-columns // TILE)
@@ -134,10 +138,9 @@ class Batch:
         for back, size in enumerate(reversed(starts), 1):
             changes[(columns - back) // TILE, -back, (columns - back) % TILE] = size
         work = self._array("work", STAGES + 1, program.states, TILE, dtype=precision)
-        out = self._array("out", TILE * count, *self.weights.shape[:2], dtype=precision)
-        steps, jacobians = self._steps[: len(self.nodes) // STAGES], self._linearised()
+        out = self._array(name, TILE * count, *self.weights.shape[:2], dtype=precision)
         arrays = forcing, self._gains, changes, work, self._scratch, out
-        propagate(program, self._inputs, steps, jacobians, *arrays)
+        propagate(program, self._inputs, self.steps, self._linearised(), *arrays)
         self.work += len(self.nodes) * columns * (program.rows[-1] + 6 * program.states)
         return out[:columns].reshape(columns, self.residuals.size)
 

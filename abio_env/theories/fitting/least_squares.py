@@ -107,7 +107,7 @@ class Problem:
         for left in reversed(range(steps)):
             step, solve, damping = self._step(best, damping)
             promised = -float(step @ (best.gradient + best.hessian @ step / 2))
-            if best.loss - 3 * promised > hopeless:
+            if best.loss - (4 if damping else 2) * promised > hopeless:
                 return None
             point, loss = self._follow(best, step, solve, damping, best.loss - _KEPT * promised)
             if promised < enough or not left or self.work > limit:
@@ -169,19 +169,22 @@ class Problem:
 def _bounded_newton(
     hessian: Floats, gradient: Floats, damping: float, least: Floats, most: Floats
 ) -> tuple[Floats, Solve]:
-    """The step and the solver of its system. A coordinate that would cross a bound is pinned."""
-    matrix, pull = hessian.copy(), -gradient
+    """The step and the solver of its system, by an active set: on the way to the Newton step, each
+    coordinate that meets a bound is pinned there."""
+    matrix, pull, step = hessian.copy(), -gradient, np.zeros(len(gradient))
     matrix.flat[:: len(pull) + 1] += damping
     while True:
         solve = solver(matrix)
         wanted = solve(pull)
-        step = np.minimum(np.maximum(wanted, least), most)
-        crossed = np.flatnonzero(np.abs(step - wanted) > 1e-6)
+        allowed = np.minimum(np.maximum(wanted, least), most)
+        crossed = np.flatnonzero(np.abs(allowed - wanted) > 1e-6)
         if not len(crossed):
-            return step, solve
-        stiffness = 1e9 * matrix[crossed, crossed]
-        matrix[crossed, crossed] += stiffness
-        pull[crossed] += stiffness * step[crossed]
+            return allowed, solve
+        shares = (allowed - step)[crossed] / (wanted - step)[crossed]
+        step, first = step + shares.min() * (wanted - step), crossed[shares <= shares.min() + 1e-3]
+        stiffness = 1e9 * matrix[first, first]
+        matrix[first, first] += stiffness
+        pull[first] += stiffness * allowed[first]
 
 
 def solver(matrix: Floats) -> Solve:

@@ -1,155 +1,141 @@
-"""Dose each molecule in turn, and then search for the equations that fit."""
+"""Search for the equations that fit, and run the experiments on which rival theories disagree."""
 
-from collections.abc import Callable
+import contextlib
+import math
+from typing import Literal
 
 import numpy as np
 
 from abio_baselines.context import AgentContext
-from abio_baselines.inference.theorist.notebook import Notebook
-from abio_baselines.scientist import Scientist, reference_for
-from abio_baselines.typed_agent import WAIT, Experiment
-from abio_env import Commit
-from abio_env.arrays import Floats
-from abio_env.lab.actions.lexicon import SAMPLE
-from abio_env.lab.moves import Verb
-from abio_env.lab.view import SampleStatus, Status
-from abio_env.tasks.registry import get_task
+from abio_baselines.inference.theorist import design, priors
+from abio_baselines.inference.theorist.model import Layout
+from abio_baselines.inference.theorist.search import Search
+from abio_baselines.references.fixed_design import LOW, Experimenter, Plan
+from abio_baselines.scientist import Manner, reference_for
+from abio_env.theories import Intervention, Protocol, TheoryError
+from abio_env.theories.fitting.batch import Series
+from abio_env.theories.fitting.data import read_series
+from abio_env.theories.notation import read_theory
+from abio_env.theories.protocol import Schedule
+from abio_env.theories.screening import check_integrable
 
-_LOW = 0.05  # of a resting level: a population that is set to zero would never come back
+Design = Literal["chosen", "fixed"]
+
+_LEAST_NOISE = 0.003  # what the integrator can match
+_OPENING = 3  # samples of the fixed design, before there is enough to go on
+_EARLY_EFFORT = 0.45  # the share that is spent before the last sample
+_TRIALS = 40  # random experiments, of which one is chosen
 
 
 @reference_for("theorize")
-class Theorist(Scientist):
-    """Its experiments draw on no random number, so other fitters can be given the same data."""
+class Theorist(Experimenter):
+    """Does a fixed amount of work, of about `effort` CPU seconds, or less if that explains all."""
+
+    def __init__(
+        self,
+        context: AgentContext,
+        manner: Manner = "reference",
+        effort: float = 10.0,
+        design: Design = "chosen",
+    ) -> None:
+        if not (isinstance(effort, int | float) and 0 < effort < math.inf):
+            raise ValueError(f"effort must be a positive number, not {effort!r}")
+        if design not in ("chosen", "fixed"):
+            raise ValueError(f"design is chosen or fixed, not {design!r}")
+        super().__init__(context, manner)
+        self._effort, self._chooses = effort, design == "chosen" and manner == "reference"
+
+    def prior(self) -> priors.Prior:
+        return priors.textbook()
 
     def begin(self) -> None:
-        self.notebook = Notebook(self.brief)
-        self._slots = [self.names.index(name) for name in self.notebook.names]
-        self._sample, self._turns = 0, self.brief["samples"]["turns"]
-        self._raised, self._lowered, self._measured = np.zeros((3, len(self._slots)))
-        # Lowering goes through the molecules from the other end, to pair each with another.
-        self._lowered[:] = np.linspace(0.5, 0.0, len(self._slots))
-        self._chosen: int | None = None
-        self._schedule = self._plan()
+        super().begin()
+        self._rest, self._spent = np.array(list(self.data.rest.values())), 0.0
+        self._length = self.brief["clock"]["turn_length"]
+        self.search = Search(self._rest, self.data.floor, self.prior(), self.random)
 
-    @property
-    def _turn(self) -> int:
-        """Of this sample."""
-        return int(self._turns - self.view.status[SampleStatus.TURNS_LEFT])
+    @np.errstate(all="ignore")
+    def plan(self, purse: float, left: int) -> Plan:
+        if not (self._chooses and self.dosable and len(self.data.experiments) >= _OPENING):
+            return super().plan(purse, left)
+        effort = max(_EARLY_EFFORT * self._effort - self._spent, self._effort / 50) / (left + 1)
+        self._spent += self.search.improve(self._series(), effort)
+        trials = [self.affordable(self._trial(left), purse) for _ in range(_TRIALS)]
+        protocols = [Protocol(turns=self.turns, interventions=steps) for steps in trials]
+        schedules = [self._relative(protocol.schedule(self.seen)) for protocol in protocols]
+        covariances, effort = design.covariances(self.search, schedules)
+        self._spent += effort
+        noise = [max(self.brief["noise"][kind], _LEAST_NOISE) for kind in ("free", "measure")]
+        options, probes = [], np.isin(self.seen, self.measurable)
+        for steps, covariance in zip(trials, covariances, strict=True):
+            free = ~np.isin(range(self.turns), [step.turn for step in steps])
+            count = self.measures(steps, purse)
+            options.append(
+                (*design.measures(covariance, np.outer(free, probes), count, *noise), steps)
+            )
+        _, measured, steps = max(options, key=lambda option: option[0])
+        plan: Plan = {turn: self.seen[which] for turn, which in measured.items()}
+        return plan | {step.turn: step for step in steps}
 
-    def learn(self, experiment: Experiment | None) -> None:
-        if experiment and experiment.verb == Verb.INTERVENE:
-            if self.names[experiment.slot] == SAMPLE:
-                self._sample += 1
-                self._schedule = self._plan()
-            else:
-                which = self._slots.index(experiment.slot)
-                dose = experiment.value / self.notebook.rest[which]
-                self.notebook.doses[self._sample, self._turn - 1, which] = dose
-        if self._turn:
-            readings, noise = self.view.readings[self._slots], self.view.noise[self._slots]
-            self.notebook.enter(self._sample, self._turn - 1, readings, noise)
-
-    def decide(self) -> Experiment | Commit:
-        self.learn(self.last)
-        spent = self._turn == self._turns
-        fresh = [slot for slot in self.levers() if self.names[slot] == SAMPLE]
-        if self.must_answer or (spent and (not fresh or self.manner == "watcher")):
-            return Commit(self.answer())
-        if spent:
-            return Experiment(Verb.INTERVENE, fresh[0], 1.0)
-        return WAIT if self.manner == "watcher" else self.design()
-
-    def design(self) -> Experiment:
-        step = self._schedule.get(self._turn)
-        return step() if step else WAIT
-
+    @np.errstate(all="ignore")
     def answer(self) -> list[str]:
-        from abio_baselines.inference.theorist.search import find_model  # it brings much of SciPy
+        if self.data.experiments:
+            self.search.improve(self._series(), max(self._effort - self._spent, self._effort / 4))
+        for rival in self.search.rivals:
+            lines = Layout(rival.model, self._rest).written(self.seen, self._length)
+            with contextlib.suppress(TheoryError):
+                check_integrable(
+                    read_theory("\n".join(lines)), self.data.rest, self.turns, self._length
+                )
+                return lines
+        return Layout(self.search.blank, self._rest).written(self.seen, self._length)
 
-        return find_model(self.notebook, self.random).written(self.notebook)
-
-    def _plan(self) -> dict[int, Callable[[], Experiment]]:
-        """This sample's share of the budget, by turn: three doses first, and the rest on Measures.
-
-        A tinkerer spends the same, at random times and on random doses and probes.
-        """
-        costs, left = self.brief["costs"], int(self.view.status[SampleStatus.SAMPLES_LEFT])
-        money, dose = self.view.status[Status.BUDGET_LEFT], costs["intervene"]
-        while left and money < (4 * left + 3) * dose:  # a sample is not worth fetching undosed
-            left -= 1
-        purse = (money - left * dose) / (left + 1)
-        doses = {0: self._raise, 1: self._sustain, 6: self._lower}
-        wishes = [(turn, step, costs["intervene"]) for turn, step in doses.items()]
-        wishes += [
-            (turn, self._measure, costs["measure"]) for turn in (4, 9, 2, 11, 7, 3, 5, 8, 10)
+    def _series(self) -> list[Series]:
+        """In resting levels and turns. The noise has a mean of 1, and so a lower median."""
+        errors = [
+            {k: np.maximum(v, _LEAST_NOISE) for k, v in each.items()} for each in self.data.noise
         ]
-        schedule = {}
-        for turn, step, cost in wishes:
-            if cost <= purse + 1e-9:
-                schedule[turn], purse = step, purse - cost
-        if self.manner == "tinkerer":
-            turns = self.random.permutation(self._turns).tolist()
-            at_random = [self._any_dose if turn in doses else self._any_probe for turn in schedule]
-            return dict(zip(turns, at_random, strict=False))
-        return schedule
+        return [
+            Series(
+                lengths / self._length,
+                self._relative(schedule),
+                readings / self._rest * np.exp(noise**2 / 2),
+                noise,
+            )
+            for lengths, schedule, readings, noise in read_series(
+                self.data.experiments, errors, self.seen, []
+            )
+        ]
 
-    def _raise(self) -> Experiment:
-        self._chosen = self._least(self._raised)
-        return self._sustain()
+    def _relative(self, schedule: Schedule) -> Schedule:
+        doses, held, feed = schedule
+        return Schedule(doses / self._rest, held, feed * self._length / self._rest)
 
-    def _sustain(self) -> Experiment:
-        """A second dose, since a slow unseen molecule takes a while to stir."""
-        if self._chosen is None or self._slots[self._chosen] not in self.levers():
-            return WAIT
-        return Experiment(Verb.INTERVENE, self._slots[self._chosen], np.inf)
+    def _trial(self, left: int) -> list[Intervention]:
+        """A random experiment.
 
-    def _lower(self) -> Experiment:
-        """Raise a molecule that no sample will begin with, or else lower one."""
-        left = int(self.view.status[SampleStatus.SAMPLES_LEFT])
-        if np.count_nonzero(self._raised == 0) > left:
-            return self._raise()
-        if (which := self._least(self._lowered)) is None:
-            return WAIT
-        return Experiment(Verb.INTERVENE, self._slots[which], _LOW * self.notebook.rest[which])
-
-    def _measure(self) -> Experiment:
-        """Far from rest a reading says most, unless that molecule has had its share."""
-        levels = self.view.readings[self._slots] / self.notebook.rest
-        merit = np.abs(np.log(levels + 0.2) - np.log(1.2)) / (1 + self._measured)
-        if self._slots[which := int(merit.argmax())] not in self.probes():
-            return WAIT
-        self._measured[which] += 1
-        return Experiment(Verb.MEASURE, self._slots[which])
-
-    def _least(self, counts: Floats) -> int | None:
-        """The lever that has been set least often in this way, which is then counted."""
-        usable = [which for which, slot in enumerate(self._slots) if slot in self.levers()]
-        if not usable:
-            return None
-        counts[which := min(usable, key=lambda each: counts[each])] += 1
-        return which
-
-    def _any_dose(self) -> Experiment:
-        if not (levers := [slot for slot in self.levers() if slot in self._slots]):
-            return WAIT
-        lever = int(self.random.choice(levers))
-        return Experiment(Verb.INTERVENE, lever, self.random.uniform(0, self.view.caps[lever]))
-
-    def _any_probe(self) -> Experiment:
-        probes = self.probes()
-        return Experiment(Verb.MEASURE, int(self.random.choice(probes))) if len(probes) else WAIT
-
-
-class Linear(Theorist):
-    """On `theorize`, fits a linear model to the reference's experiments."""
-
-    def __init__(self, context: AgentContext) -> None:
-        if get_task(context.task).name != "theorize":
-            raise ValueError("the agent linear plays theorize only")
-        super().__init__(context)
-
-    def answer(self) -> list[str]:
-        from abio_baselines.inference.theorist.search import fit_linear
-
-        return fit_linear(self.notebook).written(self.notebook)
+        No rival can know what a molecule does before it has been raised, so that comes first.
+        """
+        random, names = self.random, self.dosable
+        new = random.permutation([name for name in names if not self.raised[name]]).tolist()
+        new = new[: math.ceil(len(new) / (left + 1))]
+        later = random.permutation(np.arange(1, self.turns - 2)).tolist()
+        turns, held = [0, *sorted(later[: max(len(new) - 1, random.integers(3))])], None
+        steps: list[Intervention] = []
+        for turn in turns:
+            name = (
+                steps[-1].molecule if steps and random.random() < 0.3 else str(random.choice(names))
+            )
+            rest, cap = self.data.rest[name], self.caps[name]
+            value = random.choice(
+                [cap, LOW * rest, random.uniform(rest / 3, cap)], p=[0.45, 0.3, 0.25]
+            )
+            if new:
+                name, value = new[-1], self.caps[new.pop()]
+            step = Intervention(turn, name, float(value))
+            if name == held and random.random() < 0.6:
+                step, held = step._replace(value=0.0, mode="release"), None
+            elif name == held or ("hold" in self.prices and not held and random.random() < 0.7):
+                step, held = step._replace(mode="hold"), name
+            steps.append(step)
+        return steps

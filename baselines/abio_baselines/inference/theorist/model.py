@@ -1,103 +1,214 @@
-"""A candidate theory. Each slope is a sum of weight x (flux - 1), so every model starts at rest."""
+"""A candidate theory: reactions among numbered molecules, the seen ones first.
 
-from typing import NamedTuple
+A flux is its rate at rest times its factors, so the condition for rest is linear in the rates.
+"""
 
-from abio_baselines.inference.theorist import shapes
-from abio_baselines.inference.theorist.notebook import Notebook
+import functools
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
-# What each part must earn, in chi-square: about twice the logarithm of the number of its rivals.
-_PRICE_OF_A_LINK = 11.0
-_PRICE_OF_A_FACTOR = (6.0, 9.0, 11.0, 11.0, 13.0)  # by shape
-_PRICE_OF_AN_OVERDRAFT = 25.0  # no chemistry has one, and it extrapolates badly
+import numpy as np
 
-
-class Factor(NamedTuple):
-    source: int
-    shape: int = shapes.LINEAR
-    a: float = 0.0
-    b: float = 0.0
+from abio_baselines.inference.theorist.laws import LINEAR, Factor, Law
+from abio_env.arrays import Floats
+from abio_env.expressions import program as op
+from abio_env.theories.fitting.program import Program, link
 
 
-class Link(NamedTuple):
-    """A flux moves each target at weight x that target's share. Two targets make a conversion."""
+class Step(NamedTuple):
+    """What a reaction turns into what. `copy` tells parallel reactions apart."""
 
-    weight: float
-    targets: tuple[tuple[int, float], ...]
+    reactants: tuple[int, ...]
+    products: tuple[int, ...]
+    copy: int = 0
 
-
-class Term(NamedTuple):
-    """A flux, which is the product of its factors, and what it moves."""
-
-    factors: tuple[Factor, ...]
-    links: tuple[Link, ...]
+    def makes(self, molecule: int) -> int:
+        return self.products.count(molecule) - self.reactants.count(molecule)
 
     @property
-    def overdrafts(self) -> int:
-        """The molecules that it would go on using up when there are none left."""
-        needed = {f.source for f in self.factors if f.shape in (shapes.LINEAR, shapes.RISE)}
-        moves = ((to, weight * share) for weight, targets in self.links for to, share in targets)
-        return sum(rate < 0 and to not in needed for to, rate in moves)
-
-
-def pushing(target: int, weight: float, *factors: Factor) -> Term:
-    return Term(factors, (Link(weight, ((target, 1.0),)),))
-
-
-class Model(NamedTuple):
-    states: int  # the seen molecules, and then the posited ones
-    terms: tuple[Term, ...]
+    def members(self) -> set[int]:
+        return {*self.reactants, *self.products}
 
     @property
-    def price(self) -> float:
-        links = sum(len(term.links) for term in self.terms)
-        factors = (factor for term in self.terms for factor in term.factors)
-        parts = _PRICE_OF_A_LINK * links + sum(_PRICE_OF_A_FACTOR[each.shape] for each in factors)
-        return parts + _PRICE_OF_AN_OVERDRAFT * sum(term.overdrafts for term in self.terms)
+    def is_basic(self) -> bool:
+        """Whether it is the supply or the drain that every molecule has, if only at a rate of 0."""
+        return len(self.reactants) + len(self.products) == 1 and not self.copy
 
-    def adding(self, *terms: Term, states: int = 0) -> "Model":
-        return Model(self.states + states, (*self.terms, *terms))
+    def is_optional(self, seen: int) -> bool:
+        """Whether it may come and go alone, unlike a complex's release or a store's reactions."""
+        is_release = len(self.reactants) == 1 < len(self.products)
+        return not (self.is_basic or is_release) and max(self.members) < seen
 
-    def changing(self, place: int, **parts: tuple[Factor, ...] | tuple[Link, ...]) -> "Model":
-        terms = list(self.terms)
-        terms[place] = terms[place]._replace(**parts)  # type: ignore[arg-type]
-        return Model(self.states, tuple(terms))
 
-    def tidied(self, seen: int) -> "Model":
-        """Without the terms that do nothing, and the posited molecules that nothing seen reads."""
-        terms = [term for term in self.terms if term.factors and term.links]
-        kept = set(range(seen))
-        for _ in range(seen, self.states):
-            for term in terms:
-                if any(target in kept for link in term.links for target, _ in link.targets):
-                    kept |= {factor.source for factor in term.factors}
-        places = {state: place for place, state in enumerate(sorted(kept))}
-        tidy = []
-        for factors, links in terms:
-            moved = (
-                Link(weight, tuple((places[to], share) for to, share in targets if to in kept))
-                for weight, targets in links
-            )
-            if links := tuple(link for link in moved if link.targets):
-                tidy.append(
-                    Term(tuple(f._replace(source=places[f.source]) for f in factors), links)
-                )
-        return Model(len(places), tuple(tidy))
+class Reaction(NamedTuple):
+    rate: float  # at rest, in resting levels of its scarcest member a turn
+    substrates: tuple[Factor, ...]  # one for each reactant
+    regulators: tuple[Factor, ...] = ()
 
-    def written(self, notebook: Notebook) -> list[str]:
-        """In the lab's notation and units."""
-        posited = [f"x{number + 1}" for number in range(self.states - len(notebook.names))]
-        names, rest = [*notebook.names, *posited], [*notebook.rest.tolist(), *[1.0] * len(posited)]
-        lines = [f"{name} = 1" for name in posited]
-        for state, name in enumerate(names):
-            lines.append(f"y{state + 1} := max({name}/{rest[state]:.8g}, {shapes.LEAST})")
-        slopes = [""] * self.states
-        for number, (factors, links) in enumerate(self.terms, 1):
-            parts = (shapes.written(f.shape, f"y{f.source + 1}", f.a, f.b) for f in factors)
-            lines.append(f"v{number} := {'*'.join(parts)} - 1")
-            for weight, targets in links:
-                for target, share in targets:
-                    rate = weight * share * rest[target] / notebook.turn_length
-                    slopes[target] += f" {'-' if rate < 0 else '+'} {abs(rate):.5g}*v{number}"
-        return lines + [
-            f"{name}' ={slope or ' 0'}" for name, slope in zip(names, slopes, strict=True)
+
+Model: TypeAlias = dict[Step, Reaction]
+Part: TypeAlias = tuple[Step, Factor | None]  # a factor, or a whole reaction
+
+
+def supply(molecule: int) -> Step:
+    return Step((), (molecule,))
+
+
+def drain(molecule: int) -> Step:
+    return Step((molecule,), ())
+
+
+def speed(molecule: int) -> Step:
+    """No reaction: its rate multiplies all the changes of a posited molecule, to give it a size."""
+    return Step((molecule,), (molecule,))
+
+
+def cast(scheme: tuple[Step, ...], molecules: tuple[int, ...]) -> tuple[Step, ...]:
+    """Some reactions among molecules 0, 1, ..., as reactions among these."""
+    return tuple(
+        Step(tuple(sorted(molecules[i] for i in a)), tuple(sorted(molecules[i] for i in b)))
+        for a, b, _ in scheme
+    )
+
+
+def mass_action(step: Step, rate: float) -> Reaction:
+    return Reaction(rate, tuple(Factor(LINEAR, (molecule,)) for molecule in step.reactants))
+
+
+def turnover(molecule: int, rate: float) -> Model:
+    return {step: mass_action(step, rate) for step in (supply(molecule), drain(molecule))}
+
+
+def molecules_of(model: Model) -> list[int]:
+    return sorted({step.products[0] for step in model if step.products})
+
+
+def regulations(model: Model) -> Iterator[tuple[Step, Factor]]:
+    return ((step, factor) for step, reaction in model.items() for factor in reaction.regulators)
+
+
+def uses_of(model: Model) -> tuple[Counter[Law], Counter[Law]]:
+    """How often each law is used for a substrate, and for a regulator."""
+    substrates = Counter(factor.law for each in model.values() for factor in each.substrates)
+    return substrates, Counter(factor.law for _, factor in regulations(model))
+
+
+class Layout:
+    """A model as a program. Its parameters are the rates, and then the factors' constants."""
+
+    def __init__(self, model: Model, rest: Floats) -> None:
+        self.model, self.molecules = model, molecules_of(model)
+        self.states = {molecule: state for state, molecule in enumerate(self.molecules)}
+        self.factors = [f for each in model.values() for f in each.substrates + each.regulators]
+        # A posited molecule is measured in units of the seen one that it stores, if there is one.
+        self.sizes = dict.fromkeys(self.molecules, 1.0) | dict(enumerate(rest.tolist()))
+        for step in model:
+            if (
+                step.reactants
+                and step.products
+                and step.reactants[0] < len(rest) <= step.products[0]
+            ):
+                self.sizes[step.products[0]] = self.sizes[step.reactants[0]]
+        self.stoichiometry = np.zeros((len(self.molecules), len(model)))
+        for column, step in enumerate(model):
+            for molecule, change in changes(step, self.sizes).items():
+                self.stoichiometry[self.states[molecule], column] = change
+
+    @functools.cached_property
+    def parameters(self) -> dict[Part, range]:
+        """Of each factor, and the rate of each reaction."""
+        places: dict[Part, range] = {
+            (step, None): range(i, i + 1) for i, step in enumerate(self.model)
+        }
+        end = len(self.model)
+        for step, reaction in self.model.items():
+            for factor in reaction.substrates + reaction.regulators:
+                places[step, factor] = range(end, end := end + len(factor.logs))
+        return places
+
+    def program(self) -> tuple[Program, dict[Part, int]]:
+        """And the register of each factor, and of each reaction's flux."""
+        states, columns = np.nonzero(self.stoichiometry)
+        count = len(self.states) + len(self.model)
+        variables = count + sum(len(factor.logs) for factor in self.factors)
+        found = dict.fromkeys(number for factor in self.factors for number in factor.law.numbers)
+        numbers = {number: place for place, number in enumerate(found, variables + len(states))}
+        code: list[int] = []
+        last = variables + len(states) + len(numbers) - 1  # the last register that is filled
+
+        def times(left: int, right: int) -> int:
+            code.extend((op.MULTIPLY, left, right))
+            return last + len(code) // 3
+
+        fluxes, speeds, registers = [], {}, dict[Part, int]()
+        for flux, (step, reaction) in enumerate(self.model.items(), len(self.states)):
+            if step.reactants == step.products:
+                speeds[self.states[step.products[0]]] = flux
+            for factor in reaction.substrates + reaction.regulators:
+                law, inputs, logs = factor
+                first = last + len(code) // 3 + 1
+                slots = [self.states[molecule] for molecule in inputs]
+                slots += [*range(count, count + len(logs)), *range(first, first + len(law.code))]
+                slots += [numbers[number] for number in law.numbers]
+                for operation, left, right in law.code:
+                    code.extend((operation, slots[left], slots[right]))
+                registers[step, factor] = slots[law.result]
+                flux, count = times(flux, slots[law.result]), count + len(logs)
+            registers[step, None] = flux
+            fluxes.append(flux)
+        pairs = zip(states.tolist(), columns.tolist(), strict=True)
+        sources = [times(fluxes[c], speeds[s]) if s in speeds else fluxes[c] for s, c in pairs]
+        terms = np.column_stack((states, sources, variables + np.arange(len(states))))
+        known = np.concatenate((self.stoichiometry[states, columns], list(numbers)))
+        parameters = variables - len(self.states)
+        program = link(len(self.states), parameters, known, np.array(code).reshape(-1, 3), terms)
+        shift = len(program.numbers) - len(known)
+        return program, {part: at + shift * (at > last) for part, at in registers.items()}
+
+    def at(self, point: Floats) -> Model:
+        """The model with other rates and log constants."""
+        logs = iter(point[len(self.model) :].tolist())
+
+        def moved(factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
+            return tuple(Factor(a, b, tuple([next(logs) for _ in old])) for a, b, old in factors)
+
+        return {
+            step: Reaction(rate, moved(old.substrates), moved(old.regulators))
+            for (step, old), rate in zip(self.model.items(), point.tolist(), strict=False)
+        }
+
+    def written(self, seen: list[str], turn_length: float) -> list[str]:
+        """In the notation."""
+        posited = self.molecules[len(seen) :]
+        names = dict(enumerate(seen)) | {m: f"x{number}" for number, m in enumerate(posited, 1)}
+        speeds = {m: self.model[speed(m)].rate for m in posited if speed(m) in self.model}
+        starts = {m: size / speeds.get(m, 1.0) for m, size in self.sizes.items()}
+        laws = dict.fromkeys(factor.law for factor in self.factors if factor.law is not LINEAR)
+        calls = {law: f"law{number}" for number, law in enumerate(laws, 1)}
+        lines = [
+            f"function {call}({', '.join(law.inputs + law.constants)}) {law.formula} end"
+            for law, call in calls.items()
         ]
+        fluxes: dict[str, list[str]] = {}  # parallel reactions share a line
+        for step, (rate, substrates, regulators) in self.model.items():
+            if step.reactants == step.products or rate < 1e-6:
+                continue
+            rate *= min(self.sizes[molecule] for molecule in step.members) / turn_length
+            flux = ""
+            for law, inputs, logs in substrates + regulators:
+                levels = [f"{names[molecule]}/{starts[molecule]:.6g}" for molecule in inputs]
+                constants = [f"{value:.6g}" for value in np.exp(logs)]
+                rate /= law.at_rest(np.array(logs))
+                flux += f"*{calls.get(law, '')}({', '.join(levels + constants)})"
+            sides = (" + ".join(names[m] for m in side) for side in (step.reactants, step.products))
+            fluxes.setdefault(" -> ".join(sides).strip(), []).append(f"{rate:.6g}{flux}")
+        lines += [f"{sides}; {' + '.join(terms)}" for sides, terms in fluxes.items()]
+        return lines + [f"{names[molecule]} = {starts[molecule]:.6g}" for molecule in posited]
+
+
+def changes(step: Step, sizes: Mapping[int, float]) -> dict[int, float]:
+    """What a unit of the step's rate does to each member, in that member's resting levels."""
+    members = step.members
+    unit = min([sizes[molecule] for molecule in members])
+    return {molecule: step.makes(molecule) * unit / sizes[molecule] for molecule in members}

@@ -1,296 +1,394 @@
-"""The changes that could be made to a model, ranked by what each would gain if all were linear."""
+"""The changes that a search tries: those that a screen suggests, and random rewritings."""
 
-import itertools
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import cholesky, solve_triangular
-from scipy.signal import lfilter
 
-from abio_baselines.inference.theorist.dynamics import Singles
-from abio_baselines.inference.theorist.fitting import Fit
-from abio_baselines.inference.theorist.model import Factor, Link, Model, Term, pushing
-from abio_baselines.inference.theorist.shapes import BEND, FALL, LINEAR, POWER, RISE, tabulate
+from abio_baselines.inference.theorist import priors
+from abio_baselines.inference.theorist.laws import (
+    GRID,
+    LINEAR,
+    SPLINE,
+    Effect,
+    Factor,
+    Law,
+    Library,
+    spline_for,
+    visits_between,
+)
+from abio_baselines.inference.theorist.model import (
+    Model,
+    Reaction,
+    Step,
+    cast,
+    drain,
+    mass_action,
+    molecules_of,
+    regulations,
+    speed,
+    supply,
+    turnover,
+    uses_of,
+)
+from abio_baselines.inference.theorist.scoring import Candidate
+from abio_baselines.inference.theorist.screening import Revision, Scheme
 from abio_env.arrays import Floats
+from abio_env.theories.equations import MAX_POSITED
 
-Drives: TypeAlias = NDArray[np.floating[Any]]  # in single precision where there are many
+Option = TypeVar("Option")
 
-_MOST_POSITED = 8
-_SHORTLIST = 12  # of each family, kept for a closer look
-_CHUNK = 384  # pushes at a time, which then stay in the processor's cache
-# Shapes that are tried, each with its a and b.
-_PLAIN, _SATURATING, _STEEP = (LINEAR, 0.0, 0.0), (RISE, 0.3, 0.0), (RISE, 0.6, 1.0)
-_REPRESSED, _DAMPED = (FALL, 0.0, 0.8), (FALL, 0.5, 0.0)
-_NUDGE = 0.01  # of an exponent, to take its slope
-_LAGS = (0.12, 0.3)  # a posited molecule's rates of turnover that are tried, in a turn
-# The sizes that a move may take: any, for a new weight or exponent, and about one for all else.
-_ANY, _POSITIVE, _WHOLE = (-2.0, 2.0), (0.0, 2.0), (0.6, 1.5)
+_SPLINE = 0.6  # the chance that a revision leaves a new factor's law for later
 
 
-class Family(NamedTuple):
-    """Moves of one kind: each direction with each of its drives."""
-
-    name: str
-    directions: Floats  # by state and move
-    drives: Drives  # by moment and move
-    sizes: tuple[float, float]
-    price: float
-    make: Callable[[Model, int, float], Model]  # takes a move's number and its size
+class NoMoveError(Exception):
+    """The model has no part that a move could change."""
 
 
-class Move(NamedTuple):
-    family: str
-    number: int
-    make: Callable[[Model, int, float], Model]
-    sizes: tuple[float, float]
-    price: float
-    column: Singles  # what it does to the residuals, less what refitting could undo
+class Editor:
+    """Changes a copy of a candidate's model, once. Each way of doing so may raise NoMoveError."""
 
+    def __init__(
+        self, candidate: Candidate, seen: int, prior: priors.Prior, random: np.random.Generator
+    ) -> None:
+        self.model, self._seen, self._prior, self._random = (
+            dict(candidate.model),
+            seen,
+            prior,
+            random,
+        )
+        self._uses, self._visits = uses_of(self.model), dict(candidate.visits)
 
-class Ranking:
-    """The likeliest moves. Adding one leaves the others' places in the model as they were."""
+    def revise(self, revision: Revision) -> Model:
+        for step, factor in revision.dropped:
+            if factor:
+                self._remove(step, factor)
+        for step, factor in revision.dropped:
+            if not factor:
+                self._remove_reaction(step, False)
+        for addition in revision.added:
+            if isinstance(addition, Scheme):
+                self._react(addition.steps, min(max(addition.rate, 0.02), 0.5), self._chance(0.2))
+            elif addition.step in self.model:
+                step, cause, curve, relay = addition
+                if relay:
+                    self._relay(step, self._effect(cause, curve), relay)
+                else:
+                    self._regulate(step, self._effect(cause, curve))
+        return self._finish()
 
-    def __init__(self, fit: Fit, families: Iterator[Family]) -> None:
-        self._variance = fit.variance
-        lower = cholesky(fit.curvature * fit.variance, lower=True)
-        basis = solve_triangular(lower, fit.jacobian.T.astype(float), lower=True).astype(np.float32)
-        self._residuals: Drives = fit.residuals.astype(np.float32)
-        self.moves: list[Move] = []
-        for family in families:
-            kept: list[tuple[float, int, Singles]] = []
-            for first in range(0, family.drives.shape[1], _CHUNK):
-                part = slice(first, first + _CHUNK)
-                columns = fit.responses(family.directions[:, part], family.drives[:, part])
-                undone = basis @ columns
-                energy = np.einsum("ij,ij->j", columns, columns)
-                energy = energy * 1.0001 - np.einsum("ij,ij->j", undone, undone)
-                pull = (basis @ self._residuals) @ undone - self._residuals @ columns
-                gains = _gains(pull, energy, *family.sizes)[0]
-                for best in np.argsort(-gains)[:_SHORTLIST]:
-                    kept.append(
-                        (gains[best], first + best, columns[:, best] - undone[:, best] @ basis)
+    def tweak(self, molecule: int) -> Model:
+        """A change to a law or its place, which keeps much the same behaviour."""
+        steps, substrates = self._steps(molecule), len(self._prior.substrates.weights) > 1
+        if self._chance(0.2 * substrates):
+            self._change_substrate(self._pick([step for step in steps if step.reactants]))
+        else:
+            moves = {self._change_law: 3.0, self._share_law: 1.0}
+            moves |= {self._relocate: 1.5, self._regroup: 0.7, self._convert: 0.5}
+            self._pick(list(moves), moves.values())(*self._pick(self._factors(molecule)))
+        return self._finish()
+
+    def settle(self, step: Step, factor: Factor, moving: bool) -> Model:
+        """Give a new factor another place or another law. A screen is a poor judge of both."""
+        (self._relocate if moving else self._change_law)(step, factor)
+        return self._finish()
+
+    def upset(self, molecule: int) -> Model:
+        """A change to the network, which other changes may have to follow before it pays."""
+        if molecule >= self._seen:
+            moves = {self._invert: 1.0, self._make_store: self._prior.stores, self._forget: 1.5}
+            self._pick(list(moves), moves.values())(molecule)
+            return self._finish()
+        others = [step for step in self._steps(molecule) if step.is_optional(self._seen)]
+        match self._pick(range(5), (1.0, 1.5, 1.0, 0.5 * len(others), 0.5 * len(others))):
+            case 0:
+                self._forget(molecule)
+            case 1:
+                self._convert(*self._pick(self._factors(molecule)))
+            case 2:
+                self._relocate(*self._pick(self._factors(molecule)))
+            case 3:
+                self._remove_reaction(self._pick(others), True)
+            case _:
+                self._change_scheme(self._pick(others))
+        return self._finish()
+
+    def _steps(self, molecule: int) -> list[Step]:
+        return [step for step in self.model if step.makes(molecule)]
+
+    def _factors(self, molecule: int) -> list[tuple[Step, Factor]]:
+        return [(step, factor) for step, factor in regulations(self.model) if step.makes(molecule)]
+
+    def _finish(self) -> Model:
+        """The model, without any posited molecule that nothing drives or that does nothing."""
+        for molecule in molecules_of(self.model)[self._seen :]:
+            links = [(set(factor.inputs), step.members) for step, factor in regulations(self.model)]
+            links += [(set(step.reactants), set(step.products)) for step in self.model]
+            causes = {cause for a, b in links if molecule in b for cause in a} - {molecule}
+            targets = {target for a, b in links if molecule in a for target in b} - {molecule}
+            if not (causes and targets):
+                self._forget(molecule)
+                return self._finish()
+        return self.model
+
+    def _forget(self, molecule: int) -> None:
+        """Remove a posited molecule, or all that acts on a seen one."""
+        if molecule < self._seen:
+            for step in self._steps(molecule):
+                if step.is_optional(self._seen):
+                    self._remove_reaction(step, False)
+            self.model |= turnover(molecule, 0.4)
+            return
+        self.model = {
+            step: each for step, each in self.model.items() if molecule not in step.members
+        }
+        self._strip(list(self.model), {molecule})
+
+    def _regulate(self, step: Step, effect: Effect) -> None:
+        """Add an effect: to a factor that has its cause, to another, or alone."""
+        reaction = self.model[step]
+        if (
+            effect.cause in step.reactants
+            and len(self._prior.substrates.weights) > 1
+            and self._chance(0.6)
+        ):
+            return self._change_substrate(step, effect)
+        for factor in reaction.regulators:
+            if effect.cause in factor.inputs and self._chance(0.8):
+                self._remove(step, factor)
+                summed = [
+                    self._effect(c, a + effect.curve * (c == effect.cause))
+                    for c, a, _ in self._effects(factor)
+                ]
+                return self._add(step, summed, _SPLINE)
+        singles = [factor for factor in reaction.regulators if len(factor.inputs) == 1]
+        if singles and self._chance(self._prior.regulators.joint_share(self._uses[1])):
+            self._remove(step, factor := self._pick(singles))
+            return self._add(step, [effect, *self._effects(factor)])
+        return self._add(step, [effect], _SPLINE)
+
+    def _remove(self, step: Step, factor: Factor) -> None:
+        others = tuple(each for each in self.model[step].regulators if each != factor)
+        self.model[step] = self.model[step]._replace(regulators=others)
+
+    def _change_law(self, step: Step, factor: Factor) -> None:
+        self._remove(step, factor)
+        self._add(step, self._effects(factor), spline=0.0 if factor.law is SPLINE else 0.15)
+
+    def _share_law(self, step: Step, first: Factor) -> None:
+        """Give one law to this factor, and to the others that it suits."""
+        alike = [(s, f) for s, f in regulations(self.model) if len(f.inputs) == len(first.inputs)]
+        alike.sort(key=lambda part: part != (step, first))
+        wanted = [self._effects(factor) for _, factor in alike]
+        for (place, old), new in zip(
+            alike, self._prior.regulators.imitate(wanted, {}, self._random), strict=True
+        ):
+            if new and new.law is not old.law:
+                self._remove(place, old)
+                self._attach(place, new)
+
+    def _relocate(self, step: Step, factor: Factor) -> None:
+        """To another reaction of the same molecule, which it then pushes the same way."""
+        molecule = self._pick([each for each in step.members if step.makes(each)])
+        others = [other for other in self.model if other != step and other.makes(molecule)]
+        twin = supply(molecule)._replace(copy=1)
+        is_open = self._prior.parallel and molecule < self._seen and twin not in self.model
+        options = others + [twin] * is_open
+        other = self._pick(
+            options,
+            [self.model[each].rate + 0.03 if each in self.model else 0.06 for each in options],
+        )
+        self._remove(step, factor)
+        if other not in self.model:
+            self.model[other] = mass_action(other, 0.0)
+        old, rate = self.model[other], self.model[step].rate
+        if other.makes(molecule) == step.makes(molecule) and old.rate < rate / 4:
+            self.model[other] = old._replace(rate=rate / 2)
+            self.model[step] = self.model[step]._replace(rate=rate / 2)
+        same = other.makes(molecule) * step.makes(molecule) > 0
+        if same:
+            self._attach(other, factor, alone=True)
+        else:
+            self._add(other, [effect.reversed() for effect in self._effects(factor)], _SPLINE)
+
+    def _regroup(self, step: Step, factor: Factor) -> None:
+        """Split a law of two molecules, or join it with another on the same molecule."""
+        self._remove(step, factor)
+        if len(factor.inputs) > 1:
+            for effect in self._shuffled(self._effects(factor))[: 1 + self._chance(0.5)]:
+                self._add(step, [effect])
+            return
+        near = [(s, f) for s, f in regulations(self.model) if s.members & step.members]
+        other, partner = self._pick([(s, f) for s, f in near if f.inputs != factor.inputs])
+        self._remove(other, partner)
+        same = sum(other.makes(each) * step.makes(each) for each in step.members) > 0
+        effect = self._effects(partner)[0] if same else self._effects(partner)[0].reversed()
+        self._add(step, [*self._effects(factor), effect])
+
+    def _convert(self, step: Step, factor: Factor) -> None:
+        """Explain a regulation by a flow of mass."""
+        target = self._pick(sorted(step.members))
+        self._react(
+            self._scheme_among([factor.inputs[0], target]), self.model[step].rate * 0.6, True
+        )
+
+    def _change_scheme(self, step: Step) -> None:
+        rate, members = self.model[step].rate, [*step.reactants, *step.products]
+        self._remove_reaction(step, False)
+        self._react(self._scheme_among(self._shuffled(list(dict.fromkeys(members)))), rate, True)
+
+    def _remove_reaction(self, step: Step, imitated: bool) -> None:
+        """Its members' supplies and drains take over its flux, and perhaps its regulation."""
+        old = self.model.pop(step)
+        if len(step.members) > 2:
+            self.model.pop(Step(step.products, step.reactants), None)
+        for molecule in sorted(step.members):
+            heir = supply(molecule) if step.makes(molecule) > 0 else drain(molecule)
+            rate, substrates, regulators = self.model[heir]
+            regulators += old.regulators * self._chance(0.7 * imitated)
+            self.model[heir] = Reaction(rate + old.rate, substrates, regulators)
+            if step.reactants and not heir.reactants and self._chance(0.6 * imitated):
+                self._add(heir, self._effects(old.substrates[0])[:1])
+
+    def _change_substrate(self, step: Step, change: Effect | None = None) -> None:
+        old = self.model[step].substrates
+        factor = self._pick([each for each in old if not change or each.inputs[0] == change.cause])
+        effects = list(self._effects(factor)[: 1 + self._chance(0.5)])
+        if change:
+            effects[0] = change._replace(curve=effects[0].curve + change.curve)
+        elif self.model[step].regulators and len(effects) == 1 and self._chance(0.3):
+            self._remove(step, rival := self._pick(self.model[step].regulators))
+            effects.append(self._effects(rival)[0])
+            if effects[1].cause == effects[0].cause:
+                effects = [self._effect(effects[0].cause, effects[0].curve + effects[1].curve)]
+        uses = {} if factor.law is LINEAR else self._uses[0]
+        new = self._imitation(self._prior.substrates, effects, uses)
+        substrates = tuple(new if each is factor else each for each in old)
+        self.model[step] = self.model[step]._replace(substrates=substrates)
+
+    def _invert(self, molecule: int) -> None:
+        """Make a posited molecule fall where it rose, by swapping its reactions' regulators."""
+        old = list(regulations(self.model))
+        swapped = {supply(molecule): drain(molecule), drain(molecule): supply(molecule)}
+        for step, factor in old:
+            if step in swapped or molecule in factor.inputs:
+                self._remove(step, factor)
+                effects = [
+                    Effect(
+                        c, *(np.interp(1 / GRID, GRID, a) if c == molecule else a for a in arrays)
                     )
-            kept.sort(key=lambda each: -each[0])
-            self.moves += [
-                Move(family.name, number, family.make, family.sizes, family.price, column)
-                for gain, number, column in kept[:_SHORTLIST]
-                if gain > 0
-            ]
+                    for c, *arrays in self._effects(factor)
+                ]
+                self._add(swapped.get(step, step), effects)
 
-    def best(self) -> list[tuple[Move, float]]:
-        """The moves that seem worth their price, each with its size, best first."""
-        if not self.moves:
-            return []
-        columns = np.array([move.column for move in self.moves])
-        low, high = np.array([move.sizes for move in self.moves]).T
-        gains, sizes = _gains(-columns @ self._residuals, (columns**2).sum(axis=1), low, high)
-        worth = gains / self._variance - [0.6 * move.price + 1 for move in self.moves]
-        return [(self.moves[at], float(sizes[at])) for at in np.argsort(-worth) if worth[at] > 0]
+    def _make_store(self, molecule: int) -> None:
+        """Let a posited molecule be made from its driver, and turn back into it, or the reverse."""
+        if self.model.pop(speed(molecule), None):
+            uptake = next(s for s in self.model if s.products == (molecule,) and s.reactants)
+            old = self.model.pop(uptake)
+            del self.model[Step(uptake.products, uptake.reactants)]
+            self.model |= turnover(molecule, old.rate)
+            return self._add(supply(molecule), self._effects(old.substrates[0])[:1])
+        old = self.model[supply(molecule)]
+        driver = self._effects(self._pick([f for f in old.regulators if f.inputs[0] < self._seen]))[
+            0
+        ]
+        uptake, release = Step((driver.cause,), (molecule,)), Step((molecule,), (driver.cause,))
+        factor = self._imitation(self._prior.substrates, [driver], {})
+        self.model |= turnover(molecule, 0.0) | {speed(molecule): Reaction(1.0, ())}
+        self.model |= {
+            uptake: Reaction(old.rate, (factor,)),
+            release: mass_action(release, old.rate),
+        }
+        if self._chance(0.7):
+            self._strip([s for s in self.model if s.makes(driver.cause)], {molecule, driver.cause})
+        return None
 
-    def drop(self, move: Move) -> None:
-        self.moves = [other for other in self.moves if other is not move]
+    def _relay(self, step: Step, effect: Effect, rate: float) -> None:
+        """Posit a molecule, through which a cause has this effect in the end."""
+        if len(molecules := molecules_of(self.model)) - self._seen == MAX_POSITED:
+            raise NoMoveError
+        new, on_drain = molecules[-1] + 1, self._chance(self._prior.on_drain)
+        # The driver most likely speeds a reaction where its effect is strongest.
+        sign = np.sign(effect.visits @ effect.curve**3) * (-1 if self._chance(0.2) else 1)
+        driven = np.sign(effect.curve) * np.log1p(1.5 * np.abs(effect.curve))
+        self.model |= turnover(new, rate)
+        self._add(
+            (drain if on_drain else supply)(new), [effect._replace(curve=sign * driven)], _SPLINE
+        )
+        levels = np.exp((-sign if on_drain else sign) * driven[effect.visits > 0.03])
+        self._visits[new] = visits_between(levels.min(initial=0.8), levels.max(initial=1.2))
+        response = 2 * np.tanh(np.log(GRID) / 2) * (-sign if on_drain else sign)
+        self._add(step, [self._effect(new, response)], _SPLINE)
 
-    def allow_for(self, move: Move) -> None:
-        """Take what an accepted move explains out of the residuals, and out of its rivals."""
-        unit = move.column / np.linalg.norm(move.column)
-        self._residuals = self._residuals - unit * (unit @ self._residuals)
-        for other in self.moves:
-            other.column[:] -= unit * (unit @ other.column)
+    def _scheme_among(self, molecules: list[int]) -> tuple[Step, ...]:
+        """A random scheme, with these molecules and any others that it needs."""
+        schemes = self._prior.schemes
+        scheme = self._pick(schemes, [1 + 2 * (each is priors.CONVERSION) for each in schemes])
+        molecules += self._shuffled([each for each in range(self._seen) if each not in molecules])
+        molecules = molecules[: max(scheme[0].members) + 1]
+        if max(molecules) >= self._seen or len(set(molecules)) <= max(scheme[0].members):
+            raise NoMoveError
+        return cast(scheme, tuple(self._shuffled(molecules) if len(molecules) > 2 else molecules))
 
+    def _react(self, steps: Sequence[Step], rate: float, replacing: bool) -> None:
+        """Add reactions, perhaps in place of the regulations that imitated them."""
+        if (first := steps[0]) in self.model:
+            raise NoMoveError
+        near = [step for step in self.model if step.members & first.members]
+        if replacing:
+            for step in near:
+                self._strip([step], first.members - step.members, substrates=False)
+        self.model |= {step: mass_action(step, rate) for step in steps}
+        for step in (supply(first.products[0]), drain(first.reactants[0]))[: 2 * replacing]:
+            for factor in self.model[step].regulators * self._chance(0.6):
+                self._attach(first, factor, alone=True)
 
-def _gains(
-    pull: Floats, energy: Floats, low: Floats | float, high: Floats | float
-) -> tuple[Floats, Floats]:
-    sizes = np.clip(pull / (np.maximum(energy, 0) + 1.0), low, high)
-    return np.nan_to_num(2 * sizes * pull - sizes**2 * np.maximum(energy, 0), posinf=0), sizes
+    def _add(self, step: Step, effects: Sequence[Effect], spline: float = 0.3) -> None:
+        """Add a regulator with these effects. `spline` is the chance that it gets no law yet."""
+        if len({effect.cause for effect in effects}) < len(effects):
+            raise NoMoveError
+        if len(effects) == 1 and self._chance(spline):
+            self._attach(step, spline_for(effects[0]))
+        else:
+            self._attach(step, self._imitation(self._prior.regulators, effects, self._uses[1]))
 
-
-def families(fit: Fit) -> Iterator[Family]:
-    yield from (_new_terms(fit), _new_losses(fit), _conversions(fit), _new_links(fit))
-    yield from (_new_factors(fit), _exponents(fit), _swaps(fit))
-    if fit.model.states < len(fit.bench.notebook.names) + _MOST_POSITED:
-        yield from _posits(fit)
-
-
-def _values(fit: Fit, factors: list[Factor]) -> Drives:
-    """By moment and factor."""
-    table = np.array(factors, float)
-    sources, shapes = table[:, :2].T.astype(np.int64, order="C")
-    values: Drives = tabulate(sources, shapes, table[:, 2:].copy(), fit.halfway)[0]
-    return values.astype(np.float32)
-
-
-def _on_every_state(fit: Fit, *shapes: tuple[int, float, float]) -> list[Factor]:
-    return [Factor(state, *shape) for state in range(fit.model.states) for shape in shapes]
-
-
-def _on_states(fit: Fit, drives: Drives) -> tuple[Floats, Drives]:
-    """Every drive on every state, numbered state first."""
-    states = fit.model.states
-    return np.repeat(np.eye(states), drives.shape[1], axis=1), np.tile(drives, states)
-
-
-def _on_terms(fit: Fit, changes: Drives) -> tuple[Floats, Drives]:
-    """Every relative change to every flux, numbered term first."""
-    drives = fit.fluxes.astype(np.float32)[:, :, None] * changes[:, None, :]
-    return np.repeat(fit.directions, changes.shape[1], axis=1), drives.reshape(len(drives), -1)
-
-
-def _multiplied(model: Model, place: int, factor: Factor) -> Model:
-    return model.changing(place, factors=(*model.terms[place].factors, factor))
-
-
-def _new_terms(fit: Fit) -> Family:
-    factors = _on_every_state(fit, _PLAIN, _SATURATING, _STEEP, _REPRESSED)
-
-    def make(model: Model, number: int, size: float) -> Model:
-        target, which = divmod(number, len(factors))
-        return model.adding(pushing(target, size, factors[which]))
-
-    return Family("supply", *_on_states(fit, _values(fit, factors) - 1), _POSITIVE, 20, make)
-
-
-def _new_losses(fit: Fit) -> Family:
-    factors = _on_every_state(fit, _PLAIN, _STEEP, _REPRESSED)
-
-    def make(model: Model, number: int, size: float) -> Model:
-        target, which = divmod(number, len(factors))
-        return model.adding(pushing(target, -size, Factor(target), factors[which]))
-
-    directions, values = _on_states(fit, _values(fit, factors))
-    drives = 1 - values * np.repeat(fit.halfway.astype(np.float32), len(factors), axis=1)
-    return Family("loss", directions, drives, _POSITIVE, 26, make)
-
-
-def _conversions(fit: Fit) -> Family:
-    """One molecule becomes another, alone or with a partner, so that amounts are kept."""
-    rest, unit = fit.bench.notebook.rest, np.eye(fit.model.states)
-    seen = range(len(rest))
-    sides = [(one,) for one in seen] + list(itertools.combinations(seen, 2))
-    # Each reaction is what it reads, and what it does to each state.
-    reactions = [
-        (side, {**dict.fromkeys(side, -1), to: 1})
-        for side in sides
-        for to in seen
-        if to not in side
-    ]
-    reactions += [
-        ((list(change)[-1],), {k: -v for k, v in change.items()})
-        for side, change in reactions
-        if len(side) == 2
-    ]
-    targets = [
-        tuple((to, sign * rest[side[0]] / rest[to]) for to, sign in change.items())
-        for side, change in reactions
-    ]
-
-    def make(model: Model, number: int, size: float) -> Model:
-        factors = tuple(Factor(source) for source in reactions[number][0])
-        return model.adding(Term(factors, (Link(size, targets[number]),)))
-
-    directions = np.array([sum(share * unit[to] for to, share in each) for each in targets]).T
-    fluxes = {side: fit.halfway[:, side].prod(axis=1).astype(np.float32) for side in sides}
-    drives = np.array([fluxes[side] for side, _ in reactions]).T - 1
-    return Family(
-        "conversion",
-        directions.reshape(len(unit), -1),
-        drives.reshape(len(fit.halfway), -1),
-        _POSITIVE,
-        18,
-        make,
-    )
-
-
-def _new_links(fit: Fit) -> Family:
-    count = len(fit.model.terms)
-
-    def make(model: Model, number: int, size: float) -> Model:
-        target, place = divmod(number, count)
-        return model.changing(
-            place, links=(*model.terms[place].links, Link(size, ((target, 1.0),)))
+    def _attach(self, step: Step, factor: Factor, alone: bool = False) -> None:
+        """If `alone`, it takes the place of the same cause on the reactions next to this one."""
+        near = [other for other in self.model if alone and other.members & step.members]
+        self._strip(near, {factor.inputs[0]}, substrates=False)
+        self.model[step] = self.model[step]._replace(
+            regulators=(*self.model[step].regulators, factor)
         )
 
-    return Family("link", *_on_states(fit, fit.fluxes.astype(np.float32) - 1), _ANY, 11, make)
+    def _imitation(
+        self, library: Library, effects: Sequence[Effect], uses: Mapping[Law, int]
+    ) -> Factor:
+        return next(filter(None, library.imitate([effects], uses, self._random)))
 
+    def _effects(self, factor: Factor) -> list[Effect]:
+        return list(map(self._effect, factor.inputs, factor.law.curves(np.array([factor.logs]))[0]))
 
-def _new_factors(fit: Fit) -> Family:
-    factors = _on_every_state(fit, _PLAIN, _SATURATING, _REPRESSED, _DAMPED)
+    def _effect(self, cause: int, curve: Floats) -> Effect:
+        return Effect(cause, curve, self._visits[cause])
 
-    def make(model: Model, number: int, size: float) -> Model:
-        place, which = divmod(number, len(factors))
-        return _multiplied(model, place, factors[which])
+    def _strip(self, steps: Iterable[Step], causes: set[int], substrates: bool = True) -> None:
+        """Remove what these molecules do to these reactions."""
+        for step in steps:
+            rate, old, regulators = self.model[step]
+            if substrates and any(causes.intersection(each.inputs[1:]) for each in old):
+                old = mass_action(step, rate).substrates
+            regulators = tuple(each for each in regulators if causes.isdisjoint(each.inputs))
+            self.model[step] = Reaction(rate, old, regulators)
 
-    return Family("factor", *_on_terms(fit, _values(fit, factors) - 1), _WHOLE, 10, make)
+    def _chance(self, probability: float) -> bool:
+        return self._random.random() < probability
 
+    def _pick(self, options: Sequence[Option], odds: Iterable[float] | None = None) -> Option:
+        if not options:
+            raise NoMoveError
+        edges = np.cumsum([1.0] * len(options) if odds is None else list(odds))
+        return options[int(edges.searchsorted(self._random.random() * edges[-1], "right"))]
 
-def _exponents(fit: Fit) -> Family:
-    """A power or a bend, which can start as small as it likes."""
-    factors = _on_every_state(fit, (POWER, _NUDGE, 0.0), (BEND, 0.4, _NUDGE))
-
-    def make(model: Model, number: int, size: float) -> Model:
-        place, which = divmod(number, len(factors))
-        factor, size = factors[which], float(np.clip(size, -1, 1))
-        sized = factor._replace(b=size) if factor.shape == BEND else factor._replace(a=size)
-        return _multiplied(model, place, sized)
-
-    return Family("exponent", *_on_terms(fit, (_values(fit, factors) - 1) / _NUDGE), _ANY, 12, make)
-
-
-def _swaps(fit: Fit) -> Family:
-    """A factor reads another molecule, or takes another shape."""
-    held = [
-        (place, at, f)
-        for place, term in enumerate(fit.model.terms)
-        for at, f in enumerate(term.factors)
-    ]
-    swaps = [
-        (row, other)
-        for row, (_, _, factor) in enumerate(held)
-        for other in (
-            *(factor._replace(source=state) for state in range(fit.model.states)),
-            *(Factor(factor.source, *shape) for shape in (_PLAIN, _SATURATING, _STEEP, _REPRESSED)),
-        )
-        if other[:2] != factor[:2]
-    ]
-
-    def make(model: Model, number: int, size: float) -> Model:
-        row, other = swaps[number]
-        place, at, _ = held[row]
-        factors = model.terms[place].factors
-        return model.changing(place, factors=(*factors[:at], other, *factors[at + 1 :]))
-
-    rows = [row for row, _ in swaps]
-    terms = fit.layout.terms[rows]
-    changes = _values(fit, [other for _, other in swaps]) / fit.table[0][:, rows] - 1
-    return Family("swap", fit.directions[:, terms], fit.fluxes[:, terms] * changes, _WHOLE, 3, make)
-
-
-def _posits(fit: Fit) -> Iterator[Family]:
-    """A new molecule that slowly follows an old one, and then pushes a state or scales a flux."""
-    factors = _on_every_state(fit, _PLAIN, _STEEP)
-    inputs = (_values(fit, factors) - 1).reshape(len(fit.bench.notebook.doses), -1, len(factors))
-    kept = np.exp(-np.array(_LAGS) / fit.bench.steps)
-    lagged = [lfilter([(1 - each) / 2] * 2, [1, -each], inputs, axis=1) for each in kept]
-    signals = np.concatenate(lagged, axis=2).reshape(len(fit.halfway), -1).astype(np.float32)
-
-    def posit(model: Model, number: int) -> tuple[Model, int]:
-        place, signal = divmod(number, signals.shape[1])
-        lag, which = divmod(signal, len(factors))
-        new, rate = model.states, _LAGS[lag]
-        terms = pushing(new, rate, factors[which]), pushing(new, -rate, Factor(new))
-        return model.adding(*terms, states=1), place
-
-    def push(model: Model, number: int, size: float) -> Model:
-        larger, target = posit(model, number)
-        return larger.adding(pushing(target, size, Factor(model.states)))
-
-    def scale(model: Model, number: int, size: float) -> Model:
-        larger, place = posit(model, number)
-        return _multiplied(
-            larger, place, Factor(model.states, POWER, float(np.clip(size, -1.5, 1.5)))
-        )
-
-    yield Family("posit", *_on_states(fit, signals), _POSITIVE, 50, push)
-    yield Family("posit and scale", *_on_terms(fit, np.log1p(signals)), _ANY, 45, scale)
+    def _shuffled(self, options: Sequence[Option]) -> list[Option]:
+        return [options[place] for place in self._random.permutation(len(options))]

@@ -1,167 +1,246 @@
-"""Grow a model by the likeliest moves, prune it, and when stuck, break off a part and regrow."""
+"""Iterated local search for the most probable structure.
 
-from collections.abc import Iterator
+It goes through stages, in which the nudging and the extra noise are taken away. In each, revisions
+that a screen suggests lead to a local optimum, and leaps lead out of it.
+"""
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError
 
-from abio_baselines.inference.theorist import shapes
-from abio_baselines.inference.theorist.fitting import Bench, Fit, fit
-from abio_baselines.inference.theorist.model import Factor, Link, Model, Term, pushing
-from abio_baselines.inference.theorist.moves import Ranking, families
-from abio_baselines.inference.theorist.notebook import Notebook
+from abio_baselines.inference.theorist.laws import SPLINE, Law
+from abio_baselines.inference.theorist.model import Model, Step, molecules_of, regulations, turnover
+from abio_baselines.inference.theorist.moves import Editor, NoMoveError
+from abio_baselines.inference.theorist.priors import Prior
+from abio_baselines.inference.theorist.scoring import Candidate, Scorer
+from abio_baselines.inference.theorist.screening import Screen
+from abio_env.arrays import Floats
+from abio_env.theories.fitting.batch import Series, Settings
 
-WORK = 7e9  # about ten seconds of one core, counted and not timed, so that runs repeat
-_STAGES = ((0.6, 0.5), (0.1, 0.5))  # each a pull, and its share of the work
-_RIVALS = 3  # moves of different families that are fitted in full before one is chosen
-_MOVES_A_ROUND = 6
-_PATIENCE = 10  # fresh starts in a row that find nothing better
-_WEAK = 30.0  # a part whose removal seems to cost less chi-square than this is tried without
+SECOND = 3e9  # the work that takes about a CPU second
 
 
-def fit_linear(notebook: Notebook) -> Model:
-    """Every molecule pushes every other in proportion to its own level."""
-    seen = range(len(notebook.names))
-    terms = (
-        Term((Factor(source),), tuple(Link(-0.5 * (to == source), ((to, 1.0),)) for to in seen))
-        for source in seen
-    )
-    with np.errstate(all="ignore"):
-        return fit(Bench(notebook), Model(len(seen), tuple(terms)), rounds=60).model
+class _Stage(NamedTuple):
+    settings: Settings
+    patience: int  # leaps in a row, for each molecule, that may gain nothing
+    share: float  # of the work that is left
+    misfit: float  # the search goes back to this stage if its best model's misfit is over this
 
 
-def find_model(notebook: Notebook, random: np.random.Generator, work: float = WORK) -> Model:
-    """First with the course pulled towards the readings, which is forgiving, and then with less."""
-    model = Model(len(notebook.names), ())
-    with np.errstate(all="ignore"):
-        for pull, share in _STAGES:
-            model = _Search(Bench(notebook, pull=pull), random, share * work).run(model)
-        return fit(Bench(notebook, steps=8), model, rounds=12).model
+_STAGES = (
+    _Stage(Settings(2e-2, 60, 0.15, 100.0, 0.5, np.float32), 0, 0.2, 4.0),
+    _Stage(Settings(2e-2, 60, 0.06, 30.0, 0.5, np.float32), 5, 0.5, 1.1),
+    _Stage(Settings(1e-2, 60, 0.02, 20.0, 0.2, np.float32), 3, 0.5, 0.0),
+    _Stage(Settings(5e-3, 60, 0.005, 16.0, 0.0, np.float32), 3, 1.0, 0.0),
+)
+_TWEAKS = 5  # small changes that are tried before a leap, and after one that comes near
+_NEAR = 40.0  # in score
+_UPSET = 0.3  # the share of leaps that begin with a random change, and not with a ban
+_RELAY = 0.35  # the share of bans that posit a molecule
+_REVISIONS = 3  # that are fitted, of one screen
+_RETRY = 0.3  # the chance of trying a change again, for each time that it has failed
+_TEMPERATURE = 5.0  # the typical fall in score that is accepted
+_EXPLAINED = 1.02  # a misfit
+_RIVALS = 8
 
 
-class _Search:
-    def __init__(self, bench: Bench, random: np.random.Generator, work: float) -> None:
-        self.bench, self.random, self.work = bench, random, work
-        self.seen = len(bench.notebook.names)
+class Search:
+    """Keeps its best model from one set of data to the next. `rivals` are the best, in order."""
+
+    def __init__(
+        self, rest: Floats, floor: float, prior: Prior, random: np.random.Generator
+    ) -> None:
+        self.rest, self.floor, self.prior, self._random = rest, floor, prior, random
+        self.blank: Model = {}
+        for molecule in range(len(rest)):
+            self.blank |= turnover(molecule, 0.4)
+        self.rivals: list[Candidate] = []
+
+    def improve(self, series: Sequence[Series], effort: float) -> float:
+        """Search until the data are explained or the effort is spent, and return what was spent."""
+        self._scorers = [
+            Scorer(series, self.rest, self.floor, self.prior, stage.settings) for stage in _STAGES
+        ]
+        self._failures: Counter[Hashable] = Counter()
+        self._found: dict[Hashable, Candidate] = {}
+        self._scorer, total = self._scorers[-1], effort * SECOND
+        best = self._fit(self.rivals[0].model if self.rivals else self.blank)
+        while self._work < total:
+            before, misfit = best, self._misfit(best) if best else math.inf
+            found, first = best, next(i for i, each in enumerate(_STAGES) if misfit >= each.misfit)
+            for stage, scorer in zip(_STAGES[first:], self._scorers[first:], strict=True):
+                self._scorer = scorer
+                self._limit = self._work + stage.share * (total - self._work)
+                if found := (found and self._fit(found.model)) or self._fit(self.blank):
+                    found = self._climb(found, stage.patience)
+            best = max(self._found.values(), key=_score, default=None)
+            if best and before and best.score < before.score + 3 and misfit < _EXPLAINED:
+                break
+        self.rivals = sorted(self._found.values(), key=_score, reverse=True)[:_RIVALS]
+        return self._work / SECOND
 
     @property
-    def spent(self) -> bool:
-        return self.bench.work > self.work
+    def _work(self) -> float:
+        return sum(scorer.work for scorer in self._scorers)
 
-    def run(self, start: Model) -> Model:
-        best = self._grown(self._fit(self._decaying(start, set()), 10))
-        failures = 0
-        while not self.spent and failures < _PATIENCE:
-            other = self._grown(self._fit(self._broken(best), 10))
-            failures = 0 if other.cost < best.cost - 2 else failures + 1
-            best = min(best, other, key=lambda each: each.cost)
-        return best.model
+    def _misfit(self, candidate: Candidate) -> float:
+        """The loss, over what the noise alone would give."""
+        return float(2 * candidate.estimate.loss / self._scorer.readings.sum())
 
-    def _fit(self, model: Model, rounds: int, to_beat: float = np.inf) -> Fit:
-        return fit(self.bench, model, rounds, to_beat)
+    def _fit(self, model: Model, rival: Candidate | None = None) -> Candidate | None:
+        """In the last stage, it remembers the best model of each wiring, whatever its laws."""
+        candidate = self._scorer.fit(model, rival)
+        if candidate and self._scorer is self._scorers[-1]:
+            key = frozenset(part[:2] for part in _parts(candidate.model))
+            if key not in self._found or candidate.score > self._found[key].score:
+                self._found[key] = candidate
+        return candidate
 
-    def _grown(self, current: Fit) -> Fit:
-        while not self.spent and current.cost < np.inf:
-            before = current.cost
-            try:
-                current = self._pruned(self._fit(self._extended(current).model, 6))
-            except (LinAlgError, ValueError):  # its derivatives have left the finite numbers
-                break
-            if current.cost > before - 2:
-                break
+    def _climb(self, current: Candidate, patience: int) -> Candidate:
+        best = current = self._descend(current, molecules_of(current.model))
+        idle = 0
+        while idle < patience * len(molecules_of(best.model)) and self._work < self._limit:
+            current = self._polish(current, _TWEAKS)
+            with contextlib.suppress(NoMoveError):
+                rival = self._leap(current)
+                if rival.score > current.score - self._random.exponential(_TEMPERATURE):
+                    best, current = max(best, current, key=_score), rival
+            idle = 0 if current.score > best.score + 3 else idle + 1
+            best = max(best, current, key=_score)
+            current = best if current.score < best.score - 5 * _TEMPERATURE else current
+        return best
+
+    def _leap(self, start: Candidate) -> Candidate:
+        """A bold change, and then whatever revisions it calls for."""
+        random, current, molecule = self._random, start, _suspect(start, self._random)
+        if random.random() < _UPSET:
+            model = self._editor(start).upset(molecule)
+            current = self._try(start, model, None) or start
+        else:
+            # One of its causes must give way to others: here, and perhaps wherever else it acts.
+            links = [(c, s) for s, f in regulations(start.model) for c in f.inputs]
+            causes = [cause for cause, step in links if step.makes(molecule)]
+            if not causes:
+                raise NoMoveError
+            cause, relayed = causes[random.integers(len(causes))], random.random() < _RELAY
+            others = [
+                max(step.members)
+                for other, step in links
+                if other == cause and not step.makes(molecule)
+            ]
+            others = random.permutation(others).tolist() if random.random() < 0.6 else []
+            for target in [molecule, *others]:
+                if {target, cause} <= {*molecules_of(current.model)}:
+                    screen = Screen(self._scorer, current.model, target, random)
+                    for revision in screen.revisions(1, cause, relayed and target == molecule):
+                        model = self._editor(current).revise(revision)
+                        current = self._try(current, model, None) or current
+        if current is start:
+            raise NoMoveError
+        changed = _changed(start.model, current.model)
+        current = self._settle(current, start.model)
+        if {*molecules_of(current.model)} - {*molecules_of(start.model)}:  # find it other targets
+            current = self._descend(current, {*range(len(self.rest))} - changed)
+        current = self._descend(current, changed)
+        if current.score > start.score - _NEAR:
+            current = self._polish(current, _TWEAKS, _changed(start.model, current.model))
         return current
 
-    def _extended(self, current: Fit) -> Fit:
-        ranking, misses = Ranking(current, families(current)), 0
-        for made in range(_MOVES_A_ROUND + _RIVALS):
-            rivals = {move.family: (move, size) for move, size in reversed(ranking.best())}
-            order = [each for each in ranking.best() if rivals[each[0].family][0] is each[0]]
-            winner, best = None, current
-            for move, size in order[: _RIVALS if made < 2 else 1]:
-                ranking.drop(move)
-                trial = self._fit(move.make(current.model, move.number, size), 5, best.cost)
-                if trial.cost < best.cost:
-                    winner, best = move, trial
-            misses += winner is None
-            if winner:
-                current = best
-                ranking.allow_for(winner)
-            if misses > _RIVALS or not order or self.spent:
-                break
-        return current
-
-    def _pruned(self, current: Fit) -> Fit:
-
-        while not self.spent:
-            for _, smaller in sorted(self._reductions(current), key=lambda each: each[0])[:4]:
-                smaller = smaller.tidied(self.seen)
-                if (
-                    smaller.terms
-                    and (trial := self._fit(smaller, 4, current.cost)).cost < current.cost
-                ):
-                    current = trial
-                    break
-            else:
-                break
-        return current
-
-    def _reductions(self, current: Fit) -> Iterator[tuple[float, Model]]:
-        """Models with one part less or plainer, each with the chi-square that it seems to lose."""
-        model, layout = current.model, current.layout
-        covariance = np.linalg.inv(current.curvature)
-        wald = iter((current.vector**2 / covariance.diagonal())[layout.first_weight :])
-        for place, term in enumerate(model.terms):
-            for at in range(len(term.links)):
-                if (loss := next(wald)) < _WEAK:
-                    yield loss, model.changing(place, links=term.links[:at] + term.links[at + 1 :])
-        # A factor's own numbers cannot make up for its removal, so they are left out of the refit.
-        owners = np.append(layout.free.nonzero()[0], np.full(len(layout.link_terms), -1))
-        flux, values = current.fluxes[:, layout.terms], current.table[0]
-        plain = np.maximum(current.halfway[:, layout.sources], shapes.LEAST)
-        drives = np.hstack([flux / values - flux, flux / values * plain - flux])
-        columns = current.responses(np.tile(current.directions[:, layout.terms], 2), drives)
-        overlaps = (current.jacobian.T @ columns).astype(float) / current.variance
-        energies = (columns**2).sum(axis=0) / current.variance
-        held = [
-            (place, at) for place, term in enumerate(model.terms) for at in range(len(term.factors))
-        ]
-        for column, overlap in enumerate(overlaps.T):
-            to_plain, row = divmod(column, len(held))
-            (place, at), own = held[row], owners == row
-            factors, shift = model.terms[place].factors, covariance @ overlap
-            regained = shift[own] @ np.linalg.solve(covariance[own][:, own], shift[own])
-            loss = energies[column] - overlap @ shift + regained
-            applies = factors[at].shape != shapes.LINEAR if to_plain else len(factors) > 1
-            if applies and loss < _WEAK:
-                middle = (Factor(factors[at].source),) * to_plain
-                yield (
-                    loss,
-                    model.changing(place, factors=(*factors[:at], *middle, *factors[at + 1 :])),
-                )
-
-    def _broken(self, best: Fit) -> Model:
-        """The model without a posited molecule, or without a badly fitted molecule's laws."""
-        model, seen = best.model, self.seen
-        misfit = (best.residuals.reshape(-1, seen) ** 2).sum(axis=0) ** 2 + 1e-9
-        if model.states > seen and self.random.random() < 0.3:
-            gone = self.random.integers(seen, model.states)
-            terms = (
-                t._replace(factors=tuple(f for f in t.factors if f.source != gone))
-                for t in model.terms
+    def _polish(self, current: Candidate, tries: int, molecules: Collection[int] = ()) -> Candidate:
+        """Try small changes, to these molecules' reactions or else to any."""
+        for _ in range(tries):
+            options = sorted({*molecules} & {*molecules_of(current.model)})
+            molecule = (
+                int(self._random.choice(options)) if options else _suspect(current, self._random)
             )
-            return self._decaying(Model(model.states, tuple(terms)), set())
-        target = int(self.random.choice(seen, p=misfit / misfit.sum()))
-        terms = (
-            t._replace(links=tuple(link for link in t.links if target not in dict(link.targets)))
-            for t in model.terms
-        )
-        return self._decaying(Model(model.states, tuple(terms)), {target})
+            with contextlib.suppress(NoMoveError):
+                rival = self._try(current, self._editor(current).tweak(molecule), current)
+                current = max(current, rival or current, key=_score)
+        return current
 
-    def _decaying(self, model: Model, states: set[int]) -> Model:
-        """With a plain decay for these states, and for any seen one that has lost all its laws."""
-        live = [term for term in model.terms if term.factors]
-        moved = {target for term in live for link in term.links for target, _ in link.targets}
-        bare = sorted(states | set(range(self.seen)) - moved)
-        return model.adding(*(pushing(state, -0.5, Factor(state)) for state in bare)).tidied(
-            self.seen
-        )
+    def _descend(self, current: Candidate, molecules: Iterable[int]) -> Candidate:
+        """Revise these molecules' reactions, and then those of any that a revision has touched."""
+        queue = self._random.permutation(sorted(molecules)).tolist()
+        while queue and self._work < self._limit:
+            if (molecule := queue.pop(0)) not in molecules_of(current.model):
+                continue
+            revisions = Screen(self._scorer, current.model, molecule, self._random).revisions(
+                _REVISIONS
+            )
+            for revision in revisions:
+                if revision.promise < max(-3, revisions[0].promise / 3):
+                    break
+                with contextlib.suppress(NoMoveError):
+                    model = self._editor(current).revise(revision)
+                    rival = self._try(current, model, current)
+                    if rival and rival.score > current.score + 0.3:
+                        gained = rival.score > current.score + 5
+                        queue += sorted(_changed(current.model, model) - {*queue}) * gained
+                        current = self._settle(rival, current.model)
+                        break
+        return current
+
+    def _settle(self, current: Candidate, before: Model) -> Candidate:
+        """Try each new regulator on another reaction, and each new SPLINE as a law."""
+        old = {part[:2] for part in _parts(before)}
+        for moving in (True, False, False):
+            for place in [(step, each.inputs) for step, each in regulations(current.model)]:
+                for step, factor in regulations(current.model):
+                    if (step, factor.inputs) == place not in old and (
+                        moving or factor.law is SPLINE
+                    ):
+                        with contextlib.suppress(NoMoveError):
+                            model = self._editor(current).settle(step, factor, moving)
+                            current = max(
+                                current, self._try(current, model, current) or current, key=_score
+                            )
+                        break
+        return current
+
+    def _try(self, current: Candidate, model: Model, rival: Candidate | None) -> Candidate | None:
+        """Raises NoMoveError for a change that has failed too often, in the same surroundings."""
+        before, changed = _parts(current.model), _changed(current.model, model)
+        around = frozenset(part for part in before if part[0].members & changed)
+        key = self._scorer, before ^ _parts(model), around
+        if not changed or self._random.random() > _RETRY ** self._failures[key]:
+            raise NoMoveError
+        self._failures[key] += 1
+        return self._fit(model, rival)
+
+    def _editor(self, current: Candidate) -> Editor:
+        self._scorer.data[0].work += 2e4 * len(current.model)
+        return Editor(current, len(self.rest), self.prior, self._random)
+
+
+def _parts(model: Model) -> frozenset[tuple[Step, tuple[int, ...], Law]]:
+    """A model's structure."""
+    return frozenset(
+        (step, factor.inputs, factor.law)
+        for step, reaction in model.items()
+        for factor in reaction.substrates + reaction.regulators
+    )
+
+
+def _changed(before: Model, after: Model) -> set[int]:
+    return {molecule for part in _parts(before) ^ _parts(after) for molecule in part[0].members}
+
+
+def _score(candidate: Candidate) -> float:
+    return candidate.score
+
+
+def _suspect(candidate: Candidate, random: np.random.Generator) -> int:
+    """A random molecule, likelier as it, or a posited one's target, fits worse."""
+    model, misfits = candidate.model, candidate.misfits
+    heat = dict.fromkeys(molecules_of(model), 0.5)
+    heat |= dict(
+        enumerate((0.5 + np.maximum(misfits / np.median(misfits + 0.01) - 0.8, 0)).tolist())
+    )
+    for step, factor in regulations(model):
+        if (cause := factor.inputs[0]) >= len(misfits):
+            heat[cause] = max(heat[cause], *(heat[molecule] for molecule in step.members))
+    return int(random.choice(list(heat), p=np.array(list(heat.values())) / sum(heat.values())))

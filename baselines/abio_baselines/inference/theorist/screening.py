@@ -1,0 +1,302 @@
+"""Which parts of a fitted model to exchange for which, by subset selection on its linearisation.
+
+Each part that might be added or dropped pushes some molecules with a signal. The responses to those
+pushes are the columns of a linear regression, in which the present parameters are free.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from abio_baselines.inference.theorist.laws import GRID, SPLINE, STEPS, steps_at
+from abio_baselines.inference.theorist.model import Model, Part, Step, cast, changes, regulations
+from abio_baselines.inference.theorist.scoring import DRIFT, Scorer
+from abio_env.arrays import Floats, Integers
+from abio_env.compiled import compiled
+from abio_env.compiled.lanes import LANES
+from abio_env.theories.fitting.batch import Batch
+from abio_env.theories.fitting.least_squares import cholesky, solver
+from abio_env.theories.fitting.runge_kutta import EXPLICIT, SOLUTION, STAGES, TABLEAUX
+from abio_env.theories.fitting.sensitivities import Forcing, Reals
+
+_GROUP = len(STEPS)  # a new factor is tried as a SPLINE
+_RIDGE = 1.0  # the prior precision of its constants, and of a rate
+_SCHEMES = 20  # of each kind, at most, in one screen
+_ADDITIONS = 3  # in one revision, at most
+# About what the evidence charges for a factor's place and law, and for a posited molecule.
+_FACTOR, _POSIT = 5.0, 13.0
+_OCCAM = 0.6  # the share of a SPLINE's Occam factor that the right law would still pay
+
+
+class Regulation(NamedTuple):
+    step: Step
+    cause: int
+    curve: Floats
+    relay: float  # the turnover of a new molecule through which the cause acts, or 0 for none
+
+
+class Scheme(NamedTuple):
+    steps: tuple[Step, ...]
+    rate: float
+
+
+class Revision(NamedTuple):
+    promise: float  # the gain in score that is expected
+    dropped: tuple[Part, ...]
+    added: tuple[Regulation | Scheme, ...]
+
+
+class Screen:
+    """Of the reactions that change one molecule."""
+
+    def __init__(
+        self, scorer: Scorer, model: Model, molecule: int, random: np.random.Generator
+    ) -> None:
+        self._scorer, self._model, self._random = scorer, model, random
+        self._problem, seen = scorer.problem(model), len(scorer.rest)
+        layout, steps = self._problem.layout, [step for step in model if step.makes(molecule)]
+        self._parts: list[Part] = [
+            (step, each) for step in steps for each in model[step].regulators
+        ]
+        self._parts += [(step, None) for step in steps if step.is_optional(seen)]
+        fluxes = {
+            step: model[step].rate * abs(changes(step, layout.sizes)[molecule]) for step in steps
+        }
+        self._steps = [step for step in steps if fluxes[step] >= max(fluxes.values()) / 5]
+        self._relay = random.uniform(0.12, 0.36)
+        self._regulators = list(itertools.product(self._steps, (0, self._relay), layout.molecules))
+        self._schemes = self._draw_schemes(molecule) if molecule < seen else []
+
+    def revisions(
+        self, count: int, banned: int | None = None, relayed: bool = False
+    ) -> list[Revision]:
+        """The most promising first. Each drops whatever a `banned` molecule does here directly.
+
+        If `relayed`, each is all but sure to posit a molecule.
+        """
+        gram, moved, spread = self._regress()
+        steps = [step for step, _, _ in self._regulators] + [each[0] for each in self._schemes]
+        prices = [
+            _FACTOR + (0 if relayed else _POSIT)
+            if relay
+            else np.inf
+            if cause == banned
+            else _FACTOR + 50 * relayed
+            for _, relay, cause in self._regulators
+        ]
+        prices += [
+            self._scorer.prior.step_cost(each[0], len(self._scorer.rest)) for each in self._schemes
+        ]
+        bounds = np.cumsum([0, *[_GROUP] * len(self._regulators), *[1] * len(self._schemes)])
+        savings, found = {part: self._saving(part, spread) for part in self._parts}, []
+        needed = [(s, f) for s, f in self._parts if banned in (f.inputs if f else s.reactants)]
+        for dropped in dict.fromkeys(
+            tuple(p for p in self._parts if p in {*each, *needed})
+            for each in _subsets(self._parts, self._random)
+        ):
+            # The dropped parts' own parameters are no longer free, and a dropped rate must be 0.
+            own = [index for part in dropped for index in self._problem.layout.parameters[part]]
+            forced = moved[own]
+            forced[:, -1] -= [self._problem.point[i] * (i < len(self._model)) for i in own]
+            if own:
+                forced[:] = np.linalg.solve(cholesky(spread[own][:, own]), forced)
+            places = [-1, *(bounds[-1] + self._parts.index(part) for part in dropped)]
+            slopes = gram[places].sum(axis=0) + forced[:, places].sum(axis=1) @ forced
+            saving = (
+                sum(savings[part] for part in dropped) - (slopes[places].sum() - gram[-1, -1]) / 2
+            )
+            asked = np.array(prices)
+            for gone in (step for step, factor in dropped if factor is None):
+                asked[[step == gone for step in steps]] = np.inf
+            chosen = np.full(min(_ADDITIONS, len(dropped) + 1), -1)
+            gain = _select(gram, forced, -slopes, bounds, asked, chosen)
+            if dropped or chosen[0] >= 0:
+                found.append((saving + gain, dropped, chosen[chosen >= 0].tolist(), forced, slopes))
+            self._scorer.data[0].work += 4e5
+
+        revisions = []
+        for promise, dropped, groups, forced, slopes in sorted(found, key=lambda each: -each[0])[
+            :count
+        ]:
+            columns = [column for group in groups for column in range(*bounds[group : group + 2])]
+            matrix = gram[columns][:, columns] + forced[:, columns].T @ forced[:, columns]
+            sizes = iter(np.linalg.solve(matrix + _RIDGE * np.eye(len(columns)), -slopes[columns]))
+            added = [self._addition(group, sizes) for group in groups]
+            revisions.append(Revision(promise, dropped, tuple(added)))
+        return revisions
+
+    def _addition(self, group: int, sizes: Iterator[float]) -> Regulation | Scheme:
+        if group >= len(self._regulators):
+            return Scheme(self._schemes[group - len(self._regulators)], next(sizes))
+        curve = np.fromiter(sizes, float, _GROUP) @ steps_at(GRID)
+        step, relay, cause = self._regulators[group]
+        return Regulation(step, cause, curve, relay)
+
+    def _draw_schemes(self, molecule: int) -> list[tuple[Step, ...]]:
+        found = []
+        for scheme in self._scorer.prior.schemes:
+            casts = itertools.permutations(
+                range(len(self._scorer.rest)), max(scheme[0].members) + 1
+            )
+            options = [each for each in casts if molecule in each]
+            found += [
+                cast(scheme, options[i]) for i in self._random.permutation(len(options))[:_SCHEMES]
+            ]
+        return [steps for steps in dict.fromkeys(found) if steps[0] not in self._model]
+
+    def _signals(self, batch: Batch) -> Reals:
+        """By node, column and lane: for each new regulator, each new scheme, and each part."""
+        levels, registers = batch.nodes.astype(np.float32), self._problem.registers
+        wanted = [registers[step, None] for step in self._steps]
+        wanted += [registers[each] for part in self._parts for each in ((part[0], None), part)]
+        fluxes, others = np.split(batch.signals(np.array(wanted)), [len(self._steps)], axis=1)
+        rises = steps_at(levels)
+        rises = np.hstack((rises, _lagged(batch, rises, self._relay)))
+        blocks = [
+            flux[:, None] * rises.reshape(len(levels), -1, LANES) for flux in fluxes.swapaxes(0, 1)
+        ]
+        for scheme in self._schemes:
+            flows = [math.prod(levels[:, [each]] for each in step.reactants) for step in scheme]
+            blocks.append(flows[0] - sum(flows[1:]))
+        is_factor = np.array([factor is not None for _, factor in self._parts], np.float32)[:, None]
+        blocks.append(-others[:, ::2] * np.log(np.maximum(others[:, 1::2], 0.02)) * is_factor)
+        return np.concatenate(blocks, axis=1)
+
+    def _regress(self) -> tuple[Reals, Floats, Floats]:
+        """Regress each column's response, and last the residuals, on the present parameters'.
+
+        Returns the Gram matrix of what is left, the coefficients, and the parameters' covariance.
+        """
+        problem, point, layout = self._problem, self._problem.point, self._problem.layout
+        hessian = problem.expand(point, problem.loss(point)).hessian
+        hessian[np.diag_indices(len(point))] += 1e8 * (point < problem.prior.lower + 0.002)
+        spread = solver(hessian)(np.eye(len(point)))
+
+        steps = [
+            *self._steps,
+            *(each[0] for each in self._schemes),
+            *(step for step, _ in self._parts),
+        ]
+        pushes = np.zeros((len(steps), len(layout.states)))
+        for push, step in zip(pushes, steps, strict=True):
+            for molecule, change in changes(step, layout.sizes).items():
+                push[layout.states[molecule]] = change
+        widths = [_GROUP * 2 * len(layout.states)] * len(self._steps)
+        pushes = np.repeat(pushes, widths + [1] * (len(steps) - len(widths)), axis=0)
+        columns, states = map(np.ascontiguousarray, np.nonzero(pushes))
+
+        # The regression's rows are the readings, the conditions for rest, and the priors.
+        signals = [self._signals(batch) for batch in self._scorer.data]
+        resting = np.zeros_like(pushes)
+        for column, scheme in enumerate(self._schemes, sum(widths)):
+            resting[column] = pushes[column] * (len(scheme) == 1) / DRIFT
+        priors = problem.prior.spreads
+        known = np.hstack(
+            (*problem.jacobians, problem.normals.T, np.diag(1 / priors)), dtype=np.float32
+        )
+        rows = np.zeros((len(pushes) + 1, known.shape[1]), np.float32)
+        left = [batch.residuals.ravel() for batch in self._scorer.data]
+        rows[-1] = np.hstack(
+            (*left, problem.normals @ point, (point - problem.prior.means) / priors)
+        )
+        responses = [
+            batch.respond(
+                Forcing(columns, states, columns, pushes[columns, states], each), len(pushes)
+            )
+            for batch, each in zip(self._scorer.data, signals, strict=True)
+        ]
+        np.concatenate((*responses, resting), axis=1, out=rows[:-1, : -len(point)])
+        moved = np.zeros((len(point), len(rows)))
+        for _ in range(1 + bool(self._schemes)):  # twice, since the conditions for rest are stiff
+            moved += (more := spread @ (known @ rows.T))
+            rows -= more.T.astype(np.float32) @ known
+        self._scorer.data[0].work += 4e6 + rows.size * (len(rows) + 8 * len(point) + 100) / 25
+        return rows @ rows.T, moved, spread
+
+    def _saving(self, part: Part, spread: Floats) -> float:
+        """What the evidence charges for a part."""
+        (step, factor), prior = part, self._problem.prior
+        own, seen = list(self._problem.layout.parameters[part]), len(self._scorer.rest)
+        strays = (self._problem.point - prior.means)[own] / prior.spreads[own]
+        occam = strays @ strays / 2 + np.log(prior.spreads[own]).sum()
+        occam -= np.linalg.slogdet(spread[own][:, own])[1] / 2
+        if factor is None:
+            regulators = len(self._model[step].regulators)
+            return float(
+                self._scorer.prior.step_cost(step, seen) + min(occam, 4) + 2 * _FACTOR * regulators
+            )
+        readers = sum(factor.inputs[0] in each.inputs for _, each in regulations(self._model))
+        is_last = factor.inputs[0] >= seen and readers == 1
+        return float(_FACTOR + occam * (_OCCAM if factor.law is SPLINE else 1) + _POSIT * is_last)
+
+
+def _subsets(parts: list[Part], random: np.random.Generator) -> list[tuple[Part, ...]]:
+    """To drop: nothing, each part, some pairs, each reaction's regulators, and all of those."""
+    factors = tuple(part for part in parts if part[1])
+    pairs = list(itertools.combinations(parts, 2))
+    subsets = [(), factors, *((part,) for part in parts)]
+    subsets += [pairs[place] for place in random.permutation(len(pairs))[:3]]
+    subsets += [tuple(part for part in factors if part[0] == step) for step, _ in factors]
+    return subsets
+
+
+@compiled
+def _select(
+    gram: Reals, forced: Floats, pulls: Floats, bounds: Integers, prices: Floats, chosen: Integers
+) -> float:
+    """Fill `chosen` with groups of columns, by forward selection, and return the net gain.
+
+    The Gram matrix is gram + forced.T @ forced. A lone column is a rate, and must be positive.
+    """
+    rows, signs = np.zeros((len(forced) + _GROUP * len(chosen), len(gram))), np.ones(len(gram))
+    rows[: len(forced)] = forced
+    count, total, block = len(forced), 0.0, np.zeros((_GROUP, _GROUP + 1))
+    for place in range(len(chosen)):
+        best = 0.0
+        for group in range(len(prices)):
+            first, size, gain = bounds[group], bounds[group + 1] - bounds[group], -prices[group]
+            for i in range(size):
+                block[i, size] = pulls[first + i]
+                for j in range(i, size):
+                    block[i, j] = gram[first + i, first + j] + _RIDGE * (i == j)
+                    for k in range(count):
+                        block[i, j] += signs[k] * rows[k, first + i] * rows[k, first + j]
+                for k in range(i):
+                    for j in range(i, size + 1):
+                        block[i, j] -= block[k, i] * block[k, j] / block[k, k]
+                gain += (
+                    block[i, size] ** 2 / block[i, i] - _OCCAM * math.log(block[i, i] / _RIDGE)
+                ) / 2
+            if gain > best and (size > 1 or pulls[first] > 0):
+                best, chosen[place] = gain, group
+        if best == 0.0:
+            break
+        total, prices[chosen[place]] = total + best, np.inf
+        for column in range(bounds[chosen[place]], bounds[chosen[place] + 1]):
+            row = rows[count]
+            for j in range(len(row)):
+                row[j] = gram[column, j]
+                for k in range(count):
+                    row[j] += signs[k] * rows[k, column] * rows[k, j]
+            pull, pivot = pulls[column], abs(row[column]) + _RIDGE
+            for j in range(len(row)):
+                pulls[j] -= row[j] * pull / pivot
+                row[j] /= math.sqrt(pivot)
+            signs[count], count = -1.0, count + 1
+    return total
+
+
+def _lagged(batch: Batch, signals: Reals, rate: float) -> Reals:
+    """What relaxes towards the signals at this rate, by node."""
+    tableau, by_step = (
+        TABLEAUX[EXPLICIT].astype(np.float32),
+        signals.reshape(len(batch.steps), STAGES, -1),
+    )
+    ends = np.zeros((len(by_step) + 1, 1, by_step.shape[2]), np.float32)
+    for step, kept in enumerate(np.exp(-rate * batch.steps["length"]).tolist()):
+        ends[step + 1] = kept * ends[step] + (1 - kept) * tableau[SOLUTION] @ by_step[step]
+    times = tableau[:STAGES].sum(axis=1, keepdims=True)
+    return np.reshape(ends[:-1] + times * np.diff(ends, axis=0), signals.shape)
