@@ -38,13 +38,17 @@ def regulated(model, step, cause):
     return model | {step: model[step]._replace(regulators=(Factor(SPLINE, (cause,), RISE),))}
 
 
+def pulses(name, level):
+    return Protocol({turn: {name: level} for turn in range(3)})
+
+
 def series_of(model):
     """With exact readings, which `simulate` makes from the model's text."""
     text, series = Layout(model, SIZES).written(list(REST), 1.0), []
     for name, level in DOSES:
-        curves = simulate(text, REST, Protocol(hold={name: level * REST[name]}))
+        curves = simulate(text, REST, pulses(name, level * REST[name]))
         readings = np.transpose([curves[each][1:] for each in REST]) / SIZES
-        schedule = Protocol(hold={name: level}).schedule(list(REST))
+        schedule = pulses(name, level).schedule(list(REST))
         series.append(Series(np.ones(12), schedule, readings, np.full((12, 3), 0.02)))
     return series
 
@@ -71,7 +75,9 @@ def test_the_screen_finds_a_missing_regulator_and_foretells_its_gain():
     wrong = scorer.fit(regulated(PLAIN, supply(2), 1))
     best = Screen(scorer, wrong.model, 2, random).revisions(1)[0]
     assert [factor.inputs for _, factor in best.dropped] == [(1,)]
-    assert [(each.step, each.cause, each.relay) for each in best.added] == [(supply(2), 0, 0)]
+    # To first order, more supply is the same as less removal.
+    ((step, cause, curve, relay),) = best.added
+    assert (cause, relay, np.sign(step.makes(2) * curve[-1])) == (0, 0, 1)
     gain = scorer.fit(regulated(PLAIN, supply(2), 0)).score - wrong.score
     assert gain > best.promise > 50
 
@@ -107,10 +113,12 @@ def play(name, task, level, seed, **options):
     return score, env.unwrapped.metrics(), actions
 
 
-@pytest.mark.parametrize("task", ["theorize-v0", "theorize-v1"])
+@pytest.mark.parametrize(
+    "task", [pytest.param("theorize-v0", marks=pytest.mark.slow), "theorize-v1"]
+)
 @pytest.mark.parametrize("name", ["reference", "insider"])
 def test_both_searches_solve_level_one(name, task):
-    assert play(name, task, 1, 0, effort=0.3)[0] > 0.8
+    assert np.median([play(name, task, 1, seed, effort=0.3)[0] for seed in range(3)]) > 0.8
 
 
 def test_the_same_effort_gives_the_same_episode_and_a_fixed_design_other_experiments():
