@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.compiled import always_compiled, fused, kernel
-from abio_env.compiled.lanes import Vectors, largest, vectors
+from abio_env.compiled.lanes import Vectors, largest, vectors, where
 from abio_env.compiled.lanes.elementary import magnitude
 from abio_env.theories.fitting import runge_kutta as rk
 from abio_env.theories.fitting.interpreter import evaluate, load_parameters
@@ -106,6 +106,10 @@ def integrate(
                 rk.combine(errors, levels, stages, tableau[rk.ERROR], states)
                 for state in range(states):
                     errors[state] -= levels[state]
+                    # A level that falls far in one step must still be right where it lands.
+                    landing = 1.0 / (tolerance * (magnitude(ahead[state]) + floors[state]))
+                    before = inverse_scales[state]
+                    inverse_scales[state] = where(landing > before, landing, before)
                 if implicit:  # or the estimate would be that of a method which is not L-stable
                     rk.solve(scratch.matrices[0], scratch.pattern, errors)
                 error = _squared_norm(errors, inverse_scales, states)
