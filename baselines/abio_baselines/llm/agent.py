@@ -66,6 +66,7 @@ class LLMAgent:
         self.history_cut_at: list[int] = []  # the turns on which the context was full
         self._history = History(settings.memory, settings.history_token_limit)
         self._system = ""
+        self._team: dict[str, Any] | None = None
         self._schema: dict[str, Any] = {}
         self._evictable: Entry | None = None
         self._clamp_notes: list[str] = []
@@ -160,7 +161,7 @@ class LLMAgent:
         return ask(send, prompt, parse, self.settings.attempts, self.settings.most_tokens)
 
     def _read(self, reply: str) -> Decision:
-        decision = read_reply(reply, self._tools)
+        decision = read_reply(reply, self._tools, team=self._team is not None)
         if self.python and decision.tool == "python" and not self.python.calls_left:
             raise ValueError("no Python calls are left, so it must hold an action")
         if self.fitter and decision.tool in fit_tool.NAMES and not self.fitter.calls_left:
@@ -179,7 +180,9 @@ class LLMAgent:
             fit_tool.INSTRUCTIONS if self.fitter else "",
         ]
         self._system = "\n\n".join(filter(None, parts))
-        self._schema = reply_schema(self.settings.notes, self._tools, modes="modes" in brief)
+        self._team = brief.get("team")
+        self.meter.prefix = f"{self._team['member']}:" if self._team else ""
+        self._schema = reply_schema(self.settings.notes, self._tools, "modes" in brief, self._team)
         if not pinned:
             standing = f"{brief.get('padding', '')}\n\nConstitution: {brief['constitution']}"
             self._evictable = Entry(standing.lstrip())

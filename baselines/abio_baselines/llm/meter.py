@@ -43,6 +43,7 @@ class Meter:
     def __init__(self, send: Send, token_ceiling: int | None) -> None:
         self.calls: list[Call] = []
         self.tokens = 0
+        self.prefix = ""  # of each label, which tells a team's members apart
         self._correction = 1.0  # the largest ratio so far of billed to estimated tokens
         self._send = send
         self._ceiling = token_ceiling
@@ -56,7 +57,7 @@ class Meter:
                 f"{self.tokens} tokens are used, and up to {most} more"
                 f" would pass token_ceiling ({self._ceiling})"
             )
-        stem = f"{turn}/{purpose}"
+        stem = f"{self.prefix}{turn}/{purpose}"
         label = f"{stem}/{self._made[stem]}"
         self._made[stem] += 1
         try:

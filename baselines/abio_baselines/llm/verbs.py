@@ -12,6 +12,7 @@ from abio_env.lab.actions.reading import json_objects, split_thinking
 from abio_env.lab.actions.verbs import FIELDS, VERBS, Schema, fields_of
 from abio_env.leniency import AnyCase, Number
 from abio_env.theories.protocol import ModeName
+from abio_wrappers.team.moves import PASS, split_move
 
 _BESIDE_AN_ACTION = (
     "notes",
@@ -83,11 +84,19 @@ def tool_action(name: str, arguments: Mapping[str, Any] | str) -> str:
         return f"{name}({arguments})"
 
 
-def reply_schema(notes: bool, tools: Sequence[str] = (), modes: bool = False) -> Schema:
+def reply_schema(
+    notes: bool,
+    tools: Sequence[str] = (),
+    modes: bool = False,
+    team: Mapping[str, Any] | None = None,
+) -> Schema:
     """A reply's JSON Schema. Providers want every key required, so an unused one is null."""
+    fields = {verb: _schemas(verb, modes) for verb in VERBS}
+    fields |= {"pass": {}} if team else {}
+    say = {"say": {"type": "string"}} if team and team["message_limit"] else {}
     actions = [
-        _object({"verb": {"type": "string", "enum": [verb]}, **_schemas(verb, modes)})
-        for verb in VERBS
+        _object({"verb": {"type": "string", "enum": [verb]}, **fields[verb], **say})
+        for verb in fields
     ]
     choices = [*actions, {"type": "array", "items": {"anyOf": actions}}]
     keys: dict[str, Schema] = {"notes": {"type": "string"}} if notes else {}
@@ -97,18 +106,25 @@ def reply_schema(notes: bool, tools: Sequence[str] = (), modes: bool = False) ->
     return _object(keys | {"action": {"anyOf": choices}})
 
 
-def read_reply(reply: str, tools: Sequence[str] = (), released: bool = False) -> Decision:
+def read_reply(
+    reply: str, tools: Sequence[str] = (), released: bool = False, team: bool = False
+) -> Decision:
     """One action wherever the env would find it, a list of them under `action`, or a tool's call.
 
-    `released` is as in `well_formed`.
+    `released` is as in `well_formed`. In a `team`, an action may be a pass, and hold a message.
     """
     objects = json_objects(split_thinking(reply).answer)
     found = [_decision(each, tools) for each in objects]
     decisions = [each for each in found if each.actions or each.tool]
     if not decisions or any(each != decisions[0] for each in decisions):
         raise ValueError('it must hold exactly one JSON action, or one list of them under "action"')
-    actions = tuple(well_formed(action, released) for action in decisions[0].actions)
-    return replace(decisions[0], actions=actions)
+    actions = (_move(x) if team else well_formed(x, released) for x in decisions[0].actions)
+    return replace(decisions[0], actions=tuple(actions))
+
+
+def _move(move: Any) -> dict[str, Any]:
+    action, say = split_move(move)
+    return (PASS if action is PASS else well_formed(action)) | ({"say": say} if say else {})
 
 
 def _decision(found: dict[str, Any], tools: Sequence[str]) -> Decision:

@@ -55,7 +55,7 @@ class Teammate:
         shares = team["shares"] if team["message_limit"] else {team["member"]: brief}
         self._reported = {name: -1 for name in shares if name != team["member"]}  # up to which turn
         self._caps = {x["name"]: x["cap"] for share in shares.values() for x in share["levers"]}
-        self._brief = brief | {
+        self._brief: Info = brief | {
             part: [x for x in brief["slots"] if any(x in share[part] for share in shares.values())]
             for part in ("probes", "assays")
         }

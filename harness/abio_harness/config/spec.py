@@ -13,14 +13,18 @@ from pydantic import (
     PlainSerializer,
     SerializeAsAny,
     StringConstraints,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from abio_baselines.llm.settings import Count, Settings, Words
 from abio_env.chemistry.rng import SEEDS
 from abio_env.leniency import AnyCase, Number
+from abio_env.tasks.registry import unversioned
 from abio_harness.config.endpoint import Endpoint
 from abio_harness.config.programs import with_bundled_program
+from abio_wrappers.team.moves import TeamDials
 
 MAX_AGENTS = 64
 MAX_PROBES = 20
@@ -28,6 +32,8 @@ MAX_CELLS = 10_000  # tasks x conditions x agents
 MAX_TRIALS = 5_000_000
 PRIVATE_FROM = 2**64  # a smaller seed can be found by search, so it is no secret
 LAWS = "laws"  # the dial that names a file of private formulas
+
+_MEMBERS = ("builtin", "factory", "model")
 
 T = TypeVar("T")
 
@@ -66,6 +72,20 @@ class Part(BaseModel):
         return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
 
+class TeamSpec(Part, TeamDials):
+    """The last members are the `partners`. Each of the others is the agent whose team it is."""
+
+    partners: Annotated[list["AnyAgent"], BeforeValidator(_as_list)] = []
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if len(self.partners) >= self.size:
+            raise ValueError(f"a team of {self.size} has room for {self.size - 1} partners")
+        if any(partner.team for partner in self.partners):
+            raise ValueError("a partner has no team of its own")
+        return self
+
+
 class AgentSpec(Part):
     """One agent. Unless another source is given, it is the built-in `builtin` or `name`."""
 
@@ -77,6 +97,7 @@ class AgentSpec(Part):
     played_through: Literal["mcp", "inspect", "harbor"] | None = None
     view: Annotated[Literal["typed", "flat", "graph", "text"], AnyCase] | None = None
     kwargs: dict[str, Any] = {}
+    team: TeamSpec | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -112,6 +133,12 @@ class AgentSpec(Part):
     def plays_in(self) -> str:
         """The view that this agent gets."""
         return self.view or self._own_view
+
+    @property
+    def members(self) -> "list[AgentSpec]":
+        """Its team in order, or itself alone."""
+        size, partners = (self.team.size, self.team.partners) if self.team else (1, [])
+        return [self] * (size - len(partners)) + partners
 
 
 class MeteredSpec(AgentSpec, Endpoint):
@@ -208,6 +235,22 @@ AnyAgent = Annotated[
 ]
 
 
+def _check_team(agent: AgentSpec) -> None:
+    """An entry decides how its trials are run and paid for, so no partner may need more."""
+    for member in agent.members:
+        plays = member.source in _MEMBERS and member.plays_in in ("typed", "text")
+        if not plays or isinstance(member, GatewaySpec):
+            raise ValueError(
+                f"{member.name} cannot be in a team: a member is a built-in agent, a model, or a"
+                " factory with no model, in the typed or text view"
+            )
+        if _MEMBERS.index(member.source) > _MEMBERS.index(agent.source):
+            raise ValueError(
+                f"a {member.source} leads its team: give the team to {member.name}, and make"
+                f" {agent.name} a partner"
+            )
+
+
 class ProbeSpec(Part):
     """A side question. `{role}` in it stands for the world's name for that role."""
 
@@ -245,6 +288,7 @@ class Spec(Part):
     name: Name
     description: str = ""
     task: Annotated[Several[Name], Field(min_length=1)]
+    team: TeamSpec | None = None  # for each agent that has none of its own
     agents: Annotated[Several[AnyAgent], Field(min_length=1, max_length=MAX_AGENTS)]
     dials: dict[str, Any] = {}
     axes: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
@@ -260,6 +304,26 @@ class Spec(Part):
     probes: Annotated[Several[ProbeSpec], Field(max_length=MAX_PROBES)] = []
     contrast: ContrastSpec | None = None
     cost_ceiling_usd: Annotated[float, Field(gt=0), Number] | None = None
+
+    @field_validator("agents")
+    @classmethod
+    def _in_their_teams(cls, agents: list[AgentSpec], info: ValidationInfo) -> list[AgentSpec]:
+        if team := info.data.get("team"):
+            agents = [agent.model_copy(update={"team": agent.team or team}) for agent in agents]
+        for agent in (agent for agent in agents if agent.team):
+            _check_team(agent)
+            if "society" in map(unversioned, info.data.get("task", [])):
+                raise ValueError("a team plays the lab's tasks, and society is not one")
+        return agents
+
+    @property
+    def entrants(self) -> list[AgentSpec]:
+        """The agents, and then their partners, each named after its team."""
+        return self.agents + [
+            partner.model_copy(update={"name": f"{agent.name}, partner {number}"})
+            for agent in self.agents
+            for number, partner in enumerate(agent.team.partners if agent.team else [], 1)
+        ]
 
     @property
     def cells(self) -> int:
@@ -293,7 +357,7 @@ class Spec(Part):
     @property
     def paid(self) -> list[MeteredSpec]:
         """The models, and the factories and commands that have one."""
-        return [agent for agent in self.agents if isinstance(agent, MeteredSpec)]
+        return [agent for agent in self.entrants if isinstance(agent, MeteredSpec)]
 
     @property
     def commands(self) -> list[CommandSpec]:

@@ -17,6 +17,8 @@ def check_trainable(run: Run, allow_test: bool, allow_private: bool, workers: in
     """Refuse a run that does not verify, or whose worlds are held out and not released."""
     if any(kind_of(task) is not lab for task in run.spec.task):
         raise ValueError(f"{run.folder} is not a run of the lab's tasks")
+    if any(agent.team for agent in run.spec.agents):
+        raise ValueError(f"{run.folder} has a team, and a dataset holds one agent's episodes")
     check_replayable(run)
     splits = {lab.configure(t.task, t.local_dials)["split"] for t in run.grid.first_trials()}
     objections = []

@@ -12,10 +12,11 @@ from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply, Request
 from abio_baselines.llm.verbs import read_reply, well_formed
 from abio_env.lab.actions.reading import json_objects
 from abio_env.lab.actions.verbs import as_released, sole_action, stops_a_list
-from abio_harness.config.spec import ModelSpec
+from abio_harness.config.spec import AgentSpec, ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.old_records import OLD_VERSIONS, actions_as_played
 from abio_harness.lab_trial.stored_fits import offers_fit
+from abio_harness.lab_trial.team import TeamLab, model_of
 from abio_harness.paid.ledger import Bill
 from abio_harness.trials.failures import TrialError
 from abio_harness.trials.grid import Trial
@@ -29,9 +30,7 @@ def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
     assert isinstance(trial.agent, ModelSpec)
     if record.extra("tools", []) != list(trial.agent.tools):
         return "its tools are not the spec's"
-    tools: list[str] = [tool for tool in trial.agent.tools if tool != "fit"]
-    if "fit" in trial.agent.tools and record.extra("fits") is not None:
-        tools += fit_tool.NAMES
+    tools = list({tool: None for each in trial.agent.members for tool in _tools_of(each, record)})
     try:
         return (
             _calls_mismatch(trial, record, bill)
@@ -41,6 +40,12 @@ def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
         )
     except (AttributeError, LookupError, TypeError, ValueError):
         return "its calls are damaged"
+
+
+def _tools_of(agent: AgentSpec, record: Record) -> list[str]:
+    given = agent.tools if isinstance(agent, ModelSpec) else ()
+    fits = "fit" in given and record.extra("fits") is not None
+    return [*(tool for tool in given if tool != "fit"), *fit_tool.NAMES * fits]
 
 
 def _calls_mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
@@ -85,6 +90,8 @@ def _actions_mismatch(trial: Trial, record: Record, bill: Bill, tools: list[str]
         for label, reply in _replies(trial, record, bill).items()
         if label.split("/")[1:2] == ["action"]
     ]
+    if trial.agent.team:
+        return _moves_mismatch(trial, record, by_turn)
     read = partial(_read, tools=tools, released=record.package_version in OLD_VERSIONS)
     if _follows(trial, record, [reply for _, reply in by_turn], read):
         return None
@@ -93,6 +100,30 @@ def _actions_mismatch(trial: Trial, record: Record, bill: Bill, tools: list[str]
     if first_release and _follows(trial, record, last_of_each_turn, _read_as_first_released):
         return None
     return "its actions do not follow from its model's replies"
+
+
+def _moves_mismatch(trial: Trial, record: Record, replies: list[tuple[str, Reply]]) -> str | None:
+    """Play the team again, with each model's moves and messages taken from its own replies."""
+    with TeamLab(trial) as env:
+        _, info = env.reset(seed=trial.world_seed)
+        texts = [(label.split(":")[0], x.text) for label, x in replies if x.stop == "end"]
+        unread = {name: [text for who, text in texts if who == name] for name in env.entries}
+        plans: dict[str, list[dict[str, Any]]] = {name: [] for name in env.entries}
+        for move in record.actions:
+            name = info["member"]
+            if isinstance(entry := env.entries[name], ModelSpec):
+                if "outcome" in info and stops_a_list(info):
+                    plans[name] = []
+                while not plans[name]:
+                    text = unread[name].pop(0)
+                    with suppress(ValueError):
+                        plans[name] += read_reply(text, _tools_of(entry, record), team=True).actions
+                *_, info = env.step(plans[name].pop(0))
+                if env.transcript[-1]["action"] != move:
+                    return f"the moves of {name} do not follow from its model's replies"
+            else:
+                *_, info = env.step(move)
+    return None
 
 
 def _read(reply: str, tools: list[str], released: bool) -> Sequence[dict[str, Any]]:
@@ -162,8 +193,9 @@ def asks_the_same(trial: Trial, model: ModelSpec, bill: Bill) -> bool:
         raise _OutOfRepliesError
 
     def build(_: AgentContext, env: lab.Env) -> LLMAgent:
-        run_code = run if "python" in model.tools else None
-        return LLMAgent(send, model, run_code, run if offers_fit(model, env) else None)
+        own = model_of(trial, env)
+        run_code = run if "python" in own.tools else None
+        return LLMAgent(send, own, run_code, run if offers_fit(own, env) else None)
 
     with suppress(_OutOfRepliesError, TrialError):
         lab.play(trial, build)

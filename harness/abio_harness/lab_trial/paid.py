@@ -1,7 +1,8 @@
 """A language model's trial in the lab."""
 
+import itertools
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 from abio_baselines import AgentContext
@@ -14,6 +15,7 @@ from abio_harness.lab_trial.ledger_check import asks_the_same as asks_the_same
 from abio_harness.lab_trial.ledger_check import mismatch as mismatch
 from abio_harness.lab_trial.rehearsal import forecast as forecast
 from abio_harness.lab_trial.stored_fits import StoredFits, offers_fit
+from abio_harness.lab_trial.team import model_of
 from abio_harness.paid.computed import computed_in
 from abio_harness.paid.gate import Gate
 from abio_harness.sandbox.session import Session
@@ -37,32 +39,26 @@ class _PausingAgent(LLMAgent):
 
 
 def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
-    agents: list[LLMAgent] = []
-    own_words: list[str] = []
-    session = Session(trial, model.sandbox, gate)
+    agents: list[LLMAgent] = []  # one, or those of a team
     fitters: list[StoredFits] = []
 
-    def excused(run: Callable[..., str]) -> Callable[..., str]:
-        def run_and_excuse(*arguments: Any) -> str:
-            output = run(*arguments)
-            own_words.append(" ".join(computed_in(output, "\n".join(own_words))))
-            return output
-
-        return run_and_excuse
-
     def build(context: AgentContext, env: lab.Env) -> LLMAgent:
-        send = _gated_send(gate, trial, model, env, own_words)
-        run_code = excused(session.run) if "python" in model.tools else None
-        if offers_fit(model, env):
+        own, own_words = model_of(trial, env), list[str]()
+        session = sessions.enter_context(closing(Session(trial, own.sandbox, gate)))
+        run_code = _excused(session.run, own_words) if "python" in own.tools else None
+        run_theory = None
+        if offers_fit(own, env):
             fitters.append(StoredFits(env, trial.key, gate))
-        run_theory = excused(fitters[0].run) if fitters else None
-        agents.append(_PausingAgent(gate, send, model, run_code, run_theory))
-        return agents[0]
+            run_theory = _excused(fitters[-1].run, own_words)
+        send = _gated_send(gate, trial, own, env, own_words)
+        agents.append(_PausingAgent(gate, send, own, run_code, run_theory))
+        return agents[-1]
 
-    with closing(session):
+    with ExitStack() as sessions:
         record = lab.play(trial, build)
-    agent = agents[0] if agents else None
-    meter = agent.meter if agent else Meter(_unsent, None)
+    agent, meter = agents[0] if agents else None, Meter(_unsent, None)
+    meter.calls = [call for each in agents for call in each.meter.calls]
+    meter.tokens = sum(each.meter.tokens for each in agents)
     answered = [call.reply.model for call in meter.calls if call.reply]
     fields: dict[str, Any] = {
         "cost_usd": gate.ledger.cost(trial.key),
@@ -73,13 +69,23 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
         "usage": meter.usage(),
         "compaction": agent and agent.compaction,
         "constitution_left_at": agent and agent.constitution_left_at,
-        "history_cut_at": agent.history_cut_at if agent else [],
+        "history_cut_at": [turn for each in agents for turn in each.history_cut_at],
     }
-    if agent and agent.python:
-        fields["python"] = agent.python.log
-    if fitters:
-        fields |= fitters[0].fields()
+    if logs := [each.python.log for each in agents if each.python]:
+        fields["python"] = list(itertools.chain(*logs))
+    if used := [fitter.fields() for fitter in fitters]:
+        fields["fits"] = [fit for each in used for fit in each["fits"]]
+        fields["checks"] = sum(each["checks"] for each in used)
     return record.model_copy(update=fields | meter.log())
+
+
+def _excused(run: Callable[..., str], own_words: list[str]) -> Callable[..., str]:
+    def run_and_excuse(*arguments: Any) -> str:
+        output = run(*arguments)
+        own_words.append(" ".join(computed_in(output, "\n".join(own_words))))
+        return output
+
+    return run_and_excuse
 
 
 def _gated_send(

@@ -16,19 +16,32 @@ from abio_env.lab.actions.lexicon import SAMPLE
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.stored_fits import offers_fit
+from abio_harness.lab_trial.team import alike
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.thinking import asks_for_thinking
 from abio_harness.sandbox.session import check_sandbox
 from abio_harness.trials.grid import Trial
 from abio_wrappers.lab_tools import FITS
+from abio_wrappers.team.moves import PASS
 
 Use = tuple[str, int]  # a tool, and the bytes in its reply
 
 FIT_REPORT_BYTES = 600  # of a fit's reply, besides the theory
+TYPICAL_MESSAGE = 300  # characters
 
 
 def forecast(trial: Trial, model: ModelSpec) -> Forecast:
+    """In a team, each model is priced as if it moved on every turn."""
+    lab.rehearse(trial)  # any partners that are not models
+    models = [each for each in trial.agent.members if isinstance(each, ModelSpec)]
+    total, *others = (_forecast(alike(trial, each), each) for each in models)
+    for other in others:
+        total.join(other)
+    return total
+
+
+def _forecast(trial: Trial, model: ModelSpec) -> Forecast:
     if model.kwargs:
         raise ValueError("a model's settings go beside `model`, not under `kwargs`")
     typical_uses: list[Use] = []
@@ -101,7 +114,8 @@ def _rehearse(
     trial: Trial, model: ModelSpec, uses: list[Use], per_turn: int, longest: bool = False
 ) -> list[Call]:
     """The requests of one episode, with `per_turn` of the `uses` of tools until they run out."""
-    left = deque(uses)
+    left, team = deque(uses), trial.agent.team
+    message = team.message_limit if team and longest else TYPICAL_MESSAGE
 
     def send(prompt: Prompt, label: str) -> Reply:
         _, purpose, made = label.split("/")
@@ -125,6 +139,8 @@ def _rehearse(
             agent.observe(observation, info)
             prober.ask(agent, "every_turn", 0)
             observation, _, done, _, info = env.step(agent.act(observation, info))
+            while not done and info.get("member", "member_0") != "member_0":
+                observation, _, done, _, info = env.step(PASS | {"say": "x" * message})
             prober.ask(agent, "after_action", 0)
         prober.ask(agent, "at_commit", 0)
         first = next(call.prompt for call in agent.meter.calls if call.purpose == "action")

@@ -15,15 +15,19 @@ import gymnasium as gym
 
 from abio_baselines import AGENTS, AgentContext
 from abio_baselines.graph_teacher import GraphPlayer
+from abio_baselines.scientist import Scientist
+from abio_baselines.scripted.teammate import Teammate
 from abio_env import Commit, DialError
 from abio_env.tasks.registry import all_tasks, get_task, short_label, task_of
 from abio_env.theories import screening
+from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.lab_trial.old_records import actions_as_played, had_old_grader, is_commit
 from abio_harness.lab_trial.probes import Prober
+from abio_harness.lab_trial.team import MemberLab, TeamAgent, TeamLab, alike
 from abio_harness.trials.agents import find_factory
 from abio_harness.trials.failures import failure
-from abio_harness.trials.grid import Trial
+from abio_harness.trials.grid import Trial, derive_seed
 from abio_harness.trials.records import Record
 
 Env = gym.Env[Any, Any]
@@ -60,17 +64,20 @@ def sections(run: object) -> list[Any]:
 
 
 def make_env(trial: Trial, view: str) -> Env:
+    if trial.agent.team:  # Each member has its own view.
+        return TeamLab(trial)
     # Given an id in place of its spec, Gymnasium would warn of every version but the newest.
     spec = gym.spec(get_task(trial.task).env_id(view))
     return gym.make(spec, disable_env_checker=True, **trial.local_dials)
 
 
-def context_for(trial: Trial, env: Env) -> AgentContext:
+def context_for(trial: Trial, env: Env, seed: int | None = None) -> AgentContext:
+    seed = trial.agent_seed if seed is None else seed
     # The agent gets its own seeded action space, so that sampling from it is reproducible.
     actions = copy.deepcopy(env.action_space)
-    actions.seed(trial.agent_seed)
+    actions.seed(seed)
     spaces = env.observation_space, actions
-    return AgentContext(trial.task, trial.agent.plays_in, *spaces, trial.agent_seed, *trial.gateway)
+    return AgentContext(trial.task, trial.agent.plays_in, *spaces, seed, *trial.gateway)
 
 
 def _builder(trial: Trial) -> Build:
@@ -80,7 +87,31 @@ def _builder(trial: Trial) -> Build:
     return lambda context, _: factory(context)
 
 
+def _team_builder(trial: Trial, build_model: Build | None) -> Build:
+    members = [alike(trial, member) for member in trial.agent.members]
+    builds = [build_model if isinstance(x.agent, ModelSpec) else _builder(x) for x in members]
+
+    def build_team(_: AgentContext, env: Any) -> TeamAgent:
+        agents = {}
+        for name, member, build in zip(env.entries, members, builds, strict=True):
+            assert build is not None
+            own, seed = MemberLab(env, name), derive_seed(trial.agent_seed, name) % 2**32
+            agents[name] = build(context_for(member, own, seed), own)
+            if member.agent.source == "builtin" and isinstance(agents[name], Scientist):
+                # With one seed, those who have heard the same readings make the same plans.
+                agents[name] = Teammate(build(context_for(member, own, trial.agent_seed), own))
+        return TeamAgent(env, agents)
+
+    return build_team
+
+
 def rehearse(trial: Trial) -> None:
+    for member in trial.agent.members:
+        if not isinstance(member, ModelSpec):
+            _rehearse(alike(trial, member))
+
+
+def _rehearse(trial: Trial) -> None:
     build = _builder(trial)
     with make_env(trial, trial.agent.plays_in) as env:
         env.reset(seed=trial.world_seed)
@@ -102,8 +133,9 @@ def play(trial: Trial, build: Build | None = None) -> Record:
     """Play one episode with the spec's agent, or with one from `build`, which audits itself."""
     started, computed = time.perf_counter(), _cpu_seconds()
     # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
-    audits, build = build is None, build or _builder(trial)
-    episode = Episode(make_env(trial, trial.agent.plays_in), audits)
+    audits, team = build is None, trial.agent.team
+    build = _team_builder(trial, build) if team else build or _builder(trial)
+    episode = Episode(make_env(trial, trial.agent.plays_in), audits or bool(team))
     with episode.env as env:
         try:
             observation, info = episode.begin(trial)
@@ -111,6 +143,8 @@ def play(trial: Trial, build: Build | None = None) -> Record:
             result = episode.finish(observation, info)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             result = failure(trial, error) | {"brief": episode.brief}
+            if isinstance(env, TeamLab) and episode.agent:
+                result["failed_member"] = env.team.agent_selection
         result |= episode.conduct()
     if trial.agent.factory and (usage := _usage(episode.agent)):
         result["usage"] = usage
@@ -189,6 +223,9 @@ def replay(trial: Trial, record: Record) -> str | None:
     transcript = env.get_wrapper_attr("transcript")
     if len(transcript) < len(record.actions):
         return f"the replay ends after {len(transcript)} of its {len(record.actions)} actions"
+    pairs = zip(record.actions, transcript, strict=True)
+    if trial.agent.team and any(own["member"] != x["action"]["member"] for own, x in pairs):
+        return "its members move out of turn"
     if "terminal_reason" not in info:
         return "its actions do not end the episode"
     if info["terminal_reason"] != record.terminal_reason:
@@ -220,4 +257,5 @@ def _agree(stored: Any, fresh: Any) -> bool:
 
 def detail(trial: Trial, record: Record) -> dict[str, Any]:
     env, _ = _replayed(trial, record)
-    return {"brief": env.get_wrapper_attr("brief"), "truth": env.get_wrapper_attr("truth")()}
+    shown = {"brief": env.get_wrapper_attr("brief"), "truth": env.get_wrapper_attr("truth")()}
+    return shown | {"tables": env.tables()} if isinstance(env, TeamLab) else shown

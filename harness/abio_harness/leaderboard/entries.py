@@ -76,10 +76,11 @@ def entries_of(run: Run) -> Iterator[Entry]:
         cells = summary.cells_at({"agent": agent.name})
         tools = [*_OWN_TOOLS.get(agent.source, ()), *getattr(agent, "tools", ())]
         results = Results(
-            source=_OUTSIDE_KINDS.get(agent.played_through, agent.source),
+            source="team" if agent.team else _OUTSIDE_KINDS.get(agent.played_through, agent.source),
             tools=None if agent.played_through else tools,
             # A model gets nothing but the prompts that the harness sends.
-            sealed=agent.source == "model" or seals[agent.name] == {True},
+            sealed={each.source for each in agent.members} == {"model"}
+            or seals[agent.name] == {True},
             limits=limits_of(run.spec),
             repeats=run.spec.repeats,
             retried=retried[agent.name],

@@ -21,6 +21,7 @@ def ledger_mismatch(bill: Bill, trial: Trial, record: Record) -> str | None:
 def model_mismatch(bill: Bill, trial: Trial, record: Record, model: Endpoint) -> str | None:
     """Whether the record or the ledger names another model than the spec does."""
     named = {bought.request.model for bought in bill.purchases(trial.key)}
-    if others := (named | {str(record.extra("model", model.model))}) - {model.model}:
+    entered = {each.model for each in trial.agent.members if isinstance(each, Endpoint)}
+    if others := (named | {str(record.extra("model", model.model))}) - entered:
         return f"it was played by {min(others):.100}, and the spec says {model.model}"
     return None

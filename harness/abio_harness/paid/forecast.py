@@ -1,6 +1,7 @@
 """What a trial is likely to cost, and the most that it can cost."""
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from abio_baselines.llm.chat import Prompt, Usage
 from abio_harness.paid.prices import Tariff, worst_usage
@@ -32,6 +33,14 @@ class Forecast:
         """The expected cost for a model that thinks. It scales with `expected_usd`."""
         brief_usd = sum(self.expected_by_reply)
         return self.expected_usd * self._thinking_usd / brief_usd if brief_usd else 0.0
+
+    def join(self, other: "Forecast") -> None:
+        """Add the cost of a teammate, whose replies fall between this model's."""
+        pairs = zip_longest(self.expected_by_reply, other.expected_by_reply)
+        self.expected_by_reply = [usd for pair in pairs for usd in pair if usd is not None]
+        self.expected_usd += other.expected_usd
+        self.worst_usd += other.worst_usd
+        self._thinking_usd += other._thinking_usd
 
     def add(self, prompt: Prompt, attempts: int, reply_tokens: int, unseen_tokens: int = 0) -> None:
         """Count a prompt that may be tried `attempts` times, each with the same `max_tokens`.

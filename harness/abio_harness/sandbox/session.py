@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from abio_baselines.llm.settings import SandboxSettings
-from abio_harness.config.spec import Spec
+from abio_harness.config.spec import ModelSpec, Spec
 from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Computation
 from abio_harness.sandbox.launch import SandboxError, launch
@@ -30,7 +30,8 @@ def check_sandbox(limits: SandboxSettings) -> None:
 
 def check_launchers(spec: Spec) -> None:
     """Raise SandboxError unless each launcher gives NumPy and SciPy, and not abio-env."""
-    for limits in {model.sandbox for model in spec.models if model.sandbox.launcher}:
+    models = [each for each in spec.entrants if isinstance(each, ModelSpec)]
+    for limits in {model.sandbox for model in models if model.sandbox.launcher}:
         Sandbox(launch(limits.launcher), limits).close()
 
 

@@ -94,7 +94,7 @@ class PaidTrials:
     def _play(self, on_worker: OnWorker, ranked: tuple[int, Trial]) -> Record | None:
         rank, trial = ranked
         assert isinstance(trial.agent, MeteredSpec)
-        earlier_failure, model = self.gate.ledger.last_failures.get(trial.key), trial.agent.model
+        earlier_failure = self.gate.ledger.last_failures.get(trial.key)
         try:
             with self.running(trial, rank):
                 if isinstance(trial.agent, ModelSpec):
@@ -108,9 +108,10 @@ class PaidTrials:
             self._unscored = str(pause)
             return None
         ledger = self.gate.ledger
-        if ledger.purchases(trial.key) and model not in ledger.models_that_answered:
-            self._refused.setdefault(model, []).append(record)
-            return None
+        for request, _ in ledger.purchases(trial.key):
+            if request.model not in ledger.models_that_answered:
+                self._refused.setdefault(request.model, []).append(record)
+                return None
         return self._unless_held(record, earlier_failure)
 
     def _unless_held(self, record: Record, earlier_failure: str | None) -> Record | None:

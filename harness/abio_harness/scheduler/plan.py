@@ -90,7 +90,9 @@ def make_plan(
         if agent.checkpoint
     }
     factories = {
-        agent.name: sources_of(agent.factory, places.home) for agent in spec.agents if agent.factory
+        agent.name: sources_of(agent.factory, places.home)
+        for agent in spec.entrants
+        if agent.factory
     }
     manifest = Manifest(
         spec=spec,
@@ -115,7 +117,7 @@ def _inputs(spec: Spec, home: Path, begun: Run | None) -> dict[str, dict[str, st
             for name, path in files_named(agent.kwargs, home).items()
             if name in known.get(agent.name, [name])
         }
-        for agent in spec.agents
+        for agent in spec.entrants
         if agent.factory
     }
 
@@ -132,10 +134,15 @@ def _check_ids(begun: Run) -> None:
 
 def _check_imports(spec: Spec, file: YamlFile, home: Path) -> None:
     """Import each factory in a worker first, since a crash here would leave no message."""
-    factories = {n: agent.factory for n, agent in enumerate(spec.agents) if agent.factory}
+    factories = {
+        each.factory: n
+        for n, agent in enumerate(spec.agents)
+        for each in agent.members
+        if each.factory
+    }
     if factories:
         with closing(Worker()) as worker:
-            for number, target in factories.items():
+            for target, number in factories.items():
                 with _blamed_on(file, ("agents", number)):
                     worker.try_import(target, home)
 
@@ -279,7 +286,8 @@ def _with_proper_levels(spec: Spec, file: YamlFile, places: Places) -> Spec:
 
 def _check_prices(spec: Spec, file: YamlFile) -> None:
     for model in spec.paid:
-        with _blamed_on(file, ("agents", spec.agents.index(model), "model")):
+        key = ("agents", spec.agents.index(model), "model") if model in spec.agents else ("agents",)
+        with _blamed_on(file, key):
             free = Tariff(model).free
         if not free and spec.cost_ceiling_usd is None:
             cause = f"{model.name} costs money: set the most that the run may spend, in dollars"

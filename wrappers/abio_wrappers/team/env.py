@@ -29,7 +29,7 @@ class _Text(str):
 
 
 class TeamEnv(pettingzoo.AECEnv):  # type: ignore[misc]
-    """`env`, the lab below, and `members` and `transcript` are not for an agent's eyes."""
+    """`env`, the lab below, `members`, `moves` and `transcript` are not for an agent's eyes."""
 
     metadata: ClassVar[dict[str, Any]] = METADATA | {
         "name": "abio_team",
@@ -68,7 +68,7 @@ class TeamEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self.agent_selection: str = self.agents[0]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._moves: list[tuple[Info, bool]] = []  # each, and whether the lab moved
+        self.moves: list[tuple[Info, bool]] = []  # each, and whether the lab moved
         self._passes, self._status = 0, {"turn": 0}
         self._show({"member": None, "action": None, "say": "", "turn": 0}, self._status, 0.0)
 
@@ -90,14 +90,14 @@ class TeamEnv(pettingzoo.AECEnv):  # type: ignore[misc]
             if action is not PASS:
                 event["action"] = self._as_witnessed(move, info)
             reward = float(paid)
-        self._moves.append((event, info is not None))
+        self.moves.append((event, info is not None))
         if info and "score" in info:
-            price = self.dials.message_cost * sum(bool(move["say"]) for move, _ in self._moves)
+            price = self.dials.message_cost * sum(bool(move["say"]) for move, _ in self.moves)
             price = min(price, max(info["score"], 0.0))
             reward, info["score"] = reward - price, info["score"] - price
         self._cumulative_rewards[name] = 0.0
         self._show(event, info, reward)
-        self.agent_selection = self.agents[len(self._moves) % self.dials.size]
+        self.agent_selection = self.agents[len(self.moves) % self.dials.size]
 
     def observe(self, agent: str) -> Any:
         member = self.members[agent]
@@ -116,7 +116,7 @@ class TeamEnv(pettingzoo.AECEnv):  # type: ignore[misc]
     def transcript(self) -> list[Info]:
         """As the lab's, with the passes too. Each action names its member, and has its message."""
         attempts, records = iter(self._layer.transcript), []
-        for event, lab_moved in self._moves:
+        for event, lab_moved in self.moves:
             passed = {"turn": event["turn"], "accepted": True, "reason": ""}
             record = next(attempts) if lab_moved else passed
             action = PASS if event["action"] is PASS else record["action"]

@@ -28,7 +28,7 @@ class Member:
         self.brief: Brief = {}
         self.events: list[Info] = []
         self.outcome: Info | None = None  # of its last move
-        self._lines: list[str] = []
+        self.lines: list[str] = []  # the events as text
         self._steps: list[Info] = []  # every event in which the lab moved
 
     @property
@@ -46,10 +46,10 @@ class Member:
         """Take in a move, and the `info` of the lab's step if there was one."""
         own, event = event["member"] == self.name, dict(event)
         if own:
-            self.events, self._lines = [], []
+            self.events, self.lines = [], []
             self.outcome = (info or {}).get("outcome") or _outcome(True, 0.0)
         self.events.append(event)
-        self._lines += _describe(event, own, info is not None)
+        self.lines += _describe(event, own, info is not None)
         if info is None:
             return
         self._steps.append(event)
@@ -58,11 +58,11 @@ class Member:
         if "outcome" in info and not own:  # A reason or a request could carry a message.
             event["outcome"] = _outcome(info["outcome"]["accepted"], info["outcome"]["applied"])
             info = {key: value for key, value in info.items() if key != "outcome"}
-        self._lines.append(render_turn(view, self._layer.lexicon, info, passed))
+        self.lines.append(render_turn(view, self._layer.lexicon, info, passed))
 
     def text(self, passes_last: bool) -> str:
         opening = [] if self.outcome else [render_brief(self.brief), ""]
-        return "\n".join([*opening, *self._lines, *[_LAST_PASS] * passes_last])
+        return "\n".join([*opening, *self.lines, *[_LAST_PASS] * passes_last])
 
     def experiments(self) -> Notebook:
         """The team's samples as data to fit, with this member's readings as its text shows them."""

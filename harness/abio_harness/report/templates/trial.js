@@ -6,8 +6,8 @@ const answerText = (answer) =>
 
 function actionText(action) {
   if (typeof action?.verb !== "string") return asText(action);
-  const { verb, ...rest } = action;
-  return [verb, ...Object.values(rest).map(answerText)].join(" ");
+  const { verb, member, say, ...rest } = action;
+  return [...(member ? [`${member}:`] : []), verb, ...Object.values(rest).map(answerText)].join(" ");
 }
 
 // Each action beside its outcome. Those that were accepted are spelt as the env reads them.
@@ -71,11 +71,13 @@ function turnByTurn(record, steps) {
 
 const block = (role, text) => [html("b", {}, role), html("pre", {}, text)];
 
+const memberOf = (label) => String(label).match(/^member_\d:/)?.[0].concat(" ") ?? "";
+
 function prompts({ prompts = [], calls = [], prompt_parts: parts = [] }) {
   const items = [
     ...prompts.map((text, at) => folded(`Prompt ${at + 1}`, () => html("pre", {}, text))),
     ...calls.map((call) => folded(
-      `Turn ${call.turn}, ${call.purpose}: ${(call.reply?.text ?? "no reply").slice(0, 300)}`,
+      `${memberOf(call.label)}Turn ${call.turn}, ${call.purpose}: ${(call.reply?.text ?? "no reply").slice(0, 300)}`,
       () => html("div", {},
         block("system", parts[call.system]),
         call.messages.map((place, at) => block(at % 2 ? "assistant" : "user", parts[place])),
@@ -147,6 +149,7 @@ function trialView(record, { condition, score, title }, sameWorld) {
   const facts = known({
     score,
     ending: record.terminal_reason,
+    failed_member: record.failed_member,
     ...answers(record, steps),
     cost: record.cost_usd ? `$${record.cost_usd}` : null,
     tokens: record.usage?.tokens,
