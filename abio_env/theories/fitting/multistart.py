@@ -15,7 +15,8 @@ from abio_env.theories.fitting.sensitivities import record
 
 WORK = 1e10  # vector operations in one fit: a few seconds
 
-_STARTS = 6
+_STARTS = 12
+_HOP = 0.35  # a hop's length in each coordinate, in the prior's standard deviations
 _STEPS = 100  # in one descent
 _DRIFT = 1e-3  # of a level in a typical interval, for a world that is at rest
 _REACHES = np.geomspace(0.2, 2.5, 16)  # of a new start, in the prior's standard deviations
@@ -80,7 +81,10 @@ class Multistart:
         random, found = np.random.default_rng(0), list[Descent]()
         explained = _upper_limit(self._count)
         for attempt in range(_STARTS):
-            point = self._draw(random) if attempt else self._prior.means
+            if found and attempt % 3 != 1:
+                point = self._hop(random, min(found, key=lambda each: each.estimate.loss))
+            else:
+                point = self._draw(random) if attempt else self._prior.means
             for resting in (True, False) if at_rest is None else (at_rest,):
                 if not (descent := self._descend(point, resting)):
                     continue
@@ -94,6 +98,12 @@ class Multistart:
         return min(
             found, key=lambda each: each.estimate.loss + self._price(each) * (not each.resting)
         )
+
+    def _hop(self, random: np.random.Generator, best: Descent) -> Floats:
+        """Basin hopping, from halfway back to the guess. Among many constants it beats `_draw`."""
+        middle = (best.estimate.point + self._prior.means) / 2
+        point = random.normal(middle, _HOP * self._prior.spreads)
+        return np.asarray(np.clip(point, self._prior.lower, self._prior.upper))
 
     def _draw(self, random: np.random.Generator) -> Floats:
         """The best of several random points, near the guess and far from it."""
