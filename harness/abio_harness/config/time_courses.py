@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from abio_env.arrays import Floats
+from abio_env.expressions.formulas import Evaluator, names_in
 from abio_env.names import did_you_mean, letters
 from abio_env.theories import Intervention, Protocol, TheoryError
-from abio_env.theories.equations import Equations
+from abio_env.theories.equations import MAX_POSITED, Equations
 from abio_env.theories.fitting.data import MAX_READINGS
 from abio_env.theories.notation import Theory
 from abio_env.theories.protocol import MODES, ModeName
@@ -148,7 +149,13 @@ def _time_courses(
         for name in dict.fromkeys([*molecules, *sorted(acted_on)])
         if name not in theory.values or name not in molecules
     }
-    equations = Equations(theory, tabled)
+    written = {  # given as known, since a theory may have more molecules than it may posit
+        name: Evaluator(theory.functions).value(formula, lambda name, line: math.nan)
+        for name, formula in theory.values.items()
+        if name in molecules and not names_in(formula.tree)
+    }
+    numbers = {name: value for name, value in written.items() if isinstance(value, float)}
+    equations = Equations(theory, tabled | numbers)
     starts = dict(zip(equations.molecules, equations.start.tolist(), strict=True))
     # A start that the theory guesses is fitted, as long as all experiments share it.
     starts = {
@@ -156,6 +163,8 @@ def _time_courses(
         for name, level in starts.items()
         if name in (*tabled, *acted_on, *fixed) or not level or not _agree(firsts[name], noise)
     }
+    if len(equations.molecules) - len(starts) > MAX_POSITED:
+        raise ValueError(f"over {MAX_POSITED} starts would be fitted: keep some with --fix")
     experiments = {}
     for label, own in grouped.items():
         try:
