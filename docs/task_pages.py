@@ -2,9 +2,10 @@
 
 import json
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from abio_env.tasks.dials import Dials
 from abio_env.tasks.registry import Task, all_tasks
@@ -21,10 +22,22 @@ BOUNDS = {
 }
 
 
+class Dial(NamedTuple):
+    name: str
+    allowed: str
+    meaning: str
+
+    def row(self, *default: str) -> list[str]:
+        return [f"`{self.name}`", *default, self.allowed, self.meaning]
+
+
 def pages() -> dict[str, str]:
     tasks = [t for t in all_tasks().values() if t.function.__module__.startswith("abio_env.")]
     tasks = [t for t in tasks if t.is_newest]
-    parts = {"README": index(tasks), "dials": common_dials()} | {t.name: page(t) for t in tasks}
+    uses = Counter(dial for task in tasks for dial in own_dials(task))
+    shared = sorted(dial for dial, count in uses.items() if count > 1)
+    parts = {"README": index(tasks), "dials": common_dials(shared)}
+    parts |= {task.name: page(task, shared) for task in tasks}
     return {f"{name}.md": "\n\n".join([NOTICE, *part]) + "\n" for name, part in parts.items()}
 
 
@@ -32,52 +45,47 @@ def index(tasks: Sequence[Task]) -> Iterator[str]:
     yield "# Tasks"
     rows = [[link(t), t.summary, scoring(t)] for t in tasks]
     yield table(["Task", "Question", "Scored on"], rows)
-    yield "A name without a version means the newest. `diagnose-v0` names an older one."
     yield wrapped(
-        "Every task takes the [common dials](dials.md). [Certification](../certify.md) gives the "
-        "baselines' scores, and you can [add a task](../adding-a-task.md) from your own package."
+        "`abio play TASK` shows a task's brief. `abio list TASK` describes any "
+        "[version](../lab.md#versions) with all of its dials, as in `abio list diagnose-v0`. "
+        "[Certification](../certify.md) gives the baselines' scores, and you can "
+        "[add a task](../adding-a-task.md) from your own package."
     )
 
 
-def common_dials() -> Iterator[str]:
-    yield "# Common dials"
+def common_dials(shared: Iterable[Dial]) -> Iterator[str]:
+    yield "# Dials"
     yield wrapped(
-        "Every task takes these, as keyword arguments of `gym.make`, under `dials:` or `axes:` in "
-        "a spec, or as `--dial name=value`. A task's page lists the defaults that it changes."
+        "Give a dial as a keyword argument of `gym.make`, under `dials:` or `axes:` in a spec, or "
+        "as `--dial name=value`. A task's page has its own defaults. Where it gives three, they "
+        "are for easy, medium and hard."
     )
-    schemas, defaults = Dials.model_json_schema()["properties"], Dials().model_dump(mode="json")
-    rows = [dial_row(name, schema, [defaults[name]]) for name, schema in schemas.items()]
+    yield "## Of every task"
+    defaults = Dials().model_dump(mode="json")
+    rows = [dial.row(literal(defaults[dial.name])) for dial in dials_of(Dials)]
     yield table(["Dial", "Default", "Values", "Meaning"], rows)
+    yield "## Of several tasks"
+    yield table(["Dial", "Values", "Meaning"], [dial.row() for dial in shared])
 
 
-def page(task: Task) -> Iterator[str]:
+def page(task: Task, shared: Sequence[Dial]) -> Iterator[str]:
     yield f"# {task.label}"
     yield task.doc
-    plan = task.configure().plan
-    facts = [
-        ["Ids", ", ".join(f"`{task.env_id(view)}`" for view in task.views)],
-        ["Scored on", scoring(task)],
-        ["Roles", ", ".join(f"`{role}`" for role in plan.roles) or "none"],
-    ]
-    yield "\n".join(f"- {name}: {value}" for name, value in facts)
-    yield "## The question"
-    yield "At the default dials. Each world fills in the braces."
-    yield textwrap.indent(wrapped(plan.question, 98), "> ")
-    yield "## Dials"
     presets = [task.configure(difficulty=d).dials.model_dump(mode="json") for d in DIFFICULTIES]
-    common = Dials().model_dump(mode="json")
-    rows = []
-    for name, schema in task.dials.model_json_schema()["properties"].items():
-        values = [preset[name] for preset in presets]
-        if name != "difficulty" and (name not in common or values != [common[name]] * 3):
-            rows.append((name in common, dial_row(name, schema, values)))
-    own_first = [row for _, row in sorted(rows, key=lambda pair: pair[0])]
-    yield table(["Dial", *DIFFICULTIES, "Values", "Meaning"], own_first)
-    yield "The default difficulty is medium. The other [common dials](dials.md) apply too."
-    for older in all_tasks().values():
-        if older.name == task.name and not older.is_newest:
-            yield f"## Version {older.version}"
-            yield f"It keeps its worlds and scores. `abio list {older.label}` describes it."
+    defaults = {name: by_difficulty([preset[name] for preset in presets]) for name in presets[0]}
+    common = {name: literal(value) for name, value in Dials().model_dump(mode="json").items()}
+    settings = [dial.name for dial in own_dials(task) if dial in shared]
+    settings += [name for name in common if name != "difficulty" and defaults[name] != common[name]]
+    versions = [t for t in all_tasks().values() if t.name == task.name]
+    facts = {
+        "Ids": [f"`{task.env_id(view)}`" for view in task.views],
+        "Older": [f"`{older.label}`" for older in versions if not older.is_newest],
+        "Roles": [f"`{role}`" for role in task.configure().plan.roles],
+        "[Dials](dials.md)": [f"`{name}` {defaults[name]}" for name in settings],
+    }
+    yield "\n".join(f"- {name}: {', '.join(items)}" for name, items in facts.items() if items)
+    if rows := [dial.row(defaults[dial.name]) for dial in own_dials(task) if dial not in shared]:
+        yield table(["Its own dial", "Default", "Values", "Meaning"], rows)
 
 
 def link(task: Task) -> str:
@@ -89,17 +97,28 @@ def scoring(task: Task) -> str:
     return plan.answer.scoring + (", less harm" if plan.protects else "")
 
 
-def dial_row(name: str, schema: Mapping[str, Any], values: Sequence[Any]) -> list[str]:
-    shown = ["unset" if value in (None, "", []) else literal(value) for value in values]
-    allowed = []
-    for option in schema.get("anyOf", [schema]):
-        allowed += map(literal, option.get("enum", []))
-        bounds = [(word, option[key]) for key, word in BOUNDS.items() if key in option]
-        allowed += [f"{word} {bound:g}" for word, bound in bounds]
-    return [f"`{name}`", *shown, ", ".join(allowed), schema.get("description", "")]
+def own_dials(task: Task) -> list[Dial]:
+    return [dial for dial in dials_of(task.dials) if dial.name not in Dials.model_fields]
+
+
+def dials_of(model: type[Dials]) -> Iterator[Dial]:
+    for name, schema in model.model_json_schema()["properties"].items():
+        allowed = []
+        for option in schema.get("anyOf", [schema]):
+            allowed += map(literal, option.get("enum", []))
+            bounds = [(word, option[key]) for key, word in BOUNDS.items() if key in option]
+            allowed += [f"{word} {bound:g}" for word, bound in bounds]
+        yield Dial(name, ", ".join(allowed), schema.get("description", ""))
+
+
+def by_difficulty(values: Sequence[Any]) -> str:
+    shown = [literal(value) for value in values]
+    return shown[0] if len(set(shown)) == 1 else "/".join(shown)
 
 
 def literal(value: Any) -> str:
+    if value in (None, "", []):
+        return "unset"
     return f"{value:g}" if isinstance(value, float) else json.dumps(value).strip('"')
 
 
@@ -108,8 +127,8 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def wrapped(text: str, width: int = 100) -> str:
-    return textwrap.fill(text, width, break_on_hyphens=False)
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, break_on_hyphens=False)
 
 
 if __name__ == "__main__":
