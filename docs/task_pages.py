@@ -79,7 +79,7 @@ def page(task: Task, shared: Sequence[Dial]) -> Iterator[str]:
     versions = [t for t in all_tasks().values() if t.name == task.name]
     facts = {
         "Ids": [f"`{task.env_id(view)}`" for view in task.views],
-        "Older": [f"`{older.label}`" for older in versions if not older.is_newest],
+        "Older": [f"`{t.label}` (`{t.env_id('typed')}`)" for t in versions if not t.is_newest],
         "Roles": [f"`{role}`" for role in task.configure().plan.roles],
         "[Dials](dials.md)": [f"`{name}` {defaults[name]}" for name in settings],
     }
