@@ -15,7 +15,7 @@ from abio_baselines.generalist.answers import answer_actions, answer_loss
 from abio_baselines.generalist.batch import GraphBatch
 from abio_baselines.generalist.edges import SparseEdges
 from abio_baselines.generalist.muon import orthogonalised
-from abio_baselines.generalist.network import ILLEGAL, GraphNetwork, Size
+from abio_baselines.generalist.network import ILLEGAL, GraphNetwork, NetworkSize
 from abio_baselines.generalist.player import Experiments, Player
 from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import weights_of
@@ -26,7 +26,7 @@ from support.episodes import FLAT_TASKS, legal, make
 from support.manual import ROOT
 
 CPU, EASY = torch.device("cpu"), {"difficulty": "easy"}
-TINY = Size(width=16, layers=2)
+TINY = NetworkSize(width=16, layers=2)
 
 
 @pytest.fixture(autouse=True)

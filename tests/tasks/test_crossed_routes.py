@@ -11,7 +11,7 @@ from abio_env import DialError, Intervene, Wait
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.network import ACTIVATION, NO_PROGRAM
 from abio_env.tasks.parts.routes import HARM, JUNCTIONS, TARGET
-from abio_env.tasks.parts.steady import in_flow_order, steady_states
+from abio_env.tasks.parts.steady import steady_states, topological_order
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.world import LEVER_FRACTIONS
 from support.episodes import history, make, mean_metrics, playing, pull_fully, score_of
@@ -32,7 +32,7 @@ class Drafted:
         self.attainable = 1.0 - self.terms["out_of_reach"][TARGET]
 
     def steady(self, fractions):
-        rows, levers = in_flow_order(self.reactions, len(self.resting)), np.arange(self.routes)
+        rows, levers = topological_order(self.reactions, len(self.resting)), np.arange(self.routes)
         return steady_states(self.reactions, rows, self.resting, levers, fractions * self.caps)
 
     def integrated(self, fractions, time):

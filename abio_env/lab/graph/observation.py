@@ -1,4 +1,4 @@
-"""The Graph view's observation: the evidence, with the picks and the clock written over it."""
+"""The Graph view's observation: the evidence, the answer so far, and the time and budget left."""
 
 import math
 
@@ -35,25 +35,27 @@ def encode(view: View, memory: Memory, rules: Record, vector: Vector, mask: Flag
     turns, budget = status[Status.TURNS_LEFT.value], status[Status.BUDGET_LEFT.value]
     write_allowances(status, rules, out[Global.TURNS_LEFT.value :])
     out[Global.AUDITED.value] = status[Status.AUDITED.value] / rules.max_turns
-    out[Global.PICKS.value] = _counted(cursor / rules.item_width)
-    out[Global.COUNTDOWN.value] = _counted(turns)
-    out[Global.MEASURES_LEFT.value] = _counted(_paid_for(turns, budget, rules.measure_cost))
-    out[Global.PULLS_LEFT.value] = _counted(_paid_for(turns, budget, rules.intervene_cost))
+    out[Global.PICKS.value] = _log_count(cursor / rules.item_width)
+    out[Global.COUNTDOWN.value] = _log_count(turns)
+    out[Global.MEASURES_LEFT.value] = _log_count(_affordable(turns, budget, rules.measure_cost))
+    out[Global.PULLS_LEFT.value] = _log_count(_affordable(turns, budget, rules.intervene_cost))
     write_mask(view, memory, rules, mask)
 
 
 @kernel
-def _counted(count: float) -> float:
+def _log_count(count: float) -> float:
     return bounded(math.log(1.0 + count))
 
 
 @kernel
-def _paid_for(turns: float, budget: float, price: float) -> float:
+def _affordable(turns: float, budget: float, price: float) -> float:
+    """How many actions at this price the remaining turns and budget allow."""
     return turns if budget >= turns * price else budget / price
 
 
 @kernel
 def _mark_edge(edge: Integers, frame: Record, vector: Vector) -> None:
+    """Flag a picked reaction (two reactants, two products) on its pairs, or as a source or sink."""
     for source in edge[:2]:
         for target in edge[2:]:
             if source != NOTHING and target != NOTHING:

@@ -20,7 +20,7 @@ def draw_map(
     kinds = list(land.terrains)
     terrain = np.full((height, width), kinds.index(land.ground))
     for shape in land.paint:
-        terrain[_covered(shape, rng, width, height)] = kinds.index(shape.terrain)
+        terrain[_shape_mask(shape, rng, width, height)] = kinds.index(shape.terrain)
     walkable = np.array([kind.walkable for kind in land.terrains.values()])
 
     cells = np.zeros((height, width), CELL)
@@ -53,7 +53,7 @@ def _noise(rng: np.random.Generator, width: int, height: int, grain: tuple[float
     return noise
 
 
-def _covered(shape: Shape, rng: np.random.Generator, width: int, height: int) -> Flags:
+def _shape_mask(shape: Shape, rng: np.random.Generator, width: int, height: int) -> Flags:
     if shape.shape == "noise":
         noise = _noise(rng, width, height, shape.size)
         return noise < np.quantile(noise, shape.fill)

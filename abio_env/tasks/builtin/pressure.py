@@ -40,9 +40,9 @@ from abio_env.tasks.parts.routes import (
 from abio_env.tasks.parts.sizes import Compartments
 from abio_env.tasks.parts.steady import (
     RelativeScore,
-    in_flow_order,
     score_against_the_attainable,
     steady_states,
+    topological_order,
 )
 from abio_env.tasks.parts.web import Crossings, Nonlinear
 from abio_env.tasks.plan import Grading, Plan, numbered
@@ -243,7 +243,7 @@ def _dirty_feeds(world: World, layout: RouteLayout, dirty_ends: Flags) -> Flags:
     feeds, rates = np.arange(layout.routes), np.zeros((layout.routes, layout.routes))
     for feed in feeds:
         rates[feed, feed] = world.reaction_terms[feed].cap
-    rows = in_flow_order(world.reactions, len(world.levels))
+    rows = topological_order(world.reactions, len(world.levels))
     levels = steady_states(world.reactions, rows, world.levels, feeds, rates)
     dirty_feeds = np.empty(layout.routes, np.bool_)
     for feed in feeds:

@@ -152,6 +152,7 @@ def draft(world: World, options: plain.Options, hidden: HiddenPools) -> None:
 
 @kernel
 def _delay_harm(world: World, layout: RouteLayout, hidden: HiddenPools, harm_flux: float) -> None:
+    """Send the by-product through a chain of hidden first-order pools, at the same resting flux."""
     first, supply = world.rules.molecules, output_row(layout, HARM, SUPPLY)
     for row in range(len(world.reactions)):
         reaction = world.reactions[row]

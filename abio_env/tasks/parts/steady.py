@@ -21,8 +21,8 @@ RelativeScore = Annotated[
 ]
 
 _PROPOSED = np.append(LEVER_FRACTIONS, [0.0, 0.0, 1.0])  # most end up shut or fully open
-_TRIES_PER_LEVER = 200  # for each lever
-_HOTTEST, _COLDEST = 0.15, 0.02  # in shares of a goal
+_TRIES_PER_LEVER = 200
+_HOTTEST, _COLDEST = 0.15, 0.02  # annealing temperatures, in shares of a goal
 _PAST_LIMIT = 1.0  # the share of a goal that the search forfeits, for a pool at twice its limit
 _LEAST_ASKED = 0.05  # of a goal
 _SHUT = 1e-100  # stands for a rate of zero, so that a pool with no outlet passes nothing on
@@ -30,8 +30,11 @@ _FIXED_KEY = np.uint64(0)  # the search draws the same numbers in every world
 
 
 @compiled
-def in_flow_order(reactions: Records, species: int) -> Integers:
-    """The rows that run, pool by pool: its supplies, then its outlets, after all that it needs."""
+def topological_order(reactions: Records, species: int) -> Integers:
+    """The active reactions' rows, sorted so that one pass over them finds the steady state.
+
+    A pool's supplies and then its outlets follow those of all its reactants and modifiers.
+    """
     rows, count = np.empty(len(reactions), np.int64), 0
     known = np.zeros(species + 1, np.bool_)
     known[NOTHING] = found = True
@@ -53,6 +56,7 @@ def in_flow_order(reactions: Records, species: int) -> Integers:
 
 @kernel
 def _is_ready(reactions: Records, pool: int, known: Flags) -> bool:
+    """Whether every level on which this pool's steady state depends is already `known`."""
     for step in reactions:
         if step["rate"] > 0.0:
             makes = step["product"] == pool or step["co_product"] == pool
@@ -73,14 +77,14 @@ def find_steady_state(reactions: Records, rows: Integers, levels: Floats, inflow
         step = reactions[rows[place]]
         if step["reactant"] != NOTHING and step["reactant"] != solved:
             solved = step["reactant"]
-            levels[solved] = _level(reactions, rows[place:], levels, inflows[solved])
+            levels[solved] = _steady_level(reactions, rows[place:], levels, inflows[solved])
         made = mass_action_flux(step, levels) * step["gain"]
         inflows[step["product"]] += made
         inflows[step["co_product"]] += made
 
 
 @kernel
-def _level(reactions: Records, rows: Integers, levels: Floats, inflow: float) -> float:
+def _steady_level(reactions: Records, rows: Integers, levels: Floats, inflow: float) -> float:
     """The root of `inflow = plain * x + saturating * x / (1 + x / half)`, for one pool."""
     pool, plain, saturating, half = reactions[rows[0]]["reactant"], 0.0, 0.0, 1.0
     for row in rows:
@@ -96,8 +100,8 @@ def _level(reactions: Records, rows: Integers, levels: Floats, inflow: float) ->
             plain += step["rate"] * modifier_factor(step["law"], level, step["half"], step["hill"])
     if not saturating:
         return inflow / max(plain, _SHUT)
-    slope = plain + saturating - inflow / half
-    return 2.0 * inflow / (slope + math.sqrt(slope**2 + 4.0 * plain * inflow / half))
+    linear = plain + saturating - inflow / half  # the quadratic's coefficient of x
+    return 2.0 * inflow / (linear + math.sqrt(linear**2 + 4.0 * plain * inflow / half))
 
 
 @compiled
@@ -120,26 +124,26 @@ def steady_states(
 def score_against_the_attainable(world: World, levers: int) -> None:
     """Give full marks for the best compromise between the goals that keeps within the limits.
 
-    The first so many reactions are the levers. Their settings are searched by simulated annealing
-    (Kirkpatrick et al. 1983), so full marks are always within reach. Finer settings may hold more.
+    The first `levers` reactions are the levers. Their settings are searched by simulated annealing
+    (Kirkpatrick et al. 1983), so full marks are always within reach. Finer settings may do better.
     """
     reactions, levels = world.reactions.copy(), world.levels.copy()
-    rows, inflows = in_flow_order(reactions, len(levels)), np.empty(len(levels) + 1)
+    rows, inflows = topological_order(reactions, len(levels)), np.empty(len(levels) + 1)
     present, best, tries = 0.0, _LEAST_ASKED, _TRIES_PER_LEVER * levers
     temperature, cooling = _HOTTEST, (_COLDEST / _HOTTEST) ** (1.0 / tries)
     for attempt in range(tries):
         # One lever moves, or two at once, since one often has to make room for another.
-        first = _draw(attempt, 0, levers)
-        second = _draw(attempt, 1, levers) if attempt % 2 else first
+        first = _random_index(attempt, 0, levers)
+        second = _random_index(attempt, 1, levers) if attempt % 2 else first
         before = reactions[first].rate, reactions[second].rate
         for lever, place in ((first, 2), (second, 3)):
-            fraction = _PROPOSED[_draw(attempt, place, len(_PROPOSED))]
+            fraction = _PROPOSED[_random_index(attempt, place, len(_PROPOSED))]
             reactions[lever].rate = fraction * world.reaction_terms[lever].cap
         find_steady_state(reactions, rows, levels, inflows)
-        held, excess = _outcome(world, levels)
-        merit, temperature = held - _PAST_LIMIT * excess, temperature * cooling
+        progress, excess = _progress_and_excess(world, levels)
+        merit, temperature = progress - _PAST_LIMIT * excess, temperature * cooling
         if excess == 0.0:
-            best = max(best, held)
+            best = max(best, progress)
         if merit - present > temperature * math.log(
             1.0 - rng.uniform_at(_FIXED_KEY, 5 * attempt + 4)
         ):
@@ -151,18 +155,19 @@ def score_against_the_attainable(world: World, levers: int) -> None:
 
 
 @kernel
-def _draw(attempt: int, place: int, count: int) -> int:
+def _random_index(attempt: int, place: int, count: int) -> int:
     return int(rng.uniform_at(_FIXED_KEY, 5 * attempt + place) * count)
 
 
 @kernel
-def _outcome(world: World, levels: Floats) -> tuple[float, float]:
-    """The least share of a rise that these levels hold, and their relative excess over limits."""
-    held, excess = 1.0, 0.0
+def _progress_and_excess(world: World, levels: Floats) -> tuple[float, float]:
+    """The least share of the way from rest to a goal, and the relative excess over limits."""
+    progress, excess = 1.0, 0.0
     for pool in (TARGET, HARM):
         terms = world.species_terms[pool]
         if terms.goal > 0.0:
-            held = min(held, (levels[pool] - terms.baseline) / (terms.goal - terms.baseline))
+            share = (levels[pool] - terms.baseline) / (terms.goal - terms.baseline)
+            progress = min(progress, share)
         if terms.harm_scale > 0.0:
             excess += max(0.0, levels[pool] / terms.limit - 1.0)
-    return held, excess
+    return progress, excess

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from abio_baselines.context import AgentContext
 from abio_baselines.generalist.batch import Observations
-from abio_baselines.generalist.network import GraphNetwork, Size
+from abio_baselines.generalist.network import GraphNetwork, NetworkSize
 from abio_baselines.generalist.player import Player
 from abio_baselines.learning import checkpoints
 from abio_baselines.learning.learner import set_weights
@@ -25,15 +25,15 @@ class Header(BaseModel):
     seed: int
     steps: int
     # Bounded, since the network is built before the file's weights can be checked against it.
-    width: int = Field(default=Size().width, ge=2, le=256)
-    layers: int = Field(default=Size().layers, ge=1, le=16)
+    width: int = Field(default=NetworkSize().width, ge=2, le=256)
+    layers: int = Field(default=NetworkSize().layers, ge=1, le=16)
 
 
 def load(path: Path) -> tuple[Header, GraphNetwork]:
     checkpoints.check_view(path, "graph")
     with checkpoints.contents(path) as (text, arrays):
         header = Header.model_validate_json(text)
-        network = GraphNetwork(Size(header.width, header.layers))
+        network = GraphNetwork(NetworkSize(header.width, header.layers))
         set_weights(network, arrays)
     return header, network
 

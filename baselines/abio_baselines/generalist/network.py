@@ -1,6 +1,7 @@
 """A graph network that chooses experiments, and holds an answer ready at every turn.
 
-No weight depends on a world's size or on the order of its slots.
+No weight depends on a world's size or on the order of its slots. There are embeddings for the
+`molecules`, the `others` (reactions and an answer's options), and the `worlds` as global nodes.
 """
 
 from typing import NamedTuple
@@ -17,7 +18,7 @@ ILLEGAL = -1e8
 _TYPICAL_OTHERS = 16  # reactions in a world, which scales their sum
 
 
-class Size(NamedTuple):
+class NetworkSize(NamedTuple):
     """A pair of molecules has half the width of a slot, and a whole world has twice."""
 
     width: int = 48
@@ -59,8 +60,8 @@ class Layer(nn.Module):
 
         messages = graphs.wiring.to_targets(self.to_reactions(molecules).view(-1, width))
         messages += graphs.other_worlds.to_targets(for_others.contiguous())
-        hidden = _add_product(messages, others, self.other_in).relu_()
-        others = _add_product(others, hidden, self.other_out)
+        hidden = _add_linear(messages, others, self.other_in).relu_()
+        others = _add_linear(others, hidden, self.other_out)
 
         pairs = graphs.sides.to_targets(self.to_pairs(molecules).view(2 * count, -1))
         pairs = (pairs + self.pair(graphs.pairs)).relu_()
@@ -70,17 +71,17 @@ class Layer(nn.Module):
             graphs.sides.to_sources(pairs).view(count, -1),
         )
         messages = graphs.molecule_worlds.to_targets(for_molecules.contiguous())
-        messages = _add_product(messages, torch.cat(inputs, 1), self.molecule_in).relu_()
-        molecules = _add_product(molecules, messages, self.molecule_out)
+        messages = _add_linear(messages, torch.cat(inputs, 1), self.molecule_in).relu_()
+        molecules = _add_linear(molecules, messages, self.molecule_out)
 
         pooled = graphs.pools.to_targets(molecules).view(len(worlds), -1)
         summary = worlds, pooled, graphs.other_worlds.to_sources(others) / _TYPICAL_OTHERS
-        worlds = _add_product(worlds, self.world_in(torch.cat(summary, 1)).relu_(), self.world_out)
+        worlds = _add_linear(worlds, self.world_in(torch.cat(summary, 1)).relu_(), self.world_out)
         return molecules, others, worlds
 
 
 class GraphNetwork(nn.Module):
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: NetworkSize) -> None:
         super().__init__()
         self.size, width, wide = size, size.width, 2 * size.width
         self.embed_molecule = nn.Linear(FEATURES, width)
@@ -110,25 +111,26 @@ class GraphNetwork(nn.Module):
         context = self.context(worlds)
         members = graphs.molecule_worlds, graphs.other_worlds
         context = torch.cat([each.to_targets(context) for each in members])
-        states = _add_product(context, torch.cat((molecules, others)), self.slot_state).relu_()
-        measure, pull, picks = _rows(self.slot_head(states), graphs.nodes).unbind(2)
+        states = _add_linear(context, torch.cat((molecules, others)), self.slot_state).relu_()
+        measure, pull, picks = _gather(self.slot_head(states), graphs.nodes).unbind(2)
         wait, values = self.world_head(worlds).unbind(1)
         moves = torch.cat((wait[:, None], measure, pull), 1).where(graphs.legal_moves, ILLEGAL)
         picks = picks.where(graphs.pickable, ILLEGAL)
-        edges = self._edges(graphs, molecules, worlds)
+        edges = self._edge_logits(graphs, molecules, worlds)
         return Output(moves.log_softmax(1), values, picks, edges, states)
 
     def settings(self, graphs: GraphBatch, output: Output, slots: Tensor) -> Tensor:
         """Log probabilities of each value for one lever in each world."""
         worlds = torch.arange(len(slots), device=slots.device)
-        logits: Tensor = self.setting_head(_rows(output.states, graphs.nodes[worlds, slots]))
+        logits: Tensor = self.setting_head(_gather(output.states, graphs.nodes[worlds, slots]))
         return logits.where(graphs.legal_settings[worlds, slots], ILLEGAL).log_softmax(1)
 
-    def _edges(self, graphs: GraphBatch, molecules: Tensor, worlds: Tensor) -> Tensor:
+    def _edge_logits(self, graphs: GraphBatch, molecules: Tensor, worlds: Tensor) -> Tensor:
+        """Link prediction, for an answer that is a path or a set of edges."""
         widest = graphs.all_pairs.shape[1]
         nodes = graphs.nodes[graphs.edge_worlds, :widest].clamp(max=len(molecules) - 1)
         nothing = self.nothing(worlds[graphs.edge_worlds])[:, None]
-        ends = torch.cat((_rows(molecules, nodes), nothing), 1)
+        ends = torch.cat((_gather(molecules, nodes), nothing), 1)
         sources, targets = self.edge_ends(ends).chunk(2, dim=2)
         evidence = self.edge_evidence(pad(graphs.all_pairs, (0, 0, 0, 1, 0, 1)))
         logits = self.edge_head((evidence + sources[:, :, None] + targets[:, None]).relu_())[..., 0]
@@ -138,11 +140,12 @@ class GraphNetwork(nn.Module):
         return edges
 
 
-def _add_product(base: Tensor, values: Tensor, layer: nn.Linear) -> Tensor:
+def _add_linear(base: Tensor, values: Tensor, layer: nn.Linear) -> Tensor:
+    """`base + layer(values)` in one operation, for a layer with no bias."""
     return torch.addmm(base, values, layer.weight.T)
 
 
-def _rows(table: Tensor, places: Tensor) -> Tensor:
+def _gather(table: Tensor, places: Tensor) -> Tensor:
     return table.index_select(0, places.flatten()).view(*places.shape, table.shape[1])
 
 

@@ -13,7 +13,7 @@ from abio_baselines.generalist import losses
 from abio_baselines.generalist.checkpoint import Header
 from abio_baselines.generalist.losses import Demonstration, Experience, Figures
 from abio_baselines.generalist.muon import Muon
-from abio_baselines.generalist.network import GraphNetwork, Size
+from abio_baselines.generalist.network import GraphNetwork, NetworkSize
 from abio_baselines.generalist.player import Experiments, Player, PolicyStep
 from abio_baselines.graph_teacher import GraphTeacher
 from abio_baselines.learning.learner import Learner
@@ -59,7 +59,7 @@ class Trainer(Learner):
         torch.manual_seed(seed)
         self.tasks, self.dials, self.seed = list(tasks), dials, seed
         self.envs = mixed_batch(tasks, ENVS, {"reward": "dense"} | dials)
-        self.network = GraphNetwork(Size()).to(device)
+        self.network = GraphNetwork(NetworkSize()).to(device)
         self.optimizer = Muon(self.network.parameters(), LEARNING_RATE, WEIGHT_DECAY)
         self._buffer: list[Demonstration] = []
         self._running_scores = np.zeros(len(tasks))

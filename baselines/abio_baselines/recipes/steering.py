@@ -14,6 +14,8 @@ _LARGEST_CORRECTION = 3.0  # as a factor on a dose
 
 
 class Steering(Screen):
+    """What the recipes for tasks with a goal share. A shift is (reading - rest) / rest."""
+
     KIND = "none"
     KNOBS: ClassVar[Knobs] = {
         "scope": ("suspects", "all"),
@@ -79,35 +81,36 @@ class ScreenAndSteer(Steering):
     )
 
     def has_time(self) -> bool:
+        """Whether the screen may go on, and still leave the turns and money to steer."""
         return self.can_spare(self.knobs.spare_turns, self.knobs.spare_moves + 1)
 
     def script(self) -> Steps[None]:
         knobs, levers = self.knobs, self.suspect_levers()
         watched = {"limits": self.limits, "goals": self.goals, "both": self.limits + self.goals}
         yield from self.screen(levers, watched[knobs.watch] or self.goals)
-        harm = {lever: max(self._pull(lever, self.limits), default=0.0) for lever in levers}
+        harm = {lever: max(self._effects_on(lever, self.limits), default=0.0) for lever in levers}
         doses = {
             lever: knobs.harmful if harm[lever] > knobs.threshold else knobs.others
             for lever in levers
         }
         levers_by_goal: dict[int, list[int]] = {}
         for goal in self.goals:
-            pulls = {lever: self._pull(lever, [goal])[0] for lever in levers}
+            effects = {lever: self._effects_on(lever, [goal])[0] for lever in levers}
             taken = list(itertools.chain(*levers_by_goal.values()))
             safe = [each for each in levers if harm[each] <= knobs.threshold and each not in taken]
             either_way = bool(self.view.slots[goal, Column.BAND])
-            merit = {s: (abs(pulls[s]) if either_way else pulls[s]) - harm[s] for s in safe}
+            merit = {s: (abs(effects[s]) if either_way else effects[s]) - harm[s] for s in safe}
             levers_by_goal[goal] = sorted(safe, key=merit.__getitem__, reverse=True)[: knobs.opened]
             for lever in levers_by_goal[goal]:
-                doses[lever] = knobs.opening * (-1 if either_way and pulls[lever] < 0 else 1)
+                doses[lever] = knobs.opening * (-1 if either_way and effects[lever] < 0 else 1)
         self._doses = {lever: dose for lever, dose in doses.items() if dose is not None}
         for lever in sorted(self._doses, key=lambda lever: -self._doses[lever]):
             if self._doses[lever] or lever >= self.molecules:
                 yield from self.dose(lever, self._doses[lever])
         yield from self.wait(knobs.patience)
-        yield from self._correct(levers_by_goal, harm)
+        yield from self._feedback_loop(levers_by_goal, harm)
 
-    def _pull(self, lever: int, pools: list[int]) -> list[float]:
+    def _effects_on(self, lever: int, pools: list[int]) -> list[float]:
         """How far raising a lever took each of these pools towards its bound."""
         granted = self.knobs.untried * self.knobs.threshold
         if lever not in self.effects:
@@ -115,7 +118,10 @@ class ScreenAndSteer(Steering):
         effects: Floats = self.effects[lever] * np.sign(self.bounds[self.watched])
         return [effects[self.watched.index(s)] if s in self.watched else granted for s in pools]
 
-    def _correct(self, levers_by_goal: dict[int, list[int]], harm: dict[int, float]) -> Steps[None]:
+    def _feedback_loop(
+        self, levers_by_goal: dict[int, list[int]], harm: dict[int, float]
+    ) -> Steps[None]:
+        """Measure each limited or goal pool in turn, and rescale one dose if it is off target."""
         knobs, opened = self.knobs, list(itertools.chain(*levers_by_goal.values()))
         for pool in itertools.cycle(self.limits + self.goals) if knobs.gain and opened else ():
             yield self.measure(pool)
@@ -165,7 +171,7 @@ class HillClimb(Steering):
             while dose != kept and best < knobs.aim and self.can_spare(knobs.spare_turns, 2):
                 yield from self.dose(lever, dose)
                 yield from self.wait(knobs.lag)
-                reached = yield from self._reached()
+                reached = yield from self._measure_progress()
                 if reached is not None and reached - best > knobs.least_gain:
                     best, kept, dose = reached, dose, max(-1.0, min(dose * knobs.growth, 1.0))
                 elif knobs.reverses and dose == knobs.step and reached is not None:
@@ -174,7 +180,7 @@ class HillClimb(Steering):
                     break
             yield from self.dose(lever, kept)
 
-    def _reached(self) -> Steps[float | None]:
+    def _measure_progress(self) -> Steps[float | None]:
         """The share of the way to the goals, or None if a limit is too near."""
         for pool in self.limits:
             yield self.measure(pool)

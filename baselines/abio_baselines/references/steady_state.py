@@ -10,7 +10,7 @@ from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Flags, Floats, Integers
 from abio_env.lab.moves import Verb
 from abio_env.lab.view import Column, Status
-from abio_env.tasks.parts.steady import in_flow_order, steady_states
+from abio_env.tasks.parts.steady import steady_states, topological_order
 
 # Of a cap. The Graph view has them all, so that a policy can copy these moves exactly.
 _SETTINGS = np.append(0.0, 2.0 ** np.r_[-5, -4:0.1:0.5])
@@ -71,7 +71,7 @@ class SteadyStatePlanner(EndInference):
         super().begin()
         # All ends drain a junction alike, so the routes' levels are the same in every assignment.
         self._network = self.assignments[0]
-        self._rows = in_flow_order(self._network, self.molecules)
+        self._rows = topological_order(self._network, self.molecules)
         self.signals = self.view.slots[: self.molecules, Column.ROLE].nonzero()[0].tolist()
         self._hold, self._finished = self.view.facts[0], False
         self._candidates = Candidates(self.rates()[None], np.zeros(1, int), np.zeros((1, 1)))

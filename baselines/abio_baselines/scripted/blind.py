@@ -34,6 +34,7 @@ class Guesser(TypedAgent):
         return -np.arange(len(self.names), dtype=float)
 
     def how_many(self, available: int) -> int:
+        """How many items to name in an answer that is a list."""
         return available
 
     def answer(self) -> Any:
@@ -44,6 +45,7 @@ class Guesser(TypedAgent):
         return self.kind.guess(Hunch(self.brief, candidates, molecules, self.how_many))
 
     def pull(self, lever: int) -> Experiment:
+        """Set a lever to its cap."""
         return Experiment(Verb.INTERVENE, lever, self.view.caps[lever])
 
     def pull_the_best(self) -> Experiment:
@@ -75,7 +77,7 @@ class Random(Guesser):
 
 
 class Biggest(Guesser):
-    """Names or pulls whatever gives the loudest signal."""
+    """Names, or sets to its cap, whatever has the highest summed readings."""
 
     def begin(self) -> None:
         self._total = np.zeros_like(self.view.readings)
@@ -88,11 +90,11 @@ class Biggest(Guesser):
         return self.pull_the_best()
 
     def merits(self) -> Floats:
-        # A reaction is as loud as its reactant and product, and an option as one of the molecules.
-        loudness, table = np.append(0.0, self._total), self.view.slots[len(self._total) :]
+        # A reaction takes the mean of its reactant and product, and an option one molecule's sum.
+        sums, table = np.append(0.0, self._total), self.view.slots[len(self._total) :]
         ends = table[:, [Column.REACTANT, Column.PRODUCT]].astype(int)
         options = np.resize(self._total, len(self.names) - len(self.view.slots))
-        return np.concatenate([self._total, loudness[ends].mean(axis=1), options])
+        return np.concatenate([self._total, sums[ends].mean(axis=1), options])
 
     def how_many(self, available: int) -> int:
         return (available + 1) // 2

@@ -19,7 +19,7 @@ _FAILURES = {
 
 
 class Timeline:
-    """A driver, with its recent events and its services so far."""
+    """A driver, with its recent events and the time series of the society's service levels."""
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
@@ -49,6 +49,7 @@ class Timeline:
             self._series.append([world.tick, *levels])
 
     def draw(self) -> Json:
+        """The data for the page's next frame."""
         world = self.driver.world
         clock = {"tick": world.tick, "ticks": world.dials.ticks}
         if self.driver.possessed:
@@ -57,14 +58,15 @@ class Timeline:
         return clock | {
             "world": world.snapshot(),
             "programs": world.lineage(),
-            "minds": [self._mind(agent) for agent in range(world.dials.population)],
+            "minds": [self._planner_state(agent) for agent in range(world.dials.population)],
             "events": list(self._feed),
             "event_count": self._event_count,
             "series": self._series,
             "disturbances": self._disturbances,
         }
 
-    def _mind(self, agent: int) -> Json:
+    def _planner_state(self, agent: int) -> Json:
+        """An agent's own notes, its queued actions, its last error, and why it is idle."""
         driver = self.driver
         notes = {"research": driver.research.get(agent), "queue": [*driver.queues.get(agent, ())]}
         return {
