@@ -12,7 +12,7 @@ from abio_env.arrays import Record
 from abio_env.compiled import kernel
 
 
-class Law(NamedTuple):
+class RateLaw(NamedTuple):
     name: str
     text: str  # as a brief shows it
     basal: float
@@ -23,10 +23,10 @@ class Law(NamedTuple):
 
 # A reaction stores its law's index in this table, so add new laws at the end.
 LAWS = (
-    Law("mass_action", "1", basal=1, induced=0, saturation=0),
-    Law("linear", "{m}", basal=0, induced=1, saturation=0),
-    Law("michaelis", "{m}/({half}+{m})", basal=0, induced=1, saturation=1),
-    Law(
+    RateLaw("mass_action", "1", basal=1, induced=0, saturation=0),
+    RateLaw("linear", "{m}", basal=0, induced=1, saturation=0),
+    RateLaw("michaelis", "{m}/({half}+{m})", basal=0, induced=1, saturation=1),
+    RateLaw(
         "activation",
         "{m}^{hill}/({half}^{hill}+{m}^{hill})",
         basal=0,
@@ -34,7 +34,7 @@ LAWS = (
         saturation=1,
         cooperative=True,
     ),
-    Law(
+    RateLaw(
         "inhibition",
         "1/(1+({m}/{half})^{hill})",
         basal=1,

@@ -14,7 +14,7 @@ from abio_env.lab.batch.episodes import Batch
 from abio_env.lab.batch.groups import refuse_empty_groups
 from abio_env.lab.moves import ENDINGS, Ending, Move, Verb
 from abio_env.lab.record import journal
-from abio_env.lab.record.entries import Entry
+from abio_env.lab.record.entries import StepEntry
 from abio_env.lab.rules.playing import play, wait_one_turn
 from abio_env.lab.rules.state import BatchState, Result
 from abio_env.lab.view import View, as_observation, view_space
@@ -57,7 +57,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
         self.molecule_ids = [structural_name(index) for index in range(rules["all_species"])]
         self.reaction_ids = [f"reaction_{index}" for index in range(rules["all_reactions"])]
         self.order = np.tile(np.arange(rules["slots"]), (2, 1))
-        self._journal: list[Entry] = []
+        self._journal: list[StepEntry] = []
         self._raw_entries: list[tuple[Any, ...]] = []  # made into the journal when it is read
         self._with_brief = with_brief
         self._batch = Batch(setup, 1)
@@ -129,9 +129,9 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
         return self
 
     @property
-    def journal(self) -> list[Entry]:
+    def journal(self) -> list[StepEntry]:
         for move, result, *rest in self._raw_entries:
-            self._journal.append(Entry(move and Move(*move), result and Result(*result), *rest))
+            self._journal.append(StepEntry(move and Move(*move), result and Result(*result), *rest))
         self._raw_entries.clear()
         return self._journal
 

@@ -25,7 +25,7 @@ class Anatomy(NamedTuple):
     seen: list[str]
     effects: dict[str, Floats]  # of each posited molecule that has any
     courses: dict[str, Floats]  # of the same, over the doses of every seen molecule
-    pushes: dict[Pair, Floats]  # by cause and target: on its slope, at a low and two high levels
+    pushes: dict[Pair, Floats]  # by cause and target: on its d/dt, at a low and two high levels
 
 
 def dissect(blocking: Blocking) -> Anatomy:
@@ -40,12 +40,12 @@ def dissect(blocking: Blocking) -> Anatomy:
     for name, course in courses.items():
         probes[name] = np.linspace(course.min(), course.max(), len(_PROBES))
         scales[name] = float(np.ptp(course))
-    pushes, at_rest = {}, simulator.slopes(start)
+    pushes, at_rest = {}, simulator.derivatives(start)
     with np.errstate(all="ignore"):
         for cause, tried in probes.items():
             moved = np.tile(start, (len(tried), 1))
             moved[:, names.index(cause)] = tried
-            changes = [simulator.slopes(each) - at_rest for each in moved]
+            changes = [simulator.derivatives(each) - at_rest for each in moved]
             by_target = dict(zip(names, np.transpose(changes), strict=True))
             for target, scale in scales.items():
                 push = np.nan_to_num(by_target[target] * blocking.specimen.turn_length / scale)

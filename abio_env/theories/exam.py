@@ -97,11 +97,11 @@ class Exam:
         return float(2 * np.count_nonzero(true * claimed > 0) / total) if total else 1.0
 
     def _influences(self, simulator: Simulator) -> Floats:
-        """The sign of each slope's change when one other molecule is doubled."""
+        """The sign of the change in each time derivative when one other molecule is doubled."""
         start, count = simulator.start, len(self._rest)
-        doubled = [simulator.slopes(start * (1 + one)) for one in np.eye(count, len(start))]
+        doubled = [simulator.derivatives(start * (1 + one)) for one in np.eye(count, len(start))]
         with np.errstate(all="ignore"):
-            push = (doubled - simulator.slopes(start))[:, :count] / self._rest
+            push = (doubled - simulator.derivatives(start))[:, :count] / self._rest
             push *= self.specimen.turn_length
             signs: Floats = np.where(np.abs(push) > _INFLUENCE, np.sign(push), 0.0)
         return signs * (1 - np.eye(count))

@@ -76,7 +76,7 @@ class Simulator:
         )
         return course if done else None
 
-    def slopes(self, levels: Floats) -> Floats:
+    def derivatives(self, levels: Floats) -> Floats:
         """The given molecules' rates of change, when all molecules are at these levels."""
         out = np.zeros(len(self._rows))
         fluxes(levels, self._rows, self._program, out, self._scratch)

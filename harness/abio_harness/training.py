@@ -31,7 +31,7 @@ _PANELS_ACROSS = 5
 Row = dict[str, float]  # of curve.csv: an update, and in a mixed batch each task's score
 
 
-class Request(BaseModel):
+class TrainingRequest(BaseModel):
     """What a command asks for. The same request resumes a run."""
 
     view: checkpoints.View
@@ -48,11 +48,13 @@ class _Progress(BaseModel):
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
     format: Literal[1] = 1
-    request: Request
+    request: TrainingRequest
     curve: list[Row] = []
 
 
-def train(request: Request, path: Path, device: str, test_worlds: int, overwrite: bool) -> None:
+def train(
+    request: TrainingRequest, path: Path, device: str, test_worlds: int, overwrite: bool
+) -> None:
     """Train, or go on training, the checkpoint at this path, and score it."""
     unfinished = path.with_suffix(".resume")
     resuming = unfinished.exists() and not overwrite
@@ -73,7 +75,7 @@ def tasks_begun(unfinished: Path) -> list[str]:
         return _Progress.model_validate_json(text).request.tasks
 
 
-def _learner_for(request: Request, device: str) -> Learner:
+def _learner_for(request: TrainingRequest, device: str) -> Learner:
     if request.view == "flat":
         from abio_baselines.ppo import training as ppo
 
@@ -84,7 +86,7 @@ def _learner_for(request: Request, device: str) -> Learner:
     return generalist.Trainer(request.tasks, request.dials, request.seed, find_device(device))
 
 
-def _resume(learner: Learner, request: Request, unfinished: Path) -> _Progress:
+def _resume(learner: Learner, request: TrainingRequest, unfinished: Path) -> _Progress:
     with checkpoints.contents(unfinished) as (text, state):
         begun = _Progress.model_validate_json(text)
         changed = [name for name, value in begun.request if value != getattr(request, name)]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import abio_env
-from abio_harness.command_trial.sandbox import FILES, Sandbox, launch_in
+from abio_harness.command_trial.sandbox import FILES, SandboxedCommand, launch_in
 from abio_harness.command_trial.trial import play
 from abio_harness.config.spec import CommandSpec
 from abio_harness.sandbox.launch import SandboxError
@@ -50,7 +50,7 @@ def started(folder, command):
     agent = CommandSpec(name="other", command=command)
     (folder / FILES).mkdir(parents=True)
     how = launch_in(folder, agent, Places(folder))
-    return Sandbox(how, agent, {}, agent.sandbox.model_dump())
+    return SandboxedCommand(how, agent, {}, agent.sandbox.model_dump())
 
 
 def test_it_finds_no_seed_key_laws_package_other_trial_or_server(tmp_path):

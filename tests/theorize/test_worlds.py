@@ -69,16 +69,20 @@ def test_every_small_disturbance_dies_away_but_for_a_conserved_total(level):
     for seed in range(3):
         env.reset(seed=seed)
         rest = env.network().levels
-        slopes = Simulator(
+        derivatives = Simulator(
             read_theory(env.key), dict(zip(env.molecule_ids, rest, strict=False))
-        ).slopes
+        ).derivatives
         nudges = 1e-6 * np.diag(rest)
-        jacobian = [(slopes(rest + nudge) - slopes(rest - nudge)) / 2e-6 / rest for nudge in nudges]
+        jacobian = [
+            (derivatives(rest + nudge) - derivatives(rest - nudge)) / 2e-6 / rest
+            for nudge in nudges
+        ]
         rates = np.linalg.eigvals(jacobian)
         assert (rates.real[np.abs(rates) > 1e-6] < -0.015).all()
         # A conserved total is a direction in which no level at all can move the slopes.
         elsewhere = [
-            slopes(rest * np.random.default_rng(n).uniform(0.3, 3, len(rest))) for n in range(60)
+            derivatives(rest * np.random.default_rng(n).uniform(0.3, 3, len(rest)))
+            for n in range(60)
         ]
         conserved = len(rest) - np.linalg.matrix_rank(elsewhere, tol=1e-8)
         assert np.count_nonzero(np.abs(rates) <= 1e-6) == conserved

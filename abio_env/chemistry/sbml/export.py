@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from abio_env.chemistry.laws import LAWS, MASS_ACTION, Law
+from abio_env.chemistry.laws import LAWS, MASS_ACTION, RateLaw
 from abio_env.chemistry.network import NOTHING, Network
 from abio_env.expressions import program as op
 from abio_env.expressions.listing import disassemble
@@ -90,7 +90,7 @@ def _from_rows(network: Network) -> _Contents:
     return contents
 
 
-def _modifier(law: Law, level: str, half: str, hill: int) -> Formula:
+def _modifier(law: RateLaw, level: str, half: str, hill: int) -> Formula:
     x: Formula = level
     unit: Formula = half if law.saturation else 1.0
     if law.cooperative:

@@ -21,7 +21,7 @@ from abio_env.theories.protocol import release_all
 _POOL_BYTES = 256 * 2**20  # worlds that do not fit are drafted again each time
 
 
-class Pool:
+class WorldPool:
     """The first of `num_worlds` worlds, kept once they have been drafted."""
 
     def __init__(self, setup: Setup) -> None:
@@ -32,17 +32,17 @@ class Pool:
         self.worlds = empty_worlds(count, setup.rules, setup.plan.program)
         self.ready = np.zeros(count, np.bool_)
 
-    def __reduce__(self) -> tuple[type["Pool"], tuple[Setup]]:
-        return Pool, (self.setup,)
+    def __reduce__(self) -> tuple[type["WorldPool"], tuple[Setup]]:
+        return WorldPool, (self.setup,)
 
 
 class Batch:
     """Episodes that one thread plays. Batches of one task may share a pool."""
 
-    def __init__(self, setup: Setup, count: int, pool: Pool | None = None) -> None:
+    def __init__(self, setup: Setup, count: int, pool: WorldPool | None = None) -> None:
         rules, program = setup.rules[0], setup.plan.program
         self.setup = setup
-        self.pool = pool or Pool(setup)
+        self.pool = pool or WorldPool(setup)
         self.state = BatchState(
             empty_worlds(count, setup.rules, program),
             np.zeros(count, EPISODE),

@@ -10,23 +10,23 @@ from numpy.typing import ArrayLike
 from abio_env.arrays import Flags, Integers
 from abio_env.chemistry import rng
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.batch.episodes import Pool
+from abio_env.lab.batch.episodes import WorldPool
 from abio_env.lab.graph.curriculum import OPTIONS, Curriculum
 from abio_env.lab.graph.encoding import GraphEncoding
-from abio_env.lab.graph.vector import GraphBatch
+from abio_env.lab.graph.vector import PrivilegedGraphEnv
 from abio_env.lab.vector.env import Info, Seeds
 from abio_env.lab.vector.shard import Shard
 
 _FIRST_ROWS = 16  # of a course's first shard. Each later one doubles its rows.
 
 
-class MixedVectorEnv(GraphBatch):
+class MixedVectorEnv(PrivilegedGraphEnv):
     """`abio/Mixed-Graph-v1`. Other keyword arguments are dials, which every task must take.
 
     Each course has shards of its own, and an env moves to a free row of the course that it draws.
     """
 
-    _OPTIONS = (*GraphBatch._OPTIONS, *OPTIONS)
+    _OPTIONS = (*PrivilegedGraphEnv._OPTIONS, *OPTIONS)
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class MixedVectorEnv(GraphBatch):
 
     def _make_shards(self) -> None:
         """Shards are made as the courses come to need them."""
-        self._pools = [Pool(setup) for setup in self._curriculum.setups]
+        self._pools = [WorldPool(setup) for setup in self._curriculum.setups]
         self._free: list[list[tuple[Shard, int]]] = [[] for _ in self.courses]
 
     def _seed_one(self, env: int, seed: int) -> None:

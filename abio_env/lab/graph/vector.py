@@ -18,7 +18,7 @@ from abio_env.tasks.registry import get_task
 _SHARED = 2  # the last fields of a Memory, which have no leading axis
 
 
-class GraphBatch(NativeVectorEnv):
+class PrivilegedGraphEnv(NativeVectorEnv):
     """What a batch in the Graph view offers to a trainer, and never to the policy."""
 
     encoding: GraphEncoding
@@ -69,7 +69,7 @@ class GraphBatch(NativeVectorEnv):
             raise ResetNeeded("call reset() to begin an episode")
 
 
-class GraphVectorEnv(GraphBatch):
+class GraphVectorEnv(PrivilegedGraphEnv):
     """The native batch of one task's Graph id. Other keyword arguments are its dials."""
 
     def __init__(

@@ -11,7 +11,7 @@ from abio_env.tasks.setup import Setup
 from abio_env.tasks.world import World
 
 
-class Entry(NamedTuple):
+class StepEntry(NamedTuple):
     """The start of an episode or one attempt, in the lab's own slots, and the state after it."""
 
     move: Move | None
@@ -32,7 +32,7 @@ class Lab(Protocol):
     marks: Marks | None
 
     @property
-    def journal(self) -> list[Entry]: ...
+    def journal(self) -> list[StepEntry]: ...
     @property
     def state(self) -> BatchState: ...
     @property

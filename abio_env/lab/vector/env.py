@@ -13,7 +13,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from abio_env.arrays import Flags, Floats, Integers, Records
-from abio_env.lab.batch.episodes import Pool
+from abio_env.lab.batch.episodes import WorldPool
 from abio_env.lab.batch.groups import refuse_empty_groups
 from abio_env.lab.flat.encoding import FlatEncoding
 from abio_env.lab.moves import ENDINGS, REASONS, Reason
@@ -160,7 +160,7 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
 
     def _make_shards(self) -> None:
         """Share the envs among the threads."""
-        pool = Pool(self.setup)
+        pool = WorldPool(self.setup)
         for envs in np.array_split(np.arange(self.num_envs), self._thread_count):
             self._shards.append(shard := self._SHARD(pool, self.encoding, envs))
             self._places |= {env: (shard, row) for row, env in enumerate(envs.tolist())}

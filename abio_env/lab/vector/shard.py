@@ -4,7 +4,7 @@ import numpy as np
 
 from abio_env.arrays import Flags, Integers, Records
 from abio_env.chemistry.network import NOTHING
-from abio_env.lab.batch.episodes import Batch, Pool
+from abio_env.lab.batch.episodes import Batch, WorldPool
 from abio_env.lab.numeric.encoding import Encoding
 from abio_env.lab.numeric.scaling import Vector
 
@@ -12,7 +12,7 @@ from abio_env.lab.numeric.scaling import Vector
 class Shard:
     """`envs` says which env each row holds, or NOTHING. The arrays passed in are by env."""
 
-    def __init__(self, pool: Pool, encoding: Encoding, envs: Integers) -> None:
+    def __init__(self, pool: WorldPool, encoding: Encoding, envs: Integers) -> None:
         self.envs, self._encoding = envs, encoding
         self.batch = Batch(pool.setup, len(envs), pool)
         self.wrappers = encoding.empty_wrapper_states(pool.setup, len(envs))

@@ -13,7 +13,7 @@ from abio_env.compiled import kernel
 from abio_env.compiled.memory import copy_into
 from abio_env.lab.actions.lexicon import Lexicon, action_space, opaque_names
 from abio_env.lab.batch.drafting import python_world
-from abio_env.lab.batch.episodes import Batch, Pool
+from abio_env.lab.batch.episodes import Batch, WorldPool
 from abio_env.lab.moves import Ending, Move, Verb, clamp
 from abio_env.lab.numeric.encoding import Encoding
 from abio_env.lab.record.journal import outcome, relocated
@@ -56,7 +56,7 @@ class _TypedEncoding(Encoding):
 class _TypedShard(Shard):
     """Actions are read and theories graded one by one. All the worlds then step in one call."""
 
-    def __init__(self, pool: Pool, encoding: Encoding, envs: Integers) -> None:
+    def __init__(self, pool: WorldPool, encoding: Encoding, envs: Integers) -> None:
         self.envs, self._setup, count = envs, pool.setup, len(envs)
         self.batch, rules = Batch(pool.setup, count, pool), pool.setup.rules[0]
         self.order = np.zeros((count, 2, rules["slots"]), np.int64)

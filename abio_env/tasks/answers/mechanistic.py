@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from abio_env.tasks.answers.kind import Marks
-from abio_env.tasks.answers.theory import Setting, Sitting, TheoryAnswer
+from abio_env.tasks.answers.theory import ExamAttempt, Setting, TheoryAnswer
 from abio_env.tasks.world import World
 from abio_env.theories.diagnosis import Anatomy, Pair, diagnose, dissect, tally
 from abio_env.theories.exam import LONG, ExtrapolationExam
@@ -34,29 +34,31 @@ class MechanisticAnswer(TheoryAnswer):
         mechanism = {"turns": self._turns, "no_effect": NO_EFFECT}
         return super().terms() | {"long_turns": LONG * self._turns, "mechanism": mechanism}
 
-    def _marks(self, world: World, sitting: Sitting) -> Marks:
-        prediction, metrics = super()._marks(world, sitting)
-        true, theory = self._anatomies(world, sitting)
+    def _marks(self, world: World, attempt: ExamAttempt) -> Marks:
+        prediction, metrics = super()._marks(world, attempt)
+        true, theory = self._anatomies(world, attempt)
         mechanism = round(mechanism_score(true.effects, theory.effects), 12)
         parts = {"prediction": prediction, "mechanism": mechanism}
         diagnosis = tally(diagnose(true, theory, self._kinds_of(world)))
-        if errors := _errors(sitting):
+        if errors := _errors(attempt):
             diagnosis["worst_error"] = max(errors.values())
         return Marks(prediction * (1 + mechanism) / 2, parts | dict(metrics) | diagnosis)
 
-    def _findings(self, world: World, sitting: Sitting, known: Mapping[str, str]) -> dict[str, Any]:
-        diagnosis = diagnose(*self._anatomies(world, sitting), self._kinds_of(world))
+    def _findings(
+        self, world: World, attempt: ExamAttempt, known: Mapping[str, str]
+    ) -> dict[str, Any]:
+        diagnosis = diagnose(*self._anatomies(world, attempt), self._kinds_of(world))
         for entry in diagnosis["influences"]:
             entry |= {end: known.get(entry[end], entry[end]) for end in ("cause", "target")}
-        errors = {known[name]: error for name, error in _errors(sitting).items()}
+        errors = {known[name]: error for name, error in _errors(attempt).items()}
         worst = max(errors, key=errors.__getitem__, default=None)
         return {"diagnosis": diagnosis | {"errors": errors, "worst_predicted": worst}}
 
-    def _anatomies(self, world: World, sitting: Sitting) -> tuple[Anatomy, Anatomy]:
+    def _anatomies(self, world: World, attempt: ExamAttempt) -> tuple[Anatomy, Anatomy]:
         true = _true_anatomy(self._setting(world))
-        if sitting.simulator is None:
+        if attempt.simulator is None:
             return true, Anatomy(true.seen, {}, {}, {})
-        return true, dissect(Blocking(sitting.simulator, sitting.exam.specimen))
+        return true, dissect(Blocking(attempt.simulator, attempt.exam.specimen))
 
 
 @functools.lru_cache(maxsize=32)
@@ -66,9 +68,9 @@ def _true_anatomy(setting: Setting) -> Anatomy:
     return dissect(Blocking(simulator, specimen))
 
 
-def _errors(sitting: Sitting) -> dict[str, float]:
+def _errors(attempt: ExamAttempt) -> dict[str, float]:
     """Each seen molecule's mean error, on the experiments that the theory could be run on."""
-    exam, _, predictions = sitting
+    exam, _, predictions = attempt
     errors = [
         exam.errors(predicted, question.truth)
         for question, predicted in zip(exam.questions, predictions, strict=True)

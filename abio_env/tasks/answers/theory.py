@@ -87,8 +87,8 @@ class Setting(NamedTuple):
         return Specimen(rest, FLOOR, LEVER_RANGE, self.turns, self.turn_length)
 
 
-class Sitting(NamedTuple):
-    """A theory in an exam."""
+class ExamAttempt(NamedTuple):
+    """An exam, with a theory's prediction for each of its questions."""
 
     exam: Exam
     simulator: Simulator | None  # None if no theory was committed
@@ -133,10 +133,10 @@ class TheoryAnswer(AnswerKind):
         return _STRUCTURAL.sub(lambda name: known.get(name[0], name[0]), self._truth_of(world))
 
     def grade(self, world: World, answer: Proposal) -> Marks:
-        return self._marks(world, self._sit(world, answer))
+        return self._marks(world, self._take_exam(world, answer))
 
-    def _marks(self, world: World, sitting: Sitting) -> Marks:
-        exam, simulator, predictions = sitting
+    def _marks(self, world: World, attempt: ExamAttempt) -> Marks:
+        exam, simulator, predictions = attempt
         skills = np.array(list(map(exam.skill, exam.questions, predictions)))
         kinds = np.array([question.kind for question in exam.questions])
         metrics = {f"skill_{kind}": skills[kinds == kind].mean() for kind in dict.fromkeys(kinds)}
@@ -166,17 +166,19 @@ class TheoryAnswer(AnswerKind):
         return {text for text in written if len(text.replace(".", "").lstrip("0")) >= DIGITS}
 
     def reveal(self, world: World, answer: Any, names: Names, places: Integers) -> dict[str, Any]:
-        sitting, known = self._sit(world, answer or None), _translation(world, names, places)
-        return self._findings(world, sitting, known) | {
+        attempt, known = self._take_exam(world, answer or None), _translation(world, names, places)
+        return self._findings(world, attempt, known) | {
             "reactions": _reactions(read_theory(self.key(world, names, places))),
             "theory": answer.text if answer else None,
             "exam": [
-                _shown(sitting.exam, *pair, known)
-                for pair in zip(sitting.exam.questions, sitting.predictions, strict=True)
+                _shown(attempt.exam, *pair, known)
+                for pair in zip(attempt.exam.questions, attempt.predictions, strict=True)
             ],
         }
 
-    def _findings(self, world: World, sitting: Sitting, known: Mapping[str, str]) -> dict[str, Any]:
+    def _findings(
+        self, world: World, attempt: ExamAttempt, known: Mapping[str, str]
+    ) -> dict[str, Any]:
         return {}
 
     def exam(self, world: World) -> Exam:
@@ -188,14 +190,14 @@ class TheoryAnswer(AnswerKind):
         clock = self._turns, float(world.rules["turn_length"])
         return Setting(self._truth_of(world), int(world.key[0]), seen, rest, *clock)
 
-    def _sit(self, world: World, answer: Proposal | None) -> Sitting:
+    def _take_exam(self, world: World, answer: Proposal | None) -> ExamAttempt:
         exam = self.exam(world)
         if answer is None:
-            return Sitting(exam, None, [None] * len(exam.questions))
+            return ExamAttempt(exam, None, [None] * len(exam.questions))
         by_slot = sorted(answer.slots, key=answer.slots.__getitem__)
         rest = {name: float(world.species_terms["rest"][answer.slots[name]]) for name in by_slot}
         simulator = exam.simulator(answer.theory, rest)
-        return Sitting(exam, simulator, exam.predictions(simulator))
+        return ExamAttempt(exam, simulator, exam.predictions(simulator))
 
     @classmethod
     def explain(cls, terms: Mapping[str, Any]) -> list[str]:

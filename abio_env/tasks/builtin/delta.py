@@ -8,7 +8,7 @@ from abio_env.tasks.dials import dial
 from abio_env.tasks.parts import switchboard
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
-from abio_env.tasks.parts.switchboard import Board, Crosstalk, Relays, Saturation, Signals
+from abio_env.tasks.parts.switchboard import Crosstalk, Relays, Saturation, Signals, Switchboard
 from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
@@ -60,7 +60,7 @@ def delta(
     target follows its driver late, and saturates.
     """
     main = background_of(background, species, chords, compartments)
-    board = Board(main, signals, crosstalk, saturation, relays)
+    board = Switchboard(main, signals, crosstalk, saturation, relays)
     drivers = {"match": (0, 1), "mismatch": (1, signals), "mixed": (0, signals)}
     return Plan(
         question="Exactly one of the candidates controls the supply of {target}. Which?",
@@ -74,7 +74,7 @@ def delta(
 
 
 @compiled
-def draft(world: World, board: Board, first: int, stop: int) -> None:
+def draft(world: World, board: Switchboard, first: int, stop: int) -> None:
     species, row = board.background.species, board.background.reactions
     grow_background(world, board.background)
     quiet = world.levels[0]

@@ -9,7 +9,13 @@ from abio_env.chemistry.generator import regulate, set_flux
 from abio_env.chemistry.network import MICHAELIS, NOTHING, mass_action_flux
 from abio_env.compiled import compiled
 from abio_env.tasks.builtin import identify_pathway as pathway
-from abio_env.tasks.builtin.identify_pathway import PRODUCT, Distractors, PathwayLength, Route, wire
+from abio_env.tasks.builtin.identify_pathway import (
+    PRODUCT,
+    Distractors,
+    PathwayLength,
+    RouteSizes,
+    wire,
+)
 from abio_env.tasks.dials import Share, dial
 from abio_env.tasks.parts.mechanisms import control
 from abio_env.tasks.parts.secret_web import draw_laws
@@ -82,7 +88,7 @@ def discover(
 
 
 @compiled
-def draft(world: World, route: Route, symbiosis: float, shortcut: bool) -> None:
+def draft(world: World, route: RouteSizes, symbiosis: float, shortcut: bool) -> None:
     on_route, catalyst = np.zeros(route.species, np.bool_), route.species
     for molecule in wire(world, route):
         on_route[molecule] = True

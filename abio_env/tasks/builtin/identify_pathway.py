@@ -41,7 +41,7 @@ MEDIUM_1 = PRESET_1 | {"pathway_length": 6, "crossings": 0.3, "max_turns": 19, "
 HARD_1 = {"pathway_length": 8, "distractor_count": 7, "compartments": 3}
 
 
-class Route(NamedTuple):
+class RouteSizes(NamedTuple):
     """The sizes of a route and of what surrounds it."""
 
     length: int
@@ -80,7 +80,7 @@ def identify_pathway(
     """
     species = pathway_length + distractor_count
     compartments = ring_style(species, compartments).compartments
-    route = Route(pathway_length, species, compartments, round(crossings * species), nonlinear)
+    route = RouteSizes(pathway_length, species, compartments, round(crossings * species), nonlinear)
     return Plan(
         question="Exactly one route of reactions leads from {source} to {product}. Which molecules "
         "lie between them, in order? Each step turns one molecule into another, at a rate "
@@ -99,13 +99,13 @@ def identify_pathway(
 
 
 @compiled
-def draft(world: World, route: Route) -> None:
+def draft(world: World, route: RouteSizes) -> None:
     wire(world, route)
     draw_laws(world, 0, route.species, route.nonlinear)
 
 
 @compiled
-def wire(world: World, route: Route) -> Integers:
+def wire(world: World, route: RouteSizes) -> Integers:
     """Lay plain steps, and return the route's molecules. Row 0 makes the product."""
     secret, reactions, length, species = world.secret, world.reactions, route.length, route.species
     draw_pools(world, route.compartments)

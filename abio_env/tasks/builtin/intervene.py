@@ -10,7 +10,7 @@ from abio_env.tasks.imported.intervene import pose
 from abio_env.tasks.parts import switchboard
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
-from abio_env.tasks.parts.switchboard import Board, Crosstalk, Relays, Saturation, Signals
+from abio_env.tasks.parts.switchboard import Crosstalk, Relays, Saturation, Signals, Switchboard
 from abio_env.tasks.plan import Grading, Plan
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World
@@ -67,7 +67,7 @@ def intervene(
     late and steeply, so the dose has to be worked out from the model.
     """
     main = background_of(background, species, chords, compartments)
-    board = Board(main, signals, crosstalk, saturation, relays)
+    board = Switchboard(main, signals, crosstalk, saturation, relays)
     return Plan(
         question="Bring {target} to within {band}% of {goal}, and have it there on the last two "
         "turns. Exactly one of its suspected supplies is real.",
@@ -83,7 +83,7 @@ def intervene(
 
 
 @compiled
-def draft(world: World, board: Board, margin: float) -> None:
+def draft(world: World, board: Switchboard, margin: float) -> None:
     species, row = board.background.species, board.background.reactions
     grow_background(world, board.background)
     for signal in range(species, species + board.signals):
@@ -106,7 +106,7 @@ def draft(world: World, board: Board, margin: float) -> None:
 
 
 @kernel
-def _leave_room(world: World, board: Board, rise: float) -> None:
+def _leave_room(world: World, board: Switchboard, rise: float) -> None:
     """Let every suspect rise by this factor, so that the goal says nothing of which is real."""
     for row in switchboard.suspects(world, board):
         supply = world.reactions[row]

@@ -16,7 +16,7 @@ from abio_env.tasks.parts import switchboard
 from abio_env.tasks.parts.background import Shape, background_of, grow_background
 from abio_env.tasks.parts.mechanisms import yield_of
 from abio_env.tasks.parts.sizes import Chords, Compartments, Species
-from abio_env.tasks.parts.switchboard import Board, Crosstalk, Relays, Saturation
+from abio_env.tasks.parts.switchboard import Crosstalk, Relays, Saturation, Switchboard
 from abio_env.tasks.plan import Grading, Plan, numbered
 from abio_env.tasks.registry import task
 from abio_env.tasks.world import World, option_slot
@@ -85,7 +85,7 @@ def predict(
     and the budget is too small for trying each signal in turn.
     """
     main = background_of(background, species, chords, compartments)
-    board = Board(main, signals, crosstalk, saturation, relays)
+    board = Switchboard(main, signals, crosstalk, saturation, relays)
     moot = " Answer moot if the question makes no sense for this system." if ill_posed else ""
     return Plan(
         question="Suppose that, from rest, the rate constant of {changed} were multiplied by "
@@ -110,7 +110,7 @@ def direction(left_alone: float, changed: float) -> int:
 
 
 @compiled
-def draft(world: World, board: Board, ill_posed: bool, shielded: bool) -> None:
+def draft(world: World, board: Switchboard, ill_posed: bool, shielded: bool) -> None:
     species, row = board.background.species, board.background.reactions
     grow_background(world, board.background)
     changed = rng.integer(world.stream, board.background.steps)
@@ -160,7 +160,7 @@ def _equilibrate(world: World, signal: int, row: int, after: Floats) -> float:
 
 @compiled
 def _add_clear_crosstalk(
-    world: World, board: Board, signal: int, row: int, after: Floats, responds: bool
+    world: World, board: Switchboard, signal: int, row: int, after: Floats, responds: bool
 ) -> None:
     """Find two regulators under which a signal responds clearly, or not at all, as it did."""
     plain = world.reactions[row : row + 2].copy()
@@ -174,7 +174,7 @@ def _add_clear_crosstalk(
 
 
 @kernel
-def _saturate_clearly(world: World, board: Board, after: Floats) -> None:
+def _saturate_clearly(world: World, board: Switchboard, after: Floats) -> None:
     """Each suspect must follow a signal that responds, or `same` would be the likeliest answer."""
     for row in switchboard.suspects(world, board):
         supply = world.reactions[row]

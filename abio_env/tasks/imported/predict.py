@@ -24,7 +24,7 @@ _PATIENCE = 6  # attempts to find a question with all three answers, before two 
 _UP, _DOWN, _SAME = range(3)
 
 
-class Question(NamedTuple):
+class PerturbationQuestion(NamedTuple):
     changed: int
     factor: float
     target: int
@@ -56,7 +56,7 @@ def draft(world: World, published: Published) -> None:
     world.key[0] = published.molecules + published.reactions + answer
 
 
-def _search(published: Published, rates: Floats, stream: rng.Stream) -> Question | None:
+def _search(published: Published, rates: Floats, stream: rng.Stream) -> PerturbationQuestion | None:
     """A question whose answer the model alone does not settle."""
     found = None
     for attempt in range(_ATTEMPTS):
@@ -81,7 +81,7 @@ def _search(published: Published, rates: Floats, stream: rng.Stream) -> Question
         if variety.max() == 3 or (variety.max() == 2 and not found):
             target = pick(stream, np.flatnonzero(variety == variety.max()))
             answers = [np.flatnonzero(holds) for holds in clear[:, :, target]]
-            found = Question(changed, factor, target, faults, answers)
+            found = PerturbationQuestion(changed, factor, target, faults, answers)
         if found and (variety.max() == 3 or attempt >= _PATIENCE):
             break
     return found

@@ -62,10 +62,10 @@ def _truth_of(published: Published, world: World) -> str:
     rates, rest = _settled(published, int(world.key[0]))
     names = [structural_name(index) for index in range(published.molecules)]
     reactions = [f"v{row + 1}" for row in range(published.reactions)]
-    slopes, fluxes, definitions = equation_text.write(
+    derivatives, fluxes, definitions = equation_text.write(
         published.model.network.program, names, reactions
     )
-    lines = [f"{name}' = {slope}" for name, slope in slopes.items()]
+    lines = [f"{name}' = {formula}" for name, formula in derivatives.items()]
     for name, rate in zip(reactions, rates.tolist(), strict=True):
         lines.append(f"{name} := {_MULTIPLIER.sub(repr(rate), fluxes[name])}")
     lines += [f"{name} := {part}" for name, part in definitions.items()]

@@ -46,7 +46,7 @@ _ROWS_FOR_A_SIGNAL = 4  # its supply and drain, and the two suspected supplies o
 _STEEP = 3  # the Hill coefficient of a suspect with a threshold
 
 
-class Board(NamedTuple):
+class Switchboard(NamedTuple):
     """The sizes and options of a switchboard."""
 
     background: Background
@@ -79,13 +79,13 @@ def add_signal(world: World, signal: int, row: int, followed: int, level: float)
 
 
 @kernel
-def has_crosstalk(world: World, board: Board) -> bool:
+def has_crosstalk(world: World, board: Switchboard) -> bool:
     """Draw whether two molecules regulate a signal. At a share of 0, nothing is drawn."""
     return board.crosstalk > 0.0 and rng.chance(world.stream, board.crosstalk)
 
 
 @kernel
-def add_crosstalk(world: World, board: Board, signal: int, row: int) -> None:
+def add_crosstalk(world: World, board: Switchboard, signal: int, row: int) -> None:
     """Have the background regulate a signal's supply, and any earlier species its drain."""
     maker = rng.integer(world.stream, board.background.species)
     remover = (maker + 1 + rng.integer(world.stream, signal - 1)) % signal
@@ -94,7 +94,7 @@ def add_crosstalk(world: World, board: Board, signal: int, row: int) -> None:
 
 
 @kernel
-def add_target(world: World, board: Board, row: int) -> None:
+def add_target(world: World, board: Switchboard, row: int) -> None:
     """Fill the remaining rows, with every suspect running for now."""
     target = len(world.levels) - 1
     entry = target - board.relays
@@ -119,7 +119,7 @@ def add_target(world: World, board: Board, row: int) -> None:
 
 
 @kernel
-def suspects(world: World, board: Board) -> range:
+def suspects(world: World, board: Switchboard) -> range:
     """The rows of the suspected supplies."""
     return range(len(world.reactions) - 2 * board.signals, len(world.reactions))
 
@@ -132,7 +132,7 @@ def draw_threshold(world: World, saturation: float, row: int) -> None:
 
 
 @kernel
-def choose_supply(world: World, board: Board, driver: int) -> None:
+def choose_supply(world: World, board: Switchboard, driver: int) -> None:
     """Disclose the model, and leave one suspect running. `driver` counts among the signals."""
     rows, chain = suspects(world, board), board.relays + 1
     disclose(world, len(world.levels), len(world.reactions))

@@ -9,7 +9,7 @@ from abio_baselines.recipes.recipe import Knobs, Steps
 from abio_baselines.recipes.screen import Screen
 
 
-class Ranking(Screen):
+class ScreenAndRank(Screen):
     """Screens the levers of some subjects against one pool, and ranks them by their effect."""
 
     KNOBS: ClassVar[Knobs] = {
@@ -35,7 +35,7 @@ class Ranking(Screen):
         return float(self.knobs.signed * effect or abs(effect))
 
 
-class NameTheCause(Ranking):
+class NameTheCause(ScreenAndRank):
     """Names the candidate that moves the target most."""
 
     KIND = "choice"
@@ -51,12 +51,12 @@ class NameTheCause(Ranking):
         return self.names[max(self.subjects(), key=self.strength)]
 
 
-class NameTheRoutes(Ranking):
+class NameTheRoutes(ScreenAndRank):
     """Names the candidates that lie after the levers which move the pool most."""
 
     KIND = "set"
     KNOBS: ClassVar[Knobs] = {
-        **Ranking.KNOBS,
+        **ScreenAndRank.KNOBS,
         "named": (0, 1, 2, 3, 4, 5, 6, 8),  # levers; 0: all that pass the threshold
         "each": (False, True),  # screen each candidate, and not just the suspects
         "reach": ("nearest", "any", "every"),  # which of a candidate's levers must be among them
@@ -78,12 +78,12 @@ class NameTheRoutes(Ranking):
         return [self.names[candidate] for candidate in self.candidates() if belongs(candidate)]
 
 
-class PredictDirection(Ranking):
+class PredictDirection(ScreenAndRank):
     """Finds what drives the target, and multiplies the signs on the way there from the change."""
 
     KIND = "choice"
     KNOBS: ClassVar[Knobs] = {
-        **Ranking.KNOBS,
+        **ScreenAndRank.KNOBS,
         "subjects": ("reached", "suspects", "products", "reactants"),
         "reach": (1.0, 0.3, 0.6, 1.4),  # how much of a push each arrow passes on
         "deaf": (0.03, 0.0, 0.01, 0.08, 0.2),  # the largest push that is taken to change nothing

@@ -40,14 +40,14 @@ class Candidates(NamedTuple):
     values: Floats  # by setting and particle
 
 
-class Proposal(NamedTuple):
+class ValuedExperiment(NamedTuple):
     """An experiment, and what it would add to the score for its share of the money and time."""
 
     merit: float
     experiment: Experiment
 
 
-_NO_PROPOSAL = Proposal(0.0, WAIT)
+_NO_PROPOSAL = ValuedExperiment(0.0, WAIT)
 
 
 class SteadyStatePlanner(EndInference):
@@ -239,17 +239,17 @@ class SteadyStatePlanner(EndInference):
         merits: Floats = gains / (price / money + turns / self.turns_left)
         return merits
 
-    def _best_measure(self) -> Proposal:
+    def _best_measure(self) -> ValuedExperiment:
         """A Measure, or a Wait for its signal to arrive."""
         probes = np.intersect1d(self.signals, self.probes())
         ahead = self.beliefs.forecast([WAIT], self.particles, [1.0, 1.0])[0][..., probes]
         harm_cost = self.harm_cost(self.steady(self.rates()[None])) @ self._weights
         soon, later = self._merits(ahead.transpose(0, 2, 1), harm_cost, 0)
         if soon.max() < _WAIT_BELOW * later.max():
-            return Proposal(later.max(), WAIT)
-        return Proposal(soon.max(), Experiment(Verb.MEASURE, int(probes[soon.argmax()])))
+            return ValuedExperiment(later.max(), WAIT)
+        return ValuedExperiment(soon.max(), Experiment(Verb.MEASURE, int(probes[soon.argmax()])))
 
-    def _best_test(self) -> Proposal:
+    def _best_test(self) -> ValuedExperiment:
         """The change after which a Measure would tell most. It may first undo an earlier one."""
         present = self.rates()
         raised = (present > self.view.slots[self.feeds, Column.NOMINAL]) & self._movable()
@@ -264,4 +264,4 @@ class SteadyStatePlanner(EndInference):
         if not (merits > 0.0).any():
             return _NO_PROPOSAL
         nearer = merits * (1.0 + _PROGRESS * self.attainment(levels) @ self._weights)
-        return Proposal(merits.max(), self._step_to(rates[nearer.argmax()]))
+        return ValuedExperiment(merits.max(), self._step_to(rates[nearer.argmax()]))

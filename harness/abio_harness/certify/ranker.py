@@ -82,9 +82,9 @@ def _train(inputs: Array, real: Array, targets: Array) -> list[Array]:
             _, gradients = _loss_and_gradients(weights, inputs[batch], real[batch], targets[batch])
             steps += 1
             step = _STEP * (1 - 0.999**steps) ** 0.5 / (1 - 0.9**steps)
-            for array, mean, square, slope in zip(weights, means, squares, gradients, strict=True):
-                mean += 0.1 * (slope - mean)
-                square += 0.001 * (slope**2 - square)
+            for array, mean, square, grad in zip(weights, means, squares, gradients, strict=True):
+                mean += 0.1 * (grad - mean)
+                square += 0.001 * (grad**2 - square)
                 array -= step * mean / (np.sqrt(square) + 1e-8)
             first -= first.clip(-_STEP * _SPARSITY, _STEP * _SPARSITY)
         loss, _ = _loss_and_gradients(weights, inputs[:held], real[:held], targets[:held])

@@ -64,10 +64,12 @@ def command(
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError("--minutes must be a number above zero")
 
-    from abio_harness.training import Request, train
+    from abio_harness.training import TrainingRequest, train
 
     minutes = minutes or (None if steps else DEFAULT_MINUTES)
-    request = Request(view=view, tasks=labels, dials=dials, seed=seed, steps=steps, minutes=minutes)
+    request = TrainingRequest(
+        view=view, tasks=labels, dials=dials, seed=seed, steps=steps, minutes=minutes
+    )
     train(request, _checkpoint(labels[0], view, out), device, test_worlds, overwrite)
 
 

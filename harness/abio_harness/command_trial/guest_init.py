@@ -29,7 +29,7 @@ PR_SET_DUMPABLE = 4
 GONE = (FileNotFoundError, ProcessLookupError)  # what reading a process that has ended raises
 
 
-class Meter:
+class ResourceMonitor:
     """What all the other processes use, from proc_pid_stat(5)."""
 
     def __init__(self, limits: dict[str, Any]) -> None:
@@ -103,7 +103,7 @@ def reap(command: int) -> Optional[int]:  # noqa: UP045
 
 
 async def supervise(setup: dict[str, Any]) -> None:
-    room, meter = asyncio.Semaphore(MAX_CONNECTIONS), Meter(setup["limits"])
+    room, meter = asyncio.Semaphore(MAX_CONNECTIONS), ResourceMonitor(setup["limits"])
     for path, port in setup["ports"].items():
         await asyncio.start_server(partial(relay, path, room), "127.0.0.1", port)
     command = subprocess.Popen(

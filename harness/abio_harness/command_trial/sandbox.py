@@ -73,7 +73,7 @@ def _under_bubblewrap(folder: Path, agent: CommandSpec, places: Places) -> Launc
     return how
 
 
-class Sandbox:
+class SandboxedCommand:
     """A running command. Making one starts it, or raises SandboxError."""
 
     def __init__(

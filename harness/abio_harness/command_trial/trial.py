@@ -13,7 +13,13 @@ from typing import TYPE_CHECKING, Any
 from abio_env.extras import require
 from abio_harness.command_trial import contents
 from abio_harness.command_trial.prompt import limits_of, prompt_for
-from abio_harness.command_trial.sandbox import FILES, MAX_PRINTED_BYTES, PORTS, Sandbox, launch_in
+from abio_harness.command_trial.sandbox import (
+    FILES,
+    MAX_PRINTED_BYTES,
+    PORTS,
+    SandboxedCommand,
+    launch_in,
+)
 from abio_harness.config.spec import CommandSpec, Spec
 from abio_harness.gateway.server import open_gateway
 from abio_harness.gateway.trial import Gateway
@@ -52,7 +58,9 @@ def check(spec: Spec, agent: CommandSpec, places: Places, private: Sequence[Path
         sources = contents.copy_files(agent, places.home, folder / FILES)
         if not agent.sandbox.launcher:
             idle = agent.model_copy(update={"command": "true"})
-            Sandbox(launch_in(folder, idle, places), idle, {}, limits_of(spec, agent)).close()
+            SandboxedCommand(
+                launch_in(folder, idle, places), idle, {}, limits_of(spec, agent)
+            ).close()
     return sources
 
 
@@ -93,7 +101,7 @@ def play(trial: Trial, sources: Sources, gate: Gate | None = None) -> Record:
             variables["ABIO_MODEL"] = gateway.model.model_name
             variables["ABIO_MAX_TOKENS"] = str(gateway.model.max_tokens)
         how = launch_in(folder, agent, trial.places)
-        with closing(Sandbox(how, agent, variables, limits)) as sandbox:
+        with closing(SandboxedCommand(how, agent, variables, limits)) as sandbox:
             _wait(sandbox, lab, gateway)
         lab.episode.abandon(_STOPPED)
     assert lab.record
@@ -118,7 +126,7 @@ def _listen(path: Path) -> socket.socket:
     return socket.create_server(str(path), family=socket.AF_UNIX)
 
 
-def _wait(sandbox: Sandbox, lab: "TrialLab", gateway: Gateway | None) -> None:
+def _wait(sandbox: SandboxedCommand, lab: "TrialLab", gateway: Gateway | None) -> None:
     """Until the command exits, or must be stopped."""
     last_open = time.monotonic()
     lab.clock.tick()
@@ -133,7 +141,7 @@ def _wait(sandbox: Sandbox, lab: "TrialLab", gateway: Gateway | None) -> None:
             return
 
 
-def _cause(record: Record, sandbox: Sandbox, limits: dict[str, float]) -> dict[str, Any]:
+def _cause(record: Record, sandbox: SandboxedCommand, limits: dict[str, float]) -> dict[str, Any]:
     """Why an episode was left unfinished, unless its command simply gave it up."""
     limit, status = sandbox.report.get("limit"), sandbox.report.get("exit_status")
     if record.seconds >= limits["seconds"]:

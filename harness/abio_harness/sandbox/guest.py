@@ -29,7 +29,7 @@ class LimitReached(BaseException):
     """Stops the model's code. As a BaseException, it passes the code's `except Exception`."""
 
 
-class Output(io.TextIOWrapper):
+class CappedStdout(io.TextIOWrapper):
     """Standard output, unbuffered. It is never closed, since a logger keeps it between calls."""
 
     room = 0  # characters that this call may still print
@@ -103,7 +103,7 @@ def main() -> None:
     requests, replies = os.fdopen(os.dup(0)), os.dup(1)  # copies, which the code leaves alone
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(1, 2)
-    output = Output()
+    output = CappedStdout()
     names: dict[str, Any] = {"__name__": "__main__", "np": np, "scipy": scipy}
 
     def reply(marker: str, error: str) -> None:

@@ -17,7 +17,7 @@ MODULES = {"society": "abio_harness.society.study"}
 PAID_MODULES = {"society": "abio_harness.society.paid"}  # when the agent is a language model
 
 
-class Kind(Protocol):
+class TrialKind(Protocol):
     """A module with these functions."""
 
     def task_name(self, name: str) -> str:
@@ -66,9 +66,9 @@ def paid_kind_of(task: str) -> PaidKind:
     return cast(PaidKind, importlib.import_module(module))
 
 
-def kind_of(task: str) -> Kind:
+def kind_of(task: str) -> TrialKind:
     module = MODULES.get(unversioned(task), "abio_harness.lab_trial.trial")
-    return cast(Kind, importlib.import_module(module))
+    return cast(TrialKind, importlib.import_module(module))
 
 
 def play_trial(trial: Trial) -> Record:

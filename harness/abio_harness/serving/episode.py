@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from abio_harness.serving.journal import Entry, append_line, read_lines
+from abio_harness.serving.journal import JournalEntry, append_line, read_lines
 from abio_harness.serving.limits import TimeLimits, Uptime
 from abio_harness.tool_trial.episode import ToolEpisode
 from abio_harness.trials.grid import Trial
@@ -23,9 +23,9 @@ class Transcript:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.entries = read_lines(path, Entry)
+        self.entries = read_lines(path, JournalEntry)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: JournalEntry) -> None:
         append_line(self.path, entry)
         self.entries.append(entry)
 
@@ -173,7 +173,7 @@ class ServedEpisode:
         if self._failed_write:
             raise self._failed_write
         try:
-            self._transcript.add(Entry(tool=tool, seconds=round(self._seconds, 4), **fields))
+            self._transcript.add(JournalEntry(tool=tool, seconds=round(self._seconds, 4), **fields))
             self._save_if_ended()
         except OSError as error:
             self._failed_write = error

@@ -21,7 +21,7 @@ class Start(BaseModel):
     call_id: str | None = None
 
 
-class Entry(BaseModel):
+class JournalEntry(BaseModel):
     """One answered call, or the episode's abandonment."""
 
     format: int = 1

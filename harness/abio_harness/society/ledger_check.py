@@ -48,7 +48,7 @@ def _gist(decision: Json) -> str:
     return canonical([decision["plan"], decision.get("research"), failure])
 
 
-class Tally:
+class CallTotals:
     """What a record says of its calls: the tokens, and the models that answered."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from abio_harness.paid.ledger import Bill
 from abio_harness.paid.prices import Tariff, worst_usage
 from abio_harness.society import study, trace
 from abio_harness.society.driver import SHORTEST_MACROTURN, Driver, Json, ReplayError
-from abio_harness.society.ledger_check import Tally, reply_to
+from abio_harness.society.ledger_check import CallTotals, reply_to
 from abio_harness.society.planner import ModelPlanner, build_prompt
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -31,7 +31,7 @@ def equip_with_model(trial: Trial, model: ModelSpec, gate: Gate, driver: Driver)
 
 
 def play(trial: Trial, model: ModelSpec, gate: Gate, ticks: study.Ticks = trace.record) -> Record:
-    tally = Tally()
+    tally = CallTotals()
 
     def tallied(path: Path, driver: Driver) -> Iterator[Json]:
         for entry in ticks(path, driver):
@@ -45,7 +45,7 @@ def play(trial: Trial, model: ModelSpec, gate: Gate, ticks: study.Ticks = trace.
 
 def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
     """How the replies in a trial's traces differ from the ledger's, or its record from them."""
-    tally, answered = Tally(), {request.call for request, _ in bill.purchases(trial.key)}
+    tally, answered = CallTotals(), {request.call for request, _ in bill.purchases(trial.key)}
     try:
         for decision in _decisions(trial):
             call, reply = decision["call"], reply_to(decision)
