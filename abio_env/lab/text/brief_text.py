@@ -103,7 +103,7 @@ def _render_actions(brief: Brief, words: dict[str, str]) -> str:
             limit = "" if offer["cap"] == 1 else f", up to {number(offer['cap'])} of the cap"
             lines.append(f'  "mode": "{mode}" {words[mode].format(limit)}{price(offer["cost"])}')
         if brief.get("one_mode_at_a_time"):
-            lines.append("  Only one molecule at a time can be held or fed.")
+            lines.append("  Release one molecule before you hold or feed another.")
     if brief["irreversible"]:
         lines.append(
             f"  Irreversible, and can be set only once: {', '.join(brief['irreversible'])}"

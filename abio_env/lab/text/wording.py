@@ -19,9 +19,9 @@ FULL = {
 COMPACT = FULL | {
     "opening": "You are in a lab with an unfamiliar biochemistry.",
     "price": " Cost {}.",
-    "measure": "reads it precisely.",
+    "measure": "makes its next reading precise.",
     "set": "a level once",
-    "hold": "keeps it there{}.",
+    "hold": "keeps it exactly there{}.",
     "feed": "adds that much per time unit{}.",
     "release": "ends a hold or feed.",
     "fetch": "fetches a fresh sample at rest",

@@ -55,9 +55,10 @@ characters. A theory that cannot be read, or integrated on plain doses, is rejec
 once, pulse trains, doses of up to 3 caps, and {long_turns}-turn runs. Skill is log10(null error/\
 your error), clipped to 0..1, or 0 if you explode. Error is the mean absolute error of ln(level + \
 floor). The null lets each molecule relax to rest alone, at its best rate.
-  mechanism: are your posited molecules real? Each seen one is set to its cap in turn. A \
-molecule's effect is the change in those logs if it is held at its start. Matched one to one with \
-the unseen, each of yours earns 1 - the relative error of its effect, or 0. mechanism = \
+  mechanism: are your posited molecules real? Each seen one is set to its cap in turn. The \
+effect of a posited or unseen one is how those logs change when it is frozen at its starting \
+level, so its scale is free. Matched one to one with the unseen, each of yours earns 1 - the \
+relative error of its effect, or 0. mechanism = \
 2*earned/(unseen + posited that have an effect), or 1 if there are none.
   Resting levels are exact, and the floor is {floor:.0%} of each.{floored}"""
 

@@ -59,7 +59,8 @@ def theorize(
     blueprint = functools.partial(blueprint_of, size, private)
     return Plan(
         question="Find this world's laws, and commit them as a theory. The world is "
-        "deterministic, every sample starts at rest, and there may be unseen molecules.",
+        "deterministic, and every sample starts at rest. There may be unseen molecules, and "
+        "unfamiliar rate laws, shared by several reactions.",
         grading=MechanisticAnswer(
             lambda world: blueprint(world).theory,
             size.sample_turns,
