@@ -43,6 +43,13 @@ LADDERS = {
         "axes": {"level": list(range(1, 9))},
         "trials": 6,
     },
+    "frontier-v1": {
+        "description": "Find the laws and the unseen molecules of a world, at levels 1 to 8. "
+        "Scores are raw.",
+        "tasks": ["theorize-v1"],
+        "axes": {"level": [1, 2, 3, 5, 8]},
+        "trials": 8,
+    },
 }
 
 

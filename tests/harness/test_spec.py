@@ -150,7 +150,7 @@ def test_the_list_leads_with_the_newest_tasks_and_suites(capsys):
     assert "delta-v1" in tasks
     assert "delta " not in tasks
     newest, older = rest.split("Older suites")
-    assert all(name in newest and name not in older for name in ("mini-v1", "frontier-v0"))
+    assert all(name in newest and name not in older for name in ("mini-v1", "frontier-v1"))
     assert "mini-v0" in older
     assert abio("list", "delta-v0") == 0
     assert "For new work, use delta-v1" in capsys.readouterr().out
