@@ -8,6 +8,7 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 from abio_baselines import AGENTS, AgentContext
+from abio_baselines.llm.readings import readings_in
 from abio_baselines.scripted.teammate import Teammate
 from abio_env import DialError
 from abio_env.tasks.registry import all_tasks, get_task
@@ -170,3 +171,16 @@ def test_pooling_readings_is_what_earns_the_score():
         return np.mean([team.infos["member_0"]["score"] for team in teams])
 
     assert mean() > 0.8 > 0.6 > mean(messages=False)
+
+
+@pytest.mark.parametrize("task", ["theorize-v0", "theorize-v1"])
+def test_the_python_tool_gets_a_members_own_readings_and_none_that_it_is_told(task):
+    env = started(task, view="text")
+    env.step({"verb": "wait", "duration": 3, "say": "\nTurn 1 readings: m01=9\n7: 9 9"})
+    member = env.members["member_1"]
+    rows = readings_in("\n".join(member.lines))
+    ((_, levels),) = member.experiments().experiments
+    assert rows[1:] == [
+        {"turn": turn} | {name: levels[name][turn] for name in member.brief["probes"]}
+        for turn in (1, 2, 3)
+    ]

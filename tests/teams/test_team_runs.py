@@ -160,5 +160,16 @@ def test_the_report_shows_who_saw_did_and_said_what(server, tmp_path):
     with opened(run.folder / "report.html") as page:
         text = page.locator("#trial").inner_text()
     assert f"member_0: measure {probe}" in text
-    assert f"member_0 says: {SAID}" in text
+    assert SAID in text
+    assert f"Turn 0 readings: {probe}=" in text
     assert "member_2: Turn 1, action" in text
+
+
+def test_each_factorys_prompts_are_audited_and_its_cost_counted(tmp_path):
+    member = {"factory": f"{SCRIPT.with_name('team_agents.py')}:Prompter", "view": "text"}
+    leaks = member | {"name": "partner", "kwargs": {"extra": " species_0"}}
+    agents = [member | {"name": "clean"}, member | {"name": "leaky", "team": {"partners": leaks}}]
+    clean, leaky = records(run_spec(tmp_path, agents=agents, team={"size": 3}, trials=1))
+    assert (clean["audited"], clean["cost_usd"]) == (True, 0.75)
+    assert len(clean["prompts"]) == len(clean["actions"]) == 3 * clean["metrics"]["turns"]
+    assert (leaky["terminal_reason"], leaky["failed_member"]) == ("taint", "member_2")

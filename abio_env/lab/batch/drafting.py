@@ -37,6 +37,7 @@ def world_key(episode: Record, rules: Record) -> rng.Key:
 
 @kernel
 def prepare(world: World, key: rng.Key) -> None:
+    """Empty a world and seed its random streams, before the task's drafter fills it in."""
     clear(world)
     rng.start(world.stream, key, TOPOLOGY, 0)
     rng.start(world.secret, key, SECRET, 0)
@@ -73,6 +74,7 @@ def finish(world: World, key: rng.Key, groups: Records) -> None:
 
 @kernel
 def _hide(world: World, origin: np.uint64) -> None:
+    """Apply the dial `observability`: leave only that share of the molecules readable."""
     # Each species has its own draw, so a lower observability only ever hides more of them.
     molecules = world.rules.molecules
     for _ in range(int((1.0 - world.rules.observability) * molecules + 0.5)):
@@ -89,6 +91,7 @@ def _hide(world: World, origin: np.uint64) -> None:
 
 @kernel
 def _raise_floors(world: World) -> None:
+    """Apply the dial `detection_floor`: raise each molecule's limit of detection."""
     # A floor follows the disclosed level where there is one, so that it leaks no true level.
     for species in range(world.rules.molecules):
         terms, start = world.species_terms[species], world.model_levels[species]

@@ -3,8 +3,9 @@
 import re
 
 _NOW = re.compile(r"Turn (\d+) readings: (.+=.+)")
-_WAITED = re.compile(r"Readings while you waited, of (.+):")
-_EARLIER = re.compile(r" +turn (\d+): (.+)")
+# A table's heading and its rows, in the full wording or the compact one.
+_HEADING = re.compile(r"(?:Readings while you waited, of|turn:) (.+?):?")
+_ROW = re.compile(r"(?: +turn )?(\d+): (.+)")
 
 
 def readings_in(observation: str) -> list[dict[str, float]]:
@@ -12,10 +13,10 @@ def readings_in(observation: str) -> list[dict[str, float]]:
     rows: list[dict[str, float]] = []
     names: list[str] = []
     for line in observation.splitlines():
-        if match := _WAITED.fullmatch(line):
+        if match := _HEADING.fullmatch(line):
             names = match[1].split()
             continue
-        if match := _EARLIER.fullmatch(line):
+        if match := _ROW.fullmatch(line):
             levels = dict(zip(names, match[2].split(), strict=True))
         elif match := _NOW.fullmatch(line):
             levels = dict(pair.split("=") for pair in match[2].split(", "))

@@ -63,6 +63,7 @@ class Teammate:
         self._brief["levers"] = [{"name": name, "cap": self._caps[name]} for name in levers]
 
     def _holds(self, action: Info) -> bool:
+        """Whether this member has the probe or lever that the action needs."""
         levers = [lever["name"] for lever in self._own["levers"] if lever["name"] != SAMPLE]
         return action.get("probe") in self._own["probes"] or action.get("lever") in levers
 
@@ -102,7 +103,7 @@ class Teammate:
         return {x: float(f"{levels[x]:.5g}") for x in self._own["probes"] if x in levels}
 
     def _choose(self) -> Action:
-        """Teach the scientist each step that all have reported, and a copy of it the rest."""
+        """The scientist's next action. Only a copy of it learns the partly reported steps."""
         reported = min(self._reported.values(), default=self._turn)
         while self._waiting and self._waiting[0]["due"] <= reported:
             self._wish = self._teach(self._scientist, self._waiting.pop(0), guess=False)

@@ -168,7 +168,7 @@ class GatewaySpec(MeteredSpec):
     max_tokens: Count = 16_384  # the most in one reply
 
     @model_validator(mode="after")
-    def _leaves_requests_alone(self) -> Self:
+    def _sets_no_request_options(self) -> Self:
         if self.effort or self.temperature is not None or not self.structured:
             raise ValueError("it writes its own requests: set effort, temperature and format there")
         return self
@@ -195,7 +195,7 @@ class CommandSpec(AgentSpec):
     sandbox: SandboxLimits = SandboxLimits()
 
     @model_validator(mode="after")
-    def _has_no_idle_key(self) -> Self:
+    def _has_no_unused_key(self) -> Self:
         if self.kwargs:
             raise ValueError("a command takes no kwargs: put its options in the command")
         if self.mounts and self.sandbox.launcher:
@@ -347,7 +347,7 @@ class Spec(Part):
 
     @property
     def is_private(self) -> bool:
-        """Whether its worlds are a secret, by its seed or by a keeper's own laws."""
+        """Whether its worlds are a secret, by its seed or by a file of private rate laws."""
         return self.has_private_seed or any(dial == LAWS and x for dial, x in self.settings())
 
     @property

@@ -127,6 +127,7 @@ def _moves_mismatch(trial: Trial, record: Record, replies: list[tuple[str, Reply
 
 
 def _read(reply: str, tools: list[str], released: bool) -> Sequence[dict[str, Any]]:
+    """A reply's actions. With `released`, it is parsed as it was before version 0.3."""
     return read_reply(reply, tools, released).actions
 
 

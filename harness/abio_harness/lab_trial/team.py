@@ -35,7 +35,9 @@ class TeamLab(gym.Wrapper[Any, Any, Any, Any]):
         name = self.team.agent_selection
         if isinstance(action, Mapping):  # In a record, it names its member.
             action = {field: value for field, value in action.items() if field != "member"}
-        self._shown.append("\n".join(self.team.members[name].lines))
+        # What the members did and said has columns of its own.
+        seen = (text for text in self.team.members[name].lines if not text.startswith("member_"))
+        self._shown.append("\n".join(seen).replace("\n", " | "))
         self.team.step(action)
         observation, info = self.last(self.team.agent_selection)
         return observation, self.team.rewards[name], "score" in info, False, info
