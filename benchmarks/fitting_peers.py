@@ -136,7 +136,13 @@ class Diffrax:
                 for part in side:
                     row = molecules.index(part.getSpecies())
                     stoichiometry[row, column] += sign * part.getStoichiometry()
-        known = {"exp": jnp.exp, "ln": jnp.log, "sqrt": jnp.sqrt}
+        known = {
+            "exp": jnp.exp,
+            "ln": jnp.log,
+            "sqrt": jnp.sqrt,
+            "min": jnp.minimum,
+            "max": jnp.maximum,
+        }
         known |= {each.getId(): 1.0 for each in document.model.getListOfCompartments()}
 
         def slopes(_, levels, values):

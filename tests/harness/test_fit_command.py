@@ -131,6 +131,12 @@ def test_the_theory_is_saved_but_never_over_the_data(run, tmp_path):
     assert re.search(r"k1 = 0\.30\d+\n", (tmp_path / "fitted.txt").read_text())
 
 
+def test_a_theory_may_have_many_molecules_if_few_of_their_starts_are_fitted(run):
+    many = CHAIN + "".join(f"x{index}' = -x{index}; x{index} = 0\n" for index in range(30))
+    assert run(saved(table()), theory=many)["k1"] == pytest.approx(0.3, rel=0.005)
+    assert "keep some with --fix" in run(saved(table()), theory=many.replace("= 0\n", "= 1\n"))
+
+
 def test_times_that_fall_are_refused_in_python():
     with pytest.raises(ValueError, match="never fall"):
         fit(CHAIN, {"A": 1}, [(Protocol(turns=2), {"A": [1, 1, 1]}, [0, 2, 1])])
