@@ -13,7 +13,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: .venv/.core
 	$(BIN)/abio run demo --out runs/demo
-	$(BIN)/abio run demo-theorize --out runs/demo-theorize
+	$(BIN)/abio run frontier-v1 --dial 'level=[1, 3]' --trials 3 --out runs/demo-frontier \
+		--agent reference --agent linear --agent random
 
 test: compile
 	$(BIN)/pytest --numprocesses auto --dist loadfile
