@@ -241,7 +241,7 @@ def test_money_lost_to_broken_streams_is_not_the_agents_ending(server, line_to):
     with pytest.raises(Paused, match="--retry-errors"):
         line.record("error")
     server.play(Answer())
-    with line.opened(limit=0.05, limits_losses=False):
+    with line.opened(limit=0.05, waived_usd=0.05):
         assert line.ask(stream=True)[0] == 200
 
 
@@ -268,3 +268,27 @@ def test_the_conversation_has_no_repeats_and_an_edit_is_found(server, line_to, p
         record = line.record()
         record.extra("conversation")["parts"][place][1] = "edited"
         assert problem in mismatch(line.trial, record, Bill(path))
+
+
+def counting(tokens):
+    return Answer("Yes", edit=lambda body: body["usage"].update(prompt_tokens=tokens))
+
+
+@pytest.mark.parametrize("counts", [[50], [300, 300]], ids=["at once", "later"])
+def test_a_server_that_truncates_stops_the_program_unscored(server, line_to, counts):
+    server.play(*map(counting, counts))
+    words = "word " * 200
+    with ThreadPoolExecutor() as threads, line_to("openai-chat").opened() as line:
+        asked = threads.submit(lambda: [line.ask(words), line.ask(words, "Yes", words)])
+        while not (line.gateway.stopped or asked.done()):
+            time.sleep(0.01)
+    with pytest.raises(Paused, match="truncates prompts"):
+        line.record("error")
+    assert len(server.requests) == len(counts)
+
+
+def test_a_server_that_drops_old_thinking_is_not_truncating(server, line_to):
+    server.play(counting(900), counting(300))
+    texts = ["Hi", f"<think>{'hm ' * 800}</think> Yes", "Go on", "Yes", "word " * 200]
+    with line_to("openai-chat").opened() as line:
+        assert line.ask(*texts[:3], timeout=20)[0] == line.ask(*texts, timeout=20)[0] == 200

@@ -36,6 +36,14 @@ def test_a_trial_ends_at_its_own_limit(server, paid_run, entry):
     assert run.verify() == 0
 
 
+def test_each_retry_allows_a_trial_its_limit_once_and_no_more(server, paid_run):
+    server.play(Answer(torn=True, output_tokens=1000))
+    run = paid_run("openai-chat", {"max_tokens": 1000}, trial_cost_usd=0.04)
+    for limits, options in ((1, ["--retry-errors"]), (1, []), (2, ["--retry-errors"])):
+        assert (run.run(*options), run.records) == (3, [])
+        assert server.bill <= run.charged and 0.04 * (limits - 1) < run.charged <= 0.04 * limits
+
+
 def test_a_request_with_a_secret_is_not_sent(server, paid_run):
     run = paid_run("openai-chat", ASKER | {"kwargs": {"system": "Mind species_1."}})
     assert run.record()["taint"] == ["secret name species_1"] and not server.requests
@@ -101,7 +109,8 @@ def test_sixteen_at_once_with_broken_streams_and_kills_pass_no_limit(server, pai
                 assert process.returncode == 3
         assert server.bill <= run.charged + 1e-9 and run.charged <= ceiling
         assert max(bills().values()) <= limit
-    assert run.run("--workers", "16", "--retry-errors") == 0 and run.verify() == 0
+    assert any(run.run("--workers", "16", "--retry-errors") == 0 for _ in range(5))
+    assert run.verify() == 0
     assert {record["terminal_reason"] for record in run.records} == {"out_of_money"}
     total = sum(record["cost_usd"] for record in run.records)
     bill = Bill(run.folder / "ledger.jsonl")

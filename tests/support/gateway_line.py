@@ -38,11 +38,11 @@ class GatewayLine:
         self.path, self.provider = path, self.trial.agent.provider
 
     @contextmanager
-    def opened(self, limit=math.inf, ceiling=100, audit=lambda *_: [], limits_losses=True):
+    def opened(self, limit=math.inf, ceiling=100, audit=lambda *_: [], waived_usd=0.0):
         with closing(Ledger(self.path)) as ledger, listen("127.0.0.1", 0) as listener:
             self.gate = Gate(ledger, ceiling, [connect(self.trial.agent.endpoint)])
             self.address, self.port = address_of(listener), listener.getsockname()[1]
-            claim = Claim(0, 0, limit_usd=limit, limits_losses=limits_losses)
+            claim = Claim(0, 0, limit_usd=limit, waived_usd=waived_usd)
             with (
                 self.gate.running(self.trial.key, claim),
                 open_gateway(self.gate, self.trial, listener, audit) as self.gateway,

@@ -89,7 +89,9 @@ class Request:
     def tokens(self):
         """Of the prompt. Thinking that is sent back counts in full, not as its summary."""
         seals = (part.get("signature") or part["encrypted_content"] for _, part in self.thoughts)
-        return count_tokens(self.text) + sum(int(seal.split(".")[0]) for seal in seals)
+        # A coding agent's request is counted whole, with its tools and their results.
+        text = json.dumps(self.body, ensure_ascii=False) if "tools" in self.body else self.text
+        return count_tokens(text) + sum(int(seal.split(".")[0]) for seal in seals)
 
     def fault(self, context):
         """Why the provider would answer with a 400, if it would."""

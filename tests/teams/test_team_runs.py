@@ -7,7 +7,8 @@ import pytest
 
 from abio_baselines.llm import prompts_of
 from abio_harness.leaderboard.entries import entries_of
-from abio_harness.storage.run_folder import Run
+from abio_harness.scheduler.tool_plan import make_tool_plan
+from abio_harness.storage.run_folder import Manifest, Run
 from support.browser import opened
 from support.mock_provider import DUMMY_KEY, Answer, MockProvider
 from support.paid_run import PaidRun
@@ -173,3 +174,40 @@ def test_each_factorys_prompts_are_audited_and_its_cost_counted(tmp_path):
     assert (clean["audited"], clean["cost_usd"]) == (True, 0.75)
     assert len(clean["prompts"]) == len(clean["actions"]) == 3 * clean["metrics"]["turns"]
     assert (leaky["terminal_reason"], leaky["failed_member"]) == ("taint", "member_2")
+
+
+def spender(log):
+    factory = f"{SCRIPT.with_name('team_agents.py')}:Spender"
+    return {"name": "spender", "factory": factory, "view": "text", "kwargs": {"log": str(log)}}
+
+
+def test_a_factory_in_a_models_team_is_on_the_record_and_under_the_ceiling(server, tmp_path):
+    log, names = tmp_path / "paid", iter("zyxwvutsrqponmlkjihgfedcba")
+    server.script = lambda request: next(names) if "Why?" in request.text else chatty(request)
+    team = {"size": 3, "partners": [spender(log)]}
+    run = team_run(server, tmp_path, team, {"max_tokens": 100}, cost_ceiling_usd=0.7)
+    run.spec["probes"] = [{"question": "Why?", "timing": "every_turn"}]
+    assert run.run() == 3
+    assert 0.5 < server.bill + 0.25 * len(log.read_text()) == pytest.approx(run.charged)
+    assert run.charged <= 0.7
+    run.spec["cost_ceiling_usd"] = 10
+    record = run.record()
+    assert record["cost_usd"] == pytest.approx(server.bill + 0.25 * len(log.read_text()))
+    assert [probe["answer"] for probe in record["probes"][:4]] == ["z", "y", "no idea", "x"]
+    assert run.verify() == 0
+
+
+def test_reported_costs_end_a_trial_at_its_limit_though_a_partner_reports_none(tmp_path):
+    silent = {"name": "silent", "factory": f"{SCRIPT}:Script", "view": "text"}
+    silent |= {"kwargs": {"actions": [{"verb": "pass"}]}}
+    alone = spender(tmp_path / "paid")
+    agents = [alone, alone | {"name": "team", "team": {"partners": silent}}]
+    for record in records(run_spec(tmp_path, agents=agents, trials=1, trial_cost_usd=0.5)):
+        assert (record["terminal_reason"], record["cost_usd"]) == ("out_of_money", 0.75)
+        assert record["usage"] == {"tokens": 30}
+
+
+def test_an_outside_agent_plays_a_teams_spec_alone(tmp_path):
+    spec = write_spec(tmp_path, agents=["random"], team={"size": 3})
+    manifest = make_tool_plan(str(spec), "guest", "mcp", {}).manifest
+    assert not Manifest.model_validate_json(manifest.model_dump_json()).spec.agents[0].team

@@ -62,7 +62,12 @@ def command(
     trial_cost_usd: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
     dial: DialOption = None,
     retry_errors: Annotated[
-        bool, typer.Option("--retry-errors", help="Play again the trials that ended in `error`.")
+        bool,
+        typer.Option(
+            "--retry-errors",
+            help="Play again the trials that ended in `error`. They, and any unfinished ones, may"
+            " each be charged `trial_cost_usd` again.",
+        ),
     ] = False,
 ) -> None:
     """Run a sweep. The same command resumes it."""

@@ -6,6 +6,7 @@ Each request repeats the ones before it, so every distinct part is stored once, 
 import hashlib
 import itertools
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from abio_baselines.llm.chat import Reply, Usage
 from abio_harness.gateway.requests import LABELS, Request
 from abio_harness.paid.ledger import Bill
 from abio_harness.paid.responses import Json
+from abio_harness.paid.truncation import PromptText
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import MAX_LINE_BYTES, Record
 
@@ -25,6 +27,7 @@ _CALL_BYTES = 200
 _NOT_TEXT = {"type", "role", "status", "phase", "index", "cache_control", "caller"}
 _NOT_TEXT |= {"id", "call_id", "tool_use_id", "tool_call_id", "signature", "encrypted_content"}
 _UNLABELLED = {"text", "content", "output", "function", "tool_calls"}
+_THINKING = re.compile(r'"(redacted_)?thinking"|"reasoning\w*"(?!: null)|</think')
 
 
 def text_of(value: Any) -> str:
@@ -52,6 +55,16 @@ def parts_of(request: Request) -> list[Part]:
     items = history if isinstance(history, list) else [history]
     turns = [(role, text_of(list(group))) for role, group in itertools.groupby(items, _role_of)]
     return [part for part in [*parts, ("system", system), *turns] if part[1]]
+
+
+def prompt_text(request: Request, parts: list[Part]) -> PromptText:
+    """Servers may drop old thinking, rewrite tools, and drop what the program asks them to."""
+    body = request.body
+    if body.get("truncation") == "auto" or "clear_tool" in str(body.get("context_management")):
+        return PromptText([], is_kept=False)
+    texts = [part[1] * (part[0] in ("system", "user", "tool")) for part in parts]
+    has_thinking = _THINKING.search(json.dumps(body[request.route.history]))
+    return PromptText(list(zip(parts, texts, strict=True)), is_kept=not has_thinking)
 
 
 def sha256_of(parts: Sequence[Sequence[str]]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from abio_baselines.llm.chat import OutOfMoneyError, Reply, RequestRejectedError
 from abio_harness.config.spec import GatewaySpec
 from abio_harness.gateway import upstream
-from abio_harness.gateway.conversation import Conversation, Part, parts_of, sha256_of
+from abio_harness.gateway.conversation import Conversation, Part, parts_of, prompt_text, sha256_of
 from abio_harness.gateway.requests import Request, read_request
 from abio_harness.paid.computed import without_computed
 from abio_harness.paid.failures import MESSAGE_LIMIT, Paused, ProviderError
@@ -143,7 +143,8 @@ class Gateway:
 
         self._clock.hold(arrived)  # It may have to wait for money under the ceiling.
         try:
-            order = Order(self._key, call["label"], sha256, worst_usd, send)
+            text = prompt_text(request, parts)
+            order = Order(self._key, call["label"], sha256, worst_usd, send, text)
             reply = self._gate.forward(self._endpoint, order)
         except OutOfMoneyError as error:
             self._out_of_money = str(error)

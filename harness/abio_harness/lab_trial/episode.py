@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -19,6 +20,7 @@ class Episode:
         self.audits = audits
         self.prober = Prober([], {}, {})
         self.agent: Any = None
+        self.check_cost: Callable[[], None] = lambda: None  # raises once it has spent too much
         self.brief: dict[str, Any] | None = None
         self.prompts: list[str] = []
         self.own_words: list[str] = []
@@ -38,6 +40,7 @@ class Episode:
             self.prober.ask(self.agent, "every_turn", turn)
             action = self.agent.act(observation, info)
             self.audit_prompts()
+            self.check_cost()
             if hasattr(self.agent, "prompts"):
                 self.own_words.append(str(action))
             observation, _, terminated, truncated, info = self.env.step(action)

@@ -1,5 +1,6 @@
 """Checking a model's trial in the lab against the replies that the ledger says were bought."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -166,6 +167,10 @@ def _probes_mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
         if label.split("/")[1:2] == ["probe"] and reply.stop != "refusal"
     ]
     answers = [probe["answer"] for probe in record.extra("probes", []) if not probe["error"]]
+    if trial.agent.team:  # Replies are kept by member, and a factory's answers have none.
+        has_factory = any(member.factory for member in trial.agent.members)
+        answers = sorted((Counter(answers) & Counter(said)).elements() if has_factory else answers)
+        said.sort()
     return None if answers == said else "the answers to its probes are not its model's replies"
 
 

@@ -14,6 +14,7 @@ from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.ledger_check import asks_the_same as asks_the_same
 from abio_harness.lab_trial.ledger_check import mismatch as mismatch
 from abio_harness.lab_trial.rehearsal import forecast as forecast
+from abio_harness.lab_trial.self_reports import LedgerReports
 from abio_harness.lab_trial.stored_fits import StoredFits, offers_fit
 from abio_harness.lab_trial.team import model_of
 from abio_harness.paid.computed import computed_in
@@ -54,8 +55,10 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
         agents.append(_PausingAgent(gate, send, own, run_code, run_theory))
         return agents[-1]
 
+    reports = LedgerReports(trial, gate)
     with ExitStack() as sessions:
-        record = lab.play(trial, build)
+        sessions.callback(reports.count)
+        record = lab.play(trial, build, reports)
     agent, meter = agents[0] if agents else None, Meter(_unsent, None)
     meter.calls = [call for each in agents for call in each.meter.calls]
     meter.tokens = sum(each.meter.tokens for each in agents)

@@ -10,6 +10,7 @@ from abio_baselines.llm.agent import LLMAgent
 from abio_env.lab.env import Info
 from abio_env.lab.record.notebook import Notebook
 from abio_harness.config.spec import AgentSpec, ModelSpec
+from abio_harness.lab_trial.self_reports import LedgerReports
 from abio_harness.trials.grid import Trial
 from abio_wrappers.team.env import TeamEnv
 from abio_wrappers.team.moves import TeamDials
@@ -98,8 +99,8 @@ def alike(trial: Trial, member: AgentSpec) -> Trial:
 class TeamAgent:
     """Hands each call to the member whose move it is."""
 
-    def __init__(self, lab: TeamLab, agents: dict[str, Any]) -> None:
-        self._lab, self._agents = lab, agents
+    def __init__(self, lab: TeamLab, agents: dict[str, Any], reports: LedgerReports | None) -> None:
+        self._lab, self._agents, self._reports = lab, agents, reports
         self._mover: Any = None
         self.prompts: list[Any] = []  # for the audit; the gate audits a model's own
         self._taken = {name: 0 for name, agent in agents.items() if not isinstance(agent, LLMAgent)}
@@ -110,7 +111,10 @@ class TeamAgent:
             self._mover.observe(observation, info)
 
     def act(self, observation: Any, info: Info) -> Any:
-        action = self._mover.act(observation, info)
+        if self._reports and self._lab.entries[info["member"]].factory:
+            action = self._reports.act(self._mover, observation, info)
+        else:
+            action = self._mover.act(observation, info)
         self._collect_prompts()
         return action
 
@@ -122,11 +126,6 @@ class TeamAgent:
             if hasattr(agent, "end"):
                 agent.end(*self._lab.last(name))
         self._collect_prompts()
-
-    @property
-    def cost_usd(self) -> float:
-        entries = self._lab.entries
-        return sum(agent.cost_usd for name, agent in self._agents.items() if entries[name].factory)
 
     def _collect_prompts(self) -> None:
         for name, taken in self._taken.items():

@@ -20,10 +20,11 @@ from abio_baselines.scripted.teammate import Teammate
 from abio_env import Commit, DialError
 from abio_env.tasks.registry import all_tasks, get_task, short_label, task_of
 from abio_env.theories import screening
-from abio_harness.config.spec import ModelSpec
+from abio_harness.config.spec import MeteredSpec, ModelSpec
 from abio_harness.lab_trial.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.lab_trial.old_records import actions_as_played, had_old_grader, is_commit
 from abio_harness.lab_trial.probes import Prober
+from abio_harness.lab_trial.self_reports import LedgerReports, check_cost, cost_of, usage_of
 from abio_harness.lab_trial.team import MemberLab, TeamAgent, TeamLab, alike
 from abio_harness.trials.agents import find_factory
 from abio_harness.trials.failures import failure
@@ -80,16 +81,26 @@ def context_for(trial: Trial, env: Env, seed: int | None = None) -> AgentContext
     return AgentContext(trial.task, trial.agent.plays_in, *spaces, seed, *trial.gateway)
 
 
-def _builder(trial: Trial) -> Build:
+def _builder(trial: Trial, reporters: list[Any]) -> Build:
+    """Each agent that it builds from a user's factory is added to `reporters`."""
     factory = find_factory(trial, AGENTS)
     if trial.agent.source == "builtin" and trial.agent.plays_in == "graph":
         return partial(GraphPlayer, factory)
-    return lambda context, _: factory(context)
+
+    def build(context: AgentContext, _: Env) -> Any:
+        agent = factory(context)
+        if trial.agent.factory:
+            reporters.append(agent)
+        return agent
+
+    return build
 
 
-def _team_builder(trial: Trial, build_model: Build | None) -> Build:
+def _team_builder(
+    trial: Trial, model: Build | None, reporters: list[Any], reports: LedgerReports | None
+) -> Build:
     members = [alike(trial, member) for member in trial.agent.members]
-    builds = [build_model if isinstance(x.agent, ModelSpec) else _builder(x) for x in members]
+    builds = [model if isinstance(x.agent, ModelSpec) else _builder(x, reporters) for x in members]
 
     def build_team(_: AgentContext, env: Any) -> TeamAgent:
         agents = {}
@@ -100,7 +111,7 @@ def _team_builder(trial: Trial, build_model: Build | None) -> Build:
             if member.agent.source == "builtin" and isinstance(agents[name], Scientist):
                 # With one seed, those who have heard the same readings make the same plans.
                 agents[name] = Teammate(build(context_for(member, own, trial.agent_seed), own))
-        return TeamAgent(env, agents)
+        return TeamAgent(env, agents, reports)
 
     return build_team
 
@@ -112,7 +123,7 @@ def rehearse(trial: Trial) -> None:
 
 
 def _rehearse(trial: Trial) -> None:
-    build = _builder(trial)
+    build = _builder(trial, [])
     with make_env(trial, trial.agent.plays_in) as env:
         env.reset(seed=trial.world_seed)
         rehearse_probes(trial, env)
@@ -129,13 +140,18 @@ def rehearse_probes(trial: Trial, env: Env) -> Prober:
     return prober
 
 
-def play(trial: Trial, build: Build | None = None) -> Record:
+def play(trial: Trial, build: Build | None = None, reports: LedgerReports | None = None) -> Record:
     """Play one episode with the spec's agent, or with one from `build`, which audits itself."""
     started, computed = time.perf_counter(), _cpu_seconds()
     # Outside the `try`: a worker that lacks the agent or a file stops the run, scoring nobody.
     audits, team = build is None, trial.agent.team
-    build = _team_builder(trial, build) if team else build or _builder(trial)
+    reporters = reports.agents if reports else []
+    if team:
+        build = _team_builder(trial, build, reporters, reports)
+    build = build or _builder(trial, reporters)
     episode = Episode(make_env(trial, trial.agent.plays_in), audits or bool(team))
+    if not isinstance(trial.agent, MeteredSpec):  # The gate holds those to the limit.
+        episode.check_cost = partial(check_cost, reporters, trial.spec.trial_cost_usd)
     with episode.env as env:
         try:
             observation, info = episode.begin(trial)
@@ -146,11 +162,11 @@ def play(trial: Trial, build: Build | None = None) -> Record:
             if isinstance(env, TeamLab) and episode.agent:
                 result["failed_member"] = env.team.agent_selection
         result |= episode.conduct()
-    if trial.agent.factory and (usage := _usage(episode.agent)):
+    if usage := usage_of(reporters):
         result["usage"] = usage
     return trial.record(
         env_id=get_task(trial.task).env_id(trial.agent.plays_in),
-        cost_usd=_cost(episode.agent) if trial.agent.factory else 0.0,
+        cost_usd=cost_of(reporters) if trial.agent.factory else 0.0,
         seconds=round(time.perf_counter() - started, 4),
         cpu_seconds=round(_cpu_seconds() - computed, 4) if audits else None,
         **result,
@@ -161,23 +177,6 @@ def _cpu_seconds() -> float:
     """Of this process, and of the children that it has waited for."""
     times = os.times()
     return time.process_time() + times.children_user + times.children_system
-
-
-def _cost(agent: Any) -> float | None:
-    try:
-        cost = float(agent.cost_usd)
-    except Exception:  # it has none, or a property that fails
-        return None
-    return cost if 0 <= cost <= 1e12 else None
-
-
-def _usage(agent: Any) -> dict[str, float] | None:
-    """The counts that a factory's agent reports, as a mapping or as an SDK's own object."""
-    try:
-        counts = [(str(name), count) for name, count in dict(agent.usage).items()]
-        return {name: n for name, n in counts if type(n) in (int, float) and 0 <= n < math.inf}
-    except Exception:  # it has none, or one of another kind
-        return None
 
 
 def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:

@@ -27,8 +27,8 @@ class Claim:
     expected_by_reply: Sequence[float] = ()
     """What each reply should cost. The last stands for any more."""
     limit_usd: float = math.inf
-    limits_losses: bool = True
-    """Whether the limit covers failed attempts and interrupted plays too."""
+    waived_usd: float = 0.0
+    """Charges of earlier runs that the limit does not cover, after `--retry-errors`."""
     cancelled: bool = False
     largest_reservation: float = 0.0
     paid_usd: float = 0.0
@@ -43,7 +43,7 @@ class Claim:
         if self.cancelled:
             raise Paused("the trial has ended")
         own = self.paid_usd + under_way
-        if max(own, charged * self.limits_losses) + usd <= self.limit_usd:
+        if max(own, charged - self.waived_usd) + usd <= self.limit_usd:
             return True
         if under_way:
             return False
@@ -54,7 +54,7 @@ class Claim:
             )
         raise Paused(
             "failed or interrupted requests used up a trial's trial_cost_usd, so it is not scored:"
-            " --retry-errors goes on, and counts those charges against the run's ceiling alone"
+            " --retry-errors lets each unfinished trial be charged that much again"
         )
 
     def add_reply(self, usd: float) -> None:

@@ -3,6 +3,7 @@
 import random
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,12 +26,13 @@ from abio_harness.paid.ledger import Computation, Ledger, Reservation, Settlemen
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.providers import Provider
 from abio_harness.paid.refusals import FirstRefusals
-from abio_harness.paid.truncation import TruncationCheck
+from abio_harness.paid.truncation import PromptText, TruncationCheck, text_of_prompt
 
 FIRST_BACKOFF = 0.5  # seconds
 LONGEST_BACKOFF = 60.0
 CONFIRMATIONS = 3  # of a rejection whose cause is unclear, before a control request is sent
 _CONTROL = (Message("user", "This is a test of the connection. Reply briefly."),)
+_REPORTED = "reported"  # the `call` of a cost that a factory reports
 _CONTROL_TOKENS = 16  # the fewest that OpenAI takes
 _TRUNCATES = "its server truncates prompts, and needs a longer context (OLLAMA_CONTEXT_LENGTH)"
 
@@ -51,6 +53,7 @@ class Order(NamedTuple):
     sha256: str
     worst_usd: float
     send: Callable[[Provider], Reply]  # makes one attempt
+    text: PromptText
 
 
 class Gate:
@@ -61,6 +64,8 @@ class Gate:
         self.ceiling_usd = ceiling_usd
         self.reported_usd = 0.0
         """What factories say that they spent outside the gate. It counts towards the ceiling."""
+        self.dearest_moves: dict[str, float] = defaultdict(float)
+        """What any one move has cost, for each team of a model that has such a factory."""
         self.paused: str | None = None
         """Why nothing more will be sent."""
         self.retrying: str | None = None
@@ -98,22 +103,23 @@ class Gate:
         """
         if hits := audit(prompt.text):
             raise TaintedPromptError(hits)
-        if reply := self._stored(endpoint, trial, call, prompt.sha256):
-            self._truncation.problem(trial, prompt, reply)  # It is the measure for later prompts.
-        else:
-            reply = self._buy_unless_rejected(endpoint, prompt, trial, call)
+        stored = self._stored(endpoint, trial, call, prompt.sha256, text_of_prompt(prompt))
+        reply = stored or self._buy_unless_rejected(endpoint, prompt, trial, call)
         self._rejections.end(trial)
         return reply
 
     def forward(self, endpoint: Endpoint, order: Order) -> Reply:
         """As `send`, for a program's own request."""
-        stored = self._stored(endpoint, order.trial, order.call, order.sha256)
+        stored = self._stored(endpoint, order.trial, order.call, order.sha256, order.text)
         return stored or self._buy(endpoint, order)
 
-    def _stored(self, endpoint: Endpoint, trial: str, call: str, sha256: str) -> Reply | None:
+    def _stored(
+        self, endpoint: Endpoint, trial: str, call: str, sha256: str, text: PromptText
+    ) -> Reply | None:
         reply = self.ledger.reply(trial, call, sha256)
         if reply is None or self.refusals.asks_again(endpoint.model, reply):
             return None
+        self._truncation.problem(trial, text, reply)  # It is the measure for later prompts.
         with self._changed:
             self._allocation.claim(trial).add_reply(reply.cost_usd)
             self._changed.notify_all()
@@ -129,9 +135,8 @@ class Gate:
                 raise self.pause(prompts_changed(request.package_version))
 
         def order(prompt: Prompt, call: str) -> Order:
-            send = partial(self._send_untruncated, prompt, trial)
-            worst_usd = self.tariff(endpoint).worst_case(prompt)
-            return Order(trial, call, prompt.sha256, worst_usd, send)
+            worst_usd, text = self.tariff(endpoint).worst_case(prompt), text_of_prompt(prompt)
+            return Order(trial, call, prompt.sha256, worst_usd, lambda to: to.send(prompt), text)
 
         control = replace(prompt, messages=_CONTROL, max_tokens=_CONTROL_TOKENS)
         try:
@@ -144,11 +149,21 @@ class Gate:
                 raise self.pause(f"{IN_A_ROW} requests in a row met {error}") from None
             raise
 
-    def _send_untruncated(self, prompt: Prompt, trial: str, provider: Provider) -> Reply:
-        reply = provider.send(prompt)
-        if evidence := self._truncation.problem(trial, prompt, reply):
-            raise ProviderError(f"{_TRUNCATES}: {evidence}", "pause", True, usage=reply.usage)
-        return reply
+    @contextmanager
+    def holding(self, trial: str, usd: float) -> Iterator[None]:
+        """Reserve money while a factory in a model's team makes its own requests."""
+        attempt = self._reserve(trial, _REPORTED, "", "", usd).attempt
+        try:
+            yield
+        finally:
+            self._settle(Settlement(attempt=attempt, usd=0.0))
+
+    def report(self, trial: str, usd: float) -> None:
+        """Charge `trial` what such a factory says that it has spent."""
+        with self._changed, self._on_disk():
+            attempt = self.ledger.reserve(trial, _REPORTED, "", "", usd).attempt
+            self.ledger.write(Settlement(attempt=attempt, usd=usd))
+            self._allocation.claim(trial).paid_usd += usd
 
     def keep(self, computation: Computation) -> None:
         with self._on_disk():
@@ -245,13 +260,17 @@ class Gate:
     def _attempt(self, endpoint: Endpoint, order: Order) -> Reply:
         provider = self._providers[endpoint]
         tariff = provider.tariff
-        reserved = self._reserve(endpoint.model, order)
+        reserved = self._reserve(
+            order.trial, order.call, endpoint.model, order.sha256, order.worst_usd
+        )
         outcome = Settlement(attempt=reserved.attempt, usd=0.0, failure="interrupted")
         try:
             with self._on_disk():
                 self.ledger.sync()
             outcome.usd = reserved.usd  # From here on the request may have left.
             reply = order.send(provider)
+            if evidence := self._truncation.problem(order.trial, order.text, reply):
+                raise ProviderError(f"{_TRUNCATES}: {evidence}", "pause", True, usage=reply.usage)
             region = reply.served.get("inference_geo")
             usd = reserved.usd if reply.usage is None else tariff.cost(reply.usage, region)
             reply = reply.model_copy(update={"cost_usd": usd})
@@ -274,15 +293,17 @@ class Gate:
                     f"{endpoint.model} billed ${outcome.usd:.4f} for a request that allowed"
                     f" ${reserved.usd:.4f}: check that its server honours max_tokens"
                 )
-            with self._changed, self._on_disk():
-                del self._in_flight[reserved.attempt]
-                if outcome.reply:
-                    self._allocation.claim(order.trial).add_reply(outcome.usd)
-                self._changed.notify_all()
-                self.ledger.write(outcome)
+            self._settle(outcome)
 
-    def _reserve(self, model: str, order: Order) -> Reservation:
-        trial, call, prompt_sha256, usd, _ = order
+    def _settle(self, outcome: Settlement) -> None:
+        with self._changed, self._on_disk():
+            reserved = self._in_flight.pop(outcome.attempt)
+            if outcome.reply:
+                self._allocation.claim(reserved.trial).add_reply(outcome.usd)
+            self._changed.notify_all()
+            self.ledger.write(outcome)
+
+    def _reserve(self, trial: str, call: str, model: str, sha256: str, usd: float) -> Reservation:
         with self._changed:
             claim = self._allocation.claim(trial)
             claim.largest_reservation = max(claim.largest_reservation, min(usd, claim.limit_usd))
@@ -301,7 +322,7 @@ class Gate:
                 spent = self.ledger.total + self.reported_usd
                 if usd == 0 or spent + set_aside + usd <= self.ceiling_usd:
                     with self._on_disk():
-                        reserved = self.ledger.reserve(trial, call, model, prompt_sha256, usd)
+                        reserved = self.ledger.reserve(trial, call, model, sha256, usd)
                     self._in_flight[reserved.attempt] = reserved
                     return reserved
                 if not (set_aside or self._in_flight):  # No money can come free.

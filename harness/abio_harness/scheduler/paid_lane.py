@@ -60,7 +60,7 @@ class PaidTrials:
         else:  # A program is taken to need its whole limit, until some of its trials have ended.
             by_reply = [expected := (limit or UNLIMITED_GUESS_USD) / PRIOR_RATIO]
         claim = Claim(rank, expected, trial.agent.name, by_reply, limit or math.inf)
-        claim.limits_losses = not self._retry_errors
+        claim.waived_usd = self.gate.ledger.cost(trial.key) * self._retry_errors
         return self.gate.running(trial.key, claim)
 
     def held_back(self) -> list[Record]:

@@ -55,6 +55,7 @@ def played_by(manifest: Manifest, name: str, through: Route, fits: int = 0) -> M
     agents = [AgentSpec(name=name, played_through=through, kwargs={"fits": fits} if fits else {})]
     # Nothing holds such an agent to these, so a board must not rank it with agents that were.
     changes = {"agents": agents, "trial_cpu_seconds": None, "trial_cost_usd": None}
+    changes["team"] = None  # It plays alone.
     return manifest.model_copy(update={"spec": manifest.spec.model_copy(update=changes)})
 
 

@@ -1,4 +1,4 @@
-"""Any lab task as a PettingZoo env. It deals out one lab's instruments, and holds no rule of it."""
+"""Any lab task as a PettingZoo env. It divides one lab's instruments, and holds no rule of it."""
 
 import copy
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from abio_env.lab.moves import Move, Reason, Verb
 from abio_env.lab.view import as_observation
 from abio_env.tasks.dials import validate
 from abio_env.tasks.registry import all_tasks, get_task
-from abio_wrappers.team.member import Member, deal
+from abio_wrappers.team.member import Member, assign_shares
 from abio_wrappers.team.moves import PASS, TeamDials, split_move
 from abio_wrappers.text_view import AnyText
 
@@ -63,7 +63,7 @@ class TeamEnv(pettingzoo.AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed)
-        self.members: dict[str, Member] = deal(self._layer, self.dials)
+        self.members: dict[str, Member] = assign_shares(self._layer, self.dials)
         self.agents = self.possible_agents[:]
         self.agent_selection: str = self.agents[0]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

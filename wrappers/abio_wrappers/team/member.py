@@ -77,7 +77,7 @@ class Member:
         return np.where(self.holds[: len(readings)], self.gain * np.asarray(readings), 0.0)
 
 
-def deal(layer: OpaqueNames, dials: TeamDials) -> dict[str, Member]:
+def assign_shares(layer: OpaqueNames, dials: TeamDials) -> dict[str, Member]:
     """Share out this episode's probes and levers evenly. Whoever reads a thing also sets it."""
     table, plan, episode = layer.view.slots, layer.lab.setup.plan, layer.lab.episode
     stream = rng.new_stream(int(episode["seed_high"]) << 64 | int(episode["seed_low"]), SHARES)

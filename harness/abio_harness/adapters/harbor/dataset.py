@@ -25,6 +25,8 @@ def write_dataset(run: Run, folder: Path, image: str) -> int:
     """Write the tasks, and return their number. The first agent's actions are the oracle's."""
     if kind_of(run.spec.task[0]) is not lab:
         raise ValueError(f"only the lab's tasks have tools, and {run.spec.task[0]} is not one")
+    if run.spec.agents[0].team:
+        raise ValueError(f"{run.folder} begins with a team, whose moves no one agent can repeat")
     if not run.manifest.finished:
         raise ValueError(f"{run.folder} is unfinished: resume it first")
     if folder.exists() and any(folder.iterdir()):
