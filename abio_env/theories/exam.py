@@ -8,7 +8,7 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
-from abio_env.theories.limits import PREDICTION, for_turns
+from abio_env.theories.limits import for_prediction, for_turns
 from abio_env.theories.notation import Theory
 from abio_env.theories.protocol import Intervention, Protocol
 from abio_env.theories.simulation import Simulator
@@ -180,7 +180,7 @@ class ExtrapolationExam(Exam):
         return Simulator(theory, rest, posited_too=True)
 
     def _run(self, simulator: Simulator, protocols: list[Protocol]) -> Iterator[Floats | None]:
-        left = PREDICTION * simulator.steps
+        left = for_prediction(simulator.steps, len(self._rest))
         for protocol in protocols:
             allowed = min(left, for_turns(simulator.steps, protocol.turns))
             work = np.array([allowed])

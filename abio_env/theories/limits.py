@@ -9,7 +9,8 @@ TURNS = 12
 # A large theory gets fewer steps, which keeps an experiment near a tenth of a second.
 _MAX_WORK = 15_000_000  # steps x the cost of one evaluation, in additions
 # Each part of grading version 1 gets so many times one experiment's steps, for all its runs.
-SCREENING, PREDICTION, MECHANISM = 2, 10, 8
+SCREENING, _PREDICTION, _MECHANISM = 2, 10, 8
+_MANY = 12  # with more seen molecules than this, the last two grow
 _DEAR = 8  # the cost of a power or an exponential
 _REMAINDER = 1000  # the same, at its worst: it loops over the gap between two exponents
 
@@ -26,3 +27,13 @@ def steps_allowed(program: Floats) -> int:
 def for_turns(steps: int, turns: int) -> int:
     """A longer experiment gets more in proportion."""
     return steps * max(turns, TURNS) // TURNS
+
+
+def for_prediction(steps: int, seen: int) -> int:
+    """A large world needs a large theory, which gets fewer `steps`."""
+    return _PREDICTION * steps * max(seen, _MANY) // _MANY
+
+
+def for_mechanism(steps: int, seen: int) -> int:
+    """Four things grow with the world: doses, blockings, the theory, and a stiff step's cost."""
+    return _MECHANISM * steps * max(seen, _MANY) ** 4 // _MANY**4

@@ -6,14 +6,16 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.theories.exam import Specimen
-from abio_env.theories.limits import MECHANISM
+from abio_env.theories.limits import for_mechanism
 from abio_env.theories.protocol import Protocol
 from abio_env.theories.simulation import Simulator
 
 NO_EFFECT = 0.002  # a molecule whose blocking changes no log level by this much is not counted
 
 _TOLERANCE = 1e-4
-_MANY = 12  # with more seen molecules to dose than this, the work allowed grows in proportion
+# At that tolerance, the error of integration alone can look like an effect of 0.02. So a small
+# effect counts only if a finer integration shows it too.
+_SMALL, _FINE = 0.25, 1e-7
 
 
 class Blocking:
@@ -27,32 +29,42 @@ class Blocking:
             specimen._replace(rest=dict(starts[:count])),
             dict(starts[count:]),
         )
-        self._work = np.array([MECHANISM * simulator.steps * max(count, _MANY) // _MANY])
-        self._free: dict[str, Floats] = {}
+        self._work = np.array([for_mechanism(simulator.steps, count)])
+        self._free: dict[tuple[str, float], Floats] = {}
 
-    def free(self, dosed: str) -> Floats:
+    def free(self, dosed: str, tolerance: float = _TOLERANCE) -> Floats:
         """The levels by turn and molecule, or NaN if they cannot be integrated."""
-        if dosed not in self._free:
-            self._free[dosed] = self._run(dosed, {})
-        return self._free[dosed]
+        if (dosed, tolerance) not in self._free:
+            self._free[dosed, tolerance] = self._run(dosed, {}, tolerance)
+        return self._free[dosed, tolerance]
 
-    def effect(self, blocked: str, dosed: str) -> Floats:
+    def effect(self, blocked: str, dosed: str, tolerance: float = _TOLERANCE) -> Floats:
         """The change in the seen molecules' log levels, by turn and molecule."""
-        free, held = self.free(dosed), self._run(dosed, {blocked: self.posited[blocked]})
+        free = self.free(dosed, tolerance)
+        held = self._run(dosed, {blocked: self.posited[blocked]}, tolerance)
         return self.specimen.logs(held) - self.specimen.logs(free)
 
     def effects(self) -> dict[str, Floats]:
         """Of each posited molecule that has any, over the doses of every seen one."""
         effects = {
-            blocked: np.ravel([self.effect(blocked, dosed) for dosed in self.specimen.rest])
+            blocked: [self.effect(blocked, dosed) for dosed in self.specimen.rest]
             for blocked in self.posited
         }
-        return {name: each for name, each in effects.items() if not np.abs(each).max() < NO_EFFECT}
+        return {name: np.ravel(each) for name, each in effects.items() if self._counts(name, each)}
 
-    def _run(self, dosed: str, hold: dict[str, float]) -> Floats:
+    def _counts(self, blocked: str, effects: list[Floats]) -> bool:
+        """Whether it has an effect. One that cannot be integrated is taken to."""
+        sizes = np.abs(effects).max(axis=(1, 2))
+        return not sizes.max() < _SMALL or any(
+            not np.abs(self.effect(blocked, dosed, _FINE)).max() < NO_EFFECT
+            for dosed, size in zip(self.specimen.rest, sizes, strict=True)
+            if size >= NO_EFFECT
+        )
+
+    def _run(self, dosed: str, hold: dict[str, float], tolerance: float) -> Floats:
         rest, _, cap, turns, turn_length = self.specimen
         protocol = Protocol({0: {dosed: cap * rest[dosed]}}, hold, {}, turns, turn_length)
-        course = self.simulator.run(protocol, _TOLERANCE, self._work)
+        course = self.simulator.run(protocol, tolerance, self._work)
         return np.full((turns + 1, len(self.simulator.start)), np.nan) if course is None else course
 
 

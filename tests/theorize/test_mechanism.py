@@ -53,6 +53,25 @@ def test_the_key_scores_one_and_misses_nothing(level):
     assert "other" not in {each["kind"] for each in diagnosis["influences"]}
 
 
+def with_inert(equation):
+    """Adds a molecule `w` that follows m01, and on which nothing depends."""
+    return lambda key: f"{key}\nw' = {equation}; w = 1"
+
+
+def test_an_error_of_integration_is_no_effect():
+    assert sit(with_inert("30*(m01 - w)"), level=8, seed=5)[0]["unseen_spurious"] == 0
+
+
+def test_a_small_effect_counts():
+    metrics, _ = sit(lambda key: with_inert("m01 - w")(key) + "\n-> m02; 0.003*w", level=1)
+    assert metrics["mechanism"] == 0
+
+
+@pytest.mark.slow
+def test_a_right_but_stiff_theory_of_a_large_world_has_steps_enough():
+    assert sit(with_inert("200*(m01 - w)"), level=16, seed=1)[0]["score"] > 0.99
+
+
 @pytest.mark.parametrize("level", [2, 3, 5, 8])
 def test_copies_of_the_unseen_molecules_predict_perfectly_and_lose(level):
     metrics, _ = sit(split_key, level)
