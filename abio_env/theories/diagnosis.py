@@ -13,22 +13,22 @@ STATUSES = ("found", "missed", "spurious", "wrong_sign")
 
 _FOUND = 0.25  # the least credit at which a posited molecule is taken for an unseen one
 _PROBES = (0.25, 2.0, 4.0)  # the levels, relative to rest, at which a seen cause is tried
-_INFLUENCE = 0.02  # of the target's scale in a turn: a weaker push is no influence
+_INFLUENCE = 0.02  # of the target's scale in a turn: a smaller change is no influence
 
 Pair = tuple[str, str]
 Json = dict[str, Any]
 
 
-class Anatomy(NamedTuple):
+class Behaviour(NamedTuple):
     """What one theory's molecules do. Its seen molecules come first, in the exam's order."""
 
     seen: list[str]
     effects: dict[str, Floats]  # of each posited molecule that has any
     courses: dict[str, Floats]  # of the same, over the doses of every seen molecule
-    pushes: dict[Pair, Floats]  # by cause and target: on its d/dt, at a low and two high levels
+    influences: dict[Pair, Floats]  # by cause and target: the change in d/dt at each probe
 
 
-def dissect(blocking: Blocking) -> Anatomy:
+def behaviour_of(blocking: Blocking) -> Behaviour:
     """A posited molecule's scale is arbitrary, so it is tried over the range that it takes."""
     simulator, rest = blocking.simulator, blocking.specimen.rest
     names, start = simulator.equations.molecules, simulator.start
@@ -40,7 +40,7 @@ def dissect(blocking: Blocking) -> Anatomy:
     for name, course in courses.items():
         probes[name] = np.linspace(course.min(), course.max(), len(_PROBES))
         scales[name] = float(np.ptp(course))
-    pushes, at_rest = {}, simulator.derivatives(start)
+    influences, at_rest = {}, simulator.derivatives(start)
     with np.errstate(all="ignore"):
         for cause, tried in probes.items():
             moved = np.tile(start, (len(tried), 1))
@@ -48,13 +48,13 @@ def dissect(blocking: Blocking) -> Anatomy:
             changes = [simulator.derivatives(each) - at_rest for each in moved]
             by_target = dict(zip(names, np.transpose(changes), strict=True))
             for target, scale in scales.items():
-                push = np.nan_to_num(by_target[target] * blocking.specimen.turn_length / scale)
-                if target != cause and np.abs(push).max() > _INFLUENCE:
-                    pushes[cause, target] = np.clip(push, -1e6, 1e6)
-    return Anatomy(list(rest), effects, courses, pushes)
+                change = np.nan_to_num(by_target[target] * blocking.specimen.turn_length / scale)
+                if target != cause and np.abs(change).max() > _INFLUENCE:
+                    influences[cause, target] = np.clip(change, -1e6, 1e6)
+    return Behaviour(list(rest), effects, courses, influences)
 
 
-def diagnose(true: Anatomy, theory: Anatomy, kinds: Mapping[Pair, str]) -> Json:
+def diagnose(true: Behaviour, theory: Behaviour, kinds: Mapping[Pair, str]) -> Json:
     """Entries use the true names, but for a spurious molecule, which has only the theory's."""
     found = _close(true.effects, theory.effects)
     opposed = _close(
@@ -93,15 +93,15 @@ def diagnose(true: Anatomy, theory: Anatomy, kinds: Mapping[Pair, str]) -> Json:
         }
     claimed = {
         (names[cause], names[target]): (
-            push[:: -1 if cause in inverted else 1] * (-1 if target in inverted else 1)
+            change[:: -1 if cause in inverted else 1] * (-1 if target in inverted else 1)
         )
-        for (cause, target), push in theory.pushes.items()
+        for (cause, target), change in theory.influences.items()
     }
-    influences = [
-        _influence(pair, true.pushes.get(pair), claimed.get(pair), kinds)
-        for pair in true.pushes | claimed
+    entries = [
+        _influence(pair, true.influences.get(pair), claimed.get(pair), kinds)
+        for pair in true.influences | claimed
     ]
-    return {"unseen": unseen, "influences": influences}
+    return {"unseen": unseen, "influences": entries}
 
 
 def tally(diagnosis: Json) -> dict[str, float]:
@@ -122,11 +122,11 @@ def _close(true: dict[str, Floats], claimed: dict[str, Floats]) -> dict[str, Mat
     return {pair.unseen: pair for pair in match(true, claimed) if pair.credit >= _FOUND}
 
 
-def _role(unseen: str, true: Anatomy, kinds: Mapping[Pair, str]) -> str:
-    drivers = {cause for cause, target in true.pushes if target == unseen}
+def _role(unseen: str, true: Behaviour, kinds: Mapping[Pair, str]) -> str:
+    drivers = {cause for cause, target in true.influences if target == unseen}
     if (unseen, unseen) in kinds:
         return "memory"
-    if any((unseen, driver) in true.pushes for driver in drivers):
+    if any((unseen, driver) in true.influences for driver in drivers):
         return "feedback"
     return "relay" if len(drivers) == 1 else "junction"
 
@@ -134,8 +134,8 @@ def _role(unseen: str, true: Anatomy, kinds: Mapping[Pair, str]) -> str:
 def _influence(
     pair: Pair, true: Floats | None, claimed: Floats | None, kinds: Mapping[Pair, str]
 ) -> Json:
-    def sign(push: Floats | None) -> int:
-        return 0 if push is None else 1 if push[1:].sum() > 2 * push[0] else -1
+    def sign(change: Floats | None) -> int:
+        return 0 if change is None else 1 if change[1:].sum() > 2 * change[0] else -1
 
     if true is None or claimed is None:
         status = "spurious" if true is None else "missed"

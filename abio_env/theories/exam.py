@@ -20,7 +20,7 @@ _DRAWS = 12  # tries at drawing an experiment that the null does not explain
 _TELLING = 0.25  # the null's error that is enough, summed over molecules; well above noise
 _NULL_RATES = np.geomspace(1e-4, 100.0, 97)  # in a turn
 _TOLERANCE = 1e-5  # of version 1's integration: a thousandth of the least error that counts
-_INFLUENCE = 0.01  # of a resting level in a turn: a weaker push is no influence
+_INFLUENCE = 0.01  # of a resting level in a turn: a smaller change is no influence
 
 
 class Specimen(NamedTuple):
@@ -91,7 +91,7 @@ class Exam:
         return errors
 
     def sign_recovery(self, theory: Simulator) -> float:
-        """The F1 score of who pushes whom directly, and which way, among the seen molecules."""
+        """The F1 score of the direct influences, with their signs, among the seen molecules."""
         true, claimed = self._true_influences, self._influences(theory)
         total = np.count_nonzero(true) + np.count_nonzero(claimed)
         return float(2 * np.count_nonzero(true * claimed > 0) / total) if total else 1.0
@@ -101,9 +101,9 @@ class Exam:
         start, count = simulator.start, len(self._rest)
         doubled = [simulator.derivatives(start * (1 + one)) for one in np.eye(count, len(start))]
         with np.errstate(all="ignore"):
-            push = (doubled - simulator.derivatives(start))[:, :count] / self._rest
-            push *= self.specimen.turn_length
-            signs: Floats = np.where(np.abs(push) > _INFLUENCE, np.sign(push), 0.0)
+            change = (doubled - simulator.derivatives(start))[:, :count] / self._rest
+            change *= self.specimen.turn_length
+            signs: Floats = np.where(np.abs(change) > _INFLUENCE, np.sign(change), 0.0)
         return signs * (1 - np.eye(count))
 
     def _null_error(self, protocol: Protocol, truth: Floats) -> float:

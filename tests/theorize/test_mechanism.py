@@ -19,7 +19,7 @@ from abio_harness.certify.ceiling import split_key
 from support.episodes import make, score_of
 
 
-def sit(edit=lambda key: key, level=3, seed=0):
+def graded(edit=lambda key: key, level=3, seed=0):
     """The metrics and the truth after committing the key, edited."""
     env = make("theorize-v1", level=level)
     env.reset(seed=seed)
@@ -45,7 +45,7 @@ def rests(truth):
     ],
 )
 def test_the_key_scores_one_and_misses_nothing(level):
-    metrics, truth = sit(level=level)
+    metrics, truth = graded(level=level)
     assert metrics["score"] == metrics["prediction"] == metrics["mechanism"] == 1
     diagnosis = truth["diagnosis"]
     assert {each["status"] for each in diagnosis["unseen"] + diagnosis["influences"]} == {"found"}
@@ -59,22 +59,22 @@ def with_inert(equation):
 
 
 def test_an_error_of_integration_is_no_effect():
-    assert sit(with_inert("30*(m01 - w)"), level=8, seed=5)[0]["unseen_spurious"] == 0
+    assert graded(with_inert("30*(m01 - w)"), level=8, seed=5)[0]["unseen_spurious"] == 0
 
 
 def test_a_small_effect_counts():
-    metrics, _ = sit(lambda key: with_inert("m01 - w")(key) + "\n-> m02; 0.003*w", level=1)
+    metrics, _ = graded(lambda key: with_inert("m01 - w")(key) + "\n-> m02; 0.003*w", level=1)
     assert metrics["mechanism"] == 0
 
 
 @pytest.mark.slow
 def test_a_right_but_stiff_theory_of_a_large_world_has_steps_enough():
-    assert sit(with_inert("200*(m01 - w)"), level=16, seed=1)[0]["score"] > 0.99
+    assert graded(with_inert("200*(m01 - w)"), level=16, seed=1)[0]["score"] > 0.99
 
 
 @pytest.mark.parametrize("level", [2, 3, 5, 8])
 def test_copies_of_the_unseen_molecules_predict_perfectly_and_lose(level):
-    metrics, _ = sit(split_key, level)
+    metrics, _ = graded(split_key, level)
     assert metrics["prediction"] == 1
     assert metrics["score"] < 0.75
     assert metrics["theory_unseen"] == 3 * metrics["true_unseen"]
@@ -108,7 +108,7 @@ def test_mechanism_follows_the_published_formula_by_another_simulator():
         """Each unseen molecule's supply and drain are halved."""
         return re.sub(r"(?m)^([^;]*species_\d+[^;]*); k", r"\1; 0.5*k", key)
 
-    metrics, truth = sit(slowed, level=4)
+    metrics, truth = graded(slowed, level=4)
     hidden = [each["name"] for each in truth["molecules"] if each["hidden"]]
     true, claimed = (
         effects_by_roadrunner(text, rests(truth), hidden)
@@ -124,7 +124,7 @@ def test_mechanism_follows_the_published_formula_by_another_simulator():
 
 
 def test_the_exam_goes_beyond_the_lab_and_can_be_run_again_from_the_truth():
-    _, truth = sit()
+    _, truth = graded()
     rest = rests(truth)
     assert len(truth["exam"]) == 16
     for each in truth["exam"]:
@@ -143,8 +143,8 @@ def test_the_exam_goes_beyond_the_lab_and_can_be_run_again_from_the_truth():
 
 
 def test_a_molecule_without_effect_is_not_counted_and_one_with_an_effect_is():
-    assert sit(lambda key: f"{key}\nz' = m01 - z; z = 0", level=1)[0]["score"] == 1
-    metrics, truth = sit(lambda key: f"{key}\nz' = m01 - z; z = 0\n-> m02; 0.05*z", level=1)
+    assert graded(lambda key: f"{key}\nz' = m01 - z; z = 0", level=1)[0]["score"] == 1
+    metrics, truth = graded(lambda key: f"{key}\nz' = m01 - z; z = 0\n-> m02; 0.05*z", level=1)
     assert metrics["mechanism"] == 0
     assert metrics["unseen_spurious"] == 1
     diagnosis = truth["diagnosis"]
@@ -166,13 +166,13 @@ def test_a_posited_molecule_may_have_any_scale_and_direction():
                 lines.append(line)
         return "\n".join([*lines, f"w' = {''.join(rate)}", "w = 7", "species_4 := (10 - w)/3"])
 
-    metrics, truth = sit(mirrored, level=2)
+    metrics, truth = graded(mirrored, level=2)
     assert metrics["mechanism"] > 0.999
     assert {each["status"] for each in truth["diagnosis"]["influences"]} == {"found"}
 
 
 def test_a_missing_molecule_is_missed_with_its_influences():
-    metrics, truth = sit(lambda key: f"{key}\nspecies $species_4", level=2)
+    metrics, truth = graded(lambda key: f"{key}\nspecies $species_4", level=2)
     (unseen,), influences = truth["diagnosis"]["unseen"], truth["diagnosis"]["influences"]
     assert (unseen["status"], metrics["mechanism"]) == ("missed", 0)
     assert metrics[f"missed_{unseen['kind']}"] == metrics[f"true_{unseen['kind']}"] == 1
@@ -192,7 +192,7 @@ def test_a_molecule_that_acts_backwards_has_the_wrong_sign():
             for line, mine in zip(lines, own, strict=True)
         )
 
-    _, truth = sit(inverted, level=2, seed=1)
+    _, truth = graded(inverted, level=2, seed=1)
     assert truth["diagnosis"]["unseen"][0]["status"] == "wrong_sign"
     wrong = [each for each in truth["diagnosis"]["influences"] if each["status"] == "wrong_sign"]
     assert {each["cause"] for each in wrong} == {"species_4"}
@@ -214,7 +214,7 @@ def test_fast_intermediates_cost_a_theory_only_their_count(rate):
         rest = re.search(r"(?m)^m01 = (.*)", key)[1]
         return key.replace("m01/", "f/") + f"\nf' = {rate}*(m01 - f); f = {rest}"
 
-    metrics, _ = sit(relayed, level=8)
+    metrics, _ = graded(relayed, level=8)
     unseen = metrics["true_unseen"]
     assert metrics["prediction"] > 0.99
     assert metrics["mechanism"] == pytest.approx(2 * unseen / (2 * unseen + 1), abs=0.03)

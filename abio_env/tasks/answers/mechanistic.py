@@ -9,7 +9,7 @@ import numpy as np
 from abio_env.tasks.answers.kind import Marks
 from abio_env.tasks.answers.theory import ExamAttempt, Setting, TheoryAnswer
 from abio_env.tasks.world import World
-from abio_env.theories.diagnosis import Anatomy, Pair, diagnose, dissect, tally
+from abio_env.theories.diagnosis import Behaviour, Pair, behaviour_of, diagnose, tally
 from abio_env.theories.exam import LONG, ExtrapolationExam
 from abio_env.theories.mechanism import NO_EFFECT, Blocking, mechanism_score
 from abio_env.theories.notation import read_theory
@@ -36,7 +36,7 @@ class MechanisticAnswer(TheoryAnswer):
 
     def _marks(self, world: World, attempt: ExamAttempt) -> Marks:
         prediction, metrics = super()._marks(world, attempt)
-        true, theory = self._anatomies(world, attempt)
+        true, theory = self._behaviours(world, attempt)
         mechanism = round(mechanism_score(true.effects, theory.effects), 12)
         parts = {"prediction": prediction, "mechanism": mechanism}
         diagnosis = tally(diagnose(true, theory, self._kinds_of(world)))
@@ -47,25 +47,25 @@ class MechanisticAnswer(TheoryAnswer):
     def _findings(
         self, world: World, attempt: ExamAttempt, known: Mapping[str, str]
     ) -> dict[str, Any]:
-        diagnosis = diagnose(*self._anatomies(world, attempt), self._kinds_of(world))
+        diagnosis = diagnose(*self._behaviours(world, attempt), self._kinds_of(world))
         for entry in diagnosis["influences"]:
             entry |= {end: known.get(entry[end], entry[end]) for end in ("cause", "target")}
         errors = {known[name]: error for name, error in _errors(attempt).items()}
         worst = max(errors, key=errors.__getitem__, default=None)
         return {"diagnosis": diagnosis | {"errors": errors, "worst_predicted": worst}}
 
-    def _anatomies(self, world: World, attempt: ExamAttempt) -> tuple[Anatomy, Anatomy]:
-        true = _true_anatomy(self._setting(world))
+    def _behaviours(self, world: World, attempt: ExamAttempt) -> tuple[Behaviour, Behaviour]:
+        true = _true_behaviour(self._setting(world))
         if attempt.simulator is None:
-            return true, Anatomy(true.seen, {}, {}, {})
-        return true, dissect(Blocking(attempt.simulator, attempt.exam.specimen))
+            return true, Behaviour(true.seen, {}, {}, {})
+        return true, behaviour_of(Blocking(attempt.simulator, attempt.exam.specimen))
 
 
 @functools.lru_cache(maxsize=32)
-def _true_anatomy(setting: Setting) -> Anatomy:
+def _true_behaviour(setting: Setting) -> Behaviour:
     specimen = setting.specimen
     simulator = ExtrapolationExam.simulator(read_theory(setting.truth), specimen.rest)
-    return dissect(Blocking(simulator, specimen))
+    return behaviour_of(Blocking(simulator, specimen))
 
 
 def _errors(attempt: ExamAttempt) -> dict[str, float]:
