@@ -55,8 +55,12 @@ def test_a_bad_law_is_refused_by_line_and_cause(tmp_path, entry, cause):
         make("theorize-v1", laws=tmp_path / "laws.yaml")
 
 
-def test_laws_that_nothing_would_read_are_refused(tmp_path):
-    with pytest.raises(DialError, match="level 1"):
-        make("theorize-v1", level=1, laws=EXAMPLE)
+def test_level_1_takes_laws_and_is_unchanged_so_that_a_whole_ladder_can_have_them():
+    plain, private = (make("theorize-v1", level=1, **d) for d in ({}, {"laws": EXAMPLE}))
+    assert_same(plain.reset(seed=0), private.reset(seed=0))
+    assert plain.get_wrapper_attr("key") == private.get_wrapper_attr("key")
+
+
+def test_a_missing_file_is_refused(tmp_path):
     with pytest.raises(DialError, match="No such file"):
         make("theorize-v1", laws=tmp_path / "none.yaml")

@@ -50,8 +50,6 @@ def theorize(
     """
     size = size_of(level)
     samples = samples or size.samples
-    if laws and not size.laws:
-        raise DialError("laws", "nothing would read it: level 1 has mass action alone")
     try:
         private = read_laws(laws) if laws else ()
     except YamlError as error:
