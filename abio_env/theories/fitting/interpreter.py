@@ -17,7 +17,7 @@ def load_parameters(program: Program, registers: Floats, values: Floats) -> None
         held[program.states + index] = values[index]
     for index in range(len(program.numbers)):
         held[program.states + program.parameters + index] = program.numbers[index]
-    _run(program.code[: program.fixed], program.chain[:0], registers)
+    _run(program.code[: program.fixed], program.chain[:0], 0, registers)
 
 
 @fused
@@ -27,11 +27,11 @@ def evaluate(program: Program, registers: Floats, levels: Vectors, derivatives: 
     for state in range(program.states):
         held[state] = levels[state]
     links = len(program.chain) if derivatives else program.summing
-    _run(program.code[program.fixed :], program.chain[:links], registers)
+    _run(program.code[program.fixed :], program.chain[:links], program.summing, registers)
 
 
 @linked
-def _run(code: Integers, chain: Integers, registers: Floats) -> None:
+def _run(code: Integers, chain: Integers, summing: int, registers: Floats) -> None:
     held = vectors(registers)
     for index in range(len(code)):
         operation, result, partials = code[index, 0], code[index, 3], code[index, 4]
@@ -47,10 +47,10 @@ def _run(code: Integers, chain: Integers, registers: Floats) -> None:
         else:
             _lane_by_lane(code[index], registers)
     for index in range(len(chain)):
-        left, right = held[chain[index, 2]], held[chain[index, 3]]
-        # A branch that is not taken may be undefined, and zero times that must be zero.
-        product = where(left == 0.0, 0.0, left * right)
-        held[chain[index, 0]] = held[chain[index, 1]] + where(right == 0.0, 0.0, product)
+        product = held[chain[index, 2]] * held[chain[index, 3]]
+        if index >= summing:  # a branch that is not taken may be undefined, and counts for nothing
+            product = where(product == product, product, 0.0)
+        held[chain[index, 0]] = held[chain[index, 1]] + product
 
 
 @fused

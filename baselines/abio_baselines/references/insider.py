@@ -6,15 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from abio_baselines.context import AgentContext
-from abio_baselines.inference.theorist.laws import LINEAR, Law, Library, law_within
+from abio_baselines.inference.theorist.laws import LINEAR, SIGMOID, Law, Library, law_within
 from abio_baselines.inference.theorist.model import Model, drain, molecules_of, regulations, supply
-from abio_baselines.inference.theorist.priors import CONVERSION, SIGMOID, Prior
+from abio_baselines.inference.theorist.priors import CONVERSION, Prior
 from abio_baselines.references.theorize import Design, Theorist
 from abio_env.chemistry import rng
 from abio_env.tasks.open_worlds import grammar, ladder, laws, wiring
 from abio_env.tasks.registry import get_task
 
-_INVENTED = 120  # sets of laws that are drawn from the grammar, to stand for it
+# How many laws of each shape are drawn from the grammar, to stand for it.
+_INVENTED = {"rising": 40, "monotone": 25, "non_monotone": 70, "joint": 80}
 _EXAMPLES = 32
 # The cost of an unseen molecule, by its number of regulators on its supply and on its drain.
 _DRIVERS: Mapping[tuple[int, ...], float] = {
@@ -57,7 +58,7 @@ def _oddness(
     odd += sum(max(0, len(each.regulators) - most) for each in model.values())
     odd += sum(model[step].rate < 0.03 for step, _ in regulations(model))
     targets = Counter(
-        f.inputs[0] for step, f in regulations(model) if min(step.members) < size.seen
+        c for step, f in regulations(model) for c in f.inputs if min(step.members) < size.seen
     )
     # Mass flows along a tree, and what grows on a resource has no supply.
     flows = [step for step in model if step.is_optional(size.seen) and len(step.members) > 1]
@@ -101,6 +102,7 @@ def _composed(seen: int) -> Prior:
     return Prior(
         Library(substrates | {rival: 0.02}, 100.0),
         Library(regulators | {SIGMOID: 1, rival: 0.02}, 100.0),
+        stand_ins=False,
         on_drain=0.0,
         unseen_rates=(0.19, 0.1),
         extra=functools.partial(_oddness, depth, {(1, 0): 0.0}, 4),
@@ -116,13 +118,15 @@ def _law(formula: str, *ranges: tuple[str, laws.Range]) -> Law:
 def _wired(seen: int) -> Prior:
     """Of version 1."""
     size, stream = ladder.size_of(max(1, seen - 2)), rng.new_stream(0)
-    drawn = Counter(
-        law for _ in range(_INVENTED // max(1, size.laws)) for law in wiring.draw_laws(stream, size)
-    )
+    drawn: defaultdict[grammar.Law, float] = defaultdict(float)
+    for shape, count in _INVENTED.items() if size.laws else ():
+        chance = wiring.SHAPES.get(shape, 1 / (size.laws - 1))
+        for _ in range(count):
+            drawn[grammar.invent(stream, size.law_size, shape)] += 100 * chance / count
     weights = {LINEAR: 100.0 * (not drawn) + 0.1}
-    for law, count in drawn.items():
+    for law, weight in drawn.items():
         uses = [use.constants for use in itertools.islice(grammar.uses(law, stream), _EXAMPLES)]
-        weights[Law(law.formula, {name: [use[name] for use in uses] for name in uses[0]})] = count
+        weights[Law(law.formula, {name: [use[name] for use in uses] for name in uses[0]})] = weight
     weights[law_within("x*y")] = 0.01
     return Prior(
         Library({LINEAR: 1.0}, 1.0),

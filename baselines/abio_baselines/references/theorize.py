@@ -23,7 +23,7 @@ Design = Literal["chosen", "fixed"]
 
 _LEAST_NOISE = 0.003  # what the integrator can match
 _OPENING = 3  # samples of the fixed design, before there is enough to go on
-_EARLY_EFFORT = 0.45  # the share that is spent before the last sample
+_EARLY_EFFORT = 0.4  # the share that is spent before the last sample
 _TRIALS = 40  # random experiments, of which one is chosen
 
 
@@ -59,7 +59,7 @@ class Theorist(Experimenter):
         if not (self._chooses and self.dosable and len(self.data.experiments) >= _OPENING):
             return super().plan(purse, left)
         effort = max(_EARLY_EFFORT * self._effort - self._spent, self._effort / 50) / (left + 1)
-        self._spent += self.search.improve(self._series(), effort)
+        self._spent += self.search.improve(self._series(), effort, rough=True)
         trials = [self.affordable(self._trial(left), purse) for _ in range(_TRIALS)]
         protocols = [Protocol(turns=self.turns, interventions=steps) for steps in trials]
         schedules = [self._relative(protocol.schedule(self.seen)) for protocol in protocols]

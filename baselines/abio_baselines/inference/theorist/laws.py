@@ -16,9 +16,16 @@ GRID = np.array(
 )  # the levels of a curve
 STEPS = np.array([0.2, 0.42, 0.8, 1.4, 2.3, 3.8]) ** 4  # see SPLINE
 
-_EXAMPLES = 160
-_SPLINE_COST = 2.0
+_EXAMPLES = 128
+_STAND_IN_COST = 4.0
 _SUITS = 2.0  # how much worse than the best law another may imitate an effect
+# The inputs' levels along a law's curves: each goes through GRID with any other at rest, and then
+# with the other raised.
+_REST, _RAISED = np.ones(len(GRID)), np.full(len(GRID), 2.5)
+_SETTINGS = {
+    1: np.array([[GRID]]),
+    2: np.array([[GRID, _REST, GRID, _RAISED], [_REST, GRID, _RAISED, GRID]]),
+}
 _UFUNCS: dict[int, Any] = {
     **{op.MULTIPLY: np.multiply, op.ADD: np.add, op.SUBTRACT: np.subtract, op.DIVIDE: np.divide},
     **{op.POWER: np.power, op.MAXIMUM: np.maximum},
@@ -69,7 +76,7 @@ class Law:
         self.examples = np.resize(logs, jitter.shape) + 0.4 * self.spreads * jitter
 
     def curves(self, logs: Floats) -> Floats:
-        """The law's logarithm, by set of log constants, input, and that input's level in GRID."""
+        """The law's logarithm, by set of log constants, row of _SETTINGS, and level in GRID."""
         return np.asarray(np.log(np.maximum(self._slots(logs)[self.result], 0.02)))
 
     def at_rest(self, logs: Floats) -> float:
@@ -77,8 +84,7 @@ class Law:
         return float(np.squeeze(self._slots(logs[None])[self._resting]))
 
     def _slots(self, logs: Floats) -> list[Any]:
-        count = len(self.inputs)
-        inputs = list(np.where(np.eye(count)[..., None], GRID, 1.0)[:, None])
+        count, inputs = len(self.inputs), _SETTINGS[len(self.inputs)][:, None]
         slots = [*inputs, *np.exp(logs).T[..., None, None], *[0.0] * len(self.code), *self.numbers]
         for place, (operation, left, right) in enumerate(self.code, count + len(self.constants)):
             slots[place] = _UFUNCS[operation](slots[left], slots[right])
@@ -111,15 +117,30 @@ def visits_between(low: float | Floats, high: float | Floats) -> Floats:
     return np.asarray(visits / visits.sum(axis=-1, keepdims=True))
 
 
+_SHAPE = {"K": (0.4, 4.0), "n": (1.0, 4.5)}
+SIGMOID = law_within("(1 + a*(x/K)^n)/(1 + (x/K)^n)", a=(0.03, 30), **_SHAPE)
+# Two binding sites. It can stand in for molecules that are both needed, that can each do the job,
+# or that oppose each other (Bintu and others, 2005).
+JOINT = law_within(
+    "(1 + a*A + b*B + c*w*A*B)/(1 + A + B + w*A*B)".replace("A", "(x/K)^n").replace("B", "(y/L)^m"),
+    **{"a": (0.03, 30), **_SHAPE, "b": (0.03, 30), "L": _SHAPE["K"], "m": _SHAPE["n"]},
+    **{"c": (0.01, 100), "w": (0.05, 20)},
+)
+STAND_INS = (SPLINE, JOINT)
+
+
 class Effect(NamedTuple):
     """What a molecule does to a flux, whatever the law."""
 
     cause: int
     curve: Floats  # the logarithm of the factor, at the levels of GRID
     visits: Floats  # how much each of those levels matters
+    crossed: Floats | None = None  # the curve while the law's other molecule is raised, if known
 
     def reversed(self) -> "Effect":
-        return self._replace(curve=-self.curve)
+        return self._replace(
+            curve=-self.curve, crossed=None if self.crossed is None else -self.crossed
+        )
 
 
 class Factor(NamedTuple):
@@ -132,7 +153,7 @@ class Library:
     """Laws with their prior probabilities.
 
     A world that has used a law is likelier to use it again, as in a Dirichlet process. Each use of
-    SPLINE has the same cost.
+    a stand-in has the same cost.
     """
 
     def __init__(self, weights: Mapping[Law, float], concentration: float) -> None:
@@ -142,35 +163,53 @@ class Library:
         self._tables = {}
         for count, laws in self._laws.items():
             curves = [np.nan_to_num(law.curves(law.examples), nan=9.0) for law in laws]
-            table = np.array([np.resize(each, (_EXAMPLES, count * len(GRID))) for each in curves])
+            table = np.array(
+                [np.resize(each, (_EXAMPLES, _SETTINGS[count][0].size)) for each in curves]
+            )
             self._tables[count] = np.concatenate((table**2, table), axis=-1, dtype=np.float32)
 
     def cost(self, uses: Mapping[Law, int]) -> float:
         """Minus the log probability of these counts of uses, in a given order."""
-        counts = [(self.weights[law], count) for law, count in uses.items() if law is not SPLINE]
+        counts = [(self.weights[law], count) for law, count in uses.items() if law not in STAND_INS]
         odds = [weight + earlier for weight, count in counts for earlier in range(count)]
         cost = np.log((self._concentration + np.arange(len(odds))) / odds).sum()
-        return float(cost) + _SPLINE_COST * uses.get(SPLINE, 0)
+        return float(cost) + _STAND_IN_COST * (sum(uses.values()) - len(odds))
 
     def joint_share(self, uses: Mapping[Law, int]) -> float:
         """About the chance that two effects on one reaction come from one law."""
         joint = sum(self.weights[law] + uses.get(law, 0) for law in self._laws[2])
-        return min(0.6, 0.1 + 2 * joint / (self._concentration + sum(uses.values())))
+        return min(
+            0.6, 0.1 + 2 * (joint + uses.get(JOINT, 0)) / (self._concentration + sum(uses.values()))
+        )
 
     def imitate(
         self,
         wanted: Sequence[Sequence[Effect]],
         uses: Mapping[Law, int],
         random: np.random.Generator,
+        ordered: bool = False,
     ) -> list[Factor | None]:
         """Draw a law that suits the first group of effects, and as many of the others as it can.
 
         Returns a factor for each group that it suits. All groups have the same number of effects.
+        Unless they are `ordered`, either of two causes may be the law's `x`.
         """
         laws, table = self._laws[len(wanted[0])], self._tables[len(wanted[0])]
-        orders = [order for group in wanted for order in itertools.permutations(group)]
-        curves = np.array([np.concatenate([each.curve for each in order]) for order in orders])
-        visits = np.array([np.concatenate([each.visits for each in order]) for order in orders])
+        orders = [
+            group if ordered else order
+            for group in wanted
+            for order in itertools.permutations(group)
+        ]
+        rows = [
+            [(each.curve, each.visits) for each in order]
+            + [
+                (_REST, 0 * _REST) if c is None else (c, v / 2)
+                for _, _, v, c in order
+                if len(order) > 1
+            ]
+            for order in orders
+        ]
+        curves, visits = np.moveaxis(np.array(rows), 2, 0).reshape(2, len(orders), -1)
         sizes = (curves**2 * visits).sum(axis=1)
         terms = np.hstack((visits, -2 * visits * curves), dtype=np.float32)
         squares = (terms @ table.reshape(-1, table.shape[2]).T + sizes[:, None]) / (
@@ -195,8 +234,18 @@ class Library:
         return factors
 
 
-def spline_for(effect: Effect) -> Factor:
-    steps = steps_at(GRID)
-    matrix = steps * effect.visits @ steps.T + 1e-3 * np.eye(len(STEPS))
-    logs = np.linalg.solve(matrix, steps @ (effect.visits * effect.curve))
-    return Factor(SPLINE, (effect.cause,), tuple(logs.tolist()))
+_SIGMOIDS = Library({SIGMOID: 1.0}, 1.0)
+
+
+def stand_in(effects: Sequence[Effect], random: np.random.Generator) -> Factor:
+    """With about these effects. Two of them begin as a plain product."""
+    causes = tuple(effect.cause for effect in effects)
+    if len(effects) > 1:
+        x, y = (
+            each.logs
+            for each in filter(None, _SIGMOIDS.imitate([[e] for e in effects], {}, random))
+        )
+        return Factor(JOINT, causes, (*x, *y, x[0] + y[0], 0.0))
+    (_, curve, visits, _), steps = effects[0], steps_at(GRID)
+    matrix = steps * visits @ steps.T + 1e-3 * np.eye(len(STEPS))
+    return Factor(SPLINE, causes, tuple(np.linalg.solve(matrix, steps @ (visits * curve)).tolist()))

@@ -1,5 +1,6 @@
 """The changes that a search tries: those that a screen suggests, and random rewritings."""
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
@@ -9,12 +10,12 @@ from abio_baselines.inference.theorist import priors
 from abio_baselines.inference.theorist.laws import (
     GRID,
     LINEAR,
-    SPLINE,
+    STAND_INS,
     Effect,
     Factor,
     Law,
     Library,
-    spline_for,
+    stand_in,
     visits_between,
 )
 from abio_baselines.inference.theorist.model import (
@@ -38,7 +39,7 @@ from abio_env.theories.equations import MAX_POSITED
 
 Option = TypeVar("Option")
 
-_SPLINE = 0.6  # the chance that a revision leaves a new factor's law for later
+_LAWLESS = 0.6  # the chance that a revision leaves a new factor's law for later
 
 
 class NoMoveError(Exception):
@@ -58,6 +59,7 @@ class Editor:
             random,
         )
         self._uses, self._visits = uses_of(self.model), dict(candidate.visits)
+        self._joint_share = prior.regulators.joint_share(self._uses[1])
 
     def revise(self, revision: Revision) -> Model:
         for step, factor in revision.dropped:
@@ -84,13 +86,17 @@ class Editor:
             self._change_substrate(self._pick([step for step in steps if step.reactants]))
         else:
             moves = {self._change_law: 3.0, self._share_law: 1.0}
-            moves |= {self._relocate: 1.5, self._regroup: 0.7, self._convert: 0.5}
+            moves |= {self._relocate: 1.5, self._regroup: 1.3, self._convert: 0.5}
             self._pick(list(moves), moves.values())(*self._pick(self._factors(molecule)))
         return self._finish()
 
-    def settle(self, step: Step, factor: Factor, moving: bool) -> Model:
-        """Give a new factor another place or another law. A screen is a poor judge of both."""
-        (self._relocate if moving else self._change_law)(step, factor)
+    def settle(self, step: Step, factor: Factor, way: int) -> Model:
+        """Give a new factor another place, a partner or a law, which a screen judges poorly."""
+        if way == 1 and (len(factor.inputs) > 1 or not self._chance(2 * self._joint_share)):
+            raise NoMoveError
+        if way > 1 and factor.law not in STAND_INS:
+            raise NoMoveError
+        (self._relocate, self._regroup, self._change_law)[min(way, 2)](step, factor)
         return self._finish()
 
     def upset(self, molecule: int) -> Model:
@@ -100,13 +106,13 @@ class Editor:
             self._pick(list(moves), moves.values())(molecule)
             return self._finish()
         others = [step for step in self._steps(molecule) if step.is_optional(self._seen)]
-        match self._pick(range(5), (1.0, 1.5, 1.0, 0.5 * len(others), 0.5 * len(others))):
+        match self._pick(range(5), (0.7, 1.5, 1.5, 0.5 * len(others), 0.5 * len(others))):
             case 0:
                 self._forget(molecule)
             case 1:
                 self._convert(*self._pick(self._factors(molecule)))
             case 2:
-                self._relocate(*self._pick(self._factors(molecule)))
+                self._pick([self._relocate, self._regroup])(*self._pick(self._factors(molecule)))
             case 3:
                 self._remove_reaction(self._pick(others), True)
             case _:
@@ -158,14 +164,14 @@ class Editor:
                 self._remove(step, factor)
                 summed = [
                     self._effect(c, a + effect.curve * (c == effect.cause))
-                    for c, a, _ in self._effects(factor)
+                    for c, a, _, _ in self._effects(factor)
                 ]
-                return self._add(step, summed, _SPLINE)
+                return self._add(step, summed, _LAWLESS)
         singles = [factor for factor in reaction.regulators if len(factor.inputs) == 1]
-        if singles and self._chance(self._prior.regulators.joint_share(self._uses[1])):
+        if singles and self._chance(self._joint_share / 2):
             self._remove(step, factor := self._pick(singles))
-            return self._add(step, [effect, *self._effects(factor)])
-        return self._add(step, [effect], _SPLINE)
+            return self._add(step, [effect, *self._effects(factor)], _LAWLESS)
+        return self._add(step, [effect], _LAWLESS)
 
     def _remove(self, step: Step, factor: Factor) -> None:
         others = tuple(each for each in self.model[step].regulators if each != factor)
@@ -173,7 +179,7 @@ class Editor:
 
     def _change_law(self, step: Step, factor: Factor) -> None:
         self._remove(step, factor)
-        self._add(step, self._effects(factor), spline=0.0 if factor.law is SPLINE else 0.15)
+        self._add(step, self._effects(factor), 0.15 * (factor.law not in STAND_INS))
 
     def _share_law(self, step: Step, first: Factor) -> None:
         """Give one law to this factor, and to the others that it suits."""
@@ -209,32 +215,36 @@ class Editor:
         if same:
             self._attach(other, factor, alone=True)
         else:
-            self._add(other, [effect.reversed() for effect in self._effects(factor)], _SPLINE)
+            self._add(other, [effect.reversed() for effect in self._effects(factor)], _LAWLESS)
 
     def _regroup(self, step: Step, factor: Factor) -> None:
-        """Split a law of two molecules, or join it with another on the same molecule."""
+        """Split a law of two molecules, or pair its effects with a neighbour's."""
         self._remove(step, factor)
-        if len(factor.inputs) > 1:
-            for effect in self._shuffled(self._effects(factor))[: 1 + self._chance(0.5)]:
+        effects = [effect._replace(crossed=None) for effect in self._effects(factor)]
+        if len(effects) > 1 and self._chance(0.6):
+            for effect in self._shuffled(effects)[: 1 + self._chance(0.5)]:
                 self._add(step, [effect])
             return
         near = [(s, f) for s, f in regulations(self.model) if s.members & step.members]
-        other, partner = self._pick([(s, f) for s, f in near if f.inputs != factor.inputs])
+        other, partner = self._pick(near, [1 + 4 * (s == step) for s, _ in near])
         self._remove(other, partner)
-        same = sum(other.makes(each) * step.makes(each) for each in step.members) > 0
-        effect = self._effects(partner)[0] if same else self._effects(partner)[0].reversed()
-        self._add(step, [*self._effects(factor), effect])
+        sign = np.sign(sum(other.makes(each) * step.makes(each) for each in step.members))
+        others = [self._effect(c, sign * curve) for c, curve, _, _ in self._effects(partner)]
+        pairs = itertools.zip_longest(self._shuffled(effects), self._shuffled(others))
+        for pair in pairs:
+            self._add(step, list(filter(None, pair)), 0.8)
 
     def _convert(self, step: Step, factor: Factor) -> None:
         """Explain a regulation by a flow of mass."""
-        target = self._pick(sorted(step.members))
-        self._react(
-            self._scheme_among([factor.inputs[0], target]), self.model[step].rate * 0.6, True
-        )
+        steps = self._scheme_among([factor.inputs[0], self._pick(sorted(step.members))])
+        self._react(steps, self.model[step].rate * 0.6, True)
+        if steps[0].reactants == factor.inputs[:1] and self._chance(0.7):
+            substrate = self._imitation(self._prior.substrates, self._effects(factor)[:1], {})
+            self.model[steps[0]] = self.model[steps[0]]._replace(substrates=(substrate,))
 
     def _change_scheme(self, step: Step) -> None:
         rate, members = self.model[step].rate, [*step.reactants, *step.products]
-        self._remove_reaction(step, False)
+        self._remove_reaction(step, True)
         self._react(self._scheme_among(self._shuffled(list(dict.fromkeys(members)))), rate, True)
 
     def _remove_reaction(self, step: Step, imitated: bool) -> None:
@@ -275,9 +285,13 @@ class Editor:
                 self._remove(step, factor)
                 effects = [
                     Effect(
-                        c, *(np.interp(1 / GRID, GRID, a) if c == molecule else a for a in arrays)
+                        c,
+                        *(
+                            np.interp(1 / GRID, GRID, a) if c == molecule else a
+                            for a in (curve, visits)
+                        ),
                     )
-                    for c, *arrays in self._effects(factor)
+                    for c, curve, visits, _ in self._effects(factor)
                 ]
                 self._add(swapped.get(step, step), effects)
 
@@ -314,12 +328,12 @@ class Editor:
         driven = np.sign(effect.curve) * np.log1p(1.5 * np.abs(effect.curve))
         self.model |= turnover(new, rate)
         self._add(
-            (drain if on_drain else supply)(new), [effect._replace(curve=sign * driven)], _SPLINE
+            (drain if on_drain else supply)(new), [effect._replace(curve=sign * driven)], _LAWLESS
         )
         levels = np.exp((-sign if on_drain else sign) * driven[effect.visits > 0.03])
         self._visits[new] = visits_between(levels.min(initial=0.8), levels.max(initial=1.2))
         response = 2 * np.tanh(np.log(GRID) / 2) * (-sign if on_drain else sign)
-        self._add(step, [self._effect(new, response)], _SPLINE)
+        self._add(step, [self._effect(new, response)], _LAWLESS)
 
     def _scheme_among(self, molecules: list[int]) -> tuple[Step, ...]:
         """A random scheme, with these molecules and any others that it needs."""
@@ -340,16 +354,17 @@ class Editor:
             for step in near:
                 self._strip([step], first.members - step.members, substrates=False)
         self.model |= {step: mass_action(step, rate) for step in steps}
-        for step in (supply(first.products[0]), drain(first.reactants[0]))[: 2 * replacing]:
-            for factor in self.model[step].regulators * self._chance(0.6):
-                self._attach(first, factor, alone=True)
+        for new in steps if replacing else ():
+            for step in (supply(new.products[0]), drain(new.reactants[0])):
+                for factor in self.model[step].regulators * self._chance(0.8):
+                    self._attach(new, factor, alone=True)
 
-    def _add(self, step: Step, effects: Sequence[Effect], spline: float = 0.3) -> None:
-        """Add a regulator with these effects. `spline` is the chance that it gets no law yet."""
+    def _add(self, step: Step, effects: Sequence[Effect], lawless: float = 0.3) -> None:
+        """Add a regulator with these effects. `lawless` is the chance that it is a stand-in."""
         if len({effect.cause for effect in effects}) < len(effects):
             raise NoMoveError
-        if len(effects) == 1 and self._chance(spline):
-            self._attach(step, spline_for(effects[0]))
+        if self._prior.stand_ins and self._chance(lawless):
+            self._attach(step, stand_in(effects, self._random))
         else:
             self._attach(step, self._imitation(self._prior.regulators, effects, self._uses[1]))
 
@@ -364,10 +379,15 @@ class Editor:
     def _imitation(
         self, library: Library, effects: Sequence[Effect], uses: Mapping[Law, int]
     ) -> Factor:
-        return next(filter(None, library.imitate([effects], uses, self._random)))
+        ordered = library is self._prior.substrates  # the reactant comes first
+        return next(filter(None, library.imitate([effects], uses, self._random, ordered)))
 
     def _effects(self, factor: Factor) -> list[Effect]:
-        return list(map(self._effect, factor.inputs, factor.law.curves(np.array([factor.logs]))[0]))
+        curves = factor.law.curves(np.array([factor.logs]))[0]
+        rows = zip(factor.inputs, curves, [*curves[2:], None], strict=False)
+        return [
+            Effect(cause, curve, self._visits[cause], crossed) for cause, curve, crossed in rows
+        ]
 
     def _effect(self, cause: int, curve: Floats) -> Effect:
         return Effect(cause, curve, self._visits[cause])

@@ -5,18 +5,18 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from abio_baselines.inference.theorist.laws import LINEAR, Library, law_within
+from abio_baselines.inference.theorist.laws import LINEAR, SIGMOID, Library, law_within
 from abio_baselines.inference.theorist.model import Model, Step, molecules_of, regulations, uses_of
 
 # A scheme is some reactions among molecules 0, 1, ..., which are added together.
 CONVERSION = (Step((0,), (1,)),)
 BINDING = (Step((0, 1), (2,)), Step((2,), (0, 1)))
+POOL = (Step((0,), (1,)), Step((1,), (0,)))
 GROWTH = (Step((0, 1), (1, 1)),)
 CROWDING = (Step((0, 0), (0,)),)
 
 _POSIT = 3.0  # the cost of an unseen molecule
 _HALF, _BASAL = (0.4, 4.0), (0.02, 0.4)
-SIGMOID = law_within("(1 + a*(x/K)^n)/(1 + (x/K)^n)", a=(0.02, 50), K=_HALF, n=(1, 4))
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,10 @@ class Prior:
 
     substrates: Library  # laws that are 0 when there is none of the reactant
     regulators: Library
-    schemes: tuple[tuple[Step, ...], ...] = (CONVERSION, BINDING, GROWTH, CROWDING)
+    schemes: tuple[tuple[Step, ...], ...] = (CONVERSION, POOL, BINDING, GROWTH, CROWDING)
     parallel: bool = True  # whether two reactions may make the same change
     stores: bool = True  # whether a seen molecule may turn into an unseen one
+    stand_ins: bool = True  # whether there may be laws that the library lacks
     on_drain: float = 0.3  # the chance that an unseen molecule is driven through its removal
     seen_rates: tuple[float, float] = (0.3, 0.4)  # in a turn: a mean and a standard deviation
     unseen_rates: tuple[float, float] = (0.25, 0.3)

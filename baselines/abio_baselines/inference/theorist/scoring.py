@@ -17,7 +17,7 @@ from abio_env.theories.fitting.batch import Batch, Series, Settings, batches
 DRIFT = 4e-4  # of a resting level in a turn
 _FASTEST = 5.0  # a rate, in a turn
 _STEPS = 12  # of a fit
-_MARGIN = 5.0  # by which a rival may seem to fall short, and still be fitted to the end
+_MARGIN = 3.0  # by which a rival may seem to fall short, and still be fitted to the end
 
 
 class Candidate(NamedTuple):
@@ -98,11 +98,12 @@ class Scorer:
         """None if it cannot be integrated, or is plainly worse than a rival."""
         problem, cost = self.problem(model), self.prior.cost(model, len(self.rest))
         self.data[0].work += 3e4 * len(model)  # for Python's part
-        hopeless = math.inf
+        hopeless, enough = math.inf, 0.5 + self.data[0].settings.nudge
         if rival:
+            enough = min(max(enough, 0.002 * rival.estimate.loss), 3.0)
             fewer = len(rival.estimate.point) - len(problem.point)
             hopeless = rival.estimate.loss + rival.cost - cost + max(2.5 * fewer, fewer) + _MARGIN
-        estimate = problem.minimise(problem.balanced(), 0.5, _STEPS, hopeless=hopeless)
+        estimate = problem.minimise(problem.balanced(), enough, _STEPS, hopeless=hopeless)
         if estimate is None:
             return None
         score = float(problem.evidence(estimate) - cost)

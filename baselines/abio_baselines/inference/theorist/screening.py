@@ -4,6 +4,7 @@ Each part that might be added or dropped pushes some molecules with a signal. Th
 pushes are the columns of a linear regression, in which the present parameters are free.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abio_baselines.inference.theorist.laws import GRID, SPLINE, STEPS, steps_at
+from abio_baselines.inference.theorist.laws import GRID, STAND_INS, STEPS, steps_at
 from abio_baselines.inference.theorist.model import Model, Part, Step, cast, changes, regulations
 from abio_baselines.inference.theorist.scoring import DRIFT, Scorer
 from abio_env.arrays import Floats, Integers
@@ -77,7 +78,7 @@ class Screen:
 
         If `relayed`, each is all but sure to posit a molecule.
         """
-        gram, moved, spread = self._regress()
+        gram, moved, spread = self._regression
         steps = [step for step, _, _ in self._regulators] + [each[0] for each in self._schemes]
         prices = [
             _FACTOR + (0 if relayed else _POSIT)
@@ -145,7 +146,7 @@ class Screen:
             found += [
                 cast(scheme, options[i]) for i in self._random.permutation(len(options))[:_SCHEMES]
             ]
-        return [steps for steps in dict.fromkeys(found) if steps[0] not in self._model]
+        return [steps for steps in dict.fromkeys(found) if self._model.keys().isdisjoint(steps)]
 
     def _signals(self, batch: Batch) -> Reals:
         """By node, column and lane: for each new regulator, each new scheme, and each part."""
@@ -165,7 +166,8 @@ class Screen:
         blocks.append(-others[:, ::2] * np.log(np.maximum(others[:, 1::2], 0.02)) * is_factor)
         return np.concatenate(blocks, axis=1)
 
-    def _regress(self) -> tuple[Reals, Floats, Floats]:
+    @functools.cached_property
+    def _regression(self) -> tuple[Reals, Floats, Floats]:
         """Regress each column's response, and last the residuals, on the present parameters'.
 
         Returns the Gram matrix of what is left, the coefficients, and the parameters' covariance.
@@ -213,7 +215,7 @@ class Screen:
         for _ in range(1 + bool(self._schemes)):  # twice, since the conditions for rest are stiff
             moved += (more := spread @ (known @ rows.T))
             rows -= more.T.astype(np.float32) @ known
-        self._scorer.data[0].work += 4e6 + rows.size * (len(rows) + 8 * len(point) + 100) / 25
+        self._scorer.data[0].work += 5.5e6 + rows.size * (len(rows) + 8 * len(point) + 100) / 25
         return rows @ rows.T, moved, spread
 
     def _saving(self, part: Part, spread: Floats) -> float:
@@ -230,7 +232,9 @@ class Screen:
             )
         readers = sum(factor.inputs[0] in each.inputs for _, each in regulations(self._model))
         is_last = factor.inputs[0] >= seen and readers == 1
-        return float(_FACTOR + occam * (_OCCAM if factor.law is SPLINE else 1) + _POSIT * is_last)
+        return float(
+            _FACTOR + occam * (_OCCAM if factor.law in STAND_INS else 1) + _POSIT * is_last
+        )
 
 
 def _subsets(parts: list[Part], random: np.random.Generator) -> list[tuple[Part, ...]]:

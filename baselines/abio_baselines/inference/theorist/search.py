@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abio_baselines.inference.theorist.laws import SPLINE, Law
+from abio_baselines.inference.theorist.laws import Law
 from abio_baselines.inference.theorist.model import Model, Step, molecules_of, regulations, turnover
 from abio_baselines.inference.theorist.moves import Editor, NoMoveError
 from abio_baselines.inference.theorist.priors import Prior
@@ -33,18 +33,19 @@ class _Stage(NamedTuple):
 
 _STAGES = (
     _Stage(Settings(2e-2, 60, 0.15, 100.0, 0.5, np.float32), 0, 0.2, 4.0),
-    _Stage(Settings(2e-2, 60, 0.06, 30.0, 0.5, np.float32), 5, 0.5, 1.1),
-    _Stage(Settings(1e-2, 60, 0.02, 20.0, 0.2, np.float32), 3, 0.5, 0.0),
-    _Stage(Settings(5e-3, 60, 0.005, 16.0, 0.0, np.float32), 3, 1.0, 0.0),
+    _Stage(Settings(2e-2, 60, 0.06, 30.0, 0.5, np.float32), 10, 0.4, 1.1),
+    _Stage(Settings(1e-2, 60, 0.02, 20.0, 0.2, np.float32), 5, 0.5, 0.0),
+    _Stage(Settings(5e-3, 60, 0.005, 16.0, 0.0, np.float32), 5, 1.0, 0.0),
 )
-_TWEAKS = 5  # small changes that are tried before a leap, and after one that comes near
+_TWEAKS = 4  # small changes that are tried before a leap, and after one that comes near
 _NEAR = 40.0  # in score
-_UPSET = 0.3  # the share of leaps that begin with a random change, and not with a ban
+_DARING = 0.2  # the typical cost of a ban that is tried, as a share of the loss
+_UPSET = 0.2  # the share of leaps that begin with a random change, and not with a ban
 _RELAY = 0.35  # the share of bans that posit a molecule
 _REVISIONS = 3  # that are fitted, of one screen
 _RETRY = 0.3  # the chance of trying a change again, for each time that it has failed
 _TEMPERATURE = 5.0  # the typical fall in score that is accepted
-_EXPLAINED = 1.02  # a misfit
+_LEAST_WORK = 2 * SECOND  # since a wrong model may explain few data
 _RIVALS = 8
 
 
@@ -60,25 +61,32 @@ class Search:
             self.blank |= turnover(molecule, 0.4)
         self.rivals: list[Candidate] = []
 
-    def improve(self, series: Sequence[Series], effort: float) -> float:
-        """Search until the data are explained or the effort is spent, and return what was spent."""
+    def improve(self, series: Sequence[Series], effort: float, rough: bool = False) -> float:
+        """Search until the data are explained or the effort is spent, and return what was spent.
+
+        A `rough` search leaves out the last stages, which on few data only add wrong detail.
+        """
+        stages = [_STAGES[0], _STAGES[1]._replace(share=1, misfit=0)] if rough else _STAGES
         self._scorers = [
-            Scorer(series, self.rest, self.floor, self.prior, stage.settings) for stage in _STAGES
+            Scorer(series, self.rest, self.floor, self.prior, stage.settings) for stage in stages
         ]
         self._failures: Counter[Hashable] = Counter()
         self._found: dict[Hashable, Candidate] = {}
         self._scorer, total = self._scorers[-1], effort * SECOND
         best = self._fit(self.rivals[0].model if self.rivals else self.blank)
+        # The robust loss is a little under half a chi-square, whose deviation this allows once.
+        explained = 0.96 + math.sqrt(2 / self._scorer.readings.sum())
         while self._work < total:
             before, misfit = best, self._misfit(best) if best else math.inf
-            found, first = best, next(i for i, each in enumerate(_STAGES) if misfit >= each.misfit)
-            for stage, scorer in zip(_STAGES[first:], self._scorers[first:], strict=True):
+            found, first = best, next(i for i, each in enumerate(stages) if misfit >= each.misfit)
+            for stage, scorer in zip(stages[first:], self._scorers[first:], strict=True):
                 self._scorer = scorer
                 self._limit = self._work + stage.share * (total - self._work)
                 if found := (found and self._fit(found.model)) or self._fit(self.blank):
                     found = self._climb(found, stage.patience)
             best = max(self._found.values(), key=_score, default=None)
-            if best and before and best.score < before.score + 3 and misfit < _EXPLAINED:
+            settled = best and before and best.score < before.score + 3 and misfit < explained
+            if settled and self._work > min(total / 4, _LEAST_WORK):
                 break
         self.rivals = sorted(self._found.values(), key=_score, reverse=True)[:_RIVALS]
         return self._work / SECOND
@@ -116,29 +124,11 @@ class Search:
 
     def _leap(self, start: Candidate) -> Candidate:
         """A bold change, and then whatever revisions it calls for."""
-        random, current, molecule = self._random, start, _suspect(start, self._random)
-        if random.random() < _UPSET:
-            model = self._editor(start).upset(molecule)
-            current = self._try(start, model, None) or start
+        molecule = _suspect(start, self._random)
+        if self._random.random() < _UPSET:
+            current = self._try(start, self._editor(start).upset(molecule), None) or start
         else:
-            # One of its causes must give way to others: here, and perhaps wherever else it acts.
-            links = [(c, s) for s, f in regulations(start.model) for c in f.inputs]
-            causes = [cause for cause, step in links if step.makes(molecule)]
-            if not causes:
-                raise NoMoveError
-            cause, relayed = causes[random.integers(len(causes))], random.random() < _RELAY
-            others = [
-                max(step.members)
-                for other, step in links
-                if other == cause and not step.makes(molecule)
-            ]
-            others = random.permutation(others).tolist() if random.random() < 0.6 else []
-            for target in [molecule, *others]:
-                if {target, cause} <= {*molecules_of(current.model)}:
-                    screen = Screen(self._scorer, current.model, target, random)
-                    for revision in screen.revisions(1, cause, relayed and target == molecule):
-                        model = self._editor(current).revise(revision)
-                        current = self._try(current, model, None) or current
+            current = self._ban(start, molecule)
         if current is start:
             raise NoMoveError
         changed = _changed(start.model, current.model)
@@ -150,6 +140,44 @@ class Search:
             current = self._polish(current, _TWEAKS, _changed(start.model, current.model))
         return current
 
+    def _ban(self, current: Candidate, molecule: int) -> Candidate:
+        """One of its causes must give way to others: here, and perhaps wherever else it acts."""
+        random = self._random
+        links = [
+            (cause, step) for step, each in regulations(current.model) for cause in each.inputs
+        ]
+        links += [
+            (s.reactants[0], s)
+            for s in current.model
+            if s.is_optional(len(self.rest)) and s.reactants
+        ]
+        causes = sorted({cause for cause, step in links if step.makes(molecule)} - {molecule})
+        screen = Screen(self._scorer, current.model, molecule, random)
+        # A ban that the screen finds cheap is the likeliest to lead somewhere.
+        options = [
+            (revision.promise + random.gumbel(0, _DARING * current.estimate.loss), cause, revision)
+            for cause in causes
+            for revision in screen.revisions(1, cause, random.random() < _RELAY)
+        ]
+        merit, cause, revision = max(options, key=lambda option: option[0], default=(-1, 0, None))
+        if not revision or merit < 0:
+            raise NoMoveError
+        current = self._try(current, self._editor(current).revise(revision), None) or current
+        others = [
+            max(step.members)
+            for other, step in links
+            if other == cause and not step.makes(molecule)
+        ]
+        for target in random.permutation(others).tolist() if random.random() < 0.6 else []:
+            if {target, cause} <= {*molecules_of(current.model)}:
+                for revision in Screen(self._scorer, current.model, target, random).revisions(
+                    1, cause
+                ):
+                    if revision.promise > -2 * _DARING * current.estimate.loss:
+                        model = self._editor(current).revise(revision)
+                        current = self._fit(model) or current
+        return current
+
     def _polish(self, current: Candidate, tries: int, molecules: Collection[int] = ()) -> Candidate:
         """Try small changes, to these molecules' reactions or else to any."""
         for _ in range(tries):
@@ -158,8 +186,7 @@ class Search:
                 int(self._random.choice(options)) if options else _suspect(current, self._random)
             )
             with contextlib.suppress(NoMoveError):
-                rival = self._try(current, self._editor(current).tweak(molecule), current)
-                current = max(current, rival or current, key=_score)
+                current = self._better(current, self._editor(current).tweak(molecule))
         return current
 
     def _descend(self, current: Candidate, molecules: Iterable[int]) -> Candidate:
@@ -185,21 +212,20 @@ class Search:
         return current
 
     def _settle(self, current: Candidate, before: Model) -> Candidate:
-        """Try each new regulator on another reaction, and each new SPLINE as a law."""
+        """Try each way of settling each new regulator."""
         old = {part[:2] for part in _parts(before)}
-        for moving in (True, False, False):
+        for way in range(4):
             for place in [(step, each.inputs) for step, each in regulations(current.model)]:
-                for step, factor in regulations(current.model):
-                    if (step, factor.inputs) == place not in old and (
-                        moving or factor.law is SPLINE
-                    ):
-                        with contextlib.suppress(NoMoveError):
-                            model = self._editor(current).settle(step, factor, moving)
-                            current = max(
-                                current, self._try(current, model, current) or current, key=_score
-                            )
-                        break
+                found = [(s, f) for s, f in regulations(current.model) if (s, f.inputs) == place]
+                if found and place not in old:
+                    with contextlib.suppress(NoMoveError):
+                        current = self._better(
+                            current, self._editor(current).settle(*found[0], way)
+                        )
         return current
+
+    def _better(self, current: Candidate, model: Model) -> Candidate:
+        return max(current, self._try(current, model, current) or current, key=_score)
 
     def _try(self, current: Candidate, model: Model, rival: Candidate | None) -> Candidate | None:
         """Raises NoMoveError for a change that has failed too often, in the same surroundings."""
