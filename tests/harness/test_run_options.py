@@ -6,7 +6,7 @@ import pytest
 
 from abio_harness.common import terminal
 from abio_harness.storage.run_folder import Run
-from support.runs import abio, records, run_spec, untimed, write_spec
+from support.runs import abio, records, rewrite, run_spec, untimed, write_spec
 
 
 def mode_of(folder):
@@ -102,6 +102,14 @@ def test_a_file_that_kwargs_name_cannot_change_between_resumes(tmp_path, capsys)
     prompt.write_text("two")
     assert abio("run", write_spec(tmp_path, agents=agents, trials=4), "--out", run) == 2
     assert "the file prompt.txt, which the kwargs of mine name, changed" in capsys.readouterr().err
+
+
+def test_a_run_cannot_take_on_a_time_limit_that_it_has_passed(tmp_path, capsys):
+    run = run_spec(tmp_path, agents=["reference"], trials=1)
+    rewrite(run, lambda stored: stored[0].update(seconds=50.0))
+    assert abio("run", tmp_path / "spec.yaml", "--out", run, "--trial-timeout", 40) == 2
+    assert "took longer than the new trial_timeout" in capsys.readouterr().err
+    assert abio("run", tmp_path / "spec.yaml", "--out", run, "--trial-timeout", 60) == 0
 
 
 def test_a_log_hears_of_progress_while_one_item_takes_long(monkeypatch, capsys):

@@ -1,13 +1,20 @@
 """Which specs continue the run in a folder, and which would mix two runs in it."""
 
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from abio_harness.common.values import canonical, show
 from abio_harness.config.spec import AgentSpec, ModelSpec, Spec
-from abio_harness.storage.run_folder import MANIFEST, RECORDS, Manifest, read_manifest
+from abio_harness.storage.run_folder import (
+    MANIFEST,
+    RECORDS,
+    Manifest,
+    place_records,
+    read_manifest,
+)
 from abio_harness.trials.factory_sources import edited_modules
 
 # How a model is reached, which an outage may force a user to change.
@@ -25,13 +32,29 @@ def check_resumable(folder: Path, new: Manifest) -> bool:
         if (folder / RECORDS).exists():
             raise ValueError(f"{folder} holds records but no {MANIFEST}: choose another --out")
         return False
-    if changes := list(_changes(read_manifest(folder), new)):
+    old = read_manifest(folder)
+    if changes := [*_changes(old, new), *_limit_passed(folder, old, new.spec.trial_timeout)]:
         raise ValueError(
             f"{folder} holds a different run: {'; '.join(changes)}. Only more trials, more levels,"
             " another ceiling or another trial_timeout continue a run: undo the change to resume"
             " it, or choose another --out to start afresh"
         )
     return True
+
+
+def _limit_passed(folder: Path, old: Manifest, limit: float | None) -> Iterator[str]:
+    """A board shows the time limit, so a run cannot take on one that a scored trial has passed."""
+    if limit and limit < (old.spec.trial_timeout or math.inf):
+        grid = old.grid(folder, folder)
+        for position, _, record in place_records(folder, grid):
+            is_timed = not isinstance(grid.trial(position).agent, ModelSpec)
+            if (
+                is_timed
+                and record.score
+                and record.seconds - record.extra("paused_seconds", 0) > limit
+            ):
+                yield f"a finished trial took longer than the new trial_timeout of {limit:g} s"
+                return
 
 
 def with_earlier_defaults(spec: Spec, begun: Spec) -> Spec:
