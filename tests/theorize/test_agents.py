@@ -7,7 +7,7 @@ import pytest
 
 from abio_baselines import AGENTS, AgentContext
 from abio_baselines.inference.theorist import design, priors
-from abio_baselines.inference.theorist.laws import SPLINE, Factor
+from abio_baselines.inference.theorist.laws import GRID, SIGMOID, Effect, Factor, visits_between
 from abio_baselines.inference.theorist.model import (
     Layout,
     Reaction,
@@ -29,13 +29,13 @@ from support.runs import abio, records, run_spec
 
 REST = {"a": 2.0, "b": 0.5, "c": 1.0}
 SIZES = np.array(list(REST.values()))
-RISE = (0.0, 0.1, 0.4, 0.6, 0.3, 0.0)
+RISE = (2.0, 0.5, 1.0)  # the logarithms of a sigmoid's constants
 PLAIN = turnover(0, 0.5) | turnover(1, 0.4) | turnover(2, 0.6)
 DOSES = [(name, level) for name in REST for level in (4.0, 0.1)]
 
 
 def regulated(model, step, cause):
-    return model | {step: model[step]._replace(regulators=(Factor(SPLINE, (cause,), RISE),))}
+    return model | {step: model[step]._replace(regulators=(Factor(SIGMOID, (cause,), RISE),))}
 
 
 def pulses(name, level):
@@ -91,6 +91,17 @@ def test_the_search_posits_the_molecule_that_relays_a_signal_and_stops_early():
     found = regulations(search.rivals[0].model)
     links = {(min(*factor.inputs, 3), min(*step.members, 3)) for step, factor in found}
     assert links == {(0, 3), (3, 1), (3, 2)}
+
+
+def test_a_substrates_law_keeps_its_reactant_first():
+    rising, visits = np.log(GRID), visits_between(0.1, 4)
+    effects, random = (
+        [Effect(0, -rising, visits), Effect(7, rising, visits)],
+        np.random.default_rng(0),
+    )
+    library = priors.textbook().substrates
+    assert library.imitate([effects], {}, random)[0].inputs == (7, 0)
+    assert library.imitate([effects], {}, random, ordered=True)[0].inputs == (0, 7)
 
 
 def test_measures_go_where_most_is_unknown_and_one_to_a_turn():

@@ -179,20 +179,22 @@ def _score(
 ) -> float:
     """Student's loss on the logarithms of levels, which go on as straight lines under the floor.
 
-    The residuals, and their slopes in the levels, are weighted as for reweighted least squares.
+    The residuals and their derivatives are weighted as for reweighted least squares.
     """
     targets, least, weights = vectors(readings[0]), vectors(readings[1]), vectors(readings[2])
     seen, total = residuals.shape[1], 0.0 * weights[0]
     for interval in range(len(levels)):
         for state in range(seen):
             cell, above = interval * seen + state, vectors(levels[interval])[state] / floors[state]
-            bent = where(above > 1.0, above, 1.0)
-            miss = (where(above > 1.0, log(bent), above - 1.0) - targets[cell]) * weights[cell]
+            clamped = where(above > 1.0, above, 1.0)
+            miss = (where(above > 1.0, log(clamped), above - 1.0) - targets[cell]) * weights[cell]
             allowed = miss < least[cell]
             miss = where(allowed, 0.0, miss)
             loss = log(1.0 + miss * miss / tails)
             trust = exp(-0.5 * loss)
             total += loss
             vectors(residuals)[cell] = miss * trust
-            vectors(gains)[cell] = where(allowed, 0.0, trust * weights[cell] / bent / floors[state])
+            vectors(gains)[cell] = where(
+                allowed, 0.0, trust * weights[cell] / clamped / floors[state]
+            )
     return 0.5 * tails * float(summed(total))

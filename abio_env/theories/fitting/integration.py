@@ -26,7 +26,7 @@ _NEWTON_TOLERANCE = 0.03**2  # of the squared error that a step is allowed
 class Inputs(NamedTuple):
     """What is done to the states, by interval, state and lane.
 
-    An interval begins with level = keep*level + add, and then level' = speed*slope + feed.
+    An interval begins with level = keep*level + add, and then level' = speed*rate + feed.
     """
 
     keep: Floats
@@ -162,31 +162,31 @@ def _stages(
     nodes: Floats,
     scratch: Scratch,
 ) -> bool:
-    """Fill the stages and their nodes, given the slopes at the start. False if Newton's fails."""
+    """Fill the stages and their nodes, given the rates at the start. False if Newton's fails."""
     states, rows, registers = program.states, scratch.rows, vectors(scratch.registers)
     levels, base, change = vectors(rows[STAGES]), vectors(rows[-1]), vectors(rows[-2])
     spans, inverse_scales, stages = vectors(rows[-3]), vectors(rows[-4]), vectors(rows)
     for stage in range(STAGES):
-        node, slopes = vectors(nodes[stage]), vectors(rows[stage])
+        node, rates = vectors(nodes[stage]), vectors(rows[stage])
         if stage == 0 or not implicit:
             rk.combine(node, levels, stages, tableau[stage, :stage], states)
             if stage:
                 evaluate(program, scratch.registers, node, False)
             for state in range(states):
-                slope = registers[program.slopes[state]]
-                slopes[state] = spans[state] * slope + length * feed[state]
+                rate = registers[program.rates[state]]
+                rates[state] = spans[state] * rate + length * feed[state]
             continue
         rk.combine(base, levels, stages, tableau[stage, :stage], states)
         rk.combine(node, vectors(nodes[stage - 1]), stages, tableau[stage, :0], states)
         for _ in range(_NEWTON_ITERATIONS):
             evaluate(program, scratch.registers, node, False)
             for state in range(states):
-                slope = spans[state] * registers[program.slopes[state]] + length * feed[state]
-                change[state] = base[state] + GAMMA * slope - node[state]
+                rate = spans[state] * registers[program.rates[state]] + length * feed[state]
+                change[state] = base[state] + GAMMA * rate - node[state]
             rk.solve(scratch.matrices[0], scratch.pattern, change)
             for state in range(states):
                 node[state] += change[state]
-                slopes[state] = (node[state] - base[state]) * (1 / GAMMA)
+                rates[state] = (node[state] - base[state]) * (1 / GAMMA)
             if _squared_norm(change, inverse_scales, states) < _NEWTON_TOLERANCE:
                 break
         else:

@@ -22,7 +22,7 @@ def load_parameters(program: Program, registers: Floats, values: Floats) -> None
 
 @fused
 def evaluate(program: Program, registers: Floats, levels: Vectors, derivatives: bool) -> None:
-    """Fill the registers of the slopes, and perhaps of their derivatives too."""
+    """Fill the registers of the rates, and perhaps of their derivatives too."""
     held = vectors(registers)
     for state in range(program.states):
         held[state] = levels[state]

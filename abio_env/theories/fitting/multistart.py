@@ -31,7 +31,7 @@ class Resting(Problem):
     def constraints(self, point: Floats) -> tuple[Floats, Floats]:
         program, values = self.program, self.prior.values(point)
         states, entries = program.states, program.entries
-        wanted = np.concatenate((program.slopes, entries[:, 2]))
+        wanted = np.concatenate((program.rates, entries[:, 2]))
         node = np.repeat(self.start(values), LANES).reshape(1, states, LANES)
         out = np.empty((1, len(wanted), LANES))
         record(program, values, node, wanted, np.empty((program.registers, LANES)), out)

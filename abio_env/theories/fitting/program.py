@@ -1,4 +1,4 @@
-"""A theory's slopes and their derivatives, as straight-line code over one file of registers.
+"""A theory's rates of change and their derivatives, as straight-line code over registers.
 
 The derivatives come from reverse-mode differentiation, with one sweep for each state. The sweeps
 are laid out once, in compiled code, so that a search can afford a new program for each candidate.
@@ -25,10 +25,10 @@ class Program(NamedTuple):
     # `fixed` of them read no state, and so need running only when the parameters change.
     code: Integers
     fixed: int
-    # Rows of (result, a, b, c), for result = a + b*c. The first `summing` of them give the slopes.
+    # Rows of (result, a, b, c), for result = a + b*c. The first `summing` of them give the rates.
     chain: Integers
     summing: int
-    slopes: Integers  # each state's register
+    rates: Integers  # each state's register
     # The derivatives that are not zero, as rows of (state, variable, register). A variable is a
     # state or a parameter, by its register. The Jacobian's come first, by state, and then the
     # others, by parameter. State i's part of the Jacobian begins at rows[i].
@@ -41,7 +41,7 @@ def link(states: int, parameters: int, numbers: Floats, code: Integers, terms: I
     """A program from instructions and terms, which name registers.
 
     Each row of `code` is (operation, left, right), and fills the next register after the numbers.
-    Each row of `terms` is (state, flux, weight): the state's slope gains flux * weight.
+    Each row of `terms` is (state, flux, weight): the state's rate gains flux * weight.
     """
     padded = np.concatenate((numbers, _CONSTANTS))
     return Program(
@@ -75,12 +75,12 @@ def _link(
     chain = np.empty((2 * len(terms) + 2 * states * len(code), 4), np.int64)
     links = chain, np.zeros(1, np.int64), free, zero
 
-    slopes = np.full(states, zero)
+    rates = np.full(states, zero)
     fluxes = np.empty(len(terms), np.int64)
     for index in range(len(terms)):
         state, flux, weight = terms[index, 0], terms[index, 1], terms[index, 2]
         fluxes[index] = flux + (first - zero) * (flux >= zero)
-        slopes[state] = _accumulate(links, slopes[state], fluxes[index], weight)
+        rates[state] = _accumulate(links, rates[state], fluxes[index], weight)
     summing = links[1][0]
 
     adjoints = np.full((states, len(varies)), zero)
@@ -108,7 +108,7 @@ def _link(
     entries, rows = _entries(adjoints, variables, zero)
     ordered, fixed = _fixed_first(code, varies)
     length = links[1][0]
-    return ordered, fixed, chain[:length], summing, slopes, entries, rows, free + length
+    return ordered, fixed, chain[:length], summing, rates, entries, rows, free + length
 
 
 @kernel

@@ -19,7 +19,7 @@ Reals = NDArray[Any]  # in single or double precision
 class Forcing(NamedTuple):
     """Small changes to the equations, one for each column of a Jacobian.
 
-    Push i adds weights[i] * signals[node, sources[i]] to the slope of states[i], in columns[i].
+    Push i adds weights[i] * signals[node, sources[i]] to the rate of states[i], in columns[i].
     The columns must not decrease.
     """
 
@@ -91,19 +91,19 @@ def propagate(
             for stage in range(STAGES):
                 node = STAGES * index + stage
                 jacobian, signals = vectors(jacobians[node]), vectors(forcing.signals[node])
-                slopes, by_column = tiles(work[stage]), vectors(work[stage])
+                rates, by_column = tiles(work[stage]), vectors(work[stage])
                 rk.combine(node_changes, change, stages, TABLEAUX[method, stage, :stage], states)
                 for state in range(states):
                     total = 0.0 * node_changes[state]
                     for entry in range(rows[state], rows[state + 1]):
                         total += jacobian[entry] * node_changes[entries[entry, 1]]
-                    slopes[state] = total * spans[state]
+                    rates[state] = total * spans[state]
                 for push in range(begin, end):
                     state = forcing.states[push]
                     signal = forcing.weights[push] * signals[forcing.sources[push]]
                     by_column[TILE * (state - tile) + columns[push]] += signal * spans[state]
                 if method == rk.IMPLICIT and stage:
-                    rk.solve(scratch.matrices[stage], scratch.pattern, slopes)
+                    rk.solve(scratch.matrices[stage], scratch.pattern, rates)
             rk.combine(change, change, stages, TABLEAUX[method, rk.SOLUTION], states)
             if last:
                 by_column, gain = vectors(changes[tile]), vectors(gains[interval])

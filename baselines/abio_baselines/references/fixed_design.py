@@ -39,6 +39,7 @@ class Experimenter(Scientist):
         self.caps = {each["name"]: each["cap"] for each in self.brief["levers"]}
         self.raised, self._lowered, self._measured = (dict.fromkeys(self.seen, 0) for _ in range(3))
         self._plan: Plan | None = None
+        self._held: str | None = None
 
     def decide(self) -> Experiment | Intervene | Commit:
         turn = int(self.turns - self.view.status[SampleStatus.TURNS_LEFT])
@@ -46,16 +47,18 @@ class Experimenter(Scientist):
         if self.must_answer or (turn == self.turns and (not fresh or self.manner == "watcher")):
             return Commit(self.answer())
         if turn == self.turns:
-            self._plan = None
+            self._plan = self._held = None
             return Experiment(Verb.INTERVENE, fresh[0], 1.0)
         if self._plan is None:
             self._plan = {} if self.manner == "watcher" else self.plan(*self._purse())
         if isinstance(step := self._plan.get(turn), Intervention):
             if step.molecule in self.dosable:
                 self.raised[step.molecule] += step.value > self.data.rest[step.molecule]
+                if step.mode != "set":
+                    self._held = None if step.mode == "release" else step.molecule
                 return Intervene(step.molecule, step.value, step.mode)
         elif turn in self._plan and self.measurable:
-            return Experiment(Verb.MEASURE, self.names.index(step or self._probe(self._plan)))
+            return Experiment(Verb.MEASURE, self.names.index(step or self._probe()))
         return WAIT
 
     def plan(self, purse: float, left: int) -> Plan:
@@ -131,16 +134,13 @@ class Experimenter(Scientist):
             left -= 1
         return float(money - left * dose) / (left + 1), left
 
-    def _probe(self, plan: Plan) -> str:
+    def _probe(self) -> str:
         """Far from rest a reading says most, unless that molecule is held or has had its share."""
-        held = [
-            s.molecule for s in plan.values() if isinstance(s, Intervention) and s.mode == "hold"
-        ]
 
         def merit(name: str) -> float:
             level = self.view.readings[self.names.index(name)] / self.data.rest[name]
             return float(
-                abs(np.log((level + 0.2) / 1.2)) * (name not in held) / (1 + self._measured[name])
+                abs(np.log((level + 0.2) / 1.2)) * (name != self._held) / (1 + self._measured[name])
             )
 
         self._measured[name := max(self.measurable, key=merit)] += 1

@@ -102,7 +102,6 @@ def _composed(seen: int) -> Prior:
     return Prior(
         Library(substrates | {rival: 0.02}, 100.0),
         Library(regulators | {SIGMOID: 1, rival: 0.02}, 100.0),
-        stand_ins=False,
         on_drain=0.0,
         unseen_rates=(0.19, 0.1),
         extra=functools.partial(_oddness, depth, {(1, 0): 0.0}, 4),

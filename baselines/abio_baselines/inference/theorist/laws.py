@@ -11,13 +11,10 @@ from abio_env.expressions import program as op
 from abio_env.expressions.formulas import Evaluator, names_in, parse
 from abio_env.expressions.graph import STATE, Node, Value
 
-GRID = np.array(
-    [0.06, 0.13, 0.25, 0.4, 0.6, 0.8, 1, 1.3, 1.7, 2.2, 3, 4, 6]
-)  # the levels of a curve
-STEPS = np.array([0.2, 0.42, 0.8, 1.4, 2.3, 3.8]) ** 4  # see SPLINE
+# The levels at which a law's curve is tabulated.
+GRID = np.array([0.06, 0.13, 0.25, 0.4, 0.6, 0.8, 1, 1.3, 1.7, 2.2, 3, 4, 6])
 
-_EXAMPLES = 128
-_STAND_IN_COST = 4.0
+_EXAMPLES = 128  # sets of constants for each law, from which a fit may start
 _SUITS = 2.0  # how much worse than the best law another may imitate an effect
 # The inputs' levels along a law's curves: each goes through GRID with any other at rest, and then
 # with the other raised.
@@ -44,10 +41,8 @@ class Law:
         self.formula, self.constants, tree = formula, list(examples), parse(formula)
         self.inputs = ["x", "y"] if "y" in names_in(tree.tree) else ["x"]
         leaves = {name: Node(STATE) for name in (*self.inputs, *self.constants)}
-        evaluator, slots = (
-            Evaluator(),
-            dict[Value, int](zip(leaves.values(), range(99), strict=False)),
-        )
+        evaluator = Evaluator()
+        slots: dict[Value, int] = {leaf: place for place, leaf in enumerate(leaves.values())}
         self.code: list[tuple[int, int, int]] = []
         self.numbers: list[float] = []
 
@@ -97,36 +92,15 @@ def law_within(formula: str, **ranges: tuple[float, float]) -> Law:
     return Law(formula, {k: shuffled(np.geomspace(*ends, _EXAMPLES)) for k, ends in ranges.items()})
 
 
-def steps_at(levels: Any) -> Any:
-    """SPLINE's steps, on a new axis before the last. Each is 0 at rest."""
-    powers, halves = np.square(np.square(levels[..., None, :])), STEPS.astype(levels.dtype)[:, None]
-    return powers / (powers + halves) - 1 / (1 + halves)
-
-
 LINEAR = law_within("x")
-# Its logarithm is a sum of smooth steps, so it can stand in for any law that is not yet known.
-SPLINE = law_within(
-    "exp(" + " + ".join(f"ln(c{i})*x^4/(x^4 + {half:.6g})" for i, half in enumerate(STEPS)) + ")",
-    **{f"c{i}": (0.25, 4.0) for i in range(len(STEPS))},
-)
+# It rises or falls, by any amount.
+SIGMOID = law_within("(1 + a*(x/K)^n)/(1 + (x/K)^n)", a=(0.03, 30), K=(0.4, 4.0), n=(1.0, 4.5))
 
 
 def visits_between(low: float | Floats, high: float | Floats) -> Floats:
     """How much each level of GRID matters, to a molecule that stays in this range."""
     visits = 0.03 + ((low / 1.2 < GRID) & (high * 1.2 > GRID)) * np.minimum(GRID, 0.5)
     return np.asarray(visits / visits.sum(axis=-1, keepdims=True))
-
-
-_SHAPE = {"K": (0.4, 4.0), "n": (1.0, 4.5)}
-SIGMOID = law_within("(1 + a*(x/K)^n)/(1 + (x/K)^n)", a=(0.03, 30), **_SHAPE)
-# Two binding sites. It can stand in for molecules that are both needed, that can each do the job,
-# or that oppose each other (Bintu and others, 2005).
-JOINT = law_within(
-    "(1 + a*A + b*B + c*w*A*B)/(1 + A + B + w*A*B)".replace("A", "(x/K)^n").replace("B", "(y/L)^m"),
-    **{"a": (0.03, 30), **_SHAPE, "b": (0.03, 30), "L": _SHAPE["K"], "m": _SHAPE["n"]},
-    **{"c": (0.01, 100), "w": (0.05, 20)},
-)
-STAND_INS = (SPLINE, JOINT)
 
 
 class Effect(NamedTuple):
@@ -142,6 +116,12 @@ class Effect(NamedTuple):
             curve=-self.curve, crossed=None if self.crossed is None else -self.crossed
         )
 
+    def mirrored(self) -> "Effect":
+        """The same effect, from the reciprocal of the cause."""
+        return Effect(
+            self.cause, *(np.interp(1 / GRID, GRID, a) for a in (self.curve, self.visits))
+        )
+
 
 class Factor(NamedTuple):
     law: Law
@@ -152,8 +132,7 @@ class Factor(NamedTuple):
 class Library:
     """Laws with their prior probabilities.
 
-    A world that has used a law is likelier to use it again, as in a Dirichlet process. Each use of
-    a stand-in has the same cost.
+    A world that has used a law is likelier to use it again, as in a Dirichlet process.
     """
 
     def __init__(self, weights: Mapping[Law, float], concentration: float) -> None:
@@ -170,17 +149,13 @@ class Library:
 
     def cost(self, uses: Mapping[Law, int]) -> float:
         """Minus the log probability of these counts of uses, in a given order."""
-        counts = [(self.weights[law], count) for law, count in uses.items() if law not in STAND_INS]
-        odds = [weight + earlier for weight, count in counts for earlier in range(count)]
-        cost = np.log((self._concentration + np.arange(len(odds))) / odds).sum()
-        return float(cost) + _STAND_IN_COST * (sum(uses.values()) - len(odds))
+        odds = [self.weights[law] + past for law, count in uses.items() for past in range(count)]
+        return float(np.log((self._concentration + np.arange(len(odds))) / odds).sum())
 
     def joint_share(self, uses: Mapping[Law, int]) -> float:
         """About the chance that two effects on one reaction come from one law."""
         joint = sum(self.weights[law] + uses.get(law, 0) for law in self._laws[2])
-        return min(
-            0.6, 0.1 + 2 * (joint + uses.get(JOINT, 0)) / (self._concentration + sum(uses.values()))
-        )
+        return min(0.6, 0.1 + 2 * joint / (self._concentration + sum(uses.values())))
 
     def imitate(
         self,
@@ -232,20 +207,3 @@ class Library:
                 Factor(law, causes, tuple(law.examples[example].tolist())) if suits else None
             )
         return factors
-
-
-_SIGMOIDS = Library({SIGMOID: 1.0}, 1.0)
-
-
-def stand_in(effects: Sequence[Effect], random: np.random.Generator) -> Factor:
-    """With about these effects. Two of them begin as a plain product."""
-    causes = tuple(effect.cause for effect in effects)
-    if len(effects) > 1:
-        x, y = (
-            each.logs
-            for each in filter(None, _SIGMOIDS.imitate([[e] for e in effects], {}, random))
-        )
-        return Factor(JOINT, causes, (*x, *y, x[0] + y[0], 0.0))
-    (_, curve, visits, _), steps = effects[0], steps_at(GRID)
-    matrix = steps * visits @ steps.T + 1e-3 * np.eye(len(STEPS))
-    return Factor(SPLINE, causes, tuple(np.linalg.solve(matrix, steps @ (visits * curve)).tolist()))

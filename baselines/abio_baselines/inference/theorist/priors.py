@@ -28,7 +28,6 @@ class Prior:
     schemes: tuple[tuple[Step, ...], ...] = (CONVERSION, POOL, BINDING, GROWTH, CROWDING)
     parallel: bool = True  # whether two reactions may make the same change
     stores: bool = True  # whether a seen molecule may turn into an unseen one
-    stand_ins: bool = False  # whether there may be laws that the library lacks
     on_drain: float = 0.3  # the chance that an unseen molecule is driven through its removal
     seen_rates: tuple[float, float] = (0.3, 0.4)  # in a turn: a mean and a standard deviation
     unseen_rates: tuple[float, float] = (0.25, 0.3)

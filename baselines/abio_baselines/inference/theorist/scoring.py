@@ -97,7 +97,7 @@ class Scorer:
     def fit(self, model: Model, rival: Candidate | None = None) -> Candidate | None:
         """None if it cannot be integrated, or is plainly worse than a rival."""
         problem, cost = self.problem(model), self.prior.cost(model, len(self.rest))
-        self.data[0].work += 3e4 * len(model)  # for Python's part
+        self.data[0].work += 3e4 * len(model)  # what the Python around a fit costs
         hopeless, enough = math.inf, 0.5 + self.data[0].settings.nudge
         if rival:
             enough = min(max(enough, 0.002 * rival.estimate.loss), 3.0)

@@ -12,24 +12,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abio_baselines.inference.theorist.laws import GRID, STAND_INS, STEPS, steps_at
+from abio_baselines.inference.theorist.laws import GRID
 from abio_baselines.inference.theorist.model import Model, Part, Step, cast, changes, regulations
 from abio_baselines.inference.theorist.scoring import DRIFT, Scorer
-from abio_env.arrays import Floats, Integers
-from abio_env.compiled import compiled
+from abio_baselines.inference.theorist.selection import GROUP, RIDGE, select
+from abio_env.arrays import Floats
 from abio_env.compiled.lanes import LANES
 from abio_env.theories.fitting.batch import Batch
 from abio_env.theories.fitting.least_squares import cholesky, solver
 from abio_env.theories.fitting.runge_kutta import EXPLICIT, SOLUTION, STAGES, TABLEAUX
 from abio_env.theories.fitting.sensitivities import Forcing, Reals
 
-_GROUP = len(STEPS)  # a new factor is tried as a SPLINE
-_RIDGE = 1.0  # the prior precision of its constants, and of a rate
+# A new factor's logarithm is tried as a sum of smooth steps, in the fourth power of a level.
+_HALVES = np.array([0.2, 0.42, 0.8, 1.4, 2.3, 3.8]) ** 4
 _SCHEMES = 20  # of each kind, at most, in one screen
 _ADDITIONS = 3  # in one revision, at most
 # About what the evidence charges for a factor's place and law, and for a posited molecule.
 _FACTOR, _POSIT = 5.0, 13.0
-_OCCAM = 0.6  # the share of a SPLINE's Occam factor that the right law would still pay
 
 
 class Regulation(NamedTuple):
@@ -80,18 +79,14 @@ class Screen:
         """
         gram, moved, spread = self._regression
         steps = [step for step, _, _ in self._regulators] + [each[0] for each in self._schemes]
+        direct, posited = (_FACTOR + 50, _FACTOR) if relayed else (_FACTOR, _FACTOR + _POSIT)
         prices = [
-            _FACTOR + (0 if relayed else _POSIT)
-            if relay
-            else np.inf
-            if cause == banned
-            else _FACTOR + 50 * relayed
+            posited if relay else np.inf if cause == banned else direct
             for _, relay, cause in self._regulators
         ]
-        prices += [
-            self._scorer.prior.step_cost(each[0], len(self._scorer.rest)) for each in self._schemes
-        ]
-        bounds = np.cumsum([0, *[_GROUP] * len(self._regulators), *[1] * len(self._schemes)])
+        prior, seen = self._scorer.prior, len(self._scorer.rest)
+        prices += [prior.step_cost(each[0], seen) for each in self._schemes]
+        bounds = np.cumsum([0, *[GROUP] * len(self._regulators), *[1] * len(self._schemes)])
         savings, found = {part: self._saving(part, spread) for part in self._parts}, []
         needed = [(s, f) for s, f in self._parts if banned in (f.inputs if f else s.reactants)]
         for dropped in dict.fromkeys(
@@ -105,26 +100,27 @@ class Screen:
             if own:
                 forced[:] = np.linalg.solve(cholesky(spread[own][:, own]), forced)
             places = [-1, *(bounds[-1] + self._parts.index(part) for part in dropped)]
-            slopes = gram[places].sum(axis=0) + forced[:, places].sum(axis=1) @ forced
+            gradient = gram[places].sum(axis=0) + forced[:, places].sum(axis=1) @ forced
             saving = (
-                sum(savings[part] for part in dropped) - (slopes[places].sum() - gram[-1, -1]) / 2
+                sum(savings[part] for part in dropped) - (gradient[places].sum() - gram[-1, -1]) / 2
             )
             asked = np.array(prices)
             for gone in (step for step, factor in dropped if factor is None):
                 asked[[step == gone for step in steps]] = np.inf
             chosen = np.full(min(_ADDITIONS, len(dropped) + 1), -1)
-            gain = _select(gram, forced, -slopes, bounds, asked, chosen)
+            gain = select(gram, forced, -gradient, bounds, asked, chosen)
             if dropped or chosen[0] >= 0:
-                found.append((saving + gain, dropped, chosen[chosen >= 0].tolist(), forced, slopes))
+                found.append(
+                    (saving + gain, dropped, chosen[chosen >= 0].tolist(), forced, gradient)
+                )
             self._scorer.data[0].work += 4e5
 
         revisions = []
-        for promise, dropped, groups, forced, slopes in sorted(found, key=lambda each: -each[0])[
-            :count
-        ]:
+        found.sort(key=lambda each: -each[0])
+        for promise, dropped, groups, forced, gradient in found[:count]:
             columns = [column for group in groups for column in range(*bounds[group : group + 2])]
             matrix = gram[columns][:, columns] + forced[:, columns].T @ forced[:, columns]
-            sizes = iter(np.linalg.solve(matrix + _RIDGE * np.eye(len(columns)), -slopes[columns]))
+            sizes = iter(np.linalg.solve(matrix + RIDGE * np.eye(len(columns)), -gradient[columns]))
             added = [self._addition(group, sizes) for group in groups]
             revisions.append(Revision(promise, dropped, tuple(added)))
         return revisions
@@ -132,7 +128,7 @@ class Screen:
     def _addition(self, group: int, sizes: Iterator[float]) -> Regulation | Scheme:
         if group >= len(self._regulators):
             return Scheme(self._schemes[group - len(self._regulators)], next(sizes))
-        curve = np.fromiter(sizes, float, _GROUP) @ steps_at(GRID)
+        curve = np.fromiter(sizes, float, GROUP) @ _steps_at(GRID)
         step, relay, cause = self._regulators[group]
         return Regulation(step, cause, curve, relay)
 
@@ -154,7 +150,7 @@ class Screen:
         wanted = [registers[step, None] for step in self._steps]
         wanted += [registers[each] for part in self._parts for each in ((part[0], None), part)]
         fluxes, others = np.split(batch.signals(np.array(wanted)), [len(self._steps)], axis=1)
-        rises = steps_at(levels)
+        rises = _steps_at(levels)
         rises = np.hstack((rises, _lagged(batch, rises, self._relay)))
         blocks = [
             flux[:, None] * rises.reshape(len(levels), -1, LANES) for flux in fluxes.swapaxes(0, 1)
@@ -186,7 +182,7 @@ class Screen:
         for push, step in zip(pushes, steps, strict=True):
             for molecule, change in changes(step, layout.sizes).items():
                 push[layout.states[molecule]] = change
-        widths = [_GROUP * 2 * len(layout.states)] * len(self._steps)
+        widths = [GROUP * 2 * len(layout.states)] * len(self._steps)
         pushes = np.repeat(pushes, widths + [1] * (len(steps) - len(widths)), axis=0)
         columns, states = map(np.ascontiguousarray, np.nonzero(pushes))
 
@@ -232,9 +228,7 @@ class Screen:
             )
         readers = sum(factor.inputs[0] in each.inputs for _, each in regulations(self._model))
         is_last = factor.inputs[0] >= seen and readers == 1
-        return float(
-            _FACTOR + occam * (_OCCAM if factor.law in STAND_INS else 1) + _POSIT * is_last
-        )
+        return float(_FACTOR + occam + _POSIT * is_last)
 
 
 def _subsets(parts: list[Part], random: np.random.Generator) -> list[tuple[Part, ...]]:
@@ -247,58 +241,19 @@ def _subsets(parts: list[Part], random: np.random.Generator) -> list[tuple[Part,
     return subsets
 
 
-@compiled
-def _select(
-    gram: Reals, forced: Floats, pulls: Floats, bounds: Integers, prices: Floats, chosen: Integers
-) -> float:
-    """Fill `chosen` with groups of columns, by forward selection, and return the net gain.
-
-    The Gram matrix is gram + forced.T @ forced. A lone column is a rate, and must be positive.
-    """
-    rows, signs = np.zeros((len(forced) + _GROUP * len(chosen), len(gram))), np.ones(len(gram))
-    rows[: len(forced)] = forced
-    count, total, block = len(forced), 0.0, np.zeros((_GROUP, _GROUP + 1))
-    for place in range(len(chosen)):
-        best = 0.0
-        for group in range(len(prices)):
-            first, size, gain = bounds[group], bounds[group + 1] - bounds[group], -prices[group]
-            for i in range(size):
-                block[i, size] = pulls[first + i]
-                for j in range(i, size):
-                    block[i, j] = gram[first + i, first + j] + _RIDGE * (i == j)
-                    for k in range(count):
-                        block[i, j] += signs[k] * rows[k, first + i] * rows[k, first + j]
-                for k in range(i):
-                    for j in range(i, size + 1):
-                        block[i, j] -= block[k, i] * block[k, j] / block[k, k]
-                gain += (
-                    block[i, size] ** 2 / block[i, i] - _OCCAM * math.log(block[i, i] / _RIDGE)
-                ) / 2
-            if gain > best and (size > 1 or pulls[first] > 0):
-                best, chosen[place] = gain, group
-        if best == 0.0:
-            break
-        total, prices[chosen[place]] = total + best, np.inf
-        for column in range(bounds[chosen[place]], bounds[chosen[place] + 1]):
-            row = rows[count]
-            for j in range(len(row)):
-                row[j] = gram[column, j]
-                for k in range(count):
-                    row[j] += signs[k] * rows[k, column] * rows[k, j]
-            pull, pivot = pulls[column], abs(row[column]) + _RIDGE
-            for j in range(len(row)):
-                pulls[j] -= row[j] * pull / pivot
-                row[j] /= math.sqrt(pivot)
-            signs[count], count = -1.0, count + 1
-    return total
+def _steps_at(levels: Reals) -> Reals:
+    """The smooth steps, on a new axis before the last. Each is 0 at rest."""
+    powers, halves = (
+        np.square(np.square(levels[..., None, :])),
+        _HALVES.astype(levels.dtype)[:, None],
+    )
+    return np.asarray(powers / (powers + halves) - 1 / (1 + halves))
 
 
 def _lagged(batch: Batch, signals: Reals, rate: float) -> Reals:
     """What relaxes towards the signals at this rate, by node."""
-    tableau, by_step = (
-        TABLEAUX[EXPLICIT].astype(np.float32),
-        signals.reshape(len(batch.steps), STAGES, -1),
-    )
+    tableau = TABLEAUX[EXPLICIT].astype(np.float32)
+    by_step = signals.reshape(len(batch.steps), STAGES, -1)
     ends = np.zeros((len(by_step) + 1, 1, by_step.shape[2]), np.float32)
     for step, kept in enumerate(np.exp(-rate * batch.steps["length"]).tolist()):
         ends[step + 1] = kept * ends[step] + (1 - kept) * tableau[SOLUTION] @ by_step[step]

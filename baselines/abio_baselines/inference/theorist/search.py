@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abio_baselines.inference.theorist.editor import NoMoveError
 from abio_baselines.inference.theorist.laws import Law
 from abio_baselines.inference.theorist.model import Model, Step, molecules_of, regulations, turnover
-from abio_baselines.inference.theorist.moves import Editor, NoMoveError
+from abio_baselines.inference.theorist.moves import Moves
 from abio_baselines.inference.theorist.priors import Prior
 from abio_baselines.inference.theorist.scoring import Candidate, Scorer
 from abio_baselines.inference.theorist.screening import Screen
@@ -126,7 +127,7 @@ class Search:
         """A bold change, and then whatever revisions it calls for."""
         molecule = _suspect(start, self._random)
         if self._random.random() < _UPSET:
-            current = self._try(start, self._editor(start).upset(molecule), None) or start
+            current = self._try(start, self._moves(start).upset(molecule), None) or start
         else:
             current = self._ban(start, molecule)
         if current is start:
@@ -162,7 +163,7 @@ class Search:
         merit, cause, revision = max(options, key=lambda option: option[0], default=(-1, 0, None))
         if not revision or merit < 0:
             raise NoMoveError
-        current = self._try(current, self._editor(current).revise(revision), None) or current
+        current = self._try(current, self._moves(current).revise(revision), None) or current
         others = [
             max(step.members)
             for other, step in links
@@ -170,11 +171,10 @@ class Search:
         ]
         for target in random.permutation(others).tolist() if random.random() < 0.6 else []:
             if {target, cause} <= {*molecules_of(current.model)}:
-                for revision in Screen(self._scorer, current.model, target, random).revisions(
-                    1, cause
-                ):
+                screen = Screen(self._scorer, current.model, target, random)
+                for revision in screen.revisions(1, cause):
                     if revision.promise > -2 * _DARING * current.estimate.loss:
-                        model = self._editor(current).revise(revision)
+                        model = self._moves(current).revise(revision)
                         current = self._fit(model) or current
         return current
 
@@ -186,7 +186,7 @@ class Search:
                 int(self._random.choice(options)) if options else _suspect(current, self._random)
             )
             with contextlib.suppress(NoMoveError):
-                current = self._better(current, self._editor(current).tweak(molecule))
+                current = self._better(current, self._moves(current).tweak(molecule))
         return current
 
     def _descend(self, current: Candidate, molecules: Iterable[int]) -> Candidate:
@@ -195,14 +195,13 @@ class Search:
         while queue and self._work < self._limit:
             if (molecule := queue.pop(0)) not in molecules_of(current.model):
                 continue
-            revisions = Screen(self._scorer, current.model, molecule, self._random).revisions(
-                _REVISIONS
-            )
+            screen = Screen(self._scorer, current.model, molecule, self._random)
+            revisions = screen.revisions(_REVISIONS)
             for revision in revisions:
                 if revision.promise < max(-3, revisions[0].promise / 3):
                     break
                 with contextlib.suppress(NoMoveError):
-                    model = self._editor(current).revise(revision)
+                    model = self._moves(current).revise(revision)
                     rival = self._try(current, model, current)
                     if rival and rival.score > current.score + 0.3:
                         gained = rival.score > current.score + 5
@@ -212,16 +211,15 @@ class Search:
         return current
 
     def _settle(self, current: Candidate, before: Model) -> Candidate:
-        """Try each way of settling each new regulator."""
+        """Try each new regulator on another reaction, and then in a law of two molecules."""
         old = {part[:2] for part in _parts(before)}
-        for way in range(4):
+        for joining in (False, True):
             for place in [(step, each.inputs) for step, each in regulations(current.model)]:
                 found = [(s, f) for s, f in regulations(current.model) if (s, f.inputs) == place]
                 if found and place not in old:
                     with contextlib.suppress(NoMoveError):
-                        current = self._better(
-                            current, self._editor(current).settle(*found[0], way)
-                        )
+                        model = self._moves(current).settle(*found[0], joining)
+                        current = self._better(current, model)
         return current
 
     def _better(self, current: Candidate, model: Model) -> Candidate:
@@ -237,9 +235,9 @@ class Search:
         self._failures[key] += 1
         return self._fit(model, rival)
 
-    def _editor(self, current: Candidate) -> Editor:
+    def _moves(self, current: Candidate) -> Moves:
         self._scorer.data[0].work += 2e4 * len(current.model)
-        return Editor(current, len(self.rest), self.prior, self._random)
+        return Moves(current, len(self.rest), self.prior, self._random)
 
 
 def _parts(model: Model) -> frozenset[tuple[Step, tuple[int, ...], Law]]:
@@ -262,11 +260,11 @@ def _score(candidate: Candidate) -> float:
 def _suspect(candidate: Candidate, random: np.random.Generator) -> int:
     """A random molecule, likelier as it, or a posited one's target, fits worse."""
     model, misfits = candidate.model, candidate.misfits
-    heat = dict.fromkeys(molecules_of(model), 0.5)
-    heat |= dict(
+    odds = dict.fromkeys(molecules_of(model), 0.5)
+    odds |= dict(
         enumerate((0.5 + np.maximum(misfits / np.median(misfits + 0.01) - 0.8, 0)).tolist())
     )
     for step, factor in regulations(model):
         if (cause := factor.inputs[0]) >= len(misfits):
-            heat[cause] = max(heat[cause], *(heat[molecule] for molecule in step.members))
-    return int(random.choice(list(heat), p=np.array(list(heat.values())) / sum(heat.values())))
+            odds[cause] = max(odds[cause], *(odds[molecule] for molecule in step.members))
+    return int(random.choice(list(odds), p=np.array(list(odds.values())) / sum(odds.values())))
