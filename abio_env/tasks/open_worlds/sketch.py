@@ -10,7 +10,7 @@ import numpy as np
 
 from abio_env.arrays import Floats
 from abio_env.chemistry import rng
-from abio_env.tasks.open_worlds.laws import Law
+from abio_env.tasks.open_worlds.laws import ListedLaw
 from abio_env.tasks.world import structural_name
 from abio_env.theories.exam import secret_number
 
@@ -23,7 +23,7 @@ _NUDGE = 1e-4
 class Factor(NamedTuple):
     """A law on particular molecules."""
 
-    law: Law
+    law: ListedLaw
     molecules: dict[str, int]  # its x, and its y if it has one
     constants: dict[str, float]
     at_rest: float
@@ -80,9 +80,9 @@ class Sketch:
         self.steps.append(Step(reactants, products, flux, list(factors)))
         return self.steps[-1]
 
-    def factor(self, laws: Law | Sequence[Law], molecule: int) -> Factor:
+    def factor(self, laws: ListedLaw | Sequence[ListedLaw], molecule: int) -> Factor:
         """That law, or one of those that is not too strange for this world."""
-        if not isinstance(laws, Law):
+        if not isinstance(laws, ListedLaw):
             laws = self.pick([law for law in laws if law.tier <= self.strangeness])
         molecules = {"x": molecule}
         if "R" in laws.constants:

@@ -228,7 +228,7 @@ class _Network(Sketch):
             f"{symbol}/{self.rest[index]!r}" if index < self.seen else symbol
             for symbol, index in molecules.items()
         ]
-        call = laws.Law(0, f"law{law + 1}({', '.join([*relative, *use.constants])})")
+        call = laws.ListedLaw(0, f"law{law + 1}({', '.join([*relative, *use.constants])})")
         elasticities = dict(zip(molecules.values(), use.curves[:, -1] / grammar.NUDGE, strict=True))
         return Factor(call, molecules, use.constants, use.at_rest, elasticities)
 

@@ -52,7 +52,9 @@ class Experimenter(Scientist):
         if self._plan is None:
             self._plan = {} if self.manner == "watcher" else self.plan(*self._purse())
         if isinstance(step := self._plan.get(turn), Intervention):
-            if step.molecule in self.dosable:
+            # A lever that is irreversible may have left the last hold in place.
+            is_free = step.mode == "set" or self._held in (None, step.molecule)
+            if step.molecule in self.dosable and is_free:
                 self.raised[step.molecule] += step.value > self.data.rest[step.molecule]
                 if step.mode != "set":
                     self._held = None if step.mode == "release" else step.molecule

@@ -83,7 +83,7 @@ def _composed(seen: int) -> Prior:
     """Of version 0. The number of seen molecules gives the level away."""
     depth = min(ladder.LADDER.values(), key=lambda each: abs(each.seen - seen))
 
-    def library(*groups: tuple[tuple[laws.Law, ...], float]) -> dict[Law, float]:
+    def library(*groups: tuple[tuple[laws.ListedLaw, ...], float]) -> dict[Law, float]:
         weights: defaultdict[Law, float] = defaultdict(float)
         for group, weight in groups:
             allowed = [law for law in group if law.tier <= depth.strangeness]
