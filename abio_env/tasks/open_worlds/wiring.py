@@ -242,7 +242,7 @@ class _Network(Sketch):
         return [
             unseen
             for unseen, driver in self._drivers.items()
-            if not np.abs(blocking.effect(*map(structural_name, (unseen, driver)))).max()
+            if not np.abs(blocking.effect(structural_name(unseen), structural_name(driver))).max()
             >= LEAST_EFFECT
         ]
 
