@@ -25,11 +25,16 @@ LAWS = "laws: [{formula: 0.12345 + x/(K + x), constants: {K: [0.5, 3]}}]"
 # It prints what it can read, and tries one address: that of the test's own server.
 LOOKS_AROUND = """
 import importlib.util, json, os, socket, sys
-import scipy.optimize
+import numpy, scipy.optimize
 port, *paths = sys.argv[1:]
 texts = dict(os.environ)
+# These are under /tmp if the tests' own Python is, and are too long to print.
+libraries = [os.path.dirname(each.__file__) for each in (os, numpy, scipy)]
 for top in ("/tmp", "/abio", "/etc", "/dev/shm"):
-    for folder, _, names in os.walk(top):
+    for folder, inside, names in os.walk(top):
+        if folder in libraries:
+            inside.clear()
+            continue
         for path in (os.path.join(folder, name) for name in names):
             if os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) < 20000:
                 texts[path] = open(path, errors="replace").read()
