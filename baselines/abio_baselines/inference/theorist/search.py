@@ -22,7 +22,7 @@ from abio_baselines.inference.theorist.screening import Screen
 from abio_env.arrays import Floats
 from abio_env.theories.fitting.batch import Series, Settings
 
-SECOND = 3e9  # the work that takes about a CPU second
+SECOND = 2.5e9  # the work that takes about a CPU second
 
 
 class _Stage(NamedTuple):
