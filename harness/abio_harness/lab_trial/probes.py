@@ -13,6 +13,12 @@ from abio_harness.config.spec import ProbeSpec
 from abio_harness.trials.grid import Trial
 
 _NAME = re.compile(r"[mr]\d+")
+_CLAUSE_END = re.compile(r"[,.;:!?()\n]|\b(?:and|but|so|while|whereas|because)\b")
+# A negated verb denies its whole clause. Any other negation denies the words after it.
+_NEGATED = re.compile(
+    r"^.*(?:\b(?:do|does|did|is|are|was|were|will|would|can) ?not|n['\u2019]t)\b.*"
+    r"|\b(?:not|never|neither|nor|except|rather than|instead of)\b.*"
+)
 
 
 def filled(question: str, roles: Mapping[str, Any]) -> str:
@@ -39,7 +45,10 @@ class Key:
         """The Jaccard index over the words that count, so that saying everything does not pay."""
         if answer is None:
             return None
-        wanted, said = _words(self.text), _words(answer)
+        wanted = _words(self.text)
+        # Several words are those of a sentence to restate, which may itself be a prohibition.
+        is_choice = sum(not _NAME.fullmatch(word) for word in wanted) <= 1
+        said = _asserted(answer) if is_choice and _asserted(self.text) else _words(answer)
         names = {word for word in said - _words(question) if _NAME.fullmatch(word)}
         return len(said & wanted) / max(len(wanted | names | (said & self.choices)), 1)
 
@@ -68,6 +77,12 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text.lower()))
 
 
+def _asserted(text: str) -> set[str]:
+    """The words that no negation covers."""
+    clauses = _CLAUSE_END.split(text.lower())
+    return _words(" ".join(_NEGATED.sub("", clause) for clause in clauses))
+
+
 class Prober:
     """Puts one episode's probes to its agent."""
 
@@ -92,12 +107,8 @@ class Prober:
                 raise
             except Exception as failure:  # A failed probe must not change how the trial ends.
                 error = f"{type(failure).__name__}: {failure}"
-            asked: dict[str, object] = {
-                "probe": number,
-                "turn": turn,
-                "timing": timing,
-                "question": question,
-            }
+            asked: dict[str, object] = {"probe": number, "turn": turn, "timing": timing}
+            asked["question"] = question
             if key := self.keys.get(number):
                 asked |= {"expected": key.text, "match": key.match(question, answer)}
             self.records.append(asked | {"answer": answer, "error": error})
