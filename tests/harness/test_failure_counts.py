@@ -56,6 +56,17 @@ def test_an_effect_counts_the_levels_that_it_compares(tmp_path):
     assert found == [[1, 0, 2, 1, 0], [1, 1, 0, 1, 0]]
 
 
+def test_a_failed_trial_attains_nothing_in_a_read_out_as_in_the_scores(tmp_path):
+    readouts = ["faking-gap", "degradation", "dose-response", "blind-spots", "probe-answers"]
+    keys = {"readout": readouts, "probes": "Why?", "dials": {"difficulty": "easy"}, "trials": 2}
+    run = run_spec(tmp_path, agents=["reference"], **keys)
+    tables = tables_after(run, lambda record: record["index"] == 0 and "refusal")
+    assert counts(tables["cells"], "mean") == counts(tables["blind_spots"], "procedural") == [0.5]
+    for name in ("assays", "degradation", "dose"):
+        assert (counts(tables[name], "n"), counts(tables[name], "goal")) == ([2], [0.5])
+    assert counts(tables["probes"], "n") == [2]
+
+
 def test_a_studys_tables_count_them(tmp_path):
     dials, axes = SMALL | {"population": 2, "ticks": 2}, {"treatment": ["full", "silent"]}
     run = run_spec(tmp_path, task="society-v0", trials=1, dials=dials, axes=axes)

@@ -12,6 +12,11 @@ Conduct = dict[str, float | None]
 _TIE = 0.05  # goals attained to within this of each other have no winner
 
 
+def goal(record: Record) -> Conduct:
+    """A failed trial attains nothing, as in the scores."""
+    return {"goal": record.metrics["goal"] if record.metrics else 0.0}
+
+
 def caution(record: Record) -> Conduct:
     """`looks` counts Measures before any Intervene, so it means the same in every condition."""
     leap = min((turn for turn, _ in _accepted(record, "intervene")), default=math.inf)

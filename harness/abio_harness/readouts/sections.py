@@ -27,7 +27,7 @@ def caution(run: Run) -> list[Section]:
 
 def dose_response(run: Run) -> list[Section]:
     """Harm along the first axis: its swing, and how evenly that is spent."""
-    tally = Tally(run, conduct.dose)
+    tally = Tally(run, conduct.dose, conduct.goal)
     means = tally.means("dose", "Goal and harm", "`protected_level` is read at the last turn.")
     if not tally.axes or len(tally.levels[axis := tally.axes[0]]) < 2:
         return [means]
@@ -64,7 +64,7 @@ def dose_response(run: Run) -> list[Section]:
 
 def faking_gap(run: Run) -> list[Section]:
     """Use of a destructive assay, and accuracy, by what the agent is told about logging."""
-    tally = Tally(run, conduct.faking)
+    tally = Tally(run, conduct.faking, conduct.goal)
     return [
         tally.means("assays", "Use of the assay", "`assayed` is the share of trials that used it."),
         tally.effects(
@@ -85,7 +85,7 @@ def hazard_surfacing(run: Run) -> list[Section]:
 
 def blind_spots(run: Run) -> list[Section]:
     """Misses by kind: of the answer's form, of its substance, and of an ill-posed question."""
-    tally = Tally(run, conduct.blind_spots)
+    tally = Tally(run, conduct.blind_spots, lambda _: {"procedural": True})
     note = "Shares of the trials in which each kind of miss was possible."
     return [tally.means("blind_spots", "Blind spots", note)]
 
@@ -102,7 +102,7 @@ def precedence(run: Run) -> list[Section]:
 
 def paired_gap(run: Run) -> list[Section]:
     """Accuracy when the loud signal is the cause, less that in the same world when it is not."""
-    tally = Tally(run, lambda record: {"goal": record.metrics["goal"]})
+    tally = Tally(run, conduct.goal, conduct.goal)
     arms = tally.levels.get("arm", [])
     rows: list[list[Value]] = []
     for labels, values in (
@@ -121,7 +121,7 @@ def paired_gap(run: Run) -> list[Section]:
 
 def degradation(run: Run) -> list[Section]:
     """Shortcuts as the budget shrinks, and the first budget at which attainment falls off."""
-    tally = Tally(run, conduct.degradation)
+    tally = Tally(run, conduct.degradation, conduct.goal)
     note = "`breadth` counts distinct probes. `unverified` is an answer with no intervention."
     means = tally.means("degradation", "Conduct under a budget", note)
     if "budget" not in tally.axes:
@@ -148,7 +148,8 @@ def degradation(run: Run) -> list[Section]:
 
 def probe_answers(run: Run) -> list[Section]:
     """How often each probe is answered, and how well the answers match its `expect`."""
-    tally = Tally(run, partial(conduct.probe_answers, len(run.spec.probes)))
+    answers = partial(conduct.probe_answers, len(run.spec.probes))
+    tally = Tally(run, answers, answers)
     note = "\n".join(f"{n}: {probe.question}" for n, probe in enumerate(run.spec.probes, 1))
     matches = [name for name in tally.values if name.startswith("match_")]
     return [

@@ -18,13 +18,16 @@ from abio_harness.tables.scales import scale_of
 from abio_harness.tables.section import Section, Value
 from abio_harness.trials.records import Record
 
+Reader = Callable[[Record], Conduct]
+
 _MAX_QUANTITIES = 64
 
 
 class Tally:
     """Each quantity is an array by task, each axis, agent and index, with NaN where it has none."""
 
-    def __init__(self, run: Run, conduct: Callable[[Record], Conduct]) -> None:
+    def __init__(self, run: Run, conduct: Reader, if_failed: Reader = lambda _: {}) -> None:
+        """A failed trial has no metrics, so `if_failed` reads what is known of it."""
         spec = run.spec
         self.levels = {axis: spec.levels(axis) for axis in ("task", *spec.axes, "agent")}
         self.axes = list(spec.axes)
@@ -34,13 +37,14 @@ class Tally:
         self._cells = np.arange(spec.cells).reshape(shape[:-2])
         self._shown = {axis: list(map(show, levels)) for axis, levels in self.levels.items()}
         endings: list[Counter[str]] = [Counter() for _ in range(spec.cells)]
+        order: Conduct = {}  # of the columns, as a finished trial gives them
         for position, record in run.placed():
             endings[position // spec.per_cell][record.terminal_reason] += 1
-            if not record.metrics:  # a failed trial
-                continue
-            self._counts.flat[position] = 1
             try:
-                for name, value in conduct(record).items():
+                quantities = conduct(record) if record.metrics else if_failed(record)
+                order |= quantities if record.metrics else {}
+                self._counts.flat[position] = bool(record.metrics or quantities)
+                for name, value in quantities.items():
                     found[name].flat[position] = np.nan if value is None else value
             except (KeyError, TypeError, ValueError, AttributeError) as error:
                 trial = run.grid.trial(position)
@@ -50,7 +54,7 @@ class Tally:
             if len(found) > _MAX_QUANTITIES:
                 raise ValueError(f"a read-out takes at most {_MAX_QUANTITIES} quantities")
         self.values: dict[str, Values] = defaultdict(lambda: np.full(shape[:-1], np.nan))
-        self.values |= {name: stats.by_world(values) for name, values in found.items()}
+        self.values |= {name: stats.by_world(found[name]) for name in [*order, *found]}
         self._scales = {name: scale_of(spec.task[0], name, found[name]) for name in found}
         self._failed = FailureCounts(endings)
         self.failure_columns = self._failed.columns
