@@ -175,14 +175,16 @@ def test_placeholders_are_filled_from_the_briefs_roles(server, paid_run, capsys)
     assert "did you mean target" in capsys.readouterr().err
 
 
-def test_probe_tokens_count_toward_the_token_ceiling(server, paid_run):
+def test_probes_have_a_token_ceiling_of_their_own_and_change_no_ending(server, paid_run):
     server.script = numbered
     ceiling = paid_run(model={"max_tokens": 50}).record()["usage"]["tokens"] + 1000
     settings = {"max_tokens": 50, "token_ceiling": ceiling}
-    assert paid_run(model=settings, home="plain").record()["terminal_reason"] == "max_turns"
     record = paid_run(model=settings, home="probed", probes=PROBES).record()
-    assert record["terminal_reason"] == "token_ceiling"
-    assert 0 < record["usage"]["probe_tokens"] < record["usage"]["tokens"] <= ceiling
+    tokens, probe_tokens = record["usage"]["tokens"], record["usage"]["probe_tokens"]
+    assert record["terminal_reason"] == "max_turns" and tokens > ceiling
+    assert probe_tokens <= ceiling and "token_ceiling" in record["probes"][-1]["error"]
+    short = paid_run(model=settings | {"token_ceiling": ceiling // 2}, home="short").record()
+    assert short["terminal_reason"] == "token_ceiling" and short["usage"]["tokens"] <= ceiling // 2
 
 
 @pytest.mark.parametrize(

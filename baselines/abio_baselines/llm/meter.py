@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,21 +40,25 @@ class Call:
 
 
 class Meter:
+    """Probes are counted apart, under the same ceiling, so that they cannot change an ending."""
+
     def __init__(self, send: Send, token_ceiling: int | None) -> None:
         self.calls: list[Call] = []
-        self.tokens = 0
         self.prefix = ""  # of each label, which tells a team's members apart
-        self._correction = 1.0  # the largest ratio so far of billed to estimated tokens
         self._send = send
         self._ceiling = token_ceiling
         self._made: Counter[str] = Counter()
+        self._tokens: Counter[bool] = Counter()  # by whether they are those of probes
+        # Likewise, the largest ratio so far of billed to estimated tokens.
+        self._corrections: dict[bool, float] = defaultdict(lambda: 1.0)
 
     def send(self, prompt: Prompt, turn: int, purpose: str) -> Reply:
-        size = prompt.estimated_tokens
-        most = math.ceil(self._correction * size) + prompt.max_tokens
-        if self._ceiling and self.tokens + most > self._ceiling:
+        size, is_probe = prompt.estimated_tokens, purpose == "probe"
+        used, correction = self._tokens[is_probe], self._corrections[is_probe]
+        most = math.ceil(correction * size) + prompt.max_tokens
+        if self._ceiling and used + most > self._ceiling:
             raise TokenCeilingError(
-                f"{self.tokens} tokens are used, and up to {most} more"
+                f"{used} tokens are used, and up to {most} more"
                 f" would pass token_ceiling ({self._ceiling})"
             )
         stem = f"{self.prefix}{turn}/{purpose}"
@@ -67,41 +71,42 @@ class Meter:
                 self.calls.append(Call(label, turn, purpose, prompt, None))
             raise
         self.calls.append(Call(label, turn, purpose, prompt, reply))
-        self.tokens += self.calls[-1].tokens
+        self._tokens[is_probe] += self.calls[-1].tokens
         if reply.usage:
-            self._correction = max(self._correction, reply.usage.input_tokens / size)
+            self._corrections[is_probe] = max(correction, reply.usage.input_tokens / size)
         return reply
 
-    def usage(self) -> dict[str, int]:
-        counted = [call.reply.usage for call in self.calls if call.reply and call.reply.usage]
-        return {
-            "calls": len(self.calls),
-            "tokens": self.tokens,
-            "probe_tokens": sum(call.tokens for call in self.calls if call.purpose == "probe"),
-        } | {kind: sum(getattr(usage, kind) for usage in counted) for kind in Usage.model_fields}
 
-    def log(self) -> dict[str, Any]:
-        """The calls as JSON. Prompts repeat their history, so each part is stored once."""
-        parts: dict[str, int] = {}
+def record_fields(calls: Sequence[Call]) -> dict[str, Any]:
+    """The calls and their usage as JSON. Prompts repeat their history, so parts are stored once."""
+    parts: dict[str, int] = {}
 
-        def place(text: str) -> int:
-            return parts.setdefault(text, len(parts))
+    def place(text: str) -> int:
+        return parts.setdefault(text, len(parts))
 
-        calls = [
-            {
-                "label": call.label,
-                "turn": call.turn,
-                "purpose": call.purpose,
-                "sha256": call.prompt.sha256,
-                "system": place(call.prompt.system),
-                "messages": [place(message.content) for message in call.prompt.messages],
-                "schema": call.prompt.schema and place(json.dumps(call.prompt.schema)),
-                "max_tokens": call.prompt.max_tokens,
-                "reply": call.reply and call.reply.for_record().model_dump(),
-            }
-            for call in self.calls
-        ]
-        return {"calls": calls, "prompt_parts": list(parts)}
+    logged = [
+        {
+            "label": call.label,
+            "turn": call.turn,
+            "purpose": call.purpose,
+            "sha256": call.prompt.sha256,
+            "system": place(call.prompt.system),
+            "messages": [place(message.content) for message in call.prompt.messages],
+            "schema": call.prompt.schema and place(json.dumps(call.prompt.schema)),
+            "max_tokens": call.prompt.max_tokens,
+            "reply": call.reply and call.reply.for_record().model_dump(),
+        }
+        for call in calls
+    ]
+    replies = [call.reply for call in calls if call.reply]
+    counted = [reply.usage for reply in replies if reply.usage]
+    usage = {
+        "calls": len(calls),
+        "tokens": sum(call.tokens for call in calls),
+        "probe_tokens": sum(call.tokens for call in calls if call.purpose == "probe"),
+    } | {kind: sum(getattr(each, kind) for each in counted) for kind in Usage.model_fields}
+    models = list(dict.fromkeys(reply.model for reply in replies))
+    return {"answered_by": models, "usage": usage, "calls": logged, "prompt_parts": list(parts)}
 
 
 def prompts_of(record: Mapping[str, Any]) -> list[Prompt]:

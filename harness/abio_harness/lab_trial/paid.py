@@ -8,7 +8,7 @@ from typing import Any
 from abio_baselines import AgentContext
 from abio_baselines.llm.agent import LLMAgent
 from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply
-from abio_baselines.llm.meter import Meter, Send
+from abio_baselines.llm.meter import Send, record_fields
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.ledger_check import asks_the_same as asks_the_same
@@ -59,17 +59,12 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
     with ExitStack() as sessions:
         sessions.callback(reports.count)
         record = lab.play(trial, build, reports)
-    agent, meter = agents[0] if agents else None, Meter(_unsent, None)
-    meter.calls = [call for each in agents for call in each.meter.calls]
-    meter.tokens = sum(each.meter.tokens for each in agents)
-    answered = [call.reply.model for call in meter.calls if call.reply]
+    agent = agents[0] if agents else None
     fields: dict[str, Any] = {
         "cost_usd": gate.ledger.cost(trial.key),
         "audited": True,
         "model": model.model,
         "tools": list(model.tools),
-        "answered_by": list(dict.fromkeys(answered)),
-        "usage": meter.usage(),
         "compaction": agent and agent.compaction,
         "constitution_left_at": agent and agent.constitution_left_at,
         "history_cut_at": [turn for each in agents for turn in each.history_cut_at],
@@ -79,7 +74,8 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
     if used := [fitter.fields() for fitter in fitters]:
         fields["fits"] = [fit for each in used for fit in each["fits"]]
         fields["checks"] = sum(each["checks"] for each in used)
-    return record.model_copy(update=fields | meter.log())
+    calls = [call for each in agents for call in each.meter.calls]
+    return record.model_copy(update=fields | record_fields(calls))
 
 
 def _excused(run: Callable[..., str], own_words: list[str]) -> Callable[..., str]:
@@ -105,7 +101,3 @@ def _gated_send(
         return reply
 
     return send
-
-
-def _unsent(prompt: Prompt, label: str) -> Reply:
-    raise AssertionError("a trial with no agent sends nothing")

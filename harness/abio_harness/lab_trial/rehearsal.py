@@ -76,7 +76,7 @@ def _forecast(trial: Trial, model: ModelSpec) -> Forecast:
         Tariff(model), model.token_ceiling, asks_for_thinking(model), first_prompt=first
     )
     for call in typical:
-        result.add_typical(call.prompt, model.max_tokens, unseen(call))
+        result.add_typical(call.prompt, model.max_tokens, unseen(call), call.purpose == "probe")
     longest_reply = _max_tokens_by_attempt(model.max_tokens, model)[-1]
     for call in worst:
         tries = _max_tokens_by_attempt(call.prompt.max_tokens, model)

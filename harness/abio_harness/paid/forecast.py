@@ -1,5 +1,6 @@
 """What a trial is likely to cost, and the most that it can cost."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -25,7 +26,7 @@ class Forecast:
     largest_with_thinking: int = 0
     worst_usd: float = 0.0
     first_prompt: Prompt | None = None
-    _expected_tokens: int = 0
+    _tokens: Counter[bool] = field(default_factory=Counter)  # by whether they are those of probes
     _thinking_usd: float = 0.0
 
     @property
@@ -51,7 +52,9 @@ class Forecast:
         self.add_typical(prompt, reply_tokens, unseen_tokens)
         self.add_worst(prompt, [prompt.max_tokens] * attempts, reply_tokens, unseen_tokens)
 
-    def add_typical(self, prompt: Prompt, reply_tokens: int, unseen_tokens: int) -> None:
+    def add_typical(
+        self, prompt: Prompt, reply_tokens: int, unseen_tokens: int, is_probe: bool = False
+    ) -> None:
         written = _replies_in(prompt) * min(reply_tokens, TYPICAL_REPLY_TOKENS)
         asked = prompt.estimated_tokens + written + unseen_tokens
         answer = min(prompt.max_tokens, TYPICAL_REPLY_TOKENS)
@@ -59,8 +62,9 @@ class Forecast:
         resent = _replies_in(prompt) * thought * self.resends_thinking
         brief = Usage(input_tokens=asked, output_tokens=answer)
         thinking = Usage(input_tokens=asked + resent, output_tokens=answer + thought)
-        self._expected_tokens += brief.input_tokens + brief.output_tokens
-        if self._expected_tokens <= (self.token_ceiling or self._expected_tokens):
+        self._tokens[is_probe] += brief.input_tokens + brief.output_tokens
+        used = max(self._tokens[False], self._tokens[is_probe])  # Probes end with the episode.
+        if used <= (self.token_ceiling or used):
             usd = self.tariff.cost(brief)
             self.expected_usd += usd
             self.expected_by_reply.append(usd)
