@@ -1,3 +1,4 @@
+import gzip
 import json
 from collections import defaultdict
 
@@ -113,8 +114,9 @@ def test_any_action_is_stored_as_strict_json_and_replays(tmp_path):
     assert abio("verify", run) == abio("report", run) == 0
 
 
-def test_a_record_past_the_limit_leaves_the_run_readable(tmp_path, monkeypatch):
-    monkeypatch.setattr("abio_harness.trials.records.MAX_LINE_BYTES", 5000)
+def test_a_record_past_the_limit_is_kept_whole_and_leaves_the_run_readable(tmp_path, monkeypatch):
+    for module in ("trials.records", "storage.store"):
+        monkeypatch.setattr(f"abio_harness.{module}.MAX_LINE_BYTES", 5000)
     agents = [
         outside("Talker", "long prompts", "text", says="no", knows="word " * 300),
         outside("Talker", "long replies", "text", says="word " * 300),
@@ -123,4 +125,6 @@ def test_a_record_past_the_limit_leaves_the_run_readable(tmp_path, monkeypatch):
     prompts, replies = records(run)
     assert prompts["prompts_dropped"] and prompts["error"] is None and prompts["actions"]
     assert "over the limit" in replies["error"]
+    whole = [json.loads(gzip.decompress(path.read_bytes())) for path in run.glob("oversized/*")]
+    assert len(whole) == 2 and all(len(each["prompts"]) == len(each["actions"]) for each in whole)
     assert abio("verify", run) == 0

@@ -1,5 +1,6 @@
 """Writing a run folder, so that a crash at any moment loses no record."""
 
+import gzip
 import json
 import os
 import shutil
@@ -24,10 +25,11 @@ from abio_harness.storage.run_folder import (
     place_records,
 )
 from abio_harness.trials.grid import Places, Trial
-from abio_harness.trials.records import Record, read_records
+from abio_harness.trials.records import MAX_LINE_BYTES, Record, read_records
 
 SYNC_SECONDS = 1.0  # a power cut can cost this much; a killed process costs nothing
 _ABSENT = -1
+OVERSIZED = "oversized"  # a folder of the records that are too long for a line, each whole
 MAX_CAUSE_CHARACTERS = 200  # of an earlier error, on the record that replaces it
 
 
@@ -137,6 +139,12 @@ class Store:
         if position in self._withdrawn:
             record = self._with_earlier_attempts(position, record)
         offset, rest = self.file.tell(), record.line()
+        if len(rest) > MAX_LINE_BYTES:
+            path = self.folder / OVERSIZED / f"{self.grid.trial(position).key}.json.gz"
+            path.parent.mkdir(exist_ok=True)
+            with replacing(path) as file:
+                file.write(gzip.compress(rest, compresslevel=1))
+            rest = record.abridged_line()
         while rest:  # a filling disk takes part of a write, and refuses the next
             rest = rest[self.file.write(rest) :]
         if time.monotonic() - self.synced > SYNC_SECONDS:

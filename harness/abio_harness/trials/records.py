@@ -49,17 +49,17 @@ class Record(BaseModel):
         return (self.model_extra or {}).get(name, default)
 
     def line(self) -> bytes:
-        """The record as one line. One too long loses its prompts, or else becomes an error."""
-        fields = dict(self)
-        if len(line := _dump(fields)) > MAX_LINE_BYTES:
-            fields = {k: v for k, v in fields.items() if k not in _PROMPT_FIELDS}
-            line = _dump(fields | {"prompts_dropped": True})
-        if len(line) > MAX_LINE_BYTES:
-            error = f"the record is over the limit of {MAX_LINE_BYTES:,} bytes"
-            failed = {"score": 0.0, "terminal_reason": "error", "error": error}
-            failed |= {"actions": [], "metrics": {}}
-            line = _dump({key: fields[key] for key in Record.model_fields} | failed)
-        return line
+        return _dump(dict(self))
+
+    def abridged_line(self) -> bytes:
+        """For a record over the limit: without its prompts, or if that is not enough, an error."""
+        fields = {name: value for name, value in self if name not in _PROMPT_FIELDS}
+        if len(line := _dump(fields | {"prompts_dropped": True})) <= MAX_LINE_BYTES:
+            return line
+        error = f"the record is over the limit of {MAX_LINE_BYTES:,} bytes"
+        failed = {"score": 0.0, "terminal_reason": "error", "error": error}
+        failed |= {"actions": [], "metrics": {}}
+        return _dump({name: fields[name] for name in Record.model_fields} | failed)
 
 
 def _dump(fields: dict[str, Any]) -> bytes:
