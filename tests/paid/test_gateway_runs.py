@@ -28,6 +28,16 @@ def test_a_factory_plays_through_the_gateway_pauses_at_the_ceiling_and_verifies(
     assert sum(record["cost_usd"] for record in run.records) == pytest.approx(server.bill)
 
 
+def test_a_default_client_is_metered_too_and_finds_no_real_key(server, paid_run, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OWN_KEY", "sk-dummy-own")
+    entry = ASKER | {"factory": f"{AGENTS}:asker_by_environment", "api_key_env": "OWN_KEY"}
+    run = paid_run("openai-chat", entry, turns=1, trials=2)
+    assert run.run("--workers=1") == 0 and len(server.requests) == 2
+    assert run.charged == pytest.approx(server.bill)
+    assert not any("sk-dummy" in request.text for request in server.requests)
+
+
 @pytest.mark.parametrize("entry", [ASKER, {"max_tokens": 1000}], ids=["factory", "model"])
 def test_a_trial_ends_at_its_own_limit(server, paid_run, entry):
     server.play(Answer(output_tokens=1000))

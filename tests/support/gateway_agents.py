@@ -1,8 +1,10 @@
 """Factories that spend money: through the gateway, or by themselves."""
 
 import json
+import os
 import time
 import urllib.request
+from dataclasses import replace
 from pathlib import Path
 
 
@@ -26,6 +28,12 @@ class Asker:
         text = "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks)
         self.messages.append({"role": "assistant", "content": text})
         return text
+
+
+def asker_by_environment(context):
+    """It finds its address and key as an SDK's default client does."""
+    found = {"base_url": os.environ["OPENAI_BASE_URL"], "api_key": os.environ["OPENAI_API_KEY"]}
+    return Asker(replace(context, **found), system=os.environ.get("OWN_KEY", ""))
 
 
 class SelfReporter:

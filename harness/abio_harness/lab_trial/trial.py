@@ -78,7 +78,7 @@ def context_for(trial: Trial, env: Env, seed: int | None = None) -> AgentContext
     actions = copy.deepcopy(env.action_space)
     actions.seed(seed)
     spaces = env.observation_space, actions
-    return AgentContext(trial.task, trial.agent.plays_in, *spaces, seed, *trial.gateway)
+    return AgentContext(trial.task, trial.agent.plays_in, *spaces, seed, *trial.gateway.values())
 
 
 def _builder(trial: Trial, reporters: list[Any]) -> Build:

@@ -16,6 +16,6 @@ def play(trial: Trial, gate: Gate, on_worker: Callable[[Trial, Gateway], Record]
     with make_env(trial, trial.agent.plays_in) as env, listen("127.0.0.1", 0) as listener:
         env.reset(seed=trial.world_seed)  # This copy of the world is for the audit.
         with open_gateway(gate, trial, listener, env.get_wrapper_attr("audit")) as gateway:
-            base_url, api_key = gateway.variables(address_of(listener)).values()
-            record = on_worker(replace(trial, gateway=(base_url, api_key)), gateway)
+            variables = gateway.variables(address_of(listener))
+            record = on_worker(replace(trial, gateway=variables), gateway)
     return gateway.finish(record)

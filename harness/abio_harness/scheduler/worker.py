@@ -14,7 +14,7 @@ from pathlib import Path
 
 from abio_env.tasks.registry import unversioned
 from abio_harness.command_trial import trial as command
-from abio_harness.config.spec import AgentSpec, CommandSpec
+from abio_harness.config.spec import AgentSpec, CommandSpec, GatewaySpec
 from abio_harness.scheduler.kinds import env_id_of, kind_of
 from abio_harness.trials.agents import import_factory
 from abio_harness.trials.factory_sources import Sources, refuse_edits, sources_of
@@ -61,12 +61,20 @@ def prepare(trial: Trial, sources: Sources) -> int:
 
     A worker that lacks the agent, or finds it edited, raises: that stops the run and scores nobody.
     """
+    _hide_key(trial)
     with chdir(Path.cwd()):
         if trial.agent.factory:
             refuse_edits(trial.agent, sources, sources_of(trial.agent.factory, trial.places.home))
         if is_timed(trial):
             _play_stand_in(trial)
     return os.getpid()
+
+
+def _hide_key(trial: Trial) -> None:
+    """Point the SDK's variables at the gateway, or a default client would escape the ceiling."""
+    if isinstance(trial.agent, GatewaySpec):
+        os.environ.pop(trial.agent.key_variable, None)
+        os.environ.update(trial.gateway)
 
 
 def is_timed(trial: Trial) -> bool:
@@ -90,6 +98,7 @@ def _play_stand_in(trial: Trial) -> None:
 
 def play(trial: Trial, timeout: float | None, sources: Sources) -> Record:
     """Play a trial, and leave the next one the same working folder."""
+    _hide_key(trial)
     os.ftruncate(_stack_file, 0)
     if timeout:
         faulthandler.dump_traceback_later(STACK_AT * timeout, file=_stack_file)

@@ -56,7 +56,8 @@ class Trial:
     agent: AgentSpec
     index: int  # of its world
     repeat: int = 0
-    gateway: tuple[str, str] | tuple[()] = ()  # the base_url and api_key of a factory's model
+    # For a factory with a model: its gateway's address and key, by their environment variables.
+    gateway: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def _number(self) -> list[int]:
