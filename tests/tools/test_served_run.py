@@ -115,6 +115,18 @@ def test_a_call_id_belongs_to_one_call_of_one_episode(tmp_path):
     assert endings(tmp_path) == [(1, "committed")]
 
 
+def test_a_call_id_of_next_episode_is_no_resend_if_its_arguments_differ(tmp_path):
+    with served(tmp_path) as run:
+        one, other = begin(run), begin(run)
+        first = run.next_episode(one, "7")
+    with served(tmp_path) as run:
+        assert run.next_episode(one, "7") == first
+        for leave in (other, None):
+            with pytest.raises(ToolCallError, match="use a new call_id"):
+                run.next_episode(leave, "7")
+    assert endings(tmp_path) == [(0, "abandoned")]
+
+
 def test_look_takes_no_turn_and_shows_everything_after_a_restart_and_the_end(tmp_path):
     actions, score, texts = script("diagnose-v0")
     with served(tmp_path) as run:

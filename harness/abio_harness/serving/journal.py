@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from abio_harness.trials.records import Stored, parse_stored
 
 STARTED = "started.jsonl"  # a Start on each line
-EPISODES = "episodes"  # a folder, with a file of Entries for each episode
+EPISODES = "episodes"  # a folder, with a file of entries for each episode
 
 
 class Start(BaseModel):
@@ -19,6 +19,7 @@ class Start(BaseModel):
     # The first releases stored no id, and no calls.
     episode: Annotated[str, Field(pattern="^ep-[0-9a-f]{12}$")] | None = None
     call_id: str | None = None
+    leave: str | None = None  # the call's argument
 
 
 class JournalEntry(BaseModel):

@@ -35,7 +35,7 @@ class ServedRun:
         self._lock = threading.RLock()
         self._open: dict[str, ServedEpisode] = {}
         self._headings: dict[str, str] = {}  # of every episode that has begun, by its id
-        self._by_call_id: dict[str, str] = {}  # the episode that each next_episode began
+        self._by_call_id: dict[str | None, Start] = {}  # of each next_episode
         self._only_episode: str | None = None  # the latest, until two are open at once
         self._shared = self._closed = False
         self._disk_error: OSError | None = None
@@ -49,9 +49,11 @@ class ServedRun:
         if call_id not in self._by_call_id and (left := self._open.get(leave or "")):
             left.abandon("its player left it")
         with self._lock:
-            episode_id = self._by_call_id.get(call_id or "") or self._start(call_id)
-        if episode_id is None:
+            start = self._by_call_id.get(call_id) or self._start(call_id, leave)
+        if not (start and (episode_id := start.episode)):
             return NONE_LEFT
+        if start.leave != leave:  # Then it is no resend, and may be another player's.
+            raise ToolCallError("No episode was started: use a new call_id for a new call.")
         if episode := self._open.get(episode_id):
             return episode.begin(self._headings[episode_id])
         return Transcript(self._journal(episode_id)).entries[0].reply
@@ -110,7 +112,7 @@ class ServedRun:
                     cause = "the server stopped while it was open"
                     self._save(None, trial, abandoned(trial, cause))
             elif Transcript(self._journal(start.episode)).entries:
-                self._add(start.episode, start.call_id, trial)
+                self._add(start.episode, start, trial)
             else:  # Its brief was never sent.
                 continue
             started.add(start.trial)
@@ -119,7 +121,7 @@ class ServedRun:
         self._shared = bool(self._open.keys() - {self._only_episode})
         return started
 
-    def _start(self, call_id: str | None) -> str | None:
+    def _start(self, call_id: str | None, leave: str | None) -> Start | None:
         if self._disk_error:
             raise self._disk_error
         if self._store.done + len(self._open) == len(self._store.grid):
@@ -131,17 +133,17 @@ class ServedRun:
             )
         # The prefix keeps a client from taking an id of digits for a number.
         trial, episode_id = next(self._unstarted), f"ep-{secrets.token_hex(6)}"
-        start = Start(trial=trial.key, episode=episode_id, call_id=call_id)
+        start = Start(trial=trial.key, episode=episode_id, call_id=call_id, leave=leave)
         try:
             append_line(self._store.folder / STARTED, start)
         except OSError as error:
             self._disk_error = error
             raise
         self._shared |= bool(self._open)
-        self._add(episode_id, call_id, trial)
-        return episode_id
+        self._add(episode_id, start, trial)
+        return start
 
-    def _add(self, episode_id: str, call_id: str | None, trial: Trial | None) -> None:
+    def _add(self, episode_id: str, start: Start, trial: Trial | None) -> None:
         """Enter an episode, which is open if its trial is given."""
         number, total = self._store.done + len(self._open) + 1, len(self._store.grid)
         self._headings[episode_id] = (
@@ -149,8 +151,8 @@ class ServedRun:
             "pass that id as `episode` in each call."
         )
         self._only_episode = episode_id
-        if call_id:
-            self._by_call_id[call_id] = episode_id
+        if start.call_id:
+            self._by_call_id[start.call_id] = start
         if trial:
             save, journal = partial(self._save, episode_id, trial), self._journal(episode_id)
             self._open[episode_id] = ServedEpisode(trial, journal, self._limits, self._clock, save)
