@@ -103,6 +103,19 @@ def test_a_team_stops_at_the_ceiling_and_resumes_without_paying_twice(server, tm
     assert run.verify() == 0
 
 
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_partners_route_may_change_on_a_resume_and_nothing_else(server, tmp_path, is_shared):
+    partner = server.entry("openai")
+    team = {"size": 2, "partners": [partner]}
+    run = team_run(server, tmp_path, None if is_shared else team, turns=1)
+    run.spec["team"] = team if is_shared else None
+    assert run.run() == 0
+    partner |= {"timeout": 5, "base_url": f"{server.url}/"}
+    assert run.run("--dry-run") == 0
+    partner["max_tokens"] = 5
+    assert run.run("--dry-run") == 2
+
+
 def test_the_forecast_counts_every_member(server, tmp_path, capsys):
     def expected(team):
         assert team_run(server, tmp_path, team).run("--dry-run") == 0

@@ -102,10 +102,9 @@ def _patched(stored: Any, old: Any, new: Any) -> Any:
 
 
 def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
-    before, after = (
-        manifest.spec.model_dump(mode="json", exclude={"agents": {"__all__": _ROUTE}})
-        for manifest in (old, new)
-    )
+    of_team: dict[str, Any] = {"team": {"partners": {"__all__": _ROUTE}}}
+    routes = of_team | {"agents": {"__all__": of_team | dict.fromkeys(_ROUTE, True)}}
+    before, after = (each.spec.model_dump(mode="json", exclude=routes) for each in (old, new))
     for key in ("trials", "repeats"):
         if after[key] < before[key]:
             yield f"{key} fell from {before[key]} to {after[key]}"
