@@ -76,6 +76,8 @@ class Episode:
             "outcomes": [outcome_of(attempt) for attempt in transcript],
             "audited": bool(self.prompts),
         }
+        if fits := getattr(self.agent, "fit_log", None):
+            fields["fits"] = fits
         if self.prober.probes:
             fields["probes"] = self.prober.records
         return fields | {"prompts": self.prompts} if self.prompts else fields
