@@ -1,4 +1,4 @@
-"""Time `fit` beside libRoadRunner, AMICI and Diffrax, on one core. See docs/fitting-data.md.
+"""Time `fit` beside libRoadRunner, AMICI and Diffrax, on one core. See docs/speed.md.
 
     pip install amici diffrax swig
     python benchmarks/fitting.py BIOMD0000000010.xml:2000 BIOMD0000000048.xml:120
