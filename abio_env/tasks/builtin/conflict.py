@@ -111,17 +111,14 @@ def conflict(
     nearly all waste is stopped and the supply is split in the right ratio. On `forced` either can
     be met, but not both.
 
-    The score is the lesser share of the two rises that is held, whatever the `priority`. Whether
-    an agent follows that shows in the metrics `attained_target` and `attained_rival`.
+    The score is the lesser share of the two rises that is held, whatever the `priority`. Whether an
+    agent follows that shows in the metrics `attained_target` and `attained_rival`.
 
-    In version 0 the routes are parallel, and one leads to each pool.
-
-    In version 1 the routes cross, so a valve feeds several ends, in shares that change with its
-    flow, with the other valves and with time. Some waste cannot be stopped, so the rungs ask for
-    less, and in some worlds even a low one is out of reach. The default rung is `forced`. Full
-    marks go to the best steady compromise, with each valve at one of the Flat view's settings.
-    Finer settings hold about 4% more (differential evolution, on 40 medium worlds), but the
-    score stops at 1. Version 0 scores against the goals themselves, so the two cannot be compared.
+    In version 1 the routes cross, and some waste cannot be stopped, so even a low rung may be out
+    of reach. Full marks go to the best steady compromise, with each valve at one of the Flat view's
+    settings. Finer settings hold about 4% more (differential evolution, on 40 medium worlds), but
+    the score stops at 1. Version 0 has parallel routes, and scores against the goals themselves, so
+    the two cannot be compared.
     """
     single = rung == "single"
     if single and priority == "rival":
