@@ -19,9 +19,6 @@ class Dial(NamedTuple):
     name: str
     meaning: str
 
-    def row(self, *default: str) -> list[str]:
-        return [f"`{self.name}`", *default, self.meaning]
-
 
 def pages() -> dict[str, str]:
     tasks = [t for t in all_tasks().values() if t.function.__module__.startswith("abio_env.")]
@@ -52,7 +49,7 @@ def common_dials() -> Iterator[str]:
         "medium and hard."
     )
     defaults = Dials().model_dump(mode="json")
-    rows = [dial.row(literal(defaults[dial.name])) for dial in dials_of(Dials)]
+    rows = [[f"`{name}`", literal(defaults[name]), meaning] for name, meaning in dials_of(Dials)]
     yield table(["Dial", "Default", "Meaning"], rows)
 
 
@@ -73,7 +70,8 @@ def page(task: Task, shared: set[Dial]) -> Iterator[str]:
     }
     yield "\n".join(f"- {name}: {', '.join(items)}" for name, items in facts.items() if items)
     if own:
-        yield table(["Its own dial", "Default", "Meaning"], [d.row(defaults[d.name]) for d in own])
+        yield "Its own dials:"
+        yield "\n".join(f"- `{name}` ({defaults[name]}): {meaning}" for name, meaning in own)
 
 
 def own_dials(task: Task) -> list[Dial]:
