@@ -9,6 +9,8 @@ from abio_env.arrays import Floats
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import MULTIPLIER, STATE, Node, Term, Value, states_read
 
+_SMALLEST = 1e-100  # a level that is resolved; each decade costs some steps
+
 
 class Listing(NamedTuple):
     """A program's parts, by register. The states fill the first registers."""
@@ -73,7 +75,13 @@ def assemble(
     filled: list[Value] = [*constants, *code]
     for place, value in enumerate(filled, multipliers + len(fluxes)):
         register[value] = place
-    header = [states, len(constants), len(code), len(fluxes), len(terms), timed, _floor(levels)]
+    of_time = {clock}
+    for node in code if timed else ():
+        if all(operand in of_time or isinstance(operand, float) for operand in node.operands):
+            of_time.add(node)
+    # Where all levels start at zero, only the constants tell how small they may stay.
+    floor = floor_for(levels if any(levels) else [min(1e-6, *map(abs, filter(None, constants)))])
+    header = [states, len(constants), len(code), len(fluxes), len(terms), timed, floor]
     # Terms with one source lie together, so that they can share the matrix's entries.
     placed = sorted((register[value], state, weight) for state, value, weight in terms)
     return np.concatenate(
@@ -83,35 +91,13 @@ def assemble(
             *([node.operation, *(register[value] for value in node.operands)] for node in code),
             [register[flux] for flux in fluxes],
             *([state, source, weight] for source, state, weight in placed),
-            _breaks(code, clock),
+            [line for line, node in enumerate(code) if node in of_time],
         ],
         dtype=np.float64,
     )
 
 
-def _breaks(code: Sequence[Node], clock: Node) -> list[float]:
-    """The times at which a comparison such as `2 * time < 5` changes its result.
-
-    In `code`, each node must come after its operands.
-    """
-    lines: dict[Value, tuple[float, float]] = {clock: (1.0, 0.0)}  # slope, and value at time zero
-    moments = set()
-    for node in code:
-        x, y = ((0.0, v) if isinstance(v, float) else lines.get(v) for v in node.operands)
-        if x is None or y is None:
-            continue
-        if node.operation in (op.ADD, op.SUBTRACT):
-            slope, start = (op.operate(node.operation, *pair) for pair in zip(x, y, strict=True))
-            lines[node] = slope, start
-        elif node.operation in (op.MULTIPLY, op.DIVIDE) and not y[0]:
-            slope, start = (op.operate(node.operation, part, y[1]) for part in x)
-            lines[node] = slope, start
-        elif node.operation in (op.LESS, op.AT_MOST) and x[0] != y[0]:
-            moments.add((y[1] - x[1]) / (x[0] - y[0]))
-    return sorted(moment for moment in moments if moment > 0)
-
-
-def _floor(levels: Sequence[float]) -> float:
+def floor_for(levels: Sequence[float]) -> float:
     """The level below which errors are judged absolutely. States may differ in their units."""
-    sizes = [abs(level) for level in levels if level] or [1e-6]
-    return 1e-4 * min(1.0, max(min(sizes), 1e-20 * max(sizes)))
+    sizes = [abs(level) for level in levels if level]
+    return 1e-4 * min(1.0, max(min(sizes), 1e-20 * max(sizes), _SMALLEST))

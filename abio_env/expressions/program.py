@@ -6,7 +6,7 @@ The array is a header and then five sections. If the equations use time, the las
     instructions   (operation, register, register); each fills the next register
     fluxes         for each reaction, the register that holds its flux
     terms          (state, register, weight): the state's derivative gains weight * register
-    breaks         rising times at which an equation jumps
+    breaks         the instructions that depend on time alone, which give the solver's breakpoints
 
 Registers hold, in order: the states, padding, the number one, each reaction's multiplier (the
 `rate` of its row), the constants, and the instructions' results.

@@ -186,6 +186,8 @@ def test_level_two_with_stoichiometry_math():
         "time > 700 && time < 700.002",
         "time - 700 >= 0 && time - 700 < 0.002",
         "0 < (1400.004 - 2 * time) / 4 <= 0.001",
+        "490000 < time^2 < 700.002^2",
+        "abs(ln(time / 700)) < 0.001 / 700",
     ],
 )
 def test_a_short_pulse_in_a_long_rest_is_not_missed(during):
@@ -194,6 +196,50 @@ def test_a_short_pulse_in_a_long_rest_is_not_missed(during):
         Reactions=reaction(f"piecewise(500, {during}, 0)"),
     )
     assert parse(text.encode()).simulate(np.array([5000.0]))[0] == pytest.approx([0.5, 0.5])
+
+
+def integral(formula, end, tolerance=1e-9):
+    text = document(Parameters=parameter("x", 1), Rules=rule("rate", "x", formula))
+    return trajectory(parse(text.encode()).network, np.array([end]), tolerance)[0, 0] - 1
+
+
+@pytest.mark.parametrize(
+    ("pulses", "total"),
+    [
+        ("piecewise(1000, time - 24 * floor(time / 24) > 23.999, 0)", 41),
+        ("piecewise(1000, 5 < rem(time, 24) < 5.001, 0)", 42),
+        ("piecewise(1000, ceil(time / 24) - time / 24 < 0.001 / 24, 0)", 41),
+        ("piecewise(500, sin(time) > cos(0.001), 0)", 159),
+        ("piecewise(500, sin(time) + cos(time) > sqrt(2) * cos(0.001), 0)", 160),
+        ("piecewise(50, time^2 - 1400 * time + 700^2 < 0.01^2, 0)", 1),
+        ("exp(-((time - 700) / 0.001)^2) / 0.001", np.sqrt(np.pi)),
+        ("500 * (tanh((time - 700) / 1e-4) - tanh((time - 700.001) / 1e-4))", 1),
+        ("max(0, 1000 - 1e6 * abs(time - 700))", 1),
+        ("1e6 * time * exp(-1000 * time)", 1),
+        # A difference that stays at zero must not hold the solver up.
+        ("1 + max(time, 0.5 * time) - time", 1000),
+    ],
+)
+def test_no_pulse_in_time_is_stepped_over(pulses, total):
+    assert integral(pulses, 1000.0) == pytest.approx(total, rel=1e-5)
+
+
+def test_a_pulse_that_is_shorter_than_the_tolerance_times_the_clock():
+    pulse = "piecewise(2e8 * (time - 700), 700 < time < 700.0001, 0)"
+    assert integral(pulse, 1000.0, tolerance=1e-6) == pytest.approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e-18, 1e-24])
+@pytest.mark.parametrize("other", [0, 1])
+def test_a_tiny_level_that_starts_at_zero_is_as_accurate_as_any(scale, other):
+    text = document(
+        Parameters=parameter("x") + parameter("other", other),
+        Rules=rule("rate", "x", f"{scale} - 5 * x") + rule("rate", "other", "0"),
+    )
+    model, exact = parse(text.encode()), (1 - np.exp(-5 * TIMES)) / 5
+    assert model.simulate(TIMES, ["x"])[:, 0] / scale == pytest.approx(exact, rel=1e-6)
+    if not other:
+        assert trajectory(model.network, TIMES)[:, 0] / scale == pytest.approx(exact, rel=1e-5)
 
 
 def test_a_rows_rate_multiplies_its_kinetic_law():

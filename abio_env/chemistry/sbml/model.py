@@ -1,10 +1,11 @@
 """An SBML file as a network that the kernel can advance."""
 
+import contextlib
 import math
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,12 @@ from abio_env.chemistry.sbml.screen import read_bytes, screen
 from abio_env.chemistry.sbml.symbols import Symbols
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import Node, Term, Value, states_read
-from abio_env.expressions.listing import assemble
+from abio_env.expressions.listing import assemble, floor_for
 from abio_env.extras import require
 
 MAX_STATES = 1_000  # the stiff method holds a dense Jacobian
 PRECISE = 1e-9  # the relative tolerance of `simulate`
+_COARSE = 1e-7  # a floor that should be this much lower leaves errors of 1e-6 of a peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +46,8 @@ class Model:
         self, times: Floats, symbols: Sequence[str] | None = None, amounts: bool = False
     ) -> Floats:
         """A row for each time and a column for each symbol, by default each species."""
-        values = [
-            self._value(name, amounts) for name in (self.species if symbols is None else symbols)
-        ]
+        names = self.species if symbols is None else symbols
+        values = [self._value(name, amounts) for name in names]
         clock = self._symbols.clock
         rows = np.ones(max(len(values), len(self.reactions)), REACTION)
         rows["rate"][: len(self.reactions)] = self.network.reactions["rate"]
@@ -54,11 +55,24 @@ class Model:
         values += [0.0] * (len(rows) - len(values))
         readout = assemble([1.0] * clock.index, values, [], clock)
         scratch = scratch_for(clock.index + 1, len(rows), readout)
-        path = trajectory(self.network, times, PRECISE)[:, : clock.index]
+        path = self._trajectory(times)
         table = np.empty((len(times), len(rows)))
         for levels, out in zip(np.column_stack([path, times]), table, strict=True):
             fluxes(levels, rows, readout, out, scratch)
-        return table[:, : len(self.species if symbols is None else symbols)]
+        return table[:, : len(names)]
+
+    def _trajectory(self, times: Floats) -> Floats:
+        """A state that starts at zero has no known scale, so a first run may have to find it."""
+        network = replace(self.network, program=self.network.program.copy())
+        start = network.levels[: len(self.states)]
+        path = trajectory(network, times, PRECISE)[:, : len(start)]
+        with contextlib.suppress(ArithmeticError):  # a state may hold nothing but rounding errors
+            while (peaks := np.abs(np.vstack([start, path])).max(axis=0)).any():
+                if floor_for(peaks) > _COARSE * network.program[op.FLOOR]:
+                    break
+                network.program[op.FLOOR] = floor_for(peaks)
+                path = trajectory(network, times, PRECISE)[:, : len(start)]
+        return path
 
     def _value(self, name: str, amounts: bool) -> Value:
         symbols = self._symbols
@@ -86,10 +100,9 @@ def parse(data: bytes) -> Model:
     document = libsbml.readSBMLFromString(
         '<?xml version="1.0" encoding="UTF-8"?>' + "".join(screened.parts)
     )
-    if document.getNumErrors(libsbml.LIBSBML_SEV_FATAL) + document.getNumErrors(
-        libsbml.LIBSBML_SEV_ERROR
-    ):
-        raise _first_error(document, libsbml)
+    for error in map(document.getError, range(document.getNumErrors())):
+        if error.isError() or error.isFatal():
+            raise _reworded(error)
     model = document.getModel()
     if model is None:
         raise SbmlError("the file holds no model")
@@ -115,9 +128,7 @@ def parse(data: bytes) -> Model:
     )
 
 
-def _first_error(document: Any, libsbml: Any) -> SbmlError:
-    errors = (document.getError(index) for index in range(document.getNumErrors()))
-    error = next(error for error in errors if error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR)
+def _reworded(error: Any) -> SbmlError:
     # The last line of a message gives the particulars, after a quotation from the standard.
     last = re.sub(r"http\S+ ", "", error.getMessage().strip().splitlines()[-1].strip())
     detail = "" if last.startswith("Reference:") else f": {textwrap.shorten(last, 160)}"
@@ -184,9 +195,8 @@ def _rows(symbols: Symbols, flows: list[Value]) -> Records:
             ]
             for side in (reaction.getListOfReactants(), reaction.getListOfProducts())
         )
-        others = states_read(flow) & ~sum(
-            1 << each for each in {*taken, *made, symbols.clock.index}
-        )
+        ends = sum(1 << each for each in {*taken, *made, symbols.clock.index})
+        others = states_read(flow) & ~ends
         row["rate"] = row["half"] = row["gain"] = row["hill"] = 1
         row["reactant"], row["co_reactant"], *_ = *taken, NOTHING, NOTHING
         row["product"], row["co_product"], *_ = *made, NOTHING, NOTHING

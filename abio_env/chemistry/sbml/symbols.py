@@ -19,6 +19,7 @@ _START, _LATER = True, False
 
 
 def run(job: Job) -> Value:
+    """A trampoline: run a job, and each job that it yields, on a stack of our own."""
     stack: list[Job] = [job]
     value: Any = None
     while stack:
@@ -64,18 +65,10 @@ class Symbols:
         self.clock = Node(STATE, len(states))
         self._known: dict[Any, Value | None] = {}
         self._work = 0
-        symbols = [
-            self.species,
-            self.compartments,
-            self.parameters,
-            self.references,
-            self.reactions,
-        ]
-        if clash := _repeated([name for kind in symbols for name in kind]):
-            raise SbmlError(f"{clash} is defined twice")
-        self._quantities = {name for kind in symbols[:-1] for name in kind}
-        if clash := _repeated([*self.assigned, *self.rates]):
-            raise SbmlError(f"{clash} has two rules")
+        quantities = [*self.species, *self.compartments, *self.parameters, *self.references]
+        _refuse_repeats([*quantities, *self.reactions], "is defined twice")
+        self._quantities = set(quantities)
+        _refuse_repeats([*self.assigned, *self.rates], "has two rules")
         for name in [*self.assigned, *self.rates, *self.starts]:
             if name not in self._quantities:
                 raise SbmlError(f"a rule sets {name}, which is not defined")
@@ -123,6 +116,7 @@ class Symbols:
         return terms
 
     def _once(self, key: tuple[Any, ...], work: Callable[[], Job]) -> Job:
+        """Memoise a job. Meeting one that is still under way means that there is a cycle."""
         if key not in self._known:
             self._known[key] = None
             self._known[key] = yield work()
@@ -147,6 +141,7 @@ class Symbols:
         return (yield self._symbol(name, _START))
 
     def _stated(self, name: str) -> Job:
+        """The starting value that a symbol's own element gives."""
         if name in self.compartments:
             compartment = self.compartments[name]
             return float(compartment.getSize()) if compartment.isSetSize() else 1.0
@@ -260,13 +255,14 @@ class Symbols:
 def _by_id(elements: Any, getter: str = "getId") -> dict[str, Any]:
     elements = list(elements)
     names = [getattr(element, getter)() for element in elements]
-    if clash := _repeated(names):
-        raise SbmlError(f"{clash} is defined twice")
+    _refuse_repeats(names, "is defined twice")
     return dict(zip(names, elements, strict=True))
 
 
-def _repeated(names: list[str]) -> str | None:
-    return next((name for name, count in Counter(names).items() if count > 1), None)
+def _refuse_repeats(names: list[str], complaint: str) -> None:
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            raise SbmlError(f"{name} {complaint}")
 
 
 def _parameter(parameter: Any) -> float:

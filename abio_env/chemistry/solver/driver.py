@@ -4,6 +4,7 @@ import numpy as np
 
 from abio_env.arrays import Floats, Records
 from abio_env.chemistry.solver import explicit, series, stiff
+from abio_env.chemistry.solver.breakpoints import RESOLUTION, SEARCH_COST, next_breakpoint
 from abio_env.chemistry.solver.control import HOPELESS, accept, growth, survey
 from abio_env.chemistry.solver.evaluation import fill_registers, multiply
 from abio_env.chemistry.solver.system import System, build, copy
@@ -22,7 +23,6 @@ from abio_env.expressions.program import TIMED, sections
 FAILED = 0.0
 _PATIENCE = 10  # steps with one method before the other is considered
 _RETRIAL = 1000  # explicit steps after which the stiff method is tried, whatever the test says
-_RESOLUTION = 1e-14  # the shortest step, as a share of the time gone by
 
 
 @kernel
@@ -48,21 +48,24 @@ def solve(
         return step if step != FAILED else 1.0, allowed
     if not 0.0 < duration < np.inf or allowed <= 0:
         return FAILED, allowed
-    gentle = step >= 0.0 and not len(program)
-    if gentle and series.advance(levels, reactions, duration, tolerance, scratch):
+    may_be_linear = step >= 0.0 and not len(program)
+    if may_be_linear and series.advance(levels, reactions, duration, tolerance, scratch):
         return duration, allowed - 1
     system = build(levels, reactions, program, scratch)
-    left = duration
+    left, timed = duration, len(program) > 0 and program[TIMED] > 0
     while left > 0.0:
-        clock, span = 0.0, left
-        if len(program) and program[TIMED]:
+        clock, span, passed = 0.0, left, left
+        if timed:
             clock = system.now[system.size - 1]
-            span = min(left, _until_break(program, clock))
+            span, passed = next_breakpoint(system, program, clock, left)
         step, work = _advance(system, clock, span, step, tolerance, allowed)
         allowed -= work
         if step == FAILED:
             return FAILED, allowed
-        left -= span
+        if timed:  # the clock skips the breakpoint, so that no step has stages on both sides
+            system.now[system.size - 1] = clock + passed
+            allowed = max(allowed - SEARCH_COST * (span < passed), 0)
+        left -= passed
         copy(system.registers, system.now, system.width)
     for species in range(system.size):
         levels[species] = system.now[species]
@@ -81,15 +84,6 @@ def program_fluxes(
 
 
 @fused
-def _until_break(program: Floats, clock: float) -> float:
-    """Stopping at each jump in the equations keeps a long step from missing a short pulse."""
-    for place in range(sections(program).breaks, len(program)):
-        if program[place] - clock > 1e-9 * program[place]:
-            return float(program[place] - clock)
-    return np.inf
-
-
-@fused
 def _advance(
     system: System, clock: float, duration: float, step: float, tolerance: float, most: int
 ) -> tuple[float, int]:
@@ -105,7 +99,7 @@ def _advance(
     peak, speed, settled = survey(system, duration, tolerance)
     if not speed < np.inf:
         return FAILED, 1
-    if settled:
+    if settled and clock == 0.0:  # where time is read, the rates may be about to change
         for block in range(0, width, LANES):
             drift = load(system.stages, block)
             store(system.now, block, multiply_add(spread(duration), drift, load(system.now, block)))
@@ -139,7 +133,7 @@ def _advance(
             overdue = streak > _RETRIAL and system.floor > 0.0
             switch = switch and (overdue or explicit.is_stability_limited(system))
         # No step is short enough to cross a jump in a piecewise law within the tolerance.
-        shortest = size <= _RESOLUTION * (clock + elapsed)
+        shortest = size <= RESOLUTION * (clock + elapsed)
         moved = error <= 1.0 or (shortest and system.floor > 0.0 and error < HOPELESS)
         if moved:
             accept(system)
@@ -150,7 +144,7 @@ def _advance(
             elapsed += size
         elif shortest or size < 1e-200:
             return FAILED, work
-        step = max(size * factor, 0.5 * _RESOLUTION * (clock + elapsed))
+        step = max(size * factor, 0.5 * RESOLUTION * (clock + elapsed))
         if switch:
             is_stiff, streak, moved = not is_stiff, 0, True
     return FAILED, work

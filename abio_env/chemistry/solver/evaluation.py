@@ -77,6 +77,7 @@ def fill_registers(system: System) -> None:
 
 @fused
 def multiply(system: System, registers: Pointer, out: Pointer) -> None:
+    """Write the sparse matrix times these registers to `out`."""
     for block in range(system.width // LANES):
         even = odd = spread(0.0)
         entry = block * system.depth
@@ -125,6 +126,7 @@ def fill_jacobian(system: System, jacobian: Pointer, work: Pointer) -> None:
 
 @fused
 def _chain_rule(system: System, tangent: Pointer) -> None:
+    """Forward-mode derivatives of a generated world's other registers, from its levels'."""
     value = system.registers
     for index in range(system.modified):
         numbers = modified_row(system, index)

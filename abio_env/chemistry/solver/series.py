@@ -73,6 +73,7 @@ def advance(
 
 @fused
 def _read(levels: Floats, reactions: Records, duration: float, scratch: Floats) -> Series:
+    """Lay out the matrix A times the duration, with the levels as the first term."""
     width, terms = padded(len(levels)), aligned(scratch.ctypes.data)
     scales = at(terms, (_ORDER + 1) * width)
     matrix = at(scales, width + LANES * (width + 1))  # after a block that takes NOTHING's terms
