@@ -17,10 +17,9 @@ from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
-from abio_env.compiled import cache
+from abio_env.compiled import cache, pipeline
 from abio_env.compiled.fingerprint import fingerprint
 from abio_env.compiled.libraries import PartLibrary, WholeLibrary
-from abio_env.compiled.pipeline import PartPipeline, announce, compiling, load_compiler
 
 Types = tuple[Any, ...]
 
@@ -29,7 +28,7 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Looks in the cache before it compiles. Subclasses say how to build, store and restore."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        super().__init__(function, {}, options, functools.partial(PartPipeline, self.key))
+        super().__init__(function, {}, options, functools.partial(pipeline.PartPipeline, self.key))
 
     def key(self, arguments: Types) -> str:
         return fingerprint(self.py_func, self.targetoptions, arguments)
@@ -38,20 +37,21 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         return self.result_for(tuple(sigutils.normalize_signature(signature)[0])).entry_point
 
     def result_for(self, arguments: Types) -> Any:
-        with compiling(), self._compiling_counter:
+        with pipeline.compiling(), self._compiling_counter:
             if arguments not in self.overloads:
-                load_compiler()
                 self.add_overload(self._fetch(arguments))
             return self.overloads[arguments]
 
     def _fetch(self, arguments: Types) -> Any:
         key = self.key(arguments)
         if stored := cache.load(self.py_func, key):
+            pipeline.load_runtime()
             result = self._restore(stored)
             # A class of the main script is stored by value, and comes back as another class.
             if result.signature.args == arguments:
                 return result
-        announce()
+        pipeline.announce()
+        pipeline.load_compiler()
         result = self._build(arguments)
         if not result.library.has_dynamic_globals:  # addresses, which hold in this process only
             cache.save(self.py_func, key, self._store(result))
@@ -65,11 +65,12 @@ class Kernel(_Dispatcher):
     """
 
     def __init__(self, function: Any, local_types: Any, options: dict[str, Any]) -> None:
-        super().__init__(function, options)
-        options = options | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-        self.part = _Link(self, options) if options.pop("linked") else _Part(function, options)
-        self.typingctx._remove_global(self)
-        self.typingctx.insert_global(self, self._numba_type_)
+        super().__init__(function, options)  # Numba unpickles with all three arguments
+
+    @functools.cached_property
+    def part(self) -> "_Part":
+        options = self.targetoptions | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        return _Link(self, options) if options.pop("linked") else _Part(self.py_func, options)
 
     @property
     def _numba_type_(self) -> Any:

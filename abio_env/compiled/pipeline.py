@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import importlib
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from typing import Any
 from numba.core import compiler, config, funcdesc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 from abio_env.compiled.libraries import PartLibrary
 
@@ -42,6 +44,13 @@ def load_compiler() -> None:
     """Finish Numba's own loading, which it leaves to the first kernel."""
     with compiling():
         cpu_target.target_context.refresh()
+
+
+def load_runtime() -> None:
+    """Define only the symbols that cached machine code may name, which is far quicker."""
+    with compiling():
+        rtsys.initialize(cpu_target.target_context)
+        importlib.import_module("numba.cpython.hashing")
 
 
 def announce() -> None:

@@ -23,7 +23,6 @@ PRIVATE = {
     "numba.core.dispatcher:Dispatcher.get_call_template": "args kws",
     "numba.core.dispatcher:_FunctionCompiler.compile": "args return_type",
     "numba.core.dispatcher:_FunctionCompiler.fold_argument_types": "args kws",
-    "numba.core.typing.context:BaseContext._remove_global": "gv",
     "numba.core.compiler:Compiler.define_pipelines": "",
     "numba.core.compiler:CompileResult._reduce": "",
     "numba.core.compiler:CompileResult._rebuild": "target_context libdata fndesc env signature "
