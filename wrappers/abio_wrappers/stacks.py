@@ -1,5 +1,6 @@
 """The functions behind the registered ids, which are safe by default."""
 
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -7,7 +8,7 @@ import gymnasium
 from abio_env.lab.env import METADATA, LabEnv
 from abio_env.lab.graph.mixed import MixedVectorEnv
 from abio_env.lab.graph.vector import GraphVectorEnv
-from abio_env.lab.vector.env import FlatVectorEnv
+from abio_env.lab.vector.env import FlatVectorEnv, NativeVectorEnv
 from abio_env.lab.vector.typed import TypedVectorEnv
 from abio_env.tasks.registry import MIXED_IDS, get_task
 from abio_wrappers.clamp_levers import ClampLevers
@@ -48,37 +49,20 @@ def make_graph(task: str, max_slots: int | None = None, **dials: Any) -> Env:
     return GraphView(audited(LabEnv(task, with_brief=False, **dials)), max_slots)
 
 
-def make_vector(
-    task: str, render_mode: str | None = None, **arguments: Any
-) -> FlatVectorEnv | RenderingVectorEnv:
+def _make_batch(
+    native: type[NativeVectorEnv], view: str, render_mode: str | None = None, **arguments: Any
+) -> NativeVectorEnv | RenderingVectorEnv:
     """The native batch, unless it is to be rendered."""
     if render_mode is None:
-        return FlatVectorEnv(task, **arguments)
-    return RenderingVectorEnv(get_task(task).env_id("flat"), render_mode=render_mode, **arguments)
+        return native(**arguments)
+    env_id = MIXED_IDS[-1] if view == "mixed" else get_task(arguments.pop("task")).env_id(view)
+    return RenderingVectorEnv(env_id, render_mode=render_mode, **arguments)
 
 
-def make_typed_vector(
-    task: str, render_mode: str | None = None, **arguments: Any
-) -> TypedVectorEnv | RenderingVectorEnv:
-    if render_mode is None:
-        return TypedVectorEnv(task, **arguments)
-    return RenderingVectorEnv(get_task(task).env_id(), render_mode=render_mode, **arguments)
-
-
-def make_graph_vector(
-    task: str, render_mode: str | None = None, **arguments: Any
-) -> GraphVectorEnv | RenderingVectorEnv:
-    if render_mode is None:
-        return GraphVectorEnv(task, **arguments)
-    return RenderingVectorEnv(get_task(task).env_id("graph"), render_mode=render_mode, **arguments)
-
-
-def make_mixed_vector(
-    render_mode: str | None = None, **arguments: Any
-) -> MixedVectorEnv | RenderingVectorEnv:
-    if render_mode is None:
-        return MixedVectorEnv(**arguments)
-    return RenderingVectorEnv(MIXED_IDS[-1], render_mode=render_mode, **arguments)
+make_vector = partial(_make_batch, FlatVectorEnv, "flat")
+make_typed_vector = partial(_make_batch, TypedVectorEnv, "typed")
+make_graph_vector = partial(_make_batch, GraphVectorEnv, "graph")
+make_mixed_vector = partial(_make_batch, MixedVectorEnv, "mixed")
 
 
 def _guarded(task: str, **dials: Any) -> Env:

@@ -62,7 +62,7 @@ def reset_memory(view: View, memory: Memory) -> None:
         if goal and row[Column.ROLE.value] == 1:
             ending[Global.GOAL.value] = log_ratio(goal, notes.scale, notes.scale)
         if slot >= molecules and notes.modelled:
-            _wire(row, notes, vector, slot, slots)
+            _write_wiring(row, notes, vector, slot, slots)
     _share_flows(view.slots, memory.notes, vector, molecules)
     suspicion, passed_on = int(Feature.SUSPICION.value), int(Feature.SUSPECT_END.value)
     _contrast(memory.notes, vector, molecules, suspicion, passed_on)
@@ -129,7 +129,8 @@ def encode(view: View, memory: Memory, rules: Record, vector: Vector, mask: Flag
 
 
 @kernel
-def _wire(row: Floats, notes: Record, vector: Vector, slot: int, slots: int) -> None:
+def _write_wiring(row: Floats, notes: Record, vector: Vector, slot: int, slots: int) -> None:
+    """Write a modelled reaction's molecules, prior and sign, and mark a suspected modifier."""
     out = vector[slot * FEATURES :]
     for offset in range(Column.MODIFIER.value - Column.REACTANT.value + 1):
         out[Feature.REACTANT.value + offset] = row[Column.REACTANT.value + offset] / slots
@@ -170,6 +171,7 @@ def _share_flows(table: Floats, notes: Records, vector: Vector, molecules: int) 
 
 @kernel
 def _kalman_update(notes: Record, out: Vector, logarithm: float, noise: float) -> None:
+    """Add a reading to its molecule's precision-weighted mean residual."""
     residual = logarithm + noise**2 / 2  # a reading is unbiased, so its logarithm is not
     precision = 1.0 / max(noise, NOISE_FLOOR) ** 2
     notes.weight += precision

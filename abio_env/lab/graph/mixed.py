@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
 from abio_env.arrays import Flags, Integers
@@ -16,6 +15,7 @@ from abio_env.lab.graph.encoding import GraphEncoding
 from abio_env.lab.graph.vector import PrivilegedGraphEnv
 from abio_env.lab.vector.env import Info, Seeds
 from abio_env.lab.vector.shard import Shard
+from abio_env.tasks.setup import Setup
 
 _FIRST_ROWS = 16  # of a course's first shard. Each later one doubles its rows.
 
@@ -28,25 +28,23 @@ class MixedVectorEnv(PrivilegedGraphEnv):
 
     _OPTIONS = (*PrivilegedGraphEnv._OPTIONS, *OPTIONS)
 
-    def __init__(
+    def __init__(self, tasks: Sequence[str] = (), num_envs: int = 1, **arguments: Any) -> None:
+        super().__init__(tasks, num_envs, **arguments)
+        self._randoms: dict[int, np.random.Generator] = {}
+        self._course, self._level = np.zeros((2, num_envs), np.int64)
+
+    def _configure(
         self,
-        tasks: Sequence[str] = (),
-        num_envs: int = 1,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        threads: int | None = None,
-        max_episode_steps: int | None = None,
+        task: Sequence[str],
         max_slots: int | None = None,
         difficulties: Sequence[str] | None = None,
         weights: ArrayLike | None = None,
         **dials: Any,
-    ) -> None:
-        self._curriculum = curriculum = Curriculum(tasks, difficulties, weights, dials)
+    ) -> tuple[Setup, GraphEncoding]:
+        self._curriculum = curriculum = Curriculum(task, difficulties, weights, dials)
         self.courses = curriculum.courses
         self.set_weights, self.replay = curriculum.set_weights, curriculum.replay
-        first, encoding = curriculum.setups[0], GraphEncoding(curriculum.setups, max_slots)
-        super().__init__(first, encoding, num_envs, autoreset_mode, threads, max_episode_steps)
-        self._randoms: dict[int, np.random.Generator] = {}
-        self._course, self._level = np.zeros((2, num_envs), np.int64)
+        return curriculum.setups[0], GraphEncoding(curriculum.setups, max_slots)
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None

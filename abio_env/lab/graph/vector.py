@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.vector import AutoresetMode
 
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING
@@ -14,6 +13,7 @@ from abio_env.lab.graph.sight import Sight
 from abio_env.lab.vector.env import NativeVectorEnv
 from abio_env.lab.view import Column, View
 from abio_env.tasks.registry import get_task
+from abio_env.tasks.setup import Setup
 
 _SHARED = 2  # the last fields of a Memory, which have no leading axis
 
@@ -72,16 +72,8 @@ class PrivilegedGraphEnv(NativeVectorEnv):
 class GraphVectorEnv(PrivilegedGraphEnv):
     """The native batch of one task's Graph id. Other keyword arguments are its dials."""
 
-    def __init__(
-        self,
-        task: str,
-        num_envs: int = 1,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        threads: int | None = None,
-        max_episode_steps: int | None = None,
-        max_slots: int | None = None,
-        **dials: Any,
-    ) -> None:
+    def _configure(
+        self, task: str, max_slots: int | None = None, **dials: Any
+    ) -> tuple[Setup, GraphEncoding]:
         setup = get_task(task).configure(**dials)
-        encoding = GraphEncoding([setup], max_slots)
-        super().__init__(setup, encoding, num_envs, autoreset_mode, threads, max_episode_steps)
+        return setup, GraphEncoding([setup], max_slots)

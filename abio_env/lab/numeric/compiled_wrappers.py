@@ -49,7 +49,6 @@ class CompiledWrappers(NamedTuple):
 
     reset: Callable[..., None]  # these two are for compiled callers, and one episode
     act: Callable[..., tuple[tuple[int, int, float, float], Result]]
-    reset_rows: Callable[..., None]
     observe_rows: Callable[..., None]
     step_rows: Callable[..., None]
 
@@ -104,40 +103,24 @@ def compile_wrappers(view_name: str, kernels: Kernels) -> CompiledWrappers:
     @direct
     @kernel
     @named
-    def reset_rows(
-        state: BatchState,
-        wrappers: WrapperState,
-        envs: Integers,
-        rows: Integers,
-        vectors: Vector,
-        masks: Flags,
-    ) -> None:
-        for row in rows:
-            wrapper, env = wrapper_at(wrappers, row), envs[row]
-            prefetch(wrapper.shuffled.slots)
-            prefetch(wrapper.memory.vector)
-            prefetch(vectors[env])
-            reset(state, row, wrapper)
-            encode(
-                wrapper.shuffled, wrapper.memory, state.worlds.rules[0], vectors[env], masks[env]
-            )
-
-    @direct
-    @kernel
-    @named
     def observe_rows(
         state: BatchState,
         wrappers: WrapperState,
         envs: Integers,
         rows: Integers,
+        just_begun: bool,
         vectors: Vector,
         masks: Flags,
     ) -> None:
+        rules = state.worlds.rules[0]
         for row in rows:
             wrapper, env = wrapper_at(wrappers, row), envs[row]
-            encode(
-                wrapper.shuffled, wrapper.memory, state.worlds.rules[0], vectors[env], masks[env]
-            )
+            prefetch(wrapper.shuffled.slots)
+            prefetch(wrapper.memory.vector)
+            prefetch(vectors[env])
+            if just_begun:
+                reset(state, row, wrapper)
+            encode(wrapper.shuffled, wrapper.memory, rules, vectors[env], masks[env])
 
     @direct
     @kernel
@@ -152,6 +135,7 @@ def compile_wrappers(view_name: str, kernels: Kernels) -> CompiledWrappers:
         vectors: Vector,
         masks: Flags,
     ) -> None:
+        rules = state.worlds.rules[0]
         for row in range(len(envs)):
             env = envs[row]
             if env == NOTHING or skipped[env]:
@@ -168,8 +152,6 @@ def compile_wrappers(view_name: str, kernels: Kernels) -> CompiledWrappers:
             if verb == Verb.INTERVENE:
                 report.requested = requested
                 report.applied = value if result.reason == Reason.NONE else 0.0
-            encode(
-                wrapper.shuffled, wrapper.memory, state.worlds.rules[0], vectors[env], masks[env]
-            )
+            encode(wrapper.shuffled, wrapper.memory, rules, vectors[env], masks[env])
 
-    return CompiledWrappers(reset, act, reset_rows, observe_rows, step_rows)
+    return CompiledWrappers(reset, act, observe_rows, step_rows)

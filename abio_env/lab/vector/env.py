@@ -29,7 +29,6 @@ Vectors = NDArray[np.float32]
 Info = dict[str, Any]
 Seeds = int | Sequence[int | None] | Integers | None  # the first env's, or one for each
 
-_FEWEST_FOR_A_THREAD = 128  # envs; below this, handing over costs more than it saves
 _REASONS, _ENDINGS = (np.array(words, object).view(Words) for words in (REASONS, ENDINGS))
 
 
@@ -42,33 +41,34 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
 
     _OPTIONS: ClassVar[tuple[str, ...]] = ("reset_mask",)
     _SHARD: ClassVar[type[Shard]] = Shard
+    _FEWEST_FOR_A_THREAD: ClassVar[int] = 128  # with fewer envs, handing over is a loss
 
     def __init__(
         self,
-        setup: Setup,
-        encoding: Encoding,
-        num_envs: int,
-        autoreset_mode: AutoresetMode | str,
-        threads: int | None,
-        max_episode_steps: int | None,
+        task: Any,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+        max_episode_steps: int | None = None,
+        **arguments: Any,
     ) -> None:
         if num_envs < 1 or (threads is not None and threads < 1):
             raise ValueError("num_envs and threads must be at least 1")
         if max_episode_steps is not None and max_episode_steps < 1:
             raise ValueError("max_episode_steps must be at least 1, or None")
         self.max_episode_steps = max_episode_steps
-        self.setup, self.encoding = setup, encoding
-        refuse_empty_groups(setup)
+        self.setup, self.encoding = self._configure(task, **arguments)
+        refuse_empty_groups(self.setup)
         self.num_envs = num_envs
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
-        self.single_observation_space = encoding.observation_space
-        self.single_action_space = encoding.action_space
+        self.single_observation_space = self.encoding.observation_space
+        self.single_action_space = self.encoding.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-        threads = threads or min(os.cpu_count() or 1, max(1, num_envs // _FEWEST_FOR_A_THREAD))
-        self._thread_count = min(threads, num_envs)
+        useful = max(1, num_envs // self._FEWEST_FOR_A_THREAD)
+        self._thread_count = min(threads or min(os.cpu_count() or 1, useful), num_envs)
         self._shards: list[Shard] = []
         self._places: dict[int, tuple[Shard, int]] = {}  # each env's shard, and its row there
         self._make_shards()
@@ -157,6 +157,10 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_threads": None}
+
+    def _configure(self, task: Any, **arguments: Any) -> tuple[Setup, Encoding]:
+        """The task with its dials set, and the view's encoding."""
+        raise NotImplementedError
 
     def _make_shards(self) -> None:
         """Share the envs among the threads."""
@@ -247,18 +251,9 @@ class NativeVectorEnv(VectorEnv[Any, Integers, Any]):
 class FlatVectorEnv(NativeVectorEnv):
     """The native batch of a Flat id. Keyword arguments are its dials."""
 
-    def __init__(
-        self,
-        task: str,
-        num_envs: int = 1,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        threads: int | None = None,
-        max_episode_steps: int | None = None,
-        **dials: Any,
-    ) -> None:
+    def _configure(self, task: str, **dials: Any) -> tuple[Setup, Encoding]:
         setup = get_task(task).configure(**dials)
-        encoding = FlatEncoding(setup)
-        super().__init__(setup, encoding, num_envs, autoreset_mode, threads, max_episode_steps)
+        return setup, FlatEncoding(setup)
 
 
 def _flagged(present: Flags, **values: Any) -> Info:

@@ -20,14 +20,12 @@ class Shard:
     def begin(self, chosen: Flags, vectors: Vector, masks: Flags) -> None:
         if len(rows := self.rows_of(chosen)):
             self.batch.begin(rows)
-            reset = self._encoding.compiled.reset_rows
-            reset(self.batch.state, self.wrappers, self.envs, rows, vectors, masks)
+            self._observe(rows, True, vectors, masks)
 
     def show(self, chosen: Flags, vectors: Vector, masks: Flags) -> None:
         """Write these episodes' observations again, since the caller owns the last ones."""
         if len(rows := self.rows_of(chosen)):
-            show = self._encoding.compiled.observe_rows
-            show(self.batch.state, self.wrappers, self.envs, rows, vectors, masks)
+            self._observe(rows, False, vectors, masks)
 
     def step(
         self, actions: Integers, skipped: Flags, reports: Records, vectors: Vector, masks: Flags
@@ -39,3 +37,7 @@ class Shard:
 
     def rows_of(self, chosen: Flags) -> Integers:
         return np.flatnonzero(chosen[self.envs] & (self.envs != NOTHING))
+
+    def _observe(self, rows: Integers, just_begun: bool, vectors: Vector, masks: Flags) -> None:
+        observe = self._encoding.compiled.observe_rows
+        observe(self.batch.state, self.wrappers, self.envs, rows, just_begun, vectors, masks)

@@ -1,11 +1,11 @@
 """The native batch of a typed id, for a task that has no Flat view."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import iterate
 
 from abio_env.arrays import Flags, Floats, Integers, Records
@@ -65,20 +65,15 @@ class _TypedShard(Shard):
         self.infos: dict[int, Info] = {}  # by env: what the last step has to add to its report
         self._passed = np.zeros((count, rules["sample_turns"], rules["molecules"]))
 
-    def begin(self, chosen: Flags, vectors: Any, masks: Flags) -> None:
-        self.batch.begin(rows := self.rows_of(chosen))
+    def _observe(self, rows: Integers, just_begun: bool, vectors: Any, masks: Flags) -> None:
         state = self.batch.state
-        for row in rows.tolist():
+        for row in rows.tolist() if just_begun else ():
             draw_order(state.episodes[row]["names"], self._setup.plan.molecules, self.order[row])
             shuffle_table(self.order[row], state.views.slots[row], self.views.slots[row])
             self.lexicons[row] = Lexicon(self._setup, self.views.slots[row], opaque_names)
-        self.show(chosen, vectors, masks)
-
-    def show(self, chosen: Flags, vectors: Any, masks: Flags) -> None:
-        if len(rows := self.rows_of(chosen)):
-            _shuffle_rows(self.batch.state.views, rows, self.order, self.views)
-            parts = [array[rows].reshape(len(rows), -1) for array in self.views]
-            vectors[self.envs[rows]] = np.hstack(parts)
+        _shuffle_rows(state.views, rows, self.order, self.views)
+        parts = [array[rows].reshape(len(rows), -1) for array in self.views]
+        vectors[self.envs[rows]] = np.hstack(parts)
 
     def step(
         self, actions: Any, skipped: Flags, reports: Records, vectors: Any, masks: Flags
@@ -115,23 +110,14 @@ class TypedVectorEnv(NativeVectorEnv):
     """
 
     _SHARD = _TypedShard
+    _FEWEST_FOR_A_THREAD = sys.maxsize  # Python reads and drafts, so threads seldom help
     _shards: list[_TypedShard]  # type: ignore[assignment]
     _places: dict[int, tuple[_TypedShard, int]]  # type: ignore[assignment]
 
-    def __init__(
-        self,
-        task: str,
-        num_envs: int = 1,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        threads: int | None = None,
-        max_episode_steps: int | None = None,
-        **dials: Any,
-    ) -> None:
-        setup = get_task(task).configure(**dials)
+    def _configure(self, task: str, **dials: Any) -> tuple[Setup, Encoding]:
         self._begun: list[int] = []  # the envs whose briefs are yet to be given
-        encoding = _TypedEncoding(setup)
-        # Python reads the actions and drafts the worlds, so threads seldom help.
-        super().__init__(setup, encoding, num_envs, autoreset_mode, threads or 1, max_episode_steps)
+        setup = get_task(task).configure(**dials)
+        return setup, _TypedEncoding(setup)
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None

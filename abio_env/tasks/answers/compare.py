@@ -46,6 +46,7 @@ def holds(slots: Integers, code: int, width: int) -> bool:
 
 @kernel
 def _count_shared(items: Integers, others: Integers, width: int) -> int:
+    """How many distinct items the two answers have in common."""
     count = 0
     for start in range(0, len(items), width):
         code = item_code(items, start, width)

@@ -199,6 +199,7 @@ def _shield(world: World, changed: int) -> None:
 
 @compiled
 def _levels_after(world: World, changed: int, factor: float) -> Floats:
+    """The levels at the horizon, if one rate constant were multiplied by the factor."""
     levels, reactions = world.levels.copy(), world.reactions.copy()
     reactions[changed].rate *= factor
     scratch = scratch_for(len(levels), len(reactions), world.program)

@@ -5,12 +5,12 @@ from typing import Annotated
 import numpy as np
 
 from abio_env.chemistry import rng
-from abio_env.chemistry.generator import Style, grow
+from abio_env.chemistry.generator import Style
 from abio_env.chemistry.network import NOTHING, connect
 from abio_env.compiled import compiled
 from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.imported.reconstruct import pose
-from abio_env.tasks.parts.sizes import Chords, Compartments, Species, ring_style
+from abio_env.tasks.parts.sizes import Chords, Compartments, Species, grow_ring, ring_style
 from abio_env.tasks.parts.wiring import (
     FIRST_ORDER,
     TURN_LENGTH,
@@ -98,8 +98,7 @@ def reconstruct(
 @compiled
 def draft(world: World, style: Style) -> None:
     species, known = len(world.levels), world.rules.reactions
-    model = world.reactions[:known]
-    grow(world.stream, style, world.levels, model, world.compartments, world.volumes)
+    grow_ring(world, style, species, known)
     disclose(world, species, known)
     offer_levers(world, species, known)
     typical = 0.0

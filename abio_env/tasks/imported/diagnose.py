@@ -9,7 +9,7 @@ from abio_env.tasks.world import World
 
 def pose(generated: Plan, published: Published, perturbation: float) -> Plan:
     """The candidates are the reactions whose fault would show."""
-    candidates = published.telling(perturbation, 1 / perturbation)
+    candidates = published.detectable(perturbation, 1 / perturbation)
     if len(candidates) < 2:
         raise cannot_pose("fewer than two of its reactions would show a fault in any level")
     return published.plan(generated, draft, perturbation, candidates)

@@ -31,7 +31,7 @@ class Goal(NamedTuple):
 
 def pose(generated: Plan, published: Published, target_margin: float) -> Plan:
     search = _searcher(target_margin)
-    if not published.fallback(search):
+    if not published.search_as_published(search):
         raise cannot_pose(f"no reaction moves any level by {target_margin:.0%} in half the turns")
     fields = {"question": _QUESTION, "facts": ("goal", "band", "fault"), "hold_turns": 1}
     return published.plan(generated, draft, target_margin, **fields)

@@ -33,7 +33,7 @@ class PerturbationQuestion(NamedTuple):
 
 
 def pose(generated: Plan, published: Published) -> Plan:
-    if not published.fallback(_search):
+    if not published.search_as_published(_search):
         raise cannot_pose(
             "no fault in one reaction alters what a change in another would do after "
             f"{published.turns} turns (try a lower max_turns)"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from abio_env.arrays import Floats, Integers
 from abio_env.chemistry import rng
 from abio_env.chemistry.kernel import advance
 from abio_env.chemistry.sbml.errors import SbmlError
-from abio_env.chemistry.sbml.model import Model, parse
-from abio_env.chemistry.sbml.screen import read_bytes
 from abio_env.tasks.dials import DialError, dial
 from abio_env.tasks.imported.time_scale import LARGEST_LEVEL, natural_turns
 from abio_env.tasks.plan import Plan
 from abio_env.tasks.world import LEVER_RANGE, MAX_REACTIONS, MAX_SPECIES, World
+
+if TYPE_CHECKING:  # the importer is slow to import, and only the dial `sbml` needs it
+    from abio_env.chemistry.sbml.model import Model
 
 DIALS: dict[str, Any] = {
     "sbml": (
@@ -41,7 +42,7 @@ FAINT = 0.02  # of a species' peak: a change below this does not count, however 
 
 _ATTEMPTS = 5
 _ROUGH = 1e-4  # the tolerance for choosing questions, far finer than their margins
-_TELLING = 0.2  # of a change's own relative size
+_DETECTABLE = 0.2  # the least that a level must move, as a share of the change in a rate
 _MOST_FAULTS = 32  # tried for one world, which keeps drafting linear in the model's size
 
 Found = TypeVar("Found")
@@ -53,7 +54,7 @@ Search = Callable[["Published", Floats, rng.Stream], Found | None]
 class Published:
     """A published model, with the turns of one task. Its molecules are its changing quantities."""
 
-    model: Model
+    model: "Model"
     turn_length: float
     turns: int
     jitter: float
@@ -74,13 +75,15 @@ class Published:
     @functools.cached_property
     def course(self) -> Floats:
         """The levels by turn, as published."""
-        course: Floats = self.run(self.ones[None])[0]
-        return course
+        return np.array(self.run(self.ones[None])[0])
 
     @functools.cached_property
     def peaks(self) -> Floats:
-        peaks: Floats = np.abs(self.course).max(axis=0)
-        return peaks
+        return np.array(np.abs(self.course).max(axis=0))
+
+    def jittered(self, stream: rng.Stream) -> Floats:
+        """One draw of the reactions' multipliers."""
+        return np.array([rng.log_uniform(stream, 1 / self.jitter, self.jitter) for _ in self.ones])
 
     def run(self, rates: Floats, later: Floats | None = None, tolerance: float = _ROUGH) -> Floats:
         """Levels by row of multipliers, turn and molecule; NaN once integration fails or runs away.
@@ -98,15 +101,14 @@ class Published:
             path.append(levels.copy())
         return np.stack(path, axis=1)[..., : self.molecules]
 
-    def telling(self, *factors: float) -> Integers:
+    def detectable(self, *factors: float) -> Integers:
         """The reactions that would visibly move some level if scaled by each of these factors."""
         if factors not in self._known:
             runs = np.array([self.run(one_at_a_time(self.ones, factor)) for factor in factors])
             moves = np.abs(runs - self.course) / (np.abs(self.course) + FAINT * self.peaks + 1e-300)
-            least = _TELLING * min(abs(factor - 1) / max(factor, 1) for factor in factors)
+            least = _DETECTABLE * min(abs(factor - 1) / max(factor, 1) for factor in factors)
             self._known[factors] = np.flatnonzero(moves.max(axis=(2, 3)).min(axis=0) > least)
-        telling: Integers = self._known[factors]
-        return telling
+        return np.array(self._known[factors])
 
     def faults(self, rates: Floats, factor: float, stream: rng.Stream) -> Floats:
         """Some of the ways in which one reaction may be too fast or too slow, as multipliers."""
@@ -115,8 +117,8 @@ class Published:
         rng.shuffle(stream, order)
         return faults[order[:_MOST_FAULTS]]
 
-    def fallback(self, search: Search[Found]) -> Found | None:
-        """What the search finds in the model as published."""
+    def search_as_published(self, search: Search[Found]) -> Found | None:
+        """What the search finds in the model without jitter."""
         if search not in self._known:
             self._known[search] = search(self, self.ones, rng.new_stream(0))
         found: Found | None = self._known[search]
@@ -127,14 +129,14 @@ class Published:
 
         Jitter is drawn again while the world cannot be integrated or the search finds nothing.
         """
-        network, spread = self.model.network, self.jitter
+        network = self.model.network
         for _ in range(_ATTEMPTS):
-            rates = np.array([rng.log_uniform(world.stream, 1 / spread, spread) for _ in self.ones])
+            rates = self.jittered(world.stream)
             found = np.isfinite(self.run(rates[None])).all() and search(self, rates, world.stream)
             if found:
                 break
         else:
-            rates, found = self.ones, self.fallback(search)
+            rates, found = self.ones, self.search_as_published(search)
         world.levels[:] = world.model_levels[:] = network.levels
         world.reactions[:] = network.reactions
         world.reactions["rate"] = rates
@@ -182,6 +184,8 @@ def cannot_pose(reason: str) -> DialError:
 
 
 def publish(path: Path, jitter: float, turn_length: float | None, turns: int) -> Published:
+    from abio_env.chemistry.sbml.screen import read_bytes
+
     file = Path(os.path.expanduser(path))  # noqa: PTH111  # pathlib's raises for an unknown user
     try:
         return _publish(read_bytes(file), jitter, turn_length, turns)
@@ -193,6 +197,8 @@ def publish(path: Path, jitter: float, turn_length: float | None, turns: int) ->
 
 @functools.lru_cache(maxsize=32)  # a sweep makes an env for every trial
 def _publish(data: bytes, jitter: float, turn_length: float | None, turns: int) -> Published:
+    from abio_env.chemistry.sbml.model import parse
+
     model = parse(data)
     if not model.states or not model.reactions:
         raise cannot_pose("it needs reactions, and species that they change")
@@ -203,8 +209,9 @@ def _publish(data: bytes, jitter: float, turn_length: float | None, turns: int) 
         raise cannot_pose("it shows no time scale of its own, so set turn_length")
     options = [Published(model, length, turns, jitter) for length in lengths]
     # On a long time scale the fast reactions are at equilibrium, and their rates do not matter.
-    lively = (each for each in options if len(each.telling(2.0, 0.5)) >= max(2, each.reactions / 5))
-    published = next(lively, options[0])
+    least = max(2, len(model.reactions) / 5)
+    sensitive = (each for each in options if len(each.detectable(2.0, 0.5)) >= least)
+    published = next(sensitive, options[0])
     if not np.isfinite(published.course).all():
         raise cannot_pose(
             f"within {turns} turns of {published.turn_length:g} it cannot be integrated, "
@@ -214,7 +221,7 @@ def _publish(data: bytes, jitter: float, turn_length: float | None, turns: int) 
 
 
 @functools.lru_cache(maxsize=32)
-def _secret_words(model: Model) -> tuple[str, ...]:
+def _secret_words(model: "Model") -> tuple[str, ...]:
     """The words that would give the model away, and that an honest prompt has no use for.
 
     These are its species' names, and whatever else looks like an identifier.

@@ -49,5 +49,5 @@ def _edges(published: Published) -> dict[int, tuple[int, ...]]:
         sides = [[s for s, weight in changes[flux].items() if weight * way > 0] for way in (-1, 1)]
         if 0 < max(map(len, sides)) <= 2:
             edges[row] = tuple(end for side in sides for end in [*side, NOTHING, NOTHING][:2])
-    counts, telling = Counter(edges.values()), published.telling(0.0)
-    return {row: edge for row, edge in edges.items() if counts[edge] == 1 and row in telling}
+    counts, detectable = Counter(edges.values()), published.detectable(0.0)
+    return {row: edge for row, edge in edges.items() if counts[edge] == 1 and row in detectable}

@@ -76,9 +76,9 @@ def _truth_of(published: Published, world: World) -> str:
 @functools.lru_cache(maxsize=64)
 def _settled(published: Published, seed: int) -> tuple[Floats, Floats]:
     """A world's multipliers and its rest. Jitter is drawn again while it has none."""
-    stream, spread = rng.new_stream(seed), published.jitter
+    stream = rng.new_stream(seed)
     for _ in range(_ATTEMPTS):
-        rates = np.array([rng.log_uniform(stream, 1 / spread, spread) for _ in published.ones])
+        rates = published.jittered(stream)
         if (rest := _rest(published, rates)) is not None:
             return rates, rest
     rest = _rest(published, published.ones)
@@ -87,12 +87,9 @@ def _settled(published: Published, seed: int) -> tuple[Floats, Floats]:
 
 
 def _rest(published: Published, rates: Floats) -> Floats | None:
-    network = published.model.network
-    levels, reactions, step = (
-        network.levels[None].copy(),
-        network.reactions[None].copy(),
-        np.zeros(1),
-    )
+    """The steady state that the model comes to with these multipliers, if it comes to one."""
+    network, step = published.model.network, np.zeros(1)
+    levels, reactions = network.levels[None].copy(), network.reactions[None].copy()
     reactions["rate"] = rates
     for turns in _SETTLING:
         if not advance(levels, reactions, network.program, turns * published.turn_length, step):

@@ -155,6 +155,7 @@ def _lay_crossing(
     kind: int,
     swing: float,
 ) -> None:
+    """Make a row the step from `source` to `product`, of this kind, and keep all pools at rest."""
     stream = world.stream
     threshold = max(1.5, swing * rng.log_uniform(stream, 0.4, 1.2))
     overflows = kind == _OVERFLOW and source >= JUNCTIONS + layout.routes
