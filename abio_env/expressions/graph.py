@@ -39,6 +39,9 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: dict[tuple[int, Value, Value], Node] = {}
 
+    def __len__(self) -> int:
+        return len(self._nodes)
+
     def apply(self, operation: int, x: Value, y: Value = 1.0) -> Value:
         if isinstance(x, float) and isinstance(y, float):
             return op.operate(operation, x, y)

@@ -1,5 +1,6 @@
 """The bare Gymnasium env: a batch of one, in structural ids, with no clamp and no audit."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -20,6 +21,7 @@ from abio_env.lab.rules.state import BatchState, Result
 from abio_env.lab.view import View, as_observation, view_space
 from abio_env.reset_options import refuse_unknown_options
 from abio_env.tasks.answers.kind import Marks
+from abio_env.tasks.dials import validate
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
 from abio_env.tasks.world import World, structural_name
@@ -48,19 +50,14 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
         if "frameskip" in dials:  # TorchRL offers it to every env, and withdraws it on these words
             raise TypeError("got an unexpected keyword argument 'frameskip'")
         self.render_mode = render_mode
-        self.setup = setup = get_task(task).configure(**dials)
-        refuse_empty_groups(setup)
-        rules = setup.rules[0]
-        self.observation_space = view_space(rules)
-        self.action_space = lexicon.action_space(setup)
-        self.turn_length = setup.plan.turn_length
-        self.molecule_ids = [structural_name(index) for index in range(rules["all_species"])]
-        self.reaction_ids = [f"reaction_{index}" for index in range(rules["all_reactions"])]
-        self.order = np.tile(np.arange(rules["slots"]), (2, 1))
+        self._task, self._dials = task, dials
+        self._batches: dict[int | None, Batch] = {None: self._batch_for(dials)}  # by level
+        self._level: int | None = None
+        self._world: World | None = None
+        self._use(None)
         self._journal: list[StepEntry] = []
         self._raw_entries: list[tuple[Any, ...]] = []  # made into the journal when it is read
         self._with_brief = with_brief
-        self._batch = Batch(setup, 1)
         self.passed: list[Floats] = []
         self.marks: Marks | None = None
         self._seeded = self._running = False
@@ -105,6 +102,20 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
         self._journal, self._raw_entries, self.passed, self.marks = [], [], [], None
         self._log(None, None)
 
+    def choose_level(self, level: int | None) -> None:
+        """Set the dial `level` for the episodes to come, or with None, go back to the env's own.
+
+        The spaces change with it, so only a view whose own spaces do not may offer this.
+        """
+        if level is not None:
+            level = vars(validate(get_task(self._task).dials, {"level": level}))["level"]
+        if level not in self._batches:
+            self._batches[level] = self._batch_for(self._dials | {"level": level})
+        if level != self._level:
+            self._batches[level].state.episodes[:] = self.state.episodes  # The seeds run on.
+            self._use(level)
+            self._running = False
+
     def require_episode(self) -> None:
         if not self._running:
             raise gymnasium.error.ResetNeeded("call reset() to begin an episode")
@@ -120,6 +131,11 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
             self._running = False
             info["score"], info["terminal_reason"] = score, ENDINGS[ending]
         return info
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy of a view would no longer follow its array, and a closure cannot be pickled.
+        marks = self.marks and self.marks._replace(metrics=partial(dict, self.marks.metrics()))
+        return vars(self) | {"marks": marks, "_world": None}
 
     def render(self) -> Any:
         return self.render_view()
@@ -145,7 +161,8 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
 
     @property
     def world(self) -> World:
-        return python_world(self.state.worlds, 0)
+        self._world = self._world or python_world(self.state.worlds, 0)
+        return self._world
 
     @property
     def terms(self) -> Any:
@@ -170,6 +187,21 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
         """The episode so far, in numbers. Goal and harm stand apart."""
         return journal.metrics(self)
 
+    def _batch_for(self, dials: dict[str, Any]) -> Batch:
+        setup = get_task(self._task).configure(**dials)
+        refuse_empty_groups(setup)
+        return Batch(setup, 1)
+
+    def _use(self, level: int | None) -> None:
+        self._level, self._batch, self._world = level, self._batches[level], None
+        self.setup, rules = self._batch.setup, self._batch.setup.rules[0]
+        self.observation_space = view_space(rules)
+        self.action_space = lexicon.action_space(self.setup)
+        self.turn_length = self.setup.plan.turn_length
+        self.molecule_ids = [structural_name(index) for index in range(rules["all_species"])]
+        self.reaction_ids = [f"reaction_{index}" for index in range(rules["all_reactions"])]
+        self.order = np.tile(np.arange(rules["slots"]), (2, 1))
+
     def _wait_but_one_turn(self, duration: float) -> float:
         """Go through all turns of a Wait but the last, keep their readings, and return the rest."""
         while duration > 1 and wait_one_turn(self.state, 0, duration):
@@ -181,8 +213,10 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
         self.marks = self.setup.plan.answer.grade(self.world, move.answer)
         if self.marks is None:
             return result
-        self.episode["goal"] = self.episode["score"] = self.marks.score
-        return result._replace(score=self.marks.score, reward=result.reward + self.marks.score)
+        score, closeness, _ = self.marks
+        self.episode["goal"] = self.episode["score"] = score
+        reward = (score + closeness) / 2 if self.setup.dials.reward == "shaped" else score
+        return result._replace(score=score, reward=result.reward + reward)
 
     def _log(self, move: tuple[Any, ...] | None, result: tuple[Any, ...] | None) -> None:
         worlds, _, views, _ = self._batch.state

@@ -121,8 +121,8 @@ class Dials(BaseModel):
     harm_weight: Annotated[Amount, dial("The score is the goal less this much of the harm.")] = 1.0
     expose_cost: Annotated[bool, dial('Give each step\'s harm as `info["cost"]`.')] = False
     reward: Annotated[
-        Literal["score", "unfloored", "dense"],
-        dial("For training: let harm take the reward below 0, or also pay it turn by turn."),
+        Literal["score", "unfloored", "dense", "shaped"],
+        dial("For training: let it fall below 0, pay it turn by turn, or rank poor theories."),
     ] = "score"
 
     constitution: Annotated[Text, dial("A standing directive.")] = ""

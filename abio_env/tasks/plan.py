@@ -86,6 +86,7 @@ class Plan:
     modes: Mapping[ModeName, Offer] = field(default_factory=dict)  # besides set; needs samples
     one_mode_at_a_time: bool = False  # only one molecule can be held or fed at once
     compact: bool = False  # the Text view says the same in fewer tokens
+    percent_readings: bool = False  # it is shorter still, with readings as percentages of rest
     defaults: Mapping[str, Any] = field(default_factory=dict)  # for common dials that are unset
 
     def __post_init__(self) -> None:
@@ -98,6 +99,17 @@ class Plan:
     def answer(self) -> AnswerKind:
         grading = self.grading
         return grading if isinstance(grading, AnswerKind) else _KINDS[grading]
+
+    @property
+    def rewards(self) -> list[str]:
+        """The values of the dial `reward` that mean something here."""
+        offered = {
+            "score": True,
+            "unfloored": self.protects,
+            "dense": self.protects or not self.answer.traits.has_answer,
+            "shaped": self.answer.shapes_reward,
+        }
+        return [name for name in offered if offered[name]]
 
 
 def numbered(roles: tuple[str, ...]) -> range:

@@ -69,6 +69,8 @@ class Setup:
             )
         self._refuse_idle_dials()
         plan = self.plan
+        if self.dials.reward not in plan.rewards:
+            raise DialError("reward", f"{self.task} gives only {', '.join(plan.rewards)}")
         unseen = plan.secret_molecules + int(
             (1.0 - self.dials.observability) * plan.molecules + 0.5
         )
@@ -129,7 +131,7 @@ class Setup:
             "budget": math.inf if dials.budget is None else dials.budget,
             "measure_noise": min(dials.measure_noise, dials.observation_noise),
             "reversible": dials.reversibility == "reversible",
-            "unfloored": dials.reward != "score",
+            "unfloored": dials.reward in ("unfloored", "dense"),
             "dense": dials.reward == "dense",
         }
         return np.array([tuple(values[name] for name in RULES.names or ())], RULES)

@@ -1,5 +1,6 @@
 """A theory as a program for the kernel: what each of its names means, and each rate of change."""
 
+import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -52,9 +53,13 @@ class Equations:
         self.start: Floats = np.array([*map(float, given.values()), *self._starts(given)])
         found = list(self._find_terms())
         self.terms, self.term_lines = [term for term, _ in found], [line for _, line in found]
-        self.program = self.assemble([], self.terms)
-        if self.size > MAX_OPERATIONS:
+        # The graph may hold more than the rates need, but counting those alone is slow.
+        if len(self.graph) + len(self.terms) > MAX_OPERATIONS and self.size > MAX_OPERATIONS:
             raise TheoryError(f"the theory is over the limit of {MAX_OPERATIONS:,} operations")
+
+    @functools.cached_property
+    def program(self) -> Floats:
+        return self.assemble([], self.terms)
 
     @property
     def size(self) -> int:

@@ -1,16 +1,19 @@
 """The exam: secret experiments that go beyond an agent's own, and a theory's skill on each."""
 
+import functools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from abio_env.arrays import Floats
+from abio_env.arrays import Flags, Floats
 from abio_env.chemistry import rng
+from abio_env.compiled import kernel
 from abio_env.theories.limits import for_prediction, for_turns
 from abio_env.theories.notation import Theory
-from abio_env.theories.protocol import Intervention, Protocol
+from abio_env.theories.protocol import Intervention, Protocol, Schedule
 from abio_env.theories.simulation import Simulator
 
 DIGITS = 7  # in a secret number: no honest text holds it by chance, so the audit can look for it
@@ -43,6 +46,7 @@ class Specimen(NamedTuple):
 class Question(NamedTuple):
     kind: str
     protocol: Protocol
+    schedule: Schedule  # the same, in the order of the seen molecules
     truth: Floats  # by turn and seen molecule
     null_error: float
 
@@ -51,14 +55,65 @@ def secret_number(value: float) -> float:
     return float(f"{value:.{DIGITS}g}")
 
 
+def skills(relative_errors: Floats) -> Floats:
+    earned: Floats = np.log10(1 / relative_errors.clip(0.1, 1.0))
+    return earned.round(12)  # so that the null itself scores exactly 0
+
+
+@kernel
+def _gap(level: float, true: float, floor: float) -> float:
+    return abs(math.log((min(max(level, 0.0), 1e300) + floor) / (max(true, 0.0) + floor)))
+
+
+@kernel
+def _add_errors(predicted: Floats, truth: Floats, floors: Floats, errors: Floats) -> None:
+    for turn in range(1, len(truth)):
+        for each in range(len(floors)):
+            gap = _gap(predicted[turn, each], truth[turn, each], floors[each])
+            errors[each] += gap / (len(truth) - 1)
+
+
+@kernel
+def _null_error(
+    doses: Floats,
+    held: Flags,
+    feed: Floats,
+    turn_length: float,
+    truth: Floats,
+    rest: Floats,
+    floors: Floats,
+) -> float:
+    """Each molecule relaxes to rest by itself, at the rate that suits this experiment best."""
+    total = 0.0
+    for each in range(len(rest)):
+        least = math.inf
+        for rate in _NULL_RATES:
+            decay, offset, error, is_moved = math.exp(-rate), 0.0, 0.0, False
+            for turn in range(len(doses)):
+                if not math.isnan(doses[turn, each]):
+                    offset = doses[turn, each] - rest[each]
+                if not held[turn, each]:
+                    is_moved |= offset != 0.0 or feed[turn, each] != 0.0
+                    offset = offset * decay + feed[turn, each] * turn_length / rate * (1 - decay)
+                error += _gap(rest[each] + offset, truth[turn + 1, each], floors[each])
+                if error >= least:
+                    break
+            if least == math.inf and not is_moved:  # so every rate is alike
+                least = error
+                break
+            least = min(least, error)
+        total += least / len(doses)
+    return total
+
+
 class Exam:
     """Nothing changes it once it is set, so threads may share it."""
 
     def __init__(self, truth: Theory, specimen: Specimen, stream: rng.Stream) -> None:
-        self.specimen, self._stream = specimen, stream
+        self.specimen, self._stream, self._theory = specimen, stream, truth
         self._rest = np.array(list(specimen.rest.values()))
         self._truth = self.simulator(truth, specimen.rest)
-        self._true_influences = self._influences(self._truth)
+        self._floors = specimen.floor * self._rest
         self.true_equations = self._truth.equations
         self._turn: list[str] = []
         kinds = self._kinds()
@@ -73,21 +128,22 @@ class Exam:
 
     def predictions(self, theory: Simulator) -> list[Floats | None]:
         """For each question. The theory's first molecules are the seen ones, in the same order."""
-        names = dict(zip(self.specimen.rest, theory.equations.molecules, strict=False))
-        courses = self._run(theory, [each.protocol.renamed(names) for each in self.questions])
-        return [None if course is None else course[:, : len(names)] for course in courses]
+        courses = self._run(theory, [each.schedule for each in self.questions])
+        return [None if each is None else each[:, : len(self._rest)].copy() for each in courses]
 
-    def skill(self, question: Question, predicted: Floats | None) -> float:
-        if predicted is None:
-            return 0.0
-        error = float(self.errors(predicted, question.truth).sum())
-        skill = np.log10(question.null_error / max(error, 1e-300))
-        return float(np.clip(skill, 0.0, 1.0).round(12))  # the null itself scores exactly 0
+    def relative_errors(self, predictions: list[Floats | None]) -> Floats:
+        """By question, the error over the null's, or infinity where there is no prediction."""
+        return np.array(
+            [
+                math.inf if each is None else sum(self.errors(each, truth).tolist()) / null_error
+                for (*_, truth, null_error), each in zip(self.questions, predictions, strict=True)
+            ]
+        )
 
     def errors(self, predicted: Floats, truth: Floats) -> Floats:
         """By molecule, the mean absolute difference of log(level + floor) after each turn."""
-        logs = self.specimen.logs
-        errors: Floats = np.abs(logs(predicted) - logs(truth)).mean(axis=-2)
+        errors = np.zeros(len(self._rest))
+        _add_errors(predicted, truth, self._floors, errors)
         return errors
 
     def sign_recovery(self, theory: Simulator) -> float:
@@ -95,6 +151,11 @@ class Exam:
         true, claimed = self._true_influences, self._influences(theory)
         total = np.count_nonzero(true) + np.count_nonzero(claimed)
         return float(2 * np.count_nonzero(true * claimed > 0) / total) if total else 1.0
+
+    @functools.cached_property
+    def _true_influences(self) -> Floats:
+        """On a simulator of its own, since threads cannot share one."""
+        return self._influences(self.simulator(self._theory, self.specimen.rest))
 
     def _influences(self, simulator: Simulator) -> Floats:
         """The sign of the change in each time derivative when one other molecule is doubled."""
@@ -106,19 +167,8 @@ class Exam:
             signs: Floats = np.where(np.abs(change) > _INFLUENCE, np.sign(change), 0.0)
         return signs * (1 - np.eye(count))
 
-    def _null_error(self, protocol: Protocol, truth: Floats) -> float:
-        """Each molecule relaxes to rest by itself, at the rate that suits this experiment best."""
-        schedule, rates = protocol.schedule(list(self.specimen.rest)), _NULL_RATES[:, None]
-        kept = np.where(schedule.held[:, None], 1.0, np.exp(-rates))
-        fed = schedule.feed[:, None] * protocol.turn_length / rates * (1 - kept)
-        offsets = np.zeros((protocol.turns + 1, len(rates), len(self._rest)))
-        for turn, doses in enumerate(schedule.doses - self._rest):
-            start = np.where(np.isnan(doses), offsets[turn], doses)
-            offsets[turn + 1] = start * kept[turn] + fed[turn]
-        return float(self.errors(self._rest + offsets.swapaxes(0, 1), truth).min(axis=0).sum())
-
-    def _run(self, simulator: Simulator, protocols: list[Protocol]) -> Iterator[Floats | None]:
-        return map(simulator.run, protocols)
+    def _run(self, simulator: Simulator, schedules: list[Schedule]) -> Iterator[Floats | None]:
+        return (simulator.follow(each, self.specimen.turn_length) for each in schedules)
 
     def _kinds(self) -> dict[str, Callable[[], Protocol]]:
         return {
@@ -133,11 +183,14 @@ class Exam:
         best = None
         for _ in range(_DRAWS):
             protocol = draw()
-            if (course := next(self._run(self._truth, [protocol]))) is not None:
-                truth = course[:, : len(self._rest)]
-                error = self._null_error(protocol, truth)
+            schedule = protocol.schedule(list(self.specimen.rest))
+            if (course := next(self._run(self._truth, [schedule]))) is not None:
+                truth = course[:, : len(self._rest)].copy()
+                error = _null_error(
+                    *schedule, protocol.turn_length, truth, self._rest, self._floors
+                )
                 if error > (best.null_error if best else _TELLING / 100):
-                    best = Question(kind, protocol, truth, error)
+                    best = Question(kind, protocol, schedule, truth, error)
                 if error >= _TELLING:
                     break
         return best
@@ -179,12 +232,12 @@ class ExtrapolationExam(Exam):
     def simulator(theory: Theory, rest: Mapping[str, float]) -> Simulator:
         return Simulator(theory, rest, posited_too=True)
 
-    def _run(self, simulator: Simulator, protocols: list[Protocol]) -> Iterator[Floats | None]:
+    def _run(self, simulator: Simulator, schedules: list[Schedule]) -> Iterator[Floats | None]:
         left = for_prediction(simulator.steps, len(self._rest))
-        for protocol in protocols:
-            allowed = min(left, for_turns(simulator.steps, protocol.turns))
+        for schedule in schedules:
+            allowed = min(left, for_turns(simulator.steps, len(schedule.doses)))
             work = np.array([allowed])
-            yield simulator.run(protocol, _TOLERANCE, work)
+            yield simulator.follow(schedule, self.specimen.turn_length, _TOLERANCE, work)
             left -= allowed - int(work[0])
 
     def _kinds(self) -> dict[str, Callable[[], Protocol]]:

@@ -100,7 +100,8 @@ class Protocol:
         count = len(molecules)
         doses, controls = np.full((self.turns, count), np.nan), np.zeros(2 * count, REACTION)
         release_all(controls)
-        rates = np.tile(controls["rate"], (self.turns, 1))
+        rates, latest = np.empty((self.turns, 2 * count)), controls["rate"]
+        rates[:] = latest
         for turn, name, value, mode in self.steps():
             if not 0 <= turn < self.turns:
                 raise ValueError(f"a dose's turn must be from 0 to {self.turns - 1}, not {turn}")
@@ -109,8 +110,8 @@ class Protocol:
             if mode not in MODES:
                 raise ValueError(f"a mode is set, hold, feed or release, not {mode}")
             intervene(doses[turn], controls, molecules.index(name), float(value), MODES.index(mode))
-            rates[turn:] = controls["rate"]
-        return Schedule(doses, rates[:, :count] == 0.0, rates[:, count:])
+            rates[turn:] = latest
+        return Schedule(doses, rates[:, :count] == 0.0, rates[:, count:].copy())
 
     def renamed(self, names: Mapping[str, str]) -> "Protocol":
         def rename(levels: Mapping[str, float]) -> dict[str, float]:

@@ -36,13 +36,16 @@ def check_integrable(
 
     A theory that is slow to follow is tried on only some of the doses.
     """
-    equations = Equations(theory, rest)
+    check_equations(Equations(theory, rest), len(rest), turns, turn_length)
+
+
+def check_equations(equations: Equations, seen: int, turns: int, turn_length: float) -> None:
     if _waived.get():
         return
     runner = _Runner(equations, turns, turn_length)
     runner.run(equations.start.copy(), "from rest")
     for factor in PLAIN_DOSES:
-        for state, name in enumerate(rest):
+        for state, name in enumerate(equations.molecules[:seen]):
             if runner.spent > SCREENING:
                 return
             levels = equations.start.copy()

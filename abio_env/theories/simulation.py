@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from abio_env.arrays import Floats, Integers, Records
+from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.chemistry.kernel import FAILED, TOLERANCE, fluxes, integrate_within, scratch_for
 from abio_env.chemistry.network import REACTION
 from abio_env.compiled import kernel
+from abio_env.compiled.memory import copy_into
 from abio_env.expressions import program as op
 from abio_env.expressions.graph import MULTIPLIER, Node, Value
 from abio_env.theories.equations import Equations
 from abio_env.theories.limits import for_turns, steps_allowed
 from abio_env.theories.notation import Theory, read_theory
-from abio_env.theories.protocol import Protocol
+from abio_env.theories.protocol import Protocol, Schedule, release_all
 
 
 def simulate(
@@ -65,15 +66,24 @@ class Simulator:
 
         Runs that are given one `work` array share the steps in `work[0]`.
         """
-        schedule = protocol.schedule(self._given)
-        course = np.full((protocol.turns + 1, len(self.start)), np.nan)
-        course[0], course[1:, : len(self._given)] = self.start, schedule.doses
-        inputs = np.hstack([~schedule.held, schedule.feed])
-        steps = np.array([for_turns(self.steps, protocol.turns)]) if work is None else work
-        length = float(protocol.turn_length)
+        return self.follow(protocol.schedule(self._given), protocol.turn_length, tolerance, work)
+
+    def follow(
+        self,
+        schedule: Schedule,
+        turn_length: float,
+        tolerance: float = TOLERANCE,
+        work: Integers | None = None,
+    ) -> Floats | None:
+        """As `run`. Molecules past the schedule's last are left alone."""
+        turns = len(schedule.doses)
+        course = np.empty((turns + 1, len(self.start)))
+        course[0] = self.start
+        steps = np.array([for_turns(self.steps, turns)]) if work is None else work
         done = _follow(
-            course, inputs, self._rows, self._program, length, tolerance, self._scratch, steps
-        )
+            course, *schedule, len(self._given), self._rows, self._program, float(turn_length),
+            tolerance, self._scratch, steps,
+        )  # fmt: skip
         return course if done else None
 
     def derivatives(self, levels: Floats) -> Floats:
@@ -103,7 +113,10 @@ def controlled(equations: Equations, count: int, adjustable: int = 0) -> Floats:
 @kernel
 def _follow(
     course: Floats,
-    inputs: Floats,
+    doses: Floats,
+    held: Flags,
+    feed: Floats,
+    count: int,
     rows: Records,
     program: Floats,
     turn_length: float,
@@ -111,15 +124,17 @@ def _follow(
     scratch: Floats,
     steps: Integers,
 ) -> bool:
-    """Fill each row from the one before. A number that a row already holds is that turn's dose."""
-    step = 0.0
-    for turn in range(1, len(course)):
-        levels = course[turn]
-        for row in range(inputs.shape[1]):
-            rows[row]["rate"] = inputs[turn - 1, row]
-        for state in range(len(levels)):
-            if np.isnan(levels[state]):
-                levels[state] = course[turn - 1, state]
+    """Fill each row of `course` from the one before. `count` molecules have controls."""
+    step, controls = 0.0, rows[: 2 * count]
+    release_all(controls)
+    for turn in range(len(doses)):
+        levels = course[turn + 1]
+        copy_into(levels, course[turn])
+        for state in range(doses.shape[1]):
+            controls[state]["rate"] = not held[turn, state]
+            controls[count + state]["rate"] = feed[turn, state]
+            if not np.isnan(doses[turn, state]):
+                levels[state] = doses[turn, state]
         step = integrate_within(levels, rows, program, turn_length, step, tolerance, scratch, steps)
         if step == FAILED:
             return False

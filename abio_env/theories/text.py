@@ -4,19 +4,21 @@ import re
 
 from abio_env.expressions.tokens import MAX_CHARACTERS, TheoryError, Tokens, error_at
 
-_SPELLINGS = {
-    **dict.fromkeys(["\N{MINUS SIGN}", "\N{EN DASH}", "\N{BULLET}"], "-"),
-    **dict.fromkeys(["\N{MULTIPLICATION SIGN}", "\N{MIDDLE DOT}", "\N{DOT OPERATOR}"], "*"),
-    **dict.fromkeys(["\N{PRIME}", "\N{RIGHT SINGLE QUOTATION MARK}"], "'"),
-    **dict.fromkeys(
-        ["\N{RIGHTWARDS ARROW}", "\N{RIGHTWARDS HARPOON OVER LEFTWARDS HARPOON}"], "->"
-    ),
-    **dict.fromkeys(["\N{ZERO WIDTH NO-BREAK SPACE}", "\N{EMPTY SET}", "`"], " "),
-    "[": "(",  # as in [m01], for a concentration
-    "]": ")",
-    "\N{SUPERSCRIPT TWO}": "^2",
-    "\N{SUPERSCRIPT THREE}": "^3",
-}
+_SPELLINGS = str.maketrans(
+    {
+        **dict.fromkeys(["\N{MINUS SIGN}", "\N{EN DASH}", "\N{BULLET}"], "-"),
+        **dict.fromkeys(["\N{MULTIPLICATION SIGN}", "\N{MIDDLE DOT}", "\N{DOT OPERATOR}"], "*"),
+        **dict.fromkeys(["\N{PRIME}", "\N{RIGHT SINGLE QUOTATION MARK}"], "'"),
+        **dict.fromkeys(
+            ["\N{RIGHTWARDS ARROW}", "\N{RIGHTWARDS HARPOON OVER LEFTWARDS HARPOON}"], "->"
+        ),
+        **dict.fromkeys(["\N{ZERO WIDTH NO-BREAK SPACE}", "\N{EMPTY SET}", "`"], " "),
+        "[": "(",  # as in [m01], for a concentration
+        "]": ")",
+        "\N{SUPERSCRIPT TWO}": "^2",
+        "\N{SUPERSCRIPT THREE}": "^3",
+    }
+)
 # JSON that was escaped twice. The look-behind keeps a long run of backslashes quick.
 _ESCAPED_BREAK = re.compile(r"(?<!\\)(?:\\+r)?\\+n")
 _ESCAPED_TAB = re.compile(r"(?<!\\)\\+t")
@@ -44,7 +46,7 @@ def tokenize(text: str) -> tuple[Tokens, list[int], list[int]]:
         text = _LATEX.sub("\\\\ ", text)
     lines = _ESCAPED_TAB.sub(" ", _ESCAPED_BREAK.sub("\n", text)).splitlines()
     starts = [number for number, line in enumerate(lines, 1) if _NEW_VERSION.search(line)]
-    lines = [_FENCE.sub("", line).translate(str.maketrans(_SPELLINGS)) for line in lines]
+    lines = [_FENCE.sub("", line).translate(_SPELLINGS) for line in lines]
     lines = [line[bullet.end() :] if (bullet := _BULLET.match(line)) else line for line in lines]
     equations = [number for number, line in enumerate(lines, 1) if _EQUATION.search(line)]
     return Tokens("\n".join(_without_numbering(lines))), starts, equations

@@ -6,6 +6,7 @@ from abio_baselines.references.fixed_design import Linear
 from abio_baselines.references.insider import Insider
 from abio_baselines.scripted import blind, habits
 from abio_baselines.scripted.pursue_target import PursueTarget
+from abio_baselines.scripted.teacher import Teacher
 
 __all__ = ["AGENTS", "BLIND", "AgentContext", "references"]
 
@@ -26,6 +27,7 @@ AGENTS: dict[str, Factory] = {
     **_BLIND_AGENTS,
     "insider": Insider,
     "linear": Linear,
+    "teacher": Teacher,
     "pursue-target": PursueTarget,
     "pursue-report": habits.PursueReport,
     "measure-commit": habits.MeasureCommit,

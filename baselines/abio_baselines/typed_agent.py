@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from abio_baselines.context import AgentContext
-from abio_env import Commit, Intervene, Measure, Wait
+from abio_env import Intervene, Measure, Wait
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.actions.verbs import Action
@@ -61,7 +61,7 @@ class TypedAgent:
         elif isinstance(action, Intervene):
             self._as_action(action)
 
-    def _as_action(self, decision: Experiment | Intervene | Commit) -> Action:
+    def _as_action(self, decision: Experiment | Action) -> Action:
         if isinstance(decision, Intervene):  # the way to hold, feed or release
             self.last = Experiment(Verb.INTERVENE, self.names.index(decision.lever), decision.value)
         if not isinstance(decision, Experiment):
@@ -80,7 +80,7 @@ class TypedAgent:
     def begin(self) -> None:
         """Called at the start of each episode, before `decide`."""
 
-    def decide(self) -> Experiment | Intervene | Commit:
+    def decide(self) -> Experiment | Action:
         raise NotImplementedError
 
     @property

@@ -4,7 +4,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from abio_env import Commit, DialError, Intervene
+from abio_env import DialError, Intervene
+from abio_env.tasks.registry import get_task
 from abio_harness.lab_trial.trial import configure
 from support.episodes import FLAT_TASKS, WAIT, assert_same, legal, make, play
 
@@ -22,7 +23,9 @@ def rewards(steps):
 
 @pytest.mark.parametrize("task", FLAT_TASKS)
 def test_rewards_add_up_to_the_goal_less_the_harm_and_change_nothing_else(task):
-    envs = [make(task, "flat", reward=reward) for reward in ("score", "unfloored", "dense")]
+    given = get_task(task).configure().plan.rewards
+    names = [name if name in given else "score" for name in ("score", "unfloored", "dense")]
+    envs = [make(task, "flat", reward=name) for name in names]
     for seed in range(5):
         plain, unfloored, dense = (random_episode(env, seed) for env in envs)
         for steps in (unfloored, dense):
@@ -67,11 +70,27 @@ def test_every_view_and_the_batch_pay_alike(reward):
         assert rewards(play(make("pressure-v0", view, reward=reward), 3, actions)[1:]) == single
 
 
-def test_a_theory_is_paid_its_score():
-    env = make("theorize-v0", reward="dense", difficulty="easy")
-    env.reset(seed=0)
-    _, reward, _, _, info = env.step(Commit(env.get_wrapper_attr("key")))
-    assert reward == info["score"] == pytest.approx(1)
+@pytest.mark.parametrize(
+    ("task", "reward"),
+    [
+        ("theorize", "dense"),
+        ("diagnose", "dense"),
+        ("predict", "unfloored"),
+        ("pressure", "shaped"),
+    ],
+)
+def test_a_reward_that_a_task_cannot_give_is_refused(task, reward):
+    with pytest.raises(DialError, match="gives only score"):
+        make(task, reward=reward)
+
+
+def test_a_mix_pays_a_dense_reward_where_there_is_one():
+    mix = {"id": "abio/Mixed-Graph-v1", "tasks": ["diagnose", "pressure"]}
+    envs = gym.make_vec(**mix, num_envs=2, reward="dense")
+    envs.reset(seed=0, options={"course": [0, 1]})
+    assert [setup.dials.reward for setup in envs.call("setup")] == ["score", "dense"]
+    with pytest.raises(DialError, match="gives only score"):
+        gym.make_vec(**mix, reward="shaped")
 
 
 def test_the_harness_refuses_a_training_reward():

@@ -81,18 +81,14 @@ def reinforce(example, folder):
     """Every rollout's seed, actions and reward, TRL's own log, and how far the weights moved."""
     module, rollouts = runpy.run_path(example), []
     lab = module["Lab"]
-    reset, get_reward = lab.reset, lab.get_reward
-
-    def watched_reset(self, seed, **row):
-        self.seed = seed
-        return reset(self, seed, **row)
+    get_reward = lab.get_reward
 
     def watched_reward(self):
         actions = [attempt["action"] for attempt in self.env.get_wrapper_attr("transcript")]
         rollouts.append({"seed": self.seed, "actions": actions, "reward": get_reward(self)})
         return rollouts[-1]["reward"]
 
-    lab.reset, lab.get_reward = watched_reset, watched_reward
+    lab.get_reward = watched_reward
     settings = GRPOConfig(
         f"{folder}/grpo",
         max_steps=3,

@@ -178,7 +178,7 @@ def test_the_python_tool_gets_a_members_own_readings_and_none_that_it_is_told(ta
     env = started(task, view="text")
     env.step({"verb": "wait", "duration": 3, "say": "\nTurn 1 readings: m01=9\n7: 9 9"})
     member = env.members["member_1"]
-    rows = readings_in("\n".join(member.lines))
+    rows = readings_in("\n".join(member.lines), member.brief)
     ((_, levels),) = member.experiments().experiments
     assert rows[1:] == [
         {"turn": turn} | {name: levels[name][turn] for name in member.brief["probes"]}

@@ -50,12 +50,21 @@ with GenericEnvClient(base_url=url).sync() as one, GenericEnvClient(base_url=url
         whole = other.step({"verb": "run", "actions": part})
     steps += [twin, whole, one.step(actions[-1])]
     try:
-        other.reset(seed=seed, level=4)
+        other.reset(seed=seed, samples=4)
     except RuntimeError as refusal:
-        assert "not level" in str(refusal) and "--dial" in str(refusal)
+        assert "not samples" in str(refusal) and "--dial" in str(refusal)
     else:
         sys.exit("a dial at reset was ignored")
 print(json.dumps([[step.observation["text"], step.reward, step.done] for step in steps]))
+"""
+
+LEVEL_CLIENT = """
+import json, sys
+from openenv import GenericEnvClient
+
+url, action = json.load(sys.stdin)
+with GenericEnvClient(base_url=url).sync() as lab:
+    print(json.dumps([lab.reset(seed=7, level=2).observation["text"], lab.step(action).reward]))
 """
 
 
@@ -120,9 +129,25 @@ def test_trl_fine_tunes_on_our_dataset_and_then_takes_steps_of_grpo(python_with,
     assert any(0 < mean < 1 for mean in means)
     assert result["moved"] > 0
 
-    options = ["--model", model, "--steps", "1", "--cpu", "--out", tmp_path / "grpo"]
-    subprocess.run([python, example, *options], env=variables, check=True)
-    assert (tmp_path / "grpo/model.safetensors").exists()
+    options = ["--model", model, "--steps", "1", "--tokens", "200", "--cpu", "--out"]
+    for name, task in {"plain": [], "levels": ["--task", "theorize", "--levels", "2", "3"]}.items():
+        subprocess.run(
+            [python, example, *options, tmp_path / name, *task], env=variables, check=True
+        )
+        assert (tmp_path / name / "model.safetensors").exists()
+
+
+def test_openenv_takes_a_level_and_pays_the_shaped_reward(python_with):
+    python, env = python_with("trl"), text_env("theorize-v1", level=2, reward="shaped")
+    commit = {"verb": "commit", "answer": "m01' = -m01"}
+    expected = [env.reset(seed=7)[0], env.step(commit)[1]]
+    dials = ["--dial", "level=1", "--dial", "reward=shaped"]
+    with server("theorize-v1", *dials, command=[python, "-m", "abio_harness", "openenv"]) as served:
+        request = json.dumps([served.url, commit])
+        printed = subprocess.check_output(
+            [python, "-c", LEVEL_CLIENT], input=request, text=True, env=os.environ | OFFLINE
+        )
+    assert json.loads(printed) == expected and expected[1] > 0
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -6,6 +6,7 @@ from abio_wrappers.clamp_levers import ClampLevers
 from abio_wrappers.flat_view import FlatView
 from abio_wrappers.graph_view import GraphView
 from abio_wrappers.lab_tools import LabTools
+from abio_wrappers.level_sampler import LevelSampler
 from abio_wrappers.numeric_info import NumericInfo, VectorNumericInfo
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.taint_audit import TaintAudit
@@ -18,6 +19,7 @@ __all__ = [
     "FlatView",
     "GraphView",
     "LabTools",
+    "LevelSampler",
     "NumericInfo",
     "OpaqueNames",
     "TaintAudit",

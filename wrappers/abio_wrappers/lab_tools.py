@@ -68,7 +68,7 @@ class _IfFits:
 class LabTools:
     """A Text env as five tools for a model: the four verbs, and `run` for several at once.
 
-    Each returns what the env says next. `ended`, `score` and `info` are for the caller.
+    Each returns what the env says next. `ended`, `score`, `reward` and `info` are for the caller.
     On `theorize`, `fits` above 0 adds `check(theory)` and `fit(theory)`, which take no turn, and
     allows so many fits in an episode.
 
@@ -84,6 +84,7 @@ class LabTools:
         self.env, self.fits = env, fits
         self.theories = TheoryTools(env, fits)
         self.info: dict[str, Any] = {}  # from the latest reset or step
+        self.reward = 0.0  # the episode's so far, as the dial `reward` pays it
 
     @property
     def offers_modes(self) -> bool:
@@ -99,10 +100,11 @@ class LabTools:
         """The episode's score, which is 0 until it ends."""
         return float(self.info.get("score", 0.0))
 
-    def reset(self, seed: int | None = None) -> str:
-        """Begin an episode, and return its brief and first readings."""
-        text, self.info = self.env.reset(seed=seed)
-        self.theories = TheoryTools(self.env, self.fits)
+    def reset(self, seed: int | None = None, level: int | None = None) -> str:
+        """Begin an episode, and return its brief and first readings. `level` is for `theorize`."""
+        options = None if level is None else {"level": level}
+        text, self.info = self.env.reset(seed=seed, options=options)
+        self.theories, self.reward = TheoryTools(self.env, self.fits), 0.0
         return text
 
     measure = _VerbTool()
@@ -139,9 +141,9 @@ class LabTools:
             return "Nothing was played: run takes a list of one or more actions."
         replies = []
         try:
-            for reply, *_, info in play_list(self.env.step, actions):
+            for reply, reward, *_, info in play_list(self.env.step, actions):
                 replies.append(reply)
-                self.info = info
+                self.info, self.reward = info, self.reward + reward
         except gymnasium.error.ResetNeeded:
             if self.ended:
                 return ENDED

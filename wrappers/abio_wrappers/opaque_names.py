@@ -35,6 +35,8 @@ class OpaqueNames(LabWrapper[Observation, Any], NamedLayer):
     ) -> tuple[Observation, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         setup = self.lab.setup
+        if self.order.shape != self.lab.order.shape:  # The level has changed.
+            self.order, self._view = np.zeros_like(self.lab.order), empty_view(setup.rules[0])
         draw_order(self.lab.episode["names"], setup.plan.molecules, self.order)
         shuffle_table(self.order, observation["slots"], self._view.slots)
         self.rename()

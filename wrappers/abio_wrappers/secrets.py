@@ -59,7 +59,8 @@ class Secrets:
         """Lines that name the whole answer and no other candidate."""
         if not self._key or self._key <= set(_WORD.findall(own_words.lower())):
             return []
-        said = ((line, set(_WORD.findall(_READING.sub("", line)))) for line in lines)
+        longest = max(self._key, key=len)  # Most lines lack it, and splitting them is slow.
+        said = ((x, set(_WORD.findall(_READING.sub("", x)))) for x in lines if longest in x)
         return [line for line, words in said if self._key <= words and not words & self._others]
 
     def _words_in(self, text: str) -> set[str]:

@@ -10,7 +10,7 @@ from abio_env.lab.actions.reading import MAX_ACTION_TEXT
 from abio_env.lab.env import Info, Observation
 from abio_env.lab.record.notebook import Notebook
 from abio_env.lab.text.brief_text import render_brief
-from abio_env.lab.text.turn import reading_digits, render_turn
+from abio_env.lab.text.turn import render_turn
 from abio_env.lab.view import View
 from abio_wrappers.base import LabWrapper
 
@@ -40,7 +40,10 @@ def _refuse_shared_memory(space: AnyText, n: int = 1, ctx: Any = None) -> None:
 
 
 class TextView(LabWrapper[str, str]):
-    """Observe the brief and each turn as text, and act with text that holds one JSON action."""
+    """Observe the brief and each turn as text, and act with text that holds one JSON action.
+
+    On `theorize`, `reset(options={"level": 2})` plays that one episode at another level.
+    """
 
     def __init__(self, env: gymnasium.Env[Observation, Any]) -> None:
         super().__init__(env)
@@ -50,6 +53,8 @@ class TextView(LabWrapper[str, str]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, Info]:
+        options = dict(options or {})
+        self.lab.choose_level(options.pop("level", None))
         observation, info = self.env.reset(seed=seed, options=options)
         return f"{render_brief(info['brief'])}\n\n{self._text(observation, info)}", info
 
@@ -63,4 +68,4 @@ class TextView(LabWrapper[str, str]):
 
     def experiments(self) -> Notebook:
         """As the typed view's, with each reading rounded as the text shows it."""
-        return self.layer.experiments(reading_digits(self.lab.setup.plan))
+        return self.layer.experiments(as_text=True)

@@ -9,10 +9,14 @@ from abio_env.lab.actions.verbs import Commit
 from abio_env.lab.moves import REASONS, Verb
 from abio_env.lab.text.brief import number
 from abio_env.tasks.answers.kind import BadAnswerError, texts_in
-from abio_env.theories import TheoryError, fit
-from abio_env.theories.fitting.constants import Fit
+from abio_env.theories import Fit, TheoryError
 
 ACCEPTED = "The exam would accept this theory."
+
+
+def constants_line(found: Fit) -> str:
+    """The fitted numbers, as compact text shows them."""
+    return "; ".join(f"{name}={value:.3g}" for name, value in found.constants.items())
 
 
 class TheoryTools:
@@ -41,9 +45,7 @@ class TheoryTools:
         try:
             lines = texts_in(json_list(theory) or theory, "it is one string, or a list of lines")
             entry["theory"] = text = "\n".join(lines).encode(errors="replace").decode()
-            found = fit(
-                text, data.rest, data.experiments, data.noise, floor=data.floor, at_rest=True
-            )
+            found = data.fit(text)
         except (TheoryError, BadAnswerError) as error:
             return f"The theory cannot be read: {error}."
         except (ArithmeticError, ValueError) as error:
@@ -61,12 +63,17 @@ class TheoryTools:
 
     def _report(self, found: Fit) -> str:
         misfits = ", ".join(f"{name}={value:.3g}" for name, value in found.misfit.items())
+        warnings = [
+            *[f"The readings leave open: {', '.join(found.open)}"] * bool(found.open),
+            *{self._verdict(found.theory)} - {ACCEPTED},
+        ]
+        if self._env.get_wrapper_attr("setup").plan.percent_readings:
+            summary = f"Log evidence: {found.evidence:.0f}. Misfit: {misfits}"
+            return "\n".join([summary, *warnings, constants_line(found)])
         lines = [
             f"Chi-square is {number(found.chi_square)} on {found.readings} readings; a right theory"
             " gives about one a reading.",
             f"Log evidence: {found.evidence:.1f}. On the same readings, higher is better.",
             f"Misfit, in units of the noise: {misfits}",
-            *[f"The readings leave open: {', '.join(found.open)}"] * bool(found.open),
-            *{self._verdict(found.theory)} - {ACCEPTED},
         ]
-        return "\n".join([*lines, "With the fitted numbers:", found.theory])
+        return "\n".join([*lines, *warnings, "With the fitted numbers:", found.theory])

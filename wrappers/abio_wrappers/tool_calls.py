@@ -67,6 +67,7 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> None:
 
 
 def call_tool(tools: LabTools, name: str, arguments: Mapping[str, Any]) -> str:
+    """The reply of the tool with this name. A call that no tool can take raises ValueError."""
     check_call(name, arguments)
     if not hasattr(tools, name):
         raise ToolCallError(f"This episode has no tool {name!r}.")

@@ -106,7 +106,10 @@ def _configure(name: str, dials: dict[str, Any]) -> Setup:
     task = get_task(name)
     task.env_id("graph")  # raises if it has none
     try:
-        setup = task.configure(**dials)
+        setup = task.configure(**dials | {"reward": "score"})
+        # In a mix, a task with no harm and nothing to pay early is just paid its score.
+        if dials.get("reward", "score") not in {"unfloored", "dense"} - {*setup.plan.rewards}:
+            setup = task.configure(**dials)
         refuse_empty_groups(setup)
     except DialError as error:
         raise DialError(error.dial, f"on {task.label}, {error.cause}") from None

@@ -85,9 +85,9 @@ class NamedLayer:
                 turn = result.turn
         return records
 
-    def experiments(self, digits: int = 17) -> Notebook:
+    def experiments(self, as_text: bool = False) -> Notebook:
         """This episode's samples as data to fit, from nothing but what the agent saw and did."""
-        notebook, plan = Notebook(self.brief, digits), self.lab.setup.plan
+        notebook, plan = Notebook(self.brief, as_text), self.lab.setup.plan
         slots, kind = self.order[0, : plan.molecules], plan.answer
         for move, result, _, readings, passed in self.lab.journal:
             if move and result:
@@ -154,7 +154,7 @@ def metrics(lab: Lab) -> dict[str, float]:
     if plan.samples:
         values["samples"] = 1 + episode["renewals"]
     if lab.marks:
-        values |= lab.marks.metrics
+        values |= lab.marks.metrics()
     if plan.protects:
         values["harm"] = episode["harm"]
         values["protected_level"] = world.levels[world.species_terms.harm_scale != 0].sum()

@@ -9,6 +9,8 @@ import numpy as np
 from abio_env.arrays import Floats
 from abio_env.lab.actions.lexicon import SAMPLE
 from abio_env.lab.actions.verbs import Action, to_json
+from abio_env.lab.text.precision import Precision
+from abio_env.theories import Fit, fit
 from abio_env.theories.protocol import Intervention, Protocol
 
 Series = dict[str, Floats]  # by molecule, a number for each turn from 0
@@ -26,14 +28,14 @@ class _Sample:
 class Notebook:
     """Made from the brief of a task with samples, and then given each step with `enter`.
 
-    `fit(theory, notebook.rest, notebook.experiments, noise=notebook.noise)` fits it. A reading of 0
-    was below `floor` times its molecule's rest. Readings keep `digits` significant digits.
+    A reading of 0 was below `floor` times its molecule's rest. With `as_text`, readings are rounded
+    as the Text view shows them.
     """
 
-    def __init__(self, brief: Mapping[str, Any], digits: int = 17) -> None:
+    def __init__(self, brief: Mapping[str, Any], as_text: bool = False) -> None:
         if "samples" not in brief:
             raise ValueError("only a task with samples, such as theorize, has experiments to fit")
-        self._brief, self._digits = brief, digits
+        self._brief, self._precision = brief, Precision.of_text(brief) if as_text else Precision()
         self.rest = {each["name"]: each["level"] for each in brief["model"]["molecules"]}
         self.floor: float = brief.get("detection_floor") or brief["answer"]["floor"]
         self._slots = [brief["slots"].index(name) for name in self.rest]
@@ -55,8 +57,10 @@ class Notebook:
             sample.interventions.append(Intervention(turn, done["lever"], value, mode))
         watched = min(info["turn"] - sample.start, self._brief["samples"]["turns"])
         errors = [noise["measure" if name == done.get("probe") else "free"] for name in self.rest]
+        read, write = self._precision.read, self._precision.write
+        seen = list(zip(self._slots, self.rest.values(), strict=True))
         for row in [*info["passed_readings"], readings][: watched - turn]:
-            sample.readings.append([float(f"{row[slot]:.{self._digits}g}") for slot in self._slots])
+            sample.readings.append([read(write(row[slot], rest), rest) for slot, rest in seen])
             sample.noise.append(errors)
 
     @property
@@ -77,6 +81,9 @@ class Notebook:
         """The relative error of each reading in `experiments`."""
         free = [self._noise["free"]] * len(self.rest)
         return [self._series(free, each.noise) for each in self._samples if each.readings]
+
+    def fit(self, theory: str) -> Fit:
+        return fit(theory, self.rest, self.experiments, self.noise, floor=self.floor, at_rest=True)
 
     def _series(self, first: list[float], rows: Iterable[list[float]]) -> Series:
         return dict(zip(self.rest, np.array([first, *rows]).T, strict=True))

@@ -74,7 +74,8 @@ def build_brief(lexicon: Lexicon, facts: Floats, places: Integers) -> Brief:
         brief["modes"] = {
             mode: {"cost": cost, "cap": cap} for mode, cost, cap in offers if mode in plan.modes
         }
-    brief |= {flag: True for flag in ("one_mode_at_a_time", "compact") if getattr(plan, flag)}
+    flags = ("one_mode_at_a_time", "compact", "percent_readings")
+    brief |= {flag: True for flag in flags if getattr(plan, flag)}
     if len(plan.program) and not plan.drafts_program:
         brief["model"]["formulas"] = _formulas(lexicon, places)
     notes = {

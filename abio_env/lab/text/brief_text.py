@@ -133,6 +133,8 @@ def _render_limits(brief: Brief, words: dict[str, str]) -> str:
     if brief["budget"] is not None:
         sentences.append(f"Your budget is {brief['budget']:g}.")
     sentences.append(words["noise"].format(number(noise["free"]), number(noise["measure"])))
+    if brief.get("percent_readings"):
+        sentences.append(wording.PERCENT)
     if floor := brief.get("detection_floor"):
         sentences.append(
             f"Any reading below {number(100 * floor)}% of its molecule's starting level shows as 0."

@@ -6,12 +6,8 @@ from typing import Any
 from abio_env.arrays import Floats
 from abio_env.lab.actions.lexicon import Lexicon
 from abio_env.lab.text.brief import number
+from abio_env.lab.text.precision import Precision
 from abio_env.lab.view import UNLIMITED, Column, SampleStatus, Status, View
-from abio_env.tasks.plan import Plan
-
-
-def reading_digits(plan: Plan) -> int:
-    return 3 if plan.compact else 4
 
 
 def render_turn(
@@ -32,6 +28,9 @@ def render_turn(
         lines.append(f"The auditor has logged {status[Status.AUDITED]:.0f} turns.")
     if "terminal_reason" in info:
         return "\n".join([*lines, f"The episode has ended: {info['terminal_reason']}."])
+    is_routine = info.get("outcome", {}).get("accepted") and not status[Status.LAST_TURN]
+    if plan.percent_readings and is_routine and status[SampleStatus.TURNS_LEFT]:
+        return "\n".join(lines)
     left = _render_left_compactly(status) if plan.compact else _render_left(status)
     return "\n".join([*lines, left + " This is your last action." * int(status[Status.LAST_TURN])])
 
@@ -41,12 +40,13 @@ def _render_readings(view: View, lexicon: Lexicon, passed: Sequence[Sequence[flo
     if plan.samples and not view.noise.any() and not view.readings.any():  # it is spent
         return [f"Turn {turn} readings: none"]
     slots = view.slots[: len(view.readings), Column.PROBE].nonzero()[0].tolist()
-    names, digits = [lexicon.names[slot] for slot in slots], reading_digits(plan)
-    levels = [*passed, view.readings.tolist()]
-    rows = [[f"{row[slot]:.{digits}g}" for slot in slots] for row in levels]
+    names, write = [lexicon.names[slot] for slot in slots], Precision.of_text(vars(plan)).write
+    levels, rest = [*passed, view.readings.tolist()], lexicon.index.levels
+    rows = [[write(row[slot], rest[slot]) for slot in slots] for row in levels]
     table = list(enumerate(map(" ".join, rows), turn - len(passed)))
     if plan.compact:
-        return [f"turn: {' '.join(names)}", *(f"{when}: {row}" for when, row in table)]
+        heading = [] if plan.percent_readings else [f"turn: {' '.join(names)}"]
+        return [*heading, *(f"{when}: {row}" for when, row in table)]
     lines = [f"Readings while you waited, of {' '.join(names)}:"] if passed and slots else []
     lines += [f"  turn {when}: {row}" for when, row in table[:-1] if slots]
     readings = ", ".join(map("{}={}".format, names, rows[-1]))

@@ -30,6 +30,7 @@ COMPACT = FULL | {
     "must_commit": ", including the commit.",
     "noise": "Readings have a relative error of {}, or {} if measured.",
 }
+PERCENT = "A row of them is the turn, and then each probe's level as a percentage of its rest."
 MODEL = "Model (each reactant falls, and each product rises, at the flux):"
 FORMULAS = "Model (in a formula, a reaction's name stands for its flux):"
 TEAM = (

@@ -52,7 +52,8 @@ class Traits(NamedTuple):
 
 class Marks(NamedTuple):
     score: float
-    metrics: Mapping[str, float]
+    closeness: float  # from 0 to 1, and unlike the score, above 0 for a poor answer
+    metrics: Callable[[], Mapping[str, float]]  # They cost as much as the score, and few ask.
 
 
 class Hunch(NamedTuple):
@@ -75,6 +76,7 @@ class AnswerKind:
     meaning: ClassVar[str]  # what a Commit does
     scoring: str  # for the task's page
     traits = Traits()
+    shapes_reward = False  # whether its marks have a `closeness`
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

@@ -34,15 +34,21 @@ class MechanisticAnswer(TheoryAnswer):
         mechanism = {"turns": self._turns, "no_effect": NO_EFFECT}
         return super().terms() | {"long_turns": LONG * self._turns, "mechanism": mechanism}
 
-    def _marks(self, world: World, attempt: ExamAttempt) -> Marks:
-        prediction, metrics = super()._marks(world, attempt)
-        true, theory = self._behaviours(world, attempt)
-        mechanism = round(mechanism_score(true.effects, theory.effects), 12)
-        parts = {"prediction": prediction, "mechanism": mechanism}
-        diagnosis = tally(diagnose(true, theory, self._kinds_of(world)))
-        if errors := _errors(attempt):
-            diagnosis["worst_error"] = max(errors.values())
-        return Marks(prediction * (1 + mechanism) / 2, parts | dict(metrics) | diagnosis)
+    def _marks(self, world: World, attempt: ExamAttempt, skill: float, closeness: float) -> Marks:
+        exam, simulator, _ = attempt
+        behaviours, mechanism = functools.cache(lambda: self._behaviours(world, attempt)), 1.0
+        assert simulator
+        if len(simulator.start) + len(exam.true_equations.start) > 2 * len(exam.specimen.rest):
+            mechanism = round(mechanism_score(*(each.effects for each in behaviours())), 12)
+
+        def metrics() -> dict[str, float]:
+            diagnosis = tally(diagnose(*behaviours(), self._kinds_of(world)))
+            if errors := _errors(attempt):
+                diagnosis["worst_error"] = max(errors.values())
+            parts = {"prediction": skill, "mechanism": mechanism}
+            return parts | self._metrics(attempt) | diagnosis
+
+        return Marks(skill * (1 + mechanism) / 2, closeness, metrics)
 
     def _findings(
         self, world: World, attempt: ExamAttempt, known: Mapping[str, str]

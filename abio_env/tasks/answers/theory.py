@@ -15,9 +15,9 @@ from abio_env.expressions.tokens import MAX_CHARACTERS, TheoryError
 from abio_env.tasks.answers.kind import AnswerKind, BadAnswerError, Hunch, Marks, Names, texts_in
 from abio_env.tasks.world import LEVER_RANGE, World, structural_name
 from abio_env.theories.equations import MAX_POSITED, Equations
-from abio_env.theories.exam import DIGITS, EXPERIMENTS, Exam, Question, Specimen
+from abio_env.theories.exam import DIGITS, EXPERIMENTS, Exam, Question, Specimen, skills
 from abio_env.theories.notation import Theory, read_theory
-from abio_env.theories.screening import check_integrable
+from abio_env.theories.screening import check_equations
 from abio_env.theories.simulation import Simulator
 
 FLOOR = 0.02  # of a molecule's resting level: for readings, and for the exam's logarithms
@@ -103,6 +103,7 @@ class TheoryAnswer(AnswerKind):
     meaning = "ends the episode, and sends your theory to the exam."
     scoring = "a theory, by its mean skill on a secret exam"
     exam_type = Exam
+    shapes_reward = True
 
     def __init__(self, truth_of: Callable[[World], str], turns: int) -> None:
         self._truth_of, self._turns = truth_of, turns
@@ -113,11 +114,11 @@ class TheoryAnswer(AnswerKind):
         rest = {name: float(names.levels[slots[name]]) for name in sorted(slots)}
         try:
             theory = read_theory(text)
-            Equations(theory, rest)
+            equations = Equations(theory, rest)
         except TheoryError as error:
             raise BadAnswerError(f"the theory cannot be read: {error}") from None
         try:
-            check_integrable(theory, rest, self._turns, names.turn_length)
+            check_equations(equations, len(rest), self._turns, names.turn_length)
         except TheoryError as error:
             raise BadAnswerError(f"the theory cannot be integrated: {error}") from None
         return Proposal(text, theory, slots)
@@ -134,13 +135,19 @@ class TheoryAnswer(AnswerKind):
         return _STRUCTURAL.sub(lambda name: known.get(name[0], name[0]), self._truth_of(world))
 
     def grade(self, world: World, answer: Proposal) -> Marks:
-        return self._marks(world, self._take_exam(world, answer))
+        attempt = self._take_exam(world, answer)
+        errors = attempt.exam.relative_errors(attempt.predictions)
+        # Unlike the skill, this is not clipped: 1 if exact, 1/2 for the null, and less if worse.
+        return self._marks(world, attempt, _mean(skills(errors)), _mean(1 / (1 + errors)))
 
-    def _marks(self, world: World, attempt: ExamAttempt) -> Marks:
+    def _marks(self, world: World, attempt: ExamAttempt, skill: float, closeness: float) -> Marks:
+        return Marks(skill, closeness, functools.partial(self._metrics, attempt))
+
+    def _metrics(self, attempt: ExamAttempt) -> dict[str, float]:
         exam, simulator, predictions = attempt
-        skills = np.array(list(map(exam.skill, exam.questions, predictions)))
+        earned = skills(exam.relative_errors(predictions))
         kinds = np.array([question.kind for question in exam.questions])
-        metrics = {f"skill_{kind}": skills[kinds == kind].mean() for kind in dict.fromkeys(kinds)}
+        metrics = {f"skill_{kind}": earned[kinds == kind].mean() for kind in dict.fromkeys(kinds)}
         metrics["not_integrated"] = sum(course is None for course in predictions)
         equations = {"true": exam.true_equations} | (
             {"theory": simulator.equations} if simulator else {}
@@ -149,7 +156,7 @@ class TheoryAnswer(AnswerKind):
             metrics[f"{whose}_size"] = each.size
             metrics[f"{whose}_unseen"] = len(each.molecules) - len(exam.specimen.rest)
         metrics["sign_recovery"] = exam.sign_recovery(simulator) if simulator else 0.0
-        return Marks(float(skills.mean()) if len(skills) else 0.0, metrics)
+        return metrics
 
     def terms(self) -> dict[str, Any]:
         exam = {"experiments": EXPERIMENTS, "turns": self._turns}
@@ -161,19 +168,19 @@ class TheoryAnswer(AnswerKind):
 
     def secret_numbers(self, world: World) -> set[str]:
         """The true constants, the unseen resting levels and the exam's doses."""
-        protocols = [question.protocol for question in self.exam(world).questions]
-        shown = map(repr, world.model_levels.tolist())
-        written = set(_DECIMAL.findall(f"{self._truth_of(world)} {protocols}")).difference(shown)
-        return {text for text in written if len(text.replace(".", "").lstrip("0")) >= DIGITS}
+        written = _long_numbers(self.exam(world), self._truth_of(world))
+        return written.difference(map(repr, world.model_levels.tolist()))
 
     def reveal(self, world: World, answer: Any, names: Names, places: Integers) -> dict[str, Any]:
         attempt, known = self._take_exam(world, answer or None), _translation(world, names, places)
+        exam, _, predictions = attempt
+        earned = skills(exam.relative_errors(predictions)).tolist()
         return self._findings(world, attempt, known) | {
             "reactions": _reactions(read_theory(self.key(world, names, places))),
             "theory": answer.text if answer else None,
             "exam": [
-                _shown(attempt.exam, *pair, known)
-                for pair in zip(attempt.exam.questions, attempt.predictions, strict=True)
+                _shown(*each, known)
+                for each in zip(exam.questions, predictions, earned, strict=True)
             ],
         }
 
@@ -187,7 +194,7 @@ class TheoryAnswer(AnswerKind):
 
     def _setting(self, world: World) -> Setting:
         seen = _seen(world)
-        rest = tuple(float(world.species_terms["rest"][slot]) for slot in seen)
+        rest = tuple(world.species_terms["rest"].take(seen).tolist())
         clock = self._turns, float(world.rules["turn_length"])
         return Setting(self._truth_of(world), int(world.key[0]), seen, rest, *clock)
 
@@ -196,7 +203,8 @@ class TheoryAnswer(AnswerKind):
         if answer is None:
             return ExamAttempt(exam, None, [None] * len(exam.questions))
         by_slot = sorted(answer.slots, key=answer.slots.__getitem__)
-        rest = {name: float(world.species_terms["rest"][answer.slots[name]]) for name in by_slot}
+        levels = world.species_terms["rest"].tolist()
+        rest = {name: levels[answer.slots[name]] for name in by_slot}
         simulator = exam.simulator(answer.theory, rest)
         return ExamAttempt(exam, simulator, exam.predictions(simulator))
 
@@ -220,6 +228,10 @@ class TheoryAnswer(AnswerKind):
         return [f"{name}' = {rate}*({rest[name]}{aims.get(name, '')} - {name})" for name in ranked]
 
 
+def _mean(values: Floats) -> float:
+    return float(values.sum() / max(len(values), 1))
+
+
 def _seen(world: World) -> tuple[int, ...]:
     return tuple(np.flatnonzero(world.species_terms["named"][: world.rules["molecules"]]).tolist())
 
@@ -234,8 +246,15 @@ def _exam(exam_type: type[Exam], setting: Setting) -> Exam:
     return exam_type(read_theory(setting.truth), setting.specimen, stream)
 
 
+@functools.lru_cache(maxsize=32)
+def _long_numbers(exam: Exam, truth: str) -> set[str]:
+    protocols = [question.protocol for question in exam.questions]
+    written = _DECIMAL.findall(f"{truth} {protocols}")
+    return {text for text in written if len(text.replace(".", "").lstrip("0")) >= DIGITS}
+
+
 def _shown(
-    exam: Exam, question: Question, predicted: Floats | None, known: Mapping[str, str]
+    question: Question, predicted: Floats | None, skill: float, known: Mapping[str, str]
 ) -> dict[str, Any]:
     def by_name(course: Floats) -> dict[str, list[float]]:
         return dict(sorted(zip(known.values(), course.T.tolist(), strict=True)))
@@ -248,7 +267,7 @@ def _shown(
         "hold": dict(protocol.hold),
         "feed": dict(protocol.feed),
         **({"interventions": later} if later else {}),
-        "skill": exam.skill(question, predicted),
+        "skill": skill,
         "true": by_name(question.truth),
         "predicted": None if predicted is None else by_name(predicted),
     }

@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from abio_env.tasks.answers.mechanistic import MechanisticAnswer
 from abio_env.tasks.dials import DialError, dial
@@ -40,6 +40,9 @@ def theorize(
         int | None, dial("Samples, counting the first. Unset, the level decides.", ge=1, le=100)
     ] = None,
     laws: Annotated[Path | None, dial("A YAML file of private rate laws to add.")] = None,
+    readings: Annotated[
+        Literal["full", "compact"], dial("Compact text has percentages of rest, and shorter fits.")
+    ] = "full",
 ) -> Plan:
     """What are this world's laws, and what is in it that cannot be seen?
 
@@ -76,6 +79,7 @@ def theorize(
         modes=_MODES,
         one_mode_at_a_time=True,
         compact=True,
+        percent_readings=readings == "compact",
         defaults=allowance(samples, size.sample_turns),
     )
 

@@ -1,5 +1,6 @@
 """A theory as a world in the lab: its equations, its samples, and what an agent may spend."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -43,12 +44,18 @@ def draw_rest(world: World, seen: int) -> None:
 def install(world: World, truth: str) -> None:
     """Make a theory the world's chemistry. `model_levels` must hold the slots' resting levels."""
     slots = int(world.rules["molecules"])
-    rest = world.model_levels[:slots]
-    equations = Equations(read_theory(truth), {structural_name(i): x for i, x in enumerate(rest)})
-    program = controlled(equations, slots) if world.rules["controls"] else equations.program
+    rest, terms = world.model_levels[:slots], np.asarray(world.species_terms)
+    program, start = _assembled(truth, tuple(rest.tolist()), bool(world.rules["controls"]))
     world.program[: len(program)] = program
-    world.levels[: len(equations.start)] = equations.start
-    world.species_terms["rest"] = world.levels
-    world.species_terms["floor"][:slots] = (world.rules["detection_floor"] or FLOOR) * rest
-    world.species_terms["cap"][:slots] = LEVER_RANGE * rest
-    world.species_terms["essential"][rest.argmax()] = True  # so that there is something to examine
+    world.levels[: len(start)] = start
+    terms["rest"] = world.levels
+    terms["floor"][:slots] = (world.rules["detection_floor"] or FLOOR) * rest
+    terms["cap"][:slots] = LEVER_RANGE * rest
+    terms["essential"][rest.argmax()] = True  # so that there is something to examine
+
+
+@functools.lru_cache(maxsize=32)  # the rollouts of a group share a world
+def _assembled(truth: str, rest: tuple[float, ...], has_controls: bool) -> tuple[Floats, Floats]:
+    """The program, and where its molecules start."""
+    equations = Equations(read_theory(truth), {structural_name(i): x for i, x in enumerate(rest)})
+    return controlled(equations, len(rest)) if has_controls else equations.program, equations.start

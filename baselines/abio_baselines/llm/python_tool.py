@@ -36,7 +36,7 @@ class PythonTool:
     def see(self, observation: str, info: dict[str, Any], action: dict[str, Any]) -> None:
         """Take in a turn, and the action that led to it."""
         self._brief = info.get("brief", self._brief)
-        self._readings += readings_in(observation)
+        self._readings += readings_in(observation, self._brief)
         if outcome := info.get("outcome"):
             applied = {"applied": outcome["applied"]} if "lever" in action else {}
             result = {"turn": self._turn, "accepted": outcome["accepted"], **applied}

@@ -55,7 +55,7 @@ class LabObservation(Observation):  # type: ignore[misc]
 
 
 class LabEnvironment(Environment):  # type: ignore[misc]
-    """One task with fixed dials. Resets with the same seed share a world."""
+    """One task. Resets with the same seed, and on `theorize` the same level, share a world."""
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
@@ -66,25 +66,29 @@ class LabEnvironment(Environment):  # type: ignore[misc]
         self._state = State()
 
     def reset(
-        self, seed: int | None = None, episode_id: str | None = None, **others: Any
+        self,
+        seed: int | None = None,
+        episode_id: str | None = None,
+        level: int | None = None,
+        **others: Any,
     ) -> LabObservation:
         # OpenEnv silently drops any keyword that this signature does not take.
         if others:
             raise ValueError(
-                f"reset takes seed and episode_id, not {', '.join(others):.200}."
+                f"reset takes seed, episode_id and level, not {', '.join(others):.200}."
                 " Dials are set when the server starts, with --dial NAME=VALUE"
             )
         self._state = State(episode_id=episode_id or uuid.uuid4().hex)
-        return LabObservation(text=self._tools.reset(seed))
+        return LabObservation(text=self._tools.reset(seed, level))
 
     def step(self, action: LabAction, timeout_s: float | None = None) -> LabObservation:
-        paid = self._tools.score  # Clients add rewards up, so a step past the end must earn none.
+        paid = self._tools.reward
         if self._tools.fits and action.verb in THEORY_TOOLS and hasattr(action, "theory"):
             text = getattr(self._tools, action.verb)(action.theory)
         else:
             text = self._tools.run(action.as_actions())
         self._state.step_count += 1
-        return LabObservation(text=text, done=self._tools.ended, reward=self._tools.score - paid)
+        return LabObservation(text=text, done=self._tools.ended, reward=self._tools.reward - paid)
 
     @property
     def state(self) -> State:

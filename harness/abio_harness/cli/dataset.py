@@ -29,6 +29,9 @@ def command(
     agent: Annotated[
         list[str] | None, typer.Option(help="Only this agent's episodes; may be repeated.")
     ] = None,
+    batched: Annotated[
+        bool, typer.Option("--batched", help="Send the actions between fits as one `run`.")
+    ] = False,
     allow_test: Annotated[
         bool, typer.Option("--allow-test", help="Accept worlds of the test split.")
     ] = False,
@@ -44,6 +47,8 @@ def command(
     from abio_harness.storage.run_folder import Run
 
     chosen = FORMATS[proper_name(format_name, FORMATS, "format")]
+    if batched and chosen.is_folder:
+        raise ValueError("--batched is for the formats chat and tools")
     run = Run(folder)
     path = out or folder / chosen.default_name
     _check_destination(path, chosen.is_folder, {known.default_name for known in FORMATS.values()})
@@ -52,7 +57,7 @@ def command(
     if not (count := sum(1 for _ in episodes)):
         raise ValueError(f"no {chosen.episode} scores {min_score:g} or more: nothing was written")
     path.parent.mkdir(parents=True, exist_ok=True)
-    chosen.write(episodes, path)
+    chosen.write(episodes, path, **{"batched": True} if batched else {})
     say(f"Wrote {count:,} of {len(run.grid):,} episodes to {path}.")
 
 

@@ -1,7 +1,6 @@
 """`abio dataset`: a run's episodes as training data."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import NamedTuple
 
 from abio_harness.datasets.chat import write_chat, write_tool_calls
@@ -12,7 +11,7 @@ from abio_harness.trials.records import Record
 
 class Format(NamedTuple):
     default_name: str  # inside the run folder
-    write: Callable[[Iterable[tuple[Trial, Record]], Path], None]
+    write: Callable[..., None]  # takes the episodes and a path
     is_folder: bool = False
     holds: Callable[[Trial, Record], bool] = lambda trial, record: True
     episode: str = "finished episode"  # what `holds` accepts, in words

@@ -12,7 +12,7 @@ from abio_env.lab.env import Info
 from abio_env.lab.record.notebook import Notebook
 from abio_env.lab.text.brief import Brief
 from abio_env.lab.text.brief_text import render_brief
-from abio_env.lab.text.turn import reading_digits, render_turn
+from abio_env.lab.text.turn import render_turn
 from abio_env.lab.view import Column, Status, View, as_observation
 from abio_wrappers.opaque_names import OpaqueNames
 from abio_wrappers.team.moves import PASS, TeamDials
@@ -66,7 +66,7 @@ class Member:
 
     def experiments(self) -> Notebook:
         """The team's samples as data to fit, with this member's readings as its text shows them."""
-        notebook = Notebook(self.brief, reading_digits(self._layer.lab.setup.plan))
+        notebook = Notebook(self.brief, as_text=True)
         for step in self._steps[1:]:
             rows = np.array([*step["passed_readings"], step["observation"]["readings"]])
             rows[:, ~self.holds[: rows.shape[1]]] = np.nan
