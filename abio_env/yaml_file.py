@@ -24,6 +24,7 @@ Key = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_FLAG_WORDS = ("yes", "no", "on", "off")
 _NO_BREAK = "this line has a non-breaking space: use plain spaces"
 _INTEGER = re.compile(r"[-+]?[0-9](_?[0-9]){0,99}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -186,6 +187,9 @@ class _Builder:
             # Long text counts for more, or aliases to it would multiply unchecked.
             self.grow(event, len(event.value) // 1000, len(key))
             value = self.scalar(event)
+            # No schema says which `kwargs` are flags, and the text "no" would count as true.
+            if "kwargs" in key and not event.style and event.value.lower() in _FLAG_WORDS:
+                raise self.refuse(event, f"{value} is ambiguous: write true or false, or quote it")
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.value(item, (*key, index)) for index, item in enumerate(self.members())]
         else:

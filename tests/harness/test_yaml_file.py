@@ -40,6 +40,7 @@ def tower(width, height):
         ("a:\n\t- 1", "line 2: YAML does not allow a tab"),
         ("a: [1, 2\nb: 3", "line 2: .*from line 1"),
         ("a: [0,05]", "line 1: 05 is ambiguous"),
+        ("kwargs:\n  a: 'no'\n  b: [No]", "line 3: No is ambiguous: write true or false"),
         ("a: 1\n---\nb: 2", "line 2: a second document"),
         ("a:\n\xa0\xa0b: 1", "line 2: .*non-breaking space"),
         ("a: 1\nb:\xa0x\nc: 2", "line 2: .*non-breaking space"),
