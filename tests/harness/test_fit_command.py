@@ -116,6 +116,7 @@ def test_doses_holds_feeds_and_inputs_act_after_the_readings_of_their_time(run, 
         ("time,X\n0,1\n1,0.5\n", "no readings after time 0 of A, B"),
         ("time,A,set X\n0,1,1\n1,0.5,\n", "the theory has no X"),
         ("run,time,A\n#1,0,1\n#1,1,0.5\nTotal,1,1.5\n", "line 4: 'Total' under run"),
+        ("time,A (mM),set A (µM)\n0,1,\n1,0.5,9\n", "A is in mM and in uM"),
         ("time,A,time,A\n0,1,0,2\n", "two columns of times"),
     ],
 )

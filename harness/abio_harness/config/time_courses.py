@@ -23,6 +23,7 @@ from abio_harness.common.terminal import warn
 _TIME = re.compile(r"(time([ _/].*)?|t)", re.I)
 _EXPERIMENT = re.compile(r"(experiment|exp|condition|run|sample)([ _]?(id|name))?", re.I)
 _UNIT = re.compile(r"(?<=\S)\s*(\(.*\)|\[.*\])$")
+_AMOUNT_UNIT = re.compile(r"[(\[]\s*([fpnumk]?(M|mol|g)(/\w+)?)\s*[)\]]$")
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.I)
 _MAX_EXPERIMENTS = 1000
 _AGREE = 6.0  # the widest range, in standard deviations, of readings of one level
@@ -108,6 +109,12 @@ def _entries(table: Table, theory: Theory, mark: str | None) -> Iterator[Entry]:
         and any(row[place].text for row in table.rows)
         and (column := _column(heading, theory))
     }
+    units: dict[str, str] = {}
+    for place, (name, mode) in columns.items():
+        heading = re.sub("[\u00b5\u03bc]", "u", table.headings[place]).replace("L", "l")
+        unit = _AMOUNT_UNIT.search(heading)
+        if unit and mode != "feed" and units.setdefault(name, unit[1]) != unit[1]:
+            raise ValueError(f"{name} is in {units[name]} and in {unit[1]}: convert to one unit")
     cells = (row[place] for row in table.rows for place in (*clocks, *columns))
     numbers, label = table.numbers(cells, mark), [""] * len(labels)
     for row in table.rows:
