@@ -1,5 +1,6 @@
 """Writing specs, running the command and reading what it stored."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -69,6 +70,18 @@ def rewrite(run, change):
     stored = records(run)
     change(stored)
     (run / "records.jsonl").write_text("".join(json.dumps(record) + "\n" for record in stored))
+
+
+def edit_manifest(run, change):
+    manifest = json.loads((run / "manifest.json").read_text())
+    change(manifest)
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    return manifest
+
+
+def table(folder, name):
+    with (folder / f"{name}.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def is_running(pid):
