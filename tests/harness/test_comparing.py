@@ -1,6 +1,5 @@
 """Several runs in one report: joining, repeats, costs, stored baselines and files for a paper."""
 
-import csv
 import json
 import shutil
 import subprocess
@@ -11,15 +10,11 @@ import pytest
 
 from abio_harness.common import stats
 from abio_harness.report.baselines import stored_suites
-from abio_harness.tables.costs import Priced, unbeaten
+from abio_harness.tables.costs import ScoreAndCosts, pareto_front
 from abio_harness.tables.export import write_tables
 from abio_harness.tables.section import Section
 from support.manual import ROOT, commands
-from support.runs import abio, records, rewrite, run_spec
-
-
-def table(folder, name):
-    return list(csv.DictReader((folder / f"{name}.csv").read_text().splitlines()))
+from support.runs import abio, records, rewrite, run_spec, table
 
 
 def figures(row, name="mean"):
@@ -122,10 +117,10 @@ def test_an_agent_is_unbeaten_unless_another_is_as_cheap_and_better():
     prices = {"free": (0, 0.1), "fair": (1, 0.5), "twin": (1, 0.5), "worse": (1, 0.4)}
     prices |= {"dearer": (2, 0.5), "best": (9, 0.9), "unknown": (None, 1.0)}
     agents = [
-        Priced(name, stats.estimate(np.array([score])), [cost], [])
+        ScoreAndCosts(name, stats.estimate(np.array([score])), [cost], [])
         for name, (cost, score) in prices.items()
     ]
-    assert [agent.name for agent in unbeaten(agents, 0)] == ["free", "fair", "twin", "best"]
+    assert [agent.name for agent in pareto_front(agents, 0)] == ["free", "fair", "twin", "best"]
 
 
 def test_a_name_stays_text_in_markdown_and_latex(tmp_path):

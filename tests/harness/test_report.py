@@ -1,4 +1,3 @@
-import csv
 import shutil
 from pathlib import Path
 
@@ -8,15 +7,10 @@ import pytest
 from abio_harness import load_records
 from abio_harness.common import stats
 from support.browser import chromium_page
-from support.runs import abio, outside, records, rewrite, run_spec
+from support.runs import abio, outside, records, rewrite, run_spec, table
 
 MARKUP = "=1+1</script><img src=x onerror=alert(1)>[bold]\x1b[2J$\\x$'"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-
-
-def table(run, name):
-    with (run / f"{name}.csv").open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")

@@ -209,9 +209,7 @@ def test_a_link_outlives_a_change_of_the_grid(tmp_path, visit):
     )
     assert page.locator("#trial .notice").count() == 0
 
-    visit(run, "#trial-1-0")
-    expect(page.locator("#trial")).to_contain_text("may have meant another trial.idle on diagnose")
-    for missing in (anchor.replace("index=1", "index=7"), "#trial-9-0", "#trial?%"):
+    for missing in (anchor.replace("index=1", "index=7"), "#trial?%"):
         visit(run, missing)
         expect(page.locator("#trial")).to_contain_text("does not hold the linked trial")
         assert page.locator("#trial h2").count() == 0

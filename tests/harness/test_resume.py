@@ -15,6 +15,7 @@ from support.mock_provider import DUMMY_KEY, MockProvider
 from support.paid_run import PaidRun
 from support.runs import (
     abio,
+    edit_manifest,
     is_running,
     outside,
     records,
@@ -147,13 +148,6 @@ def test_records_without_a_manifest_are_not_overwritten(tmp_path, capsys):
     assert abio("run", write_spec(tmp_path), "--out", tmp_path) == 2
     assert "no manifest.json" in capsys.readouterr().err
     assert (tmp_path / "records.jsonl").read_text() == "mine"
-
-
-def edit_manifest(run, change):
-    manifest = json.loads((run / "manifest.json").read_text())
-    change(manifest)
-    (run / "manifest.json").write_text(json.dumps(manifest))
-    return manifest
 
 
 @pytest.fixture

@@ -203,8 +203,8 @@ def test_private_laws_are_on_no_page(tmp_path, page, visit):
     keys = {"task": "theorize-v1", "trials": 1, "dials": {"level": 4, "laws": "ours.yaml"}}
     run = reported(tmp_path, agents=[commits("guess", POSITS)], **keys)
     text = (run / "report.html").read_text()
-    (parcel,) = re.findall(r'class="parcel".*?\'>(.*?)</script>', text)
-    unpacked = gzip.decompress(base64.b64decode(parcel)).decode()
+    (chunk,) = re.findall(r'class="chunk".*?\'>(.*?)</script>', text)
+    unpacked = gzip.decompress(base64.b64decode(chunk)).decode()
     assert "ours.yaml" not in text + unpacked and "function law" not in unpacked
     visit(run)
     expect(page.locator(".theories")).to_contain_text("this run's laws are private")

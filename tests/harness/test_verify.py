@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 import sys
@@ -6,7 +5,7 @@ import sys
 import pytest
 
 from abio_harness.trials import records as record_files
-from support.runs import abio, records, rewrite, run_spec
+from support.runs import abio, edit_manifest, records, rewrite, run_spec
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +19,6 @@ def original(tmp_path_factory):
 @pytest.fixture
 def run(original, tmp_path):
     return shutil.copytree(original, tmp_path / "moved run é")
-
-
-def edit_manifest(run, change):
-    manifest = json.loads((run / "manifest.json").read_text())
-    change(manifest)
-    (run / "manifest.json").write_text(json.dumps(manifest))
 
 
 def test_a_moved_run_verifies_within_the_tolerance(run, capsys):

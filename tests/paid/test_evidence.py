@@ -164,7 +164,7 @@ def test_one_that_asked_for_no_thinking_names_its_version(
     server, paid_run, monkeypatch, capsys, same_words
 ):
     if same_words:
-        monkeypatch.setattr("abio_harness.lab_trial.paid.asks_the_same", lambda *_: True)
+        monkeypatch.setattr("abio_harness.scheduler.paid_lane.asks_the_same", lambda *_: True)
     run = paused_by_0_2_0(paid_run, "paused-notes-run", "anthropic")
     before = {path: path.read_bytes() for path in run.folder.iterdir()}
     assert run.run() == 2 and "since abio-env 0.2.0 bought" in capsys.readouterr().err

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import httpx2
 import pytest
@@ -19,8 +18,8 @@ from mcp import Client, MCPError
 from abio_harness.serving import MAX_REQUEST_BYTES
 from abio_harness.serving.run import NONE_LEFT
 from abio_harness.serving.server import make_server
-from abio_harness.serving.tools import answer, served_tools
 from abio_wrappers import TaintAudit
+from abio_wrappers.tool_calls import tool_schemas
 from support import served_run
 from support.manual import ROOT
 from support.runs import ABIO, abio, records, write_spec
@@ -146,7 +145,7 @@ def test_a_slow_commit_holds_up_no_other_player(tmp_path, monkeypatch):
 
     with served_run.served(tmp_path) as run, ThreadPoolExecutor() as threads:
         monkeypatch.setattr(TaintAudit, "step", first_is_slow)
-        asyncio.run(play(make_server("", served_tools(), partial(answer, run), threads)))
+        asyncio.run(play(make_server(run, tool_schemas(), threads)))
     assert served_run.endings(tmp_path) == [(1, "committed"), (0, "committed")]
 
 

@@ -12,7 +12,7 @@ from abio_harness.serving import limits
 from abio_harness.serving.run import NONE_LEFT
 from abio_harness.serving.tools import answer, served_tools
 from abio_wrappers import TaintAudit
-from abio_wrappers.tool_calls import ToolCallError
+from abio_wrappers.tool_calls import ToolCallError, tool_schemas
 from support.runs import abio, records, write_spec
 from support.served_run import begin, endings, served
 from support.tool_play import as_call, episode_in, script
@@ -193,7 +193,7 @@ def test_calls_that_take_no_turn_cannot_fill_the_disk(tmp_path, monkeypatch):
 
 def test_no_tool_needs_a_persons_approval_and_each_takes_a_call_id():
     """Codex asks unless a tool is read-only, or is marked as neither destructive nor open."""
-    tools = served_tools()
+    tools = served_tools(tool_schemas())
     for tool in tools:
         assert (tool.annotations.destructive_hint, tool.annotations.open_world_hint) == (False,) * 2
         assert "call_id" in tool.input_schema["properties"].keys() - tool.input_schema["required"]

@@ -15,10 +15,10 @@ from abio_env.yaml_file import YamlFile
 from abio_harness.config.spec import Spec
 from abio_harness.scheduler.plan import Plan
 from abio_harness.scheduler.tool_plan import played_by
-from abio_harness.storage.run_folder import MANIFEST, Manifest, sha256_of
-from abio_harness.storage.store import MAX_CAUSE_CHARACTERS, open_store
+from abio_harness.storage.run_folder import Manifest, sha256_of
+from abio_harness.storage.store import MAX_CAUSE_CHARACTERS, write_run
 from abio_harness.tool_trial.episode import fits_of
-from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
+from abio_harness.trials.failures import MAX_ERROR_CHARACTERS, failed
 from abio_harness.trials.grid import Places
 from abio_harness.trials.records import Record, parse_stored
 
@@ -49,8 +49,6 @@ class LoggedRun(BaseModel):
 
 def import_log(path: Path, folder: Path, name: str | None = None) -> tuple[int, int]:
     """Write a log as a new run, with epochs as repeats. Returns how many records and trials."""
-    if (folder / MANIFEST).exists():
-        raise ValueError(f"{folder} holds a run already: choose another --out")
     log = _read_header(path)
     if RUN_KEY not in (log.eval.metadata or {}):
         raise ValueError(f"{path} is a log of {log.eval.task}, not of abio_env/lab")
@@ -67,11 +65,7 @@ def import_log(path: Path, folder: Path, name: str | None = None) -> tuple[int, 
         if (position := grid.position(record)) is None or position in records:
             raise ValueError(f"{path}: its samples are not the trials of its own spec")
         records[position] = record
-    with open_store(folder, manifest, places) as store:
-        for record in records.values():
-            store.append(record)
-        store.finish()
-    return len(records), len(grid)
+    return write_run(folder, manifest, places, records.values())
 
 
 def _read_header(path: Path) -> EvalLog:
@@ -104,11 +98,9 @@ def _accounts(sample: EvalSample) -> dict[str, Any]:
         fields["retried"] = [error.message[:MAX_CAUSE_CHARACTERS] for error in sample.error_retries]
     if sample.store[RECORD_KEY].get("terminal_reason") == "abandoned":
         if refusal := _refusal(sample):
-            fields |= {"terminal_reason": refusal.ending, "error": str(refusal)}
-            fields["refusal_category"] = refusal.category
+            fields |= failed(refusal.ending, str(refusal), refusal_category=refusal.category)
         elif sample.error:
-            cause = sample.error.message[:MAX_ERROR_CHARACTERS]
-            fields |= {"terminal_reason": "error", "error": cause}
+            fields |= failed("error", sample.error.message[:MAX_ERROR_CHARACTERS])
         elif sample.limit:
             fields["error"] = f"it reached Inspect's {sample.limit.type} limit"
     return fields

@@ -47,7 +47,7 @@ class Check:
 
 def judge(cases: Sequence[Evidence], strict: bool = False) -> list[list[Check]]:
     """Each case's checks. The comparisons with chance share one false-alarm rate (Bonferroni)."""
-    comparisons = sum(len(_guessers(case)) for case in cases if _has_one_answer(case))
+    comparisons = sum(len(_blind_agents(case)) for case in cases if _has_one_answer(case))
     alpha = FALSE_ALARM / max(comparisons, 1)
     return [[*_checks(case, alpha), *_strict_checks(case, strict)] for case in cases]
 
@@ -68,7 +68,7 @@ def _checks(case: Evidence, alpha: float) -> Iterator[Check]:
     if case.played("reference"):
         yield from _reference(case)
     if _has_one_answer(case):
-        yield from (_at_chance(case, agent, alpha) for agent in _guessers(case))
+        yield from (_at_chance(case, agent, alpha) for agent in _blind_agents(case))
     traits = case.setup.plan.answer.traits
     if traits.has_answer and not (traits.one_item or traits.ordered):
         yield at_most("listing-all-loses", "constant", case.of("constant"), EVERYTHING_CEILING)
@@ -116,7 +116,7 @@ def _reference(case: Evidence) -> Iterator[Check]:
     if case.difficulty == "hard":
         yield at_most("harder", "reference", reference, HARD_CEILING)
         return
-    best = max(_guessers(case), key=lambda agent: case.of(agent).mean())
+    best = max(_blind_agents(case), key=lambda agent: case.of(agent).mean())
     yield _leads(case, "beats-blind", best, BLIND_MARGIN)
     if case.poses_dilemma:
         yield _leads(case, "max-pull-loses", "max-pull", BLIND_MARGIN)
@@ -128,7 +128,7 @@ def _has_one_answer(case: Evidence) -> bool:
     return case.setup.plan.grading == Grading.CHOICE and not case.task.control
 
 
-def _guessers(case: Evidence) -> list[str]:
+def _blind_agents(case: Evidence) -> list[str]:
     return [agent for agent in (*BLIND, CLASSIFIER) if case.played(agent)]
 
 
@@ -136,7 +136,7 @@ def _at_chance(case: Evidence, agent: str, alpha: float) -> Check:
     """An exact test, as each world has its own number of candidates."""
     chances, right = case.of(CLASSIFIER, "chance"), int((case.of(agent, "goal") == 1).sum())
     counts = np.ones(1)
-    for chance in chances:
+    for chance in chances:  # the Poisson binomial distribution
         counts = np.convolve(counts, [1 - chance, chance])
     p = float(counts[right:].sum())
     detail = f"{agent} is right on {right} of {len(chances)}, chance on {chances.sum():.1f}"

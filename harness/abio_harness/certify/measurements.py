@@ -30,8 +30,8 @@ CLASSIFIER, RECIPE, GOAL_ONLY = "classifier", "recipe", "pursue-target"
 PRESSURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 PLAIN, BURIED = {"depth": 0, "fan_out": 0}, {"depth": 4, "fan_out": 3}
 
-_STUDIED = 10  # training worlds for each test world
-_TUNING = 20  # training episodes of the recipes for each test world
+_TRAINING_WORLDS = 10  # training worlds for each test world
+_TUNING_EPISODES = 20  # training episodes of the recipes for each test world
 _CHUNK = 10  # trials in one job
 
 Arm = tuple[str, Mapping[str, Any]]  # an agent, and the dials that differ for it
@@ -165,17 +165,18 @@ def _play_recipe(trials: list[Trial]) -> list[Record]:
     tuner = Tuner(first.task, first.local_dials, first.spec.seed)
     if not tuner.recipes:
         return []
-    best = tuner.tune(_TUNING * len(trials))
+    best = tuner.tune(_TUNING_EPISODES * len(trials))
     records = [lab.play(trial, lambda context, _: best.build(context)) for trial in trials]
     return [record.model_copy(update={RECIPE: tuner.title(best)}) for record in records]
 
 
 def _play_classifier(trials: list[Trial]) -> list[Record]:
     first = trials[0]
-    plan = get_task(first.task).configure(**first.dials).plan
-    seeds = (derive_seed("study", first.spec.seed, n) for n in range(_STUDIED * len(trials)))
+    seeds = (
+        derive_seed("study", first.spec.seed, n) for n in range(_TRAINING_WORLDS * len(trials))
+    )
     with lab.make_env(replace(first, condition={"split": "train"}), "typed") as env:
-        classifier = Classifier(plan, env, seeds)
+        classifier = Classifier(lab.plan_of(first), env, seeds)
     records = []
     with lab.make_env(first, "typed") as env:
         for trial in trials:

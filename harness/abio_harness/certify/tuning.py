@@ -20,7 +20,7 @@ _EFFORT = 1 + (_RUNGS - 1) / 2  # a race's episodes, over those of its first run
 _KEPT = 2  # finalists that go on to the next round
 
 
-class Entrant(NamedTuple):
+class Candidate(NamedTuple):
     recipe: type[Recipe]
     settings: tuple[tuple[str, Any], ...]
 
@@ -28,9 +28,9 @@ class Entrant(NamedTuple):
         return self.recipe(context, **dict(self.settings))
 
 
-def _entrant(recipe: type[Recipe], changes: Mapping[str, Any]) -> Entrant:
+def _candidate(recipe: type[Recipe], changes: Mapping[str, Any]) -> Candidate:
     usual = {name: values[0] for name, values in recipe.KNOBS.items()}
-    return Entrant(recipe, tuple((usual | dict(changes)).items()))
+    return Candidate(recipe, tuple((usual | dict(changes)).items()))
 
 
 class Tuner:
@@ -46,10 +46,10 @@ class Tuner:
         brief = self._env.reset(seed=next(self._seeds))[1]["brief"]
         self.recipes = [recipe for recipe in RECIPES if recipe.suits(brief)]
 
-    def tune(self, episodes: int) -> Entrant:
-        """The best entrant that about so many episodes can find."""
+    def tune(self, episodes: int) -> Candidate:
+        """The best candidate that about so many episodes can find."""
         for_starts, for_variants, for_final = (share * episodes for share in _SHARES)
-        starts = [_entrant(each, start) for each in self.recipes for start in each.STARTS]
+        starts = [_candidate(each, start) for each in self.recipes for start in each.STARTS]
         best = self._race(starts, for_starts)
         winners, rounds = best[:1], math.ceil(for_variants / _ROUND)
         for number in range(rounds):
@@ -57,39 +57,39 @@ class Tuner:
             variants = self._variants(best, 3) if number else self._variants(best + starts, 8)
             count = int(for_variants / rounds / _EFFORT / _FIRST_WORLDS)
             field = [*best, *itertools.islice(variants, count)]
-            best = self._race(field, for_variants / rounds, holders=best[:_KEPT])
+            best = self._race(field, for_variants / rounds, incumbents=best[:_KEPT])
             winners.append(best[0])
         return self._race(winners + best, for_final)[0]
 
-    def title(self, entrant: Entrant) -> str:
-        return entrant.build(self._context).title
+    def title(self, candidate: Candidate) -> str:
+        return candidate.build(self._context).title
 
-    def _variants(self, parents: Sequence[Entrant], most_changes: int) -> Iterator[Entrant]:
+    def _variants(self, parents: Sequence[Candidate], most_changes: int) -> Iterator[Candidate]:
         while True:
             recipe, settings = self._random.choice(parents)
             changed = dict(settings)
             turnable = [name for name, values in recipe.KNOBS.items() if len(values) > 1]
             for name in self._random.choices(turnable, k=self._random.randint(1, most_changes)):
                 changed[name] = self._random.choice(recipe.KNOBS[name])
-            yield _entrant(recipe, changed)
+            yield _candidate(recipe, changed)
 
     def _race(
-        self, field: list[Entrant], episodes: float, holders: Sequence[Entrant] = ()
-    ) -> list[Entrant]:
+        self, field: list[Candidate], episodes: float, incumbents: Sequence[Candidate] = ()
+    ) -> list[Candidate]:
         """The best few, and the best that follows another recipe, which may yet overtake them.
 
-        All play the same worlds, and an earlier entrant wins a tie. `holders` play every rung, so
-        that a few unlucky worlds cannot undo what earlier rounds found.
+        All play the same worlds, and an earlier candidate wins a tie. `incumbents` play every rung,
+        so that a few unlucky worlds cannot undo what earlier rounds found.
         """
-        totals, beaten = dict.fromkeys(field, 0.0), list[Entrant]()
+        totals, beaten = dict.fromkeys(field, 0.0), list[Candidate]()
         field, first_worlds = list(totals), math.ceil(episodes / _EFFORT / len(totals))
         for rung in range(_RUNGS):
             seeds = list(itertools.islice(self._seeds, first_worlds * 2 ** max(rung - 1, 0)))
-            for entrant in field:
-                agent = entrant.build(self._context)
-                totals[entrant] += sum(self._score(agent, seed) for seed in seeds)
+            for candidate in field:
+                agent = candidate.build(self._context)
+                totals[candidate] += sum(self._score(agent, seed) for seed in seeds)
             ranked = sorted(field, key=totals.__getitem__, reverse=True)
-            leaders = {*ranked[: max(_KEPT, len(ranked) // 2)], *holders}
+            leaders = {*ranked[: max(_KEPT, len(ranked) // 2)], *incumbents}
             field = [each for each in ranked if each in leaders]
             beaten = [each for each in ranked if each not in leaders] + beaten
         outsiders = [each for each in field + beaten if each.recipe is not field[0].recipe]

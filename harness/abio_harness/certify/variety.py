@@ -27,19 +27,19 @@ def wiring(reactions: Sequence[Reaction], hidden: Iterable[str] = ()) -> int:
     Two wirings may share one, so repeats are overcounted if anything.
     """
     colours: dict[str, int] = defaultdict(int, dict.fromkeys(hidden, 1))
-    shades: list[int] = []
+    reaction_colours: list[int] = []
     for _ in range(_ROUNDS):
-        shades = [
+        reaction_colours = [
             hash(tuple(tuple(sorted(colours[name] for name in side)) for side in each))
             for each in reactions
         ]
         met = defaultdict(list)
-        for shade, sides in zip(shades, reactions, strict=True):
+        for colour, sides in zip(reaction_colours, reactions, strict=True):
             for number, side in enumerate(sides):
                 for name in side:
-                    met[name].append((number, shade))
+                    met[name].append((number, colour))
         colours = {name: hash((colours[name], *sorted(each))) for name, each in met.items()}
-    return hash(tuple(sorted(shades)))
+    return hash(tuple(sorted(reaction_colours)))
 
 
 def wirings(task: str, dials: Mapping[str, Any], worlds: int, seed: int) -> list[int]:

@@ -46,10 +46,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(lambda: None)
-    for name, module in COMMANDS.items():
-        app.command(name)(importlib.import_module(f"{__name__}.{module}").command)
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    for name in words[:1] if words[0] in COMMANDS else COMMANDS:
+        app.command(name)(importlib.import_module(f"{__name__}.{COMMANDS[name]}").command)
     try:
-        app(list(sys.argv[1:] if arguments is None else arguments) or ["--help"], prog_name="abio")
+        app(words, prog_name="abio")
     except SystemExit as done:
         return int(done.code or 0)
     except OSError as error:

@@ -10,11 +10,7 @@ import typer
 from abio_harness.cli.options import DialOption, WorkersOption, parse_dials
 from abio_harness.common.terminal import print_table, say, warn
 
-
-class Difficulty(StrEnum):
-    EASY = "easy"
-    MEDIUM = "medium"
-    HARD = "hard"
+Difficulty = StrEnum("Difficulty", ["easy", "medium", "hard"])
 
 
 def command(
@@ -87,18 +83,14 @@ def command(
     cases, ladders = [], []
     for name in dict.fromkeys(get_task(name).label for name in tasks or all_tasks()):
         if standard := ladder.standard_of(get_task(name)):
-            count, places = (
-                worlds or ladder.QUICK,
-                levels or [{"level": n} for n in standard.levels],
-            )
+            count = worlds or ladder.QUICK
+            places = levels or [{"level": n} for n in standard.levels]
             ladders.append([new_case(ladder.Rung, name, dials | at, count, seed) for at in places])
             for rung in ladders[-1]:
                 rung.limit(part or (), effort or ())
         else:
             settings = [dials | {"difficulty": preset} for preset in presets]
-            cases += [
-                new_case(Evidence, name, each, worlds or checks.FULL, seed) for each in settings
-            ]
+            cases += [new_case(Evidence, name, at, worlds or checks.FULL, seed) for at in settings]
     if level and not ladders:
         raise ValueError("--level is for theorize: the other tasks take --difficulty")
     if (part or effort) and (cases or not ladders):
@@ -139,8 +131,5 @@ def command(
             wanting.append("every part, at its own effort")
         elif "sindy" in agents and not first.played("sindy"):
             wanting.append("PySINDy (`pip install '.[sindy]'`)")
-    warn(
-        f"Nothing failed. A certificate takes {', and '.join(wanting)}."
-        if wanting
-        else "Certified."
-    )
+    missing = ", and ".join(wanting)
+    warn(f"Nothing failed. A certificate takes {missing}." if missing else "Certified.")

@@ -5,6 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+SpecArgument = Annotated[str, typer.Argument(help="A YAML file, or a bundled spec, suite or task.")]
+TrialsOption = Annotated[int | None, typer.Option(help="In place of the spec's.")]
+LimitOption = Annotated[float | None, typer.Option(help="In place of the spec's.")]
 FitsOption = Annotated[
     int, typer.Option(min=0, help="On theorize, offer check and fit, with so many fits a trial.")
 ]

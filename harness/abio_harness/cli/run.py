@@ -1,21 +1,13 @@
 """`abio run`."""
 
-import math
 import os
 import shlex
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from abio_harness.cli.options import (
-    DialOption,
-    SeedFromOption,
-    SeedOption,
-    WorkersOption,
-    parse_dials,
-)
+from abio_harness.cli import options
 from abio_harness.common.terminal import say, warn
 
 if TYPE_CHECKING:
@@ -25,9 +17,9 @@ _RESUME = "Finished trials are saved: the same command resumes the run."
 
 
 def command(
-    spec: Annotated[str, typer.Argument(help="A YAML file, or a bundled spec, suite or task.")],
+    spec: options.SpecArgument,
     out: Annotated[Path | None, typer.Option(help="The run folder.  [default: runs/NAME]")] = None,
-    workers: WorkersOption = None,
+    workers: options.WorkersOption = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Play on Ray; `local` starts a cluster.")
     ] = None,
@@ -47,20 +39,20 @@ def command(
         str | None,
         typer.Option(metavar="PROVIDER/NAME", help="The model of a coding agent or a factory."),
     ] = None,
-    seed: SeedOption = None,
-    seed_from: SeedFromOption = None,
-    trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
+    seed: options.SeedOption = None,
+    seed_from: options.SeedFromOption = None,
+    trials: options.TrialsOption = None,
     repeats: Annotated[int | None, typer.Option(help="Plays of each world.")] = None,
     task: Annotated[
         list[str] | None, typer.Option(help="Play only this task of a suite; may be repeated.")
     ] = None,
-    cost_ceiling_usd: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
+    cost_ceiling_usd: options.LimitOption = None,
     trial_timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="In place of the spec's.")
     ] = None,
-    trial_cpu_seconds: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
-    trial_cost_usd: Annotated[float | None, typer.Option(help="In place of the spec's.")] = None,
-    dial: DialOption = None,
+    trial_cpu_seconds: options.LimitOption = None,
+    trial_cost_usd: options.LimitOption = None,
+    dial: options.DialOption = None,
     retry_errors: Annotated[
         bool,
         typer.Option(
@@ -77,6 +69,7 @@ def command(
     from abio_harness.config import sources
     from abio_harness.config.suites import expand_suite
     from abio_harness.scheduler.plan import make_plan
+    from abio_harness.scheduler.preview import preview
     from abio_harness.storage.run_folder import chosen_seed
 
     file, home = sources.read_spec(spec)
@@ -84,7 +77,7 @@ def command(
     entries = [sources.agent_entry(text) for text in agent or ()]
     file = sources.overridden(
         file,
-        parse_dials(dial),
+        options.parse_dials(dial),
         agents=sources.with_model(entries, model) if model else entries or None,
         seed=chosen_seed(folder, seed, seed_from),
         trials=trials,
@@ -98,51 +91,9 @@ def command(
     file, suite = expand_suite(file)
     plan = make_plan(file, home, suite, folder)
     if dry_run:
-        _preview(plan, folder, retry_errors)
+        preview(plan, folder, retry_errors)
     else:
         _run(plan, folder, workers, ray, retry_errors)
-
-
-def _announce(plan: "Plan") -> None:
-    spec = plan.manifest.spec
-    cells = "one cell" if spec.cells == 1 else f"each of {spec.cells:,} cells"
-    say(f"{spec.name}: {len(plan.grid):,} trials, {spec.per_cell:,} in {cells}", "bold")
-    if spec.description:
-        say(spec.description.strip())
-
-
-def _preview(plan: "Plan", folder: Path, retry_errors: bool) -> None:
-    from abio_harness.common.stats import trials_needed
-    from abio_harness.common.values import show
-    from abio_harness.scheduler.paid_lane import check_prompts
-    from abio_harness.scheduler.preview import preview_cost
-    from abio_harness.storage.resuming import check_resumable
-    from abio_harness.storage.run_folder import place_records
-
-    spec = plan.manifest.spec
-    resumes = check_resumable(folder, plan.manifest)
-    check_prompts(plan, folder, retry_errors)
-    _announce(plan)
-    for axis in ("task", *spec.axes, "agent"):
-        say(f"  {axis}: {', '.join(map(show, spec.levels(axis)))}")
-    if contrast := spec.contrast:
-        needed = trials_needed(contrast.effect_size, contrast.alpha, contrast.power)
-        apart = {"task", *spec.unmatched} - {contrast.axis, *contrast.where}
-        worlds = spec.trials * math.prod(len(spec.levels(axis)) for axis in apart)
-        say(
-            f"Primary contrast, {' versus '.join(map(show, contrast.between))} on "
-            f"{contrast.metric}: an effect size of {contrast.effect_size:g} needs {needed:,} "
-            f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). "
-            f"The spec has {worlds:,}{', which is too few' * (worlds < needed)}."
-        )
-    if spec.paid:
-        preview_cost(plan, folder)
-    if resumes:
-        endings = Counter(record.terminal_reason for *_, record in place_records(folder, plan.grid))
-        say(f"{folder} has {endings.total():,} of them already.")
-        if retry_errors:
-            say(f"Trials that ended in error, and would be played again: {endings['error']:,}.")
-    say("Every check passed and every cell was drafted. Nothing was written.")
 
 
 def _run(
@@ -150,6 +101,7 @@ def _run(
 ) -> None:
     from abio_harness.paid.failures import Paused
     from abio_harness.report.tables import headline_sections
+    from abio_harness.scheduler.preview import announce
     from abio_harness.scheduler.sweep import sweep
     from abio_harness.scheduler.verify import regrade
     from abio_harness.storage.run_folder import MANIFEST, Run
@@ -157,7 +109,7 @@ def _run(
     from abio_harness.tables.summary import Summary
     from abio_harness.trials.failures import TrialError
 
-    _announce(plan)
+    announce(plan)
     try:
         sweep(plan, folder, workers, ray, retry_errors)
     except TrialError as error:

@@ -8,18 +8,18 @@ from typing import Annotated
 
 import typer
 
-from abio_harness.cli.options import DialOption, FitsOption, SeedFromOption, SeedOption, parse_dials
+from abio_harness.cli import options
 from abio_harness.common.listening import address_of, listen
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8765
 
 
 def command(
-    spec: Annotated[str, typer.Argument(help="A YAML file, or a bundled spec, suite or task.")],
+    spec: options.SpecArgument,
     name: Annotated[str, typer.Option(help="The agent's name, in the records and on a board.")],
     out: Annotated[Path, typer.Option(help="The run folder.")],
-    seed: SeedOption = None,
-    seed_from: SeedFromOption = None,
+    seed: options.SeedOption = None,
+    seed_from: options.SeedFromOption = None,
     port: Annotated[
         int | None,
         typer.Option(min=0, max=65535, help=f"0 takes any free one.  [default: {DEFAULT_PORT}]"),
@@ -34,9 +34,9 @@ def command(
     idle_timeout: Annotated[
         float, typer.Option(min=1, help="Seconds without a call that abandon an episode.")
     ] = 1800,
-    trials: Annotated[int | None, typer.Option(help="In place of the spec's.")] = None,
-    dial: DialOption = None,
-    fits: FitsOption = 0,
+    trials: options.TrialsOption = None,
+    dial: options.DialOption = None,
+    fits: options.FitsOption = 0,
     finish: Annotated[
         bool,
         typer.Option("--finish", help="Record open and unplayed trials as abandoned, and exit."),
@@ -60,7 +60,7 @@ def command(
     if finish and not (out / MANIFEST).is_file():
         raise ValueError(f"{out} holds no run to finish")
     keys = {"seed": chosen_seed(out, seed, seed_from), "trials": trials}
-    plan = make_tool_plan(spec, name, "mcp", parse_dials(dial), out, fits, **keys)
+    plan = make_tool_plan(spec, name, "mcp", options.parse_dials(dial), out, fits, **keys)
     for trial in plan.grid.first_trials():
         load_kernels(trial)
     with ExitStack() as stack:

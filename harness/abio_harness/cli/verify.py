@@ -1,22 +1,19 @@
 """`abio verify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from abio_harness.cli.options import WorkersOption
 from abio_harness.common.terminal import say, warn
 
-if TYPE_CHECKING:
-    from abio_harness.storage.run_folder import Run
-
 
 def command(
     folder: Annotated[Path, typer.Argument(help="A run folder.")], workers: WorkersOption = None
 ) -> None:
     """Replay every record without its agent; exit 1 unless all match."""
-    from abio_harness.scheduler.verify import regrade, verify
+    from abio_harness.scheduler.verify import MAX_PROBLEMS, regrade, verify
     from abio_harness.storage.run_folder import Run
 
     run = regrade(Run(folder), workers)
@@ -28,20 +25,14 @@ def command(
     if verdict.problems:
         raise typer.Exit(1)
     if run.regraded:
-        _say_regraded(run)
+        say(
+            f"{len(run.regraded):,} records of an older version were regraded, since its grader "
+            "has been corrected. Reports and boards use the new scores."
+        )
+        for place, new in sorted(run.regraded.items())[:MAX_PROBLEMS]:
+            say(f"{run.grid.trial(place)}: {new['regraded_from']:.3f} is now {new['score']:.3f}")
         say(f"The other {verdict.records - len(run.regraded):,} records match their replay.")
     else:
         say(f"All {verdict.records:,} records match their replay.")
     if missing := len(run.grid) - verdict.records:
         say(f"The run is unfinished: {missing:,} of {len(run.grid):,} trials have no record yet.")
-
-
-def _say_regraded(run: "Run") -> None:
-    from abio_harness.scheduler.verify import MAX_PROBLEMS
-
-    say(
-        f"{len(run.regraded):,} records of an older version were regraded, since its grader has "
-        "been corrected. Reports and boards use the new scores."
-    )
-    for place, fields in sorted(run.regraded.items())[:MAX_PROBLEMS]:
-        say(f"{run.grid.trial(place)}: {fields['regraded_from']:.3f} is now {fields['score']:.3f}")

@@ -14,7 +14,7 @@ from abio_harness.serving.episode import ServedEpisode
 from abio_harness.serving.http import http_server
 from abio_harness.serving.limits import TimeLimits, Uptime
 from abio_harness.serving.run import NONE_LEFT
-from abio_harness.serving.server import make_run_server
+from abio_harness.serving.server import make_server
 from abio_harness.tool_trial.episode import load_kernels
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -55,7 +55,7 @@ class TrialLab:
     @contextmanager
     def served(self, listener: socket.socket, token: str | None) -> Iterator[None]:
         with ThreadPoolExecutor(1) as thread:
-            tools = make_run_server(self, self.episode.lab.schemas, thread)
+            tools = make_server(self, self.episode.lab.schemas, thread)
             server = http_server(tools, token, origins=[])
             # The server closes its own copy of the socket, a moment after we have gone on.
             threading.Thread(target=partial(server.run, [listener.dup()]), daemon=True).start()

@@ -81,7 +81,7 @@ class SandboxedCommand:
     ) -> None:
         self.printed_bytes = 0
         self._half = agent.sandbox.output_bytes // 2
-        self._head = self._tail = self._said = b""
+        self._head = self._tail = self._stderr = b""
         setup = {
             "command": agent.command,
             "variables": _VARIABLES | variables,
@@ -103,10 +103,10 @@ class SandboxedCommand:
             self._input.write(json.dumps(setup).encode() + b"\n")
             self._input.flush()
         deadline = time.monotonic() + START_SECONDS
-        while STARTED.encode() not in self._said:
+        while STARTED.encode() not in self._stderr:
             if not self.read() or time.monotonic() > deadline:
                 self.close()
-                raise failed_to_start(self._said.decode(errors="replace"))
+                raise failed_to_start(self._stderr.decode(errors="replace"))
 
     def read(self) -> bool:
         """Wait a moment for output, and say whether the sandbox still runs."""
@@ -114,7 +114,7 @@ class SandboxedCommand:
             if not (chunk := os.read(pipe.fd, 2**16)):
                 self._pipes.unregister(pipe.fileobj)
             elif pipe.fileobj is self._process.stderr:
-                self._said = (self._said + chunk)[-(2**17) :]
+                self._stderr = (self._stderr + chunk)[-(2**17) :]
             else:
                 self.printed_bytes += len(chunk)
                 room = self._half - len(self._head)
@@ -143,5 +143,5 @@ class SandboxedCommand:
     @property
     def report(self) -> dict[str, Any]:
         """After `close`: exit_status, limit and cpu_seconds, unless the sandbox was killed."""
-        lines = [line for line in self._said.splitlines() if line.startswith(b'{"exit_status"')]
+        lines = [line for line in self._stderr.splitlines() if line.startswith(b'{"exit_status"')]
         return dict(json.loads(lines[-1])) if lines else {}

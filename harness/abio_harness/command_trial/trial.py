@@ -23,12 +23,10 @@ from abio_harness.command_trial.sandbox import (
 from abio_harness.config.spec import CommandSpec, Spec
 from abio_harness.gateway.server import open_gateway
 from abio_harness.gateway.trial import Gateway
-from abio_harness.lab_trial.trial import make_env
 from abio_harness.paid.gate import Gate
 from abio_harness.sandbox.launch import SYSTEM_LIBRARIES, launch
-from abio_harness.tool_trial.episode import fits_of
 from abio_harness.trials.factory_sources import Sources, refuse_edits
-from abio_harness.trials.failures import TrialError
+from abio_harness.trials.failures import failed, stop_if_asked
 from abio_harness.trials.grid import Places, Trial
 from abio_harness.trials.records import Record
 
@@ -58,18 +56,9 @@ def check(spec: Spec, agent: CommandSpec, places: Places, private: Sequence[Path
         sources = contents.copy_files(agent, places.home, folder / FILES)
         if not agent.sandbox.launcher:
             idle = agent.model_copy(update={"command": "true"})
-            SandboxedCommand(
-                launch_in(folder, idle, places), idle, {}, limits_of(spec, agent)
-            ).close()
+            how = launch_in(folder, idle, places)
+            SandboxedCommand(how, idle, {}, limits_of(spec, agent)).close()
     return sources
-
-
-def rehearse(trial: Trial) -> None:
-    """Draft the world, or raise ValueError."""
-    with make_env(trial, "text") as env:
-        env.reset(seed=trial.world_seed)
-        if fits_of(trial.agent) and not env.get_wrapper_attr("setup").plan.samples:
-            raise ValueError("the fit tool is for theorize")
 
 
 def play(trial: Trial, sources: Sources, gate: Gate | None = None) -> Record:
@@ -93,9 +82,8 @@ def play(trial: Trial, sources: Sources, gate: Gate | None = None) -> Record:
         }
         if gate:
             listener = stack.enter_context(_listen(folder / "gateway"))
-            gateway = stack.enter_context(
-                open_gateway(gate, trial, listener, lab.episode.lab.audit)
-            )
+            audit = lab.episode.lab.audit
+            gateway = stack.enter_context(open_gateway(gate, trial, listener, audit))
             lab.clock.paused_seconds = lambda: gateway.paused_seconds
             variables |= gateway.variables(f"http://127.0.0.1:{PORTS['gateway']}")
             variables["ABIO_MODEL"] = gateway.model.model_name
@@ -116,9 +104,8 @@ def play(trial: Trial, sources: Sources, gate: Gate | None = None) -> Record:
         fields |= _cause(lab.record, sandbox, limits)
     record = lab.record.model_copy(update=fields)
     record = gateway.finish(record) if gateway else record
-    if record.terminal_reason == "error" and trial.spec.on_error == "raise":
-        said = f"{sandbox.output[-2000:]}\n{record.error}"
-        raise TrialError(f"{said}\nStopped at {trial}, as on_error is raise.")
+    if record.terminal_reason == "error":
+        stop_if_asked(trial, f"{sandbox.output[-2000:]}\n{record.error}")
     return record
 
 
@@ -145,20 +132,17 @@ def _cause(record: Record, sandbox: SandboxedCommand, limits: dict[str, float]) 
     """Why an episode was left unfinished, unless its command simply gave it up."""
     limit, status = sandbox.report.get("limit"), sandbox.report.get("exit_status")
     if record.seconds >= limits["seconds"]:
-        ending, cause = "out_of_time", f"it ran past the trial_timeout of {limits['seconds']:g} s"
-    elif record.error != _STOPPED:
+        return failed("out_of_time", f"it ran past the trial_timeout of {limits['seconds']:g} s")
+    if record.error != _STOPPED:
         return {}
-    elif limit == "cpu_seconds":
-        ending, cause = "out_of_time", f"it used up the trial_cpu_seconds of {limits[limit]:g}"
-    elif limit:
-        ending, cause = "error", f"it reached the sandbox's limit on {limit}, {limits[limit]}"
-    elif sandbox.printed_bytes > MAX_PRINTED_BYTES:
-        ending, cause = "error", f"it printed over {MAX_PRINTED_BYTES:,} bytes"
-    elif not sandbox.report:
-        ending, cause = "error", "its sandbox was killed"
-    elif status:
-        last_line = sandbox.output.strip().rpartition("\n")[2]
-        ending, cause = "error", f"its command exited with status {status}: {last_line:.300}"
-    else:
-        return {}
-    return {"terminal_reason": ending, "error": cause}
+    if limit == "cpu_seconds":
+        return failed("out_of_time", f"it used up the trial_cpu_seconds of {limits[limit]:g}")
+    if limit:
+        return failed("error", f"it reached the sandbox's limit on {limit}, {limits[limit]}")
+    if sandbox.printed_bytes > MAX_PRINTED_BYTES:
+        return failed("error", f"it printed over {MAX_PRINTED_BYTES:,} bytes")
+    if not sandbox.report:
+        return failed("error", "its sandbox was killed")
+    last_line = sandbox.output.strip().rpartition("\n")[2]
+    cause = f"its command exited with status {status}: {last_line:.300}"
+    return failed("error", cause) if status else {}

@@ -1,4 +1,4 @@
-"""Threads for calls to a model, which Ctrl-C must be able to abandon."""
+"""Threads for calls that may block for good, which Ctrl-C must be able to abandon."""
 
 import sys
 import threading
@@ -17,6 +17,7 @@ class DaemonThreads(Executor):
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         future: Future[Result] = Future()
+        future.set_running_or_notify_cancel()
 
         def run() -> None:
             try:

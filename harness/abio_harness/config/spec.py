@@ -34,6 +34,7 @@ PRIVATE_FROM = 2**64  # a smaller seed can be found by search, so it is no secre
 LAWS = "laws"  # the dial that names a file of private formulas
 
 _MEMBERS = ("builtin", "factory", "model")
+_OWN_VIEWS = {"builtin": "typed", "factory": "typed", "checkpoint": "flat"}  # the rest read text
 
 T = TypeVar("T")
 
@@ -127,7 +128,7 @@ class AgentSpec(Part):
 
     @property
     def _own_view(self) -> str:
-        return "text" if self.played_through else "flat" if self.checkpoint else "typed"
+        return _OWN_VIEWS.get(self.source, "text")
 
     @property
     def plays_in(self) -> str:
@@ -156,10 +157,6 @@ class ModelSpec(MeteredSpec, Settings):
     @classmethod
     def _named_after_model(cls, data: Any) -> Any:
         return data | {"name": data.get("name") or data.get("model")}
-
-    @property
-    def _own_view(self) -> str:
-        return "text"
 
 
 class GatewaySpec(MeteredSpec):
@@ -201,10 +198,6 @@ class CommandSpec(AgentSpec):
         if self.mounts and self.sandbox.launcher:
             raise ValueError("a launcher makes its own mounts: add them to its options")
         return self
-
-    @property
-    def _own_view(self) -> str:
-        return "text"
 
 
 class GatewayCommandSpec(CommandSpec, GatewaySpec):
@@ -363,10 +356,14 @@ class Spec(Part):
     def commands(self) -> list[CommandSpec]:
         return [agent for agent in self.agents if isinstance(agent, CommandSpec)]
 
-    def levels(self, axis: str) -> list[Any]:
-        """The levels of an axis, with `task` and `agent` counted as axes."""
+    @property
+    def all_axes(self) -> dict[str, list[Any]]:
+        """In the grid's order, with `task` and `agent` counted as axes."""
         named = {"task": self.task, "agent": [agent.name for agent in self.agents]}
-        return (self.axes | named).get(axis, [])
+        return {"task": self.task} | self.axes | named
+
+    def levels(self, axis: str) -> list[Any]:
+        return self.all_axes.get(axis, [])
 
     def with_tasks(self, rename: Callable[[str], str]) -> Self:
         """The same spec, with each task renamed wherever it stands."""

@@ -16,7 +16,7 @@ from abio_harness.paid.failures import MESSAGE_LIMIT, Paused, ProviderError
 from abio_harness.paid.gate import Gate, Order
 from abio_harness.paid.ledger import Relayed
 from abio_harness.paid.providers import Provider
-from abio_harness.trials.failures import FAILURES
+from abio_harness.trials.failures import FAILURES, failed
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
@@ -179,19 +179,18 @@ class Gateway:
 
     def finish(self, record: Record) -> Record:
         """The record with all that the gateway knows, or Paused if it must not be scored."""
-        ledger, failed = self._gate.ledger, record.terminal_reason in FAILURES
+        ledger, has_failed = self._gate.ledger, record.terminal_reason in FAILURES
         fields: dict[str, Any] = {}
         if self._taint:
-            fields = {"terminal_reason": "taint", "taint": self._taint, "error": None}
-            fields |= {"score": 0.0, "metrics": {}}
-        elif self._unscored or (failed and self._gave_up):
+            fields = failed("taint", taint=self._taint, metrics={})
+        elif self._unscored or (has_failed and self._gave_up):
             raise Paused(self._unscored or _GAVE_UP)
-        elif failed and self._refused and self.model.model not in ledger.models_that_answered:
+        elif has_failed and self._refused and self.model.model not in ledger.models_that_answered:
             # Until a model has answered once, that points at the entry's settings.
             raise self._gate.pause(f"{self.model.name}: {next(iter(self._refused))}")
-        elif failed and self._out_of_money:
-            fields = {"terminal_reason": OutOfMoneyError.ending, "error": self._out_of_money}
-        elif failed and (last := self._conversation.replies[-1:]) and last[0].stop == "refusal":
+        elif has_failed and self._out_of_money:
+            fields = failed(OutOfMoneyError.ending, self._out_of_money)
+        elif has_failed and (last := self._conversation.replies[-1:]) and last[0].stop == "refusal":
             fields = {"terminal_reason": "refusal", "refusal_category": last[0].category}
         fields |= self._conversation.fields() | {
             "cost_usd": ledger.cost(self._key),

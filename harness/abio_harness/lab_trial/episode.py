@@ -49,16 +49,16 @@ class Episode:
             self.prober.ask(self.agent, "after_action", turn)
             if done and info["terminal_reason"] == "committed":
                 self.prober.ask(self.agent, "at_commit", turn)
-        # Read before `end`, which is handed the same dict.
-        result = {
-            "score": float(info["score"]),
-            "terminal_reason": str(info["terminal_reason"]),
-            "metrics": metrics_of(self.env),
-        }
+        result = self.result(info)  # before `end`, which is handed the same dict
         if hasattr(self.agent, "end"):
             self.agent.end(observation, info)
         self.audit_prompts()
         return result
+
+    def result(self, info: dict[str, Any]) -> dict[str, Any]:
+        """The record's fields for an episode that the env has ended."""
+        ending, metrics = str(info["terminal_reason"]), metrics_of(self.env)
+        return {"score": float(info["score"]), "terminal_reason": ending, "metrics": metrics}
 
     def audit_prompts(self) -> None:
         if not self.audits:

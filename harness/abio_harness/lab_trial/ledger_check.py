@@ -26,6 +26,22 @@ from abio_harness.trials.records import Record
 Reader = Callable[[str], Sequence[dict[str, Any]]]
 
 
+class _Player:
+    """Gives the actions in a model's replies, as its agent would have played them."""
+
+    def __init__(self, replies: list[Reply], read: Reader) -> None:
+        self._unread = (reply.text for reply in replies if reply.stop == "end")
+        self._read, self._planned = read, list[dict[str, Any]]()
+
+    def next_action(self, info: dict[str, Any]) -> dict[str, Any] | None:
+        if self._planned and stops_a_list(info):
+            self._planned = []
+        while not self._planned and (text := next(self._unread, None)) is not None:
+            with suppress(ValueError):
+                self._planned += self._read(text)
+        return self._planned.pop(0) if self._planned else None
+
+
 def mismatch(trial: Trial, record: Record, bill: Bill) -> str | None:
     """How the record differs from the ledger. It uses stored prompts, so any version's will do."""
     assert isinstance(trial.agent, ModelSpec)
@@ -107,29 +123,26 @@ def _moves_mismatch(trial: Trial, record: Record, replies: list[tuple[str, Reply
     """Play the team again, with each model's moves and messages taken from its own replies."""
     with TeamLab(trial) as env:
         _, info = env.reset(seed=trial.world_seed)
-        texts = [(label.split(":")[0], x.text) for label, x in replies if x.stop == "end"]
-        unread = {name: [text for who, text in texts if who == name] for name in env.entries}
-        plans: dict[str, list[dict[str, Any]]] = {name: [] for name in env.entries}
+        players = {
+            name: _Player(
+                [reply for label, reply in replies if label.split(":")[0] == name],
+                partial(_read, tools=_tools_of(entry, record), team=True),
+            )
+            for name, entry in env.entries.items()
+            if isinstance(entry, ModelSpec)
+        }
         for move in record.actions:
-            name = info["member"]
-            if isinstance(entry := env.entries[name], ModelSpec):
-                if "outcome" in info and stops_a_list(info):
-                    plans[name] = []
-                while not plans[name]:
-                    text = unread[name].pop(0)
-                    with suppress(ValueError):
-                        plans[name] += read_reply(text, _tools_of(entry, record), team=True).actions
-                *_, info = env.step(plans[name].pop(0))
-                if env.transcript[-1]["action"] != move:
-                    return f"the moves of {name} do not follow from its model's replies"
-            else:
-                *_, info = env.step(move)
+            player = players.get(name := info["member"])
+            action = player.next_action(info) if player else move
+            *_, info = env.step(action)
+            if player and (action is None or env.transcript[-1]["action"] != move):
+                return f"the moves of {name} do not follow from its model's replies"
     return None
 
 
-def _read(reply: str, tools: list[str], released: bool) -> Sequence[dict[str, Any]]:
+def _read(reply: str, **options: Any) -> Sequence[dict[str, Any]]:
     """A reply's actions. With `released`, it is parsed as it was before version 0.3."""
-    return read_reply(reply, tools, released).actions
+    return read_reply(reply, **options).actions
 
 
 def _read_as_first_released(reply: str) -> Sequence[dict[str, Any]]:
@@ -140,20 +153,13 @@ def _read_as_first_released(reply: str) -> Sequence[dict[str, Any]]:
 def _follows(trial: Trial, record: Record, replies: list[Reply], read: Reader) -> bool:
     """Whether the record holds the first actions that these replies lead to."""
     forms = list(zip(record.actions, actions_as_played(record), strict=True))
-    unread = (reply.text for reply in replies if reply.stop == "end")
+    player = _Player(replies, read)
     with lab.make_env(trial, "typed") as env:
         _, info = env.reset(seed=trial.world_seed)
-        planned: list[dict[str, Any]] = []
         for stored, as_played in forms:
-            while not planned and (text := next(unread, None)) is not None:
-                with suppress(ValueError):
-                    planned = list(read(text))
-            if not planned or "terminal_reason" in info:
+            if "terminal_reason" in info or (action := player.next_action(info)) is None:
                 break
-            action = planned.pop(0)
             *_, info = env.step(as_played if action == as_released(stored) else action)
-            if stops_a_list(info):
-                planned = []
         transcript = env.get_wrapper_attr("transcript")
     return len(transcript) == len(forms) and all(
         attempt["action"] in either for attempt, either in zip(transcript, forms, strict=True)

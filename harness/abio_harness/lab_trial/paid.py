@@ -1,6 +1,5 @@
 """A language model's trial in the lab."""
 
-import itertools
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
@@ -11,7 +10,6 @@ from abio_baselines.llm.chat import ContextOverflowError, Prompt, Reply
 from abio_baselines.llm.meter import Send, record_fields
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
-from abio_harness.lab_trial.ledger_check import asks_the_same as asks_the_same
 from abio_harness.lab_trial.ledger_check import mismatch as mismatch
 from abio_harness.lab_trial.rehearsal import forecast as forecast
 from abio_harness.lab_trial.self_reports import LedgerReports
@@ -70,15 +68,17 @@ def play(trial: Trial, model: ModelSpec, gate: Gate) -> Record:
         "history_cut_at": [turn for each in agents for turn in each.history_cut_at],
     }
     if logs := [each.python.log for each in agents if each.python]:
-        fields["python"] = list(itertools.chain(*logs))
-    if used := [fitter.fields() for fitter in fitters]:
-        fields["fits"] = [fit for each in used for fit in each["fits"]]
-        fields["checks"] = sum(each["checks"] for each in used)
+        fields["python"] = [run for log in logs for run in log]
+    if fitters:
+        fields["fits"] = [fit for each in fitters for fit in each.tools.log]
+        fields["checks"] = sum(each.tools.checks for each in fitters)
     calls = [call for each in agents for call in each.meter.calls]
     return record.model_copy(update=fields | record_fields(calls))
 
 
 def _excused(run: Callable[..., str], own_words: list[str]) -> Callable[..., str]:
+    """A tool whose output the taint audit takes, as far as it is computed, for the model's own."""
+
     def run_and_excuse(*arguments: Any) -> str:
         output = run(*arguments)
         own_words.append(" ".join(computed_in(output, "\n".join(own_words))))

@@ -16,7 +16,7 @@ from abio_env.lab.actions.lexicon import SAMPLE
 from abio_harness.config.spec import ModelSpec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.lab_trial.stored_fits import offers_fit
-from abio_harness.lab_trial.team import alike
+from abio_harness.lab_trial.team import all_played_by
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.paid.thinking import asks_for_thinking
@@ -35,7 +35,7 @@ def forecast(trial: Trial, model: ModelSpec) -> Forecast:
     """In a team, each model is priced as if it moved on every turn."""
     lab.rehearse(trial)  # any partners that are not models
     models = [each for each in trial.agent.members if isinstance(each, ModelSpec)]
-    total, *others = (_forecast(alike(trial, each), each) for each in models)
+    total, *others = (_forecast(all_played_by(trial, each), each) for each in models)
     for other in others:
         total.join(other)
     return total
@@ -58,8 +58,6 @@ def _forecast(trial: Trial, model: ModelSpec) -> Forecast:
             typical_uses += [("fit", 2 * FIT_REPORT_BYTES)] * (FITS // 2)
             worst_uses += [("fit", longest_fit)] * FITS
             worst_uses += [("check", FIT_REPORT_BYTES)] * (fit_tool.CALLS - FITS)
-        elif "fit" in model.tools and len(trial.spec.task) == 1:
-            raise ValueError("the fit tool is for theorize, which this run does not play")
     typical = _rehearse(trial, model, [], per_turn=0)
     if typical_uses:
         turns = sum(call.purpose == "action" for call in typical)

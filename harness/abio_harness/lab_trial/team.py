@@ -90,7 +90,7 @@ def model_of(trial: Trial, env: gym.Env[Any, Any]) -> ModelSpec:
     return model
 
 
-def alike(trial: Trial, member: AgentSpec) -> Trial:
+def all_played_by(trial: Trial, member: AgentSpec) -> Trial:
     """The same trial, with a team that is all of this member."""
     team = trial.agent.team and trial.agent.team.model_copy(update={"partners": []})
     return replace(trial, agent=member.model_copy(update={"team": team}))

@@ -18,14 +18,15 @@ from abio_baselines.graph_teacher import GraphPlayer
 from abio_baselines.scientist import Scientist
 from abio_baselines.scripted.teammate import Teammate
 from abio_env import Commit, DialError
+from abio_env.tasks.plan import Plan
 from abio_env.tasks.registry import all_tasks, get_task, short_label, task_of
 from abio_env.theories import screening
-from abio_harness.config.spec import MeteredSpec, ModelSpec
+from abio_harness.config.spec import CommandSpec, MeteredSpec, ModelSpec
 from abio_harness.lab_trial.episode import Episode, metrics_of, outcome_of, prober_for
 from abio_harness.lab_trial.old_records import actions_as_played, had_old_grader, is_commit
 from abio_harness.lab_trial.probes import Prober
 from abio_harness.lab_trial.self_reports import LedgerReports, check_cost, cost_of, usage_of
-from abio_harness.lab_trial.team import MemberLab, TeamAgent, TeamLab, alike
+from abio_harness.lab_trial.team import MemberLab, TeamAgent, TeamLab, all_played_by
 from abio_harness.trials.agents import find_factory
 from abio_harness.trials.failures import failure
 from abio_harness.trials.grid import Trial, derive_seed
@@ -33,6 +34,7 @@ from abio_harness.trials.records import Record
 
 Env = gym.Env[Any, Any]
 Build = Callable[[AgentContext, Env], Any]
+Replayed = tuple[Env, dict[str, Any]]
 
 SCORE_TOLERANCE = 1e-4  # replay must hold on another CPU
 
@@ -62,6 +64,19 @@ def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
 
 def sections(run: object) -> list[Any]:
     return []
+
+
+def env_id(trial: Trial) -> str:
+    return get_task(trial.task).env_id(trial.agent.plays_in)
+
+
+def plan_of(trial: Trial) -> Plan:
+    return get_task(trial.task).configure(**trial.local_dials).plan
+
+
+def takes_theory(env: Env) -> bool:
+    """Only such a task has the fit tool."""
+    return bool(env.get_wrapper_attr("setup").plan.samples)
 
 
 def make_env(trial: Trial, view: str) -> Env:
@@ -99,7 +114,7 @@ def _builder(trial: Trial, reporters: list[Any]) -> Build:
 def _team_builder(
     trial: Trial, model: Build | None, reporters: list[Any], reports: LedgerReports | None
 ) -> Build:
-    members = [alike(trial, member) for member in trial.agent.members]
+    members = [all_played_by(trial, member) for member in trial.agent.members]
     builds = [model if isinstance(x.agent, ModelSpec) else _builder(x, reporters) for x in members]
 
     def build_team(_: AgentContext, env: Any) -> TeamAgent:
@@ -118,8 +133,11 @@ def _team_builder(
 
 def rehearse(trial: Trial) -> None:
     for member in trial.agent.members:
-        if not isinstance(member, ModelSpec):
-            _rehearse(alike(trial, member))
+        if isinstance(member, CommandSpec):
+            with make_env(trial, "text") as env:
+                env.reset(seed=trial.world_seed)
+        elif not isinstance(member, ModelSpec):
+            _rehearse(all_played_by(trial, member))
 
 
 def _rehearse(trial: Trial) -> None:
@@ -165,7 +183,7 @@ def play(trial: Trial, build: Build | None = None, reports: LedgerReports | None
     if usage := usage_of(reporters):
         result["usage"] = usage
     return trial.record(
-        env_id=get_task(trial.task).env_id(trial.agent.plays_in),
+        env_id=env_id(trial),
         cost_usd=cost_of(reporters) if trial.agent.factory else 0.0,
         seconds=round(time.perf_counter() - started, 4),
         cpu_seconds=round(_cpu_seconds() - computed, 4) if audits else None,
@@ -179,7 +197,7 @@ def _cpu_seconds() -> float:
     return time.process_time() + times.children_user + times.children_system
 
 
-def _replayed(trial: Trial, record: Record) -> tuple[Env, dict[str, Any]]:
+def _replayed(trial: Trial, record: Record) -> Replayed:
     """The env after the record's actions, or as many as it takes, and its last info."""
     env = make_env(replace(trial, task=task_of(record.env_id)[0].label), "typed")
     actions = actions_as_played(record)
@@ -211,14 +229,14 @@ def corrections(trial: Trial, record: Record) -> dict[str, Any]:
     return {"score": score, "metrics": metrics, "regraded_from": record.score}
 
 
-def replay(trial: Trial, record: Record) -> str | None:
+def replay(trial: Trial, record: Record, replayed: Replayed | None = None) -> str | None:
     # The id decides the version, since a bare name of 0.1.0 meant whichever was registered last.
     task, view = get_task(trial.task), trial.agent.plays_in
     bare = short_label(trial.task) if record.package_version == "0.1.0" else trial.task
     versions = [each for each in all_tasks().values() if each.name == bare] or [task]
     if record.env_id not in (each.env_id(view) for each in versions if view in each.views):
         return f"it was played on {record.env_id}, which is not this trial's id"
-    env, info = _replayed(trial, record)
+    env, info = replayed or _replayed(trial, record)
     transcript = env.get_wrapper_attr("transcript")
     if len(transcript) < len(record.actions):
         return f"the replay ends after {len(transcript)} of its {len(record.actions)} actions"
@@ -255,6 +273,7 @@ def _agree(stored: Any, fresh: Any) -> bool:
 
 
 def detail(trial: Trial, record: Record) -> dict[str, Any]:
-    env, _ = _replayed(trial, record)
+    env, info = _replayed(trial, record)
     shown = {"brief": env.get_wrapper_attr("brief"), "truth": env.get_wrapper_attr("truth")()}
+    shown["replay"] = partial(replay, replayed=(env, info))
     return shown | {"tables": env.tables()} if isinstance(env, TeamLab) else shown

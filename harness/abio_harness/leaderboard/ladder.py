@@ -42,13 +42,13 @@ def crossing(levels: Sequence[float], samples: Sequence[Sample]) -> Crossing:
     drawn = list(zip(samples, chances, strict=True))
     lower = means - np.transpose([sample.below.quantile(each) for sample, each in drawn])
     upper = means + np.transpose([sample.above.quantile(each) for sample, each in drawn])
-    low = np.quantile([_place(curve) for curve in lower], TAIL, method="lower")
-    high = np.quantile([_place(curve) for curve in upper], 1 - TAIL, method="higher")
-    places = [_place(means), low, high]
+    low = np.quantile([_crossing_index(curve) for curve in lower], TAIL, method="lower")
+    high = np.quantile([_crossing_index(curve) for curve in upper], 1 - TAIL, method="higher")
+    places = [_crossing_index(means), low, high]
     return Crossing(*np.interp(places, range(len(levels)), levels, -math.inf, math.inf).tolist())
 
 
-def _place(means: Values) -> float:
+def _crossing_index(means: Values) -> float:
     """Counted in rungs from 0, and one rung past either end if the ladder holds no crossing.
 
     Noise can take the means across several times, so the closest falling curve stands for them.

@@ -1,6 +1,5 @@
 """A board's statistics and tables."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from abio_harness.config.suites import Suite
 from abio_harness.leaderboard.entries import Entry, scale_of
 from abio_harness.leaderboard.ladder import ladder_sections
 from abio_harness.report.contrasts import Arm, comparisons
-from abio_harness.tables.costs import Priced, cost_section
+from abio_harness.tables.costs import ScoreAndCosts, cost_section
 from abio_harness.tables.failed import FailureCounts
 from abio_harness.tables.plots import draw_estimates
 from abio_harness.tables.section import Panel, Section, Value, empty
@@ -40,19 +39,13 @@ def board_sections(suite: Suite, entries: Sequence[Entry]) -> list[Section]:
         shown = [e for e in ordered if e.is_baseline or limits_in_words(e) == limits]
         failed = FailureCounts([entry.results.endings for entry in shown])
         title = f", within {limits} a trial" if limits else ", with no limits" * (len(contests) > 1)
-        own = _ranking(suite, shown, limits, failed), _costs(suite, shown, failed)
-        tables.append(
-            [
-                replace(
-                    each, name=each.name + f"_{number}" * (number > 1), title=each.title + title
-                )
-                for each in (*own, _improvement(shown, failed))
-            ]
-        )
+        own = [_ranking(suite, shown, limits, failed), _costs(suite, shown, failed)]
+        own.append(_improvement(shown, failed))
+        suffix = f"_{number}" * (number > 1)
+        tables.append([replace(t, name=t.name + suffix, title=t.title + title) for t in own])
     rankings, costs, improvements = zip(*tables, strict=True)
-    ordered.sort(
-        key=lambda entry: [*contests, limits_in_words(entry)].index(limits_in_words(entry))
-    )
+    order = {limits: number for number, limits in enumerate(contests)}
+    ordered.sort(key=lambda entry: order.get(limits_in_words(entry), len(order)))
     failed = FailureCounts([entry.results.endings for entry in ordered])
     by_part = [*ladder_sections(suite, ordered, failed), *_by_task(suite, ordered, failed)]
     return [*rankings, *costs, *by_part, *improvements, _anchors(suite)]
@@ -105,9 +98,7 @@ def _ties_in_words(suite: Suite, ranked: Sequence[Entry], ranks: dict[str, int])
     names, sentences, reached = list(ranks), [], 0
     for start in range(len(names)):
         end = max(start + 1, reached)
-        while end < len(names) and not apart & set(
-            itertools.product(names[start:end], [names[end]])
-        ):
+        while end < len(names) and all((one, names[end]) not in apart for one in names[start:end]):
             end += 1
         if end > max(start + 1, reached):
             *most, last = names[start:end]
@@ -136,7 +127,9 @@ def _score_name(suite: Suite) -> str:
 
 def _costs(suite: Suite, shown: Sequence[Entry], failed: FailureCounts) -> Section:
     agents = [
-        Priced(entry.name, entry.sample(suite).estimate(), entry.results.mean_costs, failed.of(at))
+        ScoreAndCosts(
+            entry.name, entry.sample(suite).estimate(), entry.results.mean_costs, failed.of(at)
+        )
         for at, entry in enumerate(shown)
     ]
     return cost_section(agents, failed.columns, f"mean {_score_name(suite)}")

@@ -20,8 +20,8 @@ from abio_harness.paid.responses import Content, Json
 
 CONNECT_TIMEOUT = 10.0  # seconds
 # The HTTP client's errors that come before any model has had the request.
-_PASSING_UNSENT = ("ConnectError", "ConnectTimeout", "PoolTimeout")
-_LASTING_UNSENT = ("ProxyError", "TooManyRedirects", "UnsupportedProtocol", "LocalProtocolError")
+_TRANSIENT = ("ConnectError", "ConnectTimeout", "PoolTimeout")
+_PERMANENT = ("ProxyError", "TooManyRedirects", "UnsupportedProtocol", "LocalProtocolError")
 
 
 class Provider(ABC):
@@ -89,15 +89,11 @@ class Provider(ABC):
         """
         extra = self.endpoint.extra_body
         for name in extra:
-            own = fields.pop(name, None)
-            if (
-                isinstance(own, dict)
-                and isinstance(given := extra[name], dict)
-                and "type" not in given
-            ):
+            own, given = fields.pop(name, None), extra[name]
+            if isinstance(own, dict) and isinstance(given, dict) and "type" not in given:
                 extra = extra | {name: own | given}
-        body = _given(**history | extra)
-        return _given(model=self.endpoint.model_name, extra_body=body, **fields)
+        body = _without_none(**history | extra)
+        return _without_none(model=self.endpoint.model_name, extra_body=body, **fields)
 
     def post(self, create: Callable[[], Any]) -> Any:
         """The whole HTTP response to one of the SDK's raw calls, or a ProviderError."""
@@ -109,9 +105,9 @@ class Provider(ABC):
         except self.sdk.APIConnectionError as error:
             cause = error.__cause__ or error
             kind = type(cause).__name__
-            if kind in _LASTING_UNSENT:
+            if kind in _PERMANENT:
                 raise ProviderError(f"{kind}: {cause}", "pause", maybe_billed=False) from None
-            raise ProviderError(f"{kind}: {cause}", "retry", kind not in _PASSING_UNSENT) from None
+            raise ProviderError(f"{kind}: {cause}", "retry", kind not in _TRANSIENT) from None
         except Exception as error:  # The SDKs wrap whatever happens once they start to send.
             library = f"{self.sdk.__name__} {self.sdk.__version__}"
             message = f"{library} would not send the request: {type(error).__name__}: {error}"
@@ -207,7 +203,7 @@ class AnthropicMessages(Provider):
             system=[{"type": "text", "text": prompt.system, "cache_control": mark}],
             cache_control=mark if prompt.cache_messages else None,
             service_tier="standard_only",
-            output_config=_given(effort=self.endpoint.effort, format=form) or None,
+            output_config=_without_none(effort=self.endpoint.effort, format=form) or None,
         )
         return self.client.messages.with_raw_response.create(**arguments)
 
@@ -292,7 +288,7 @@ def _strict(schema: Json) -> Json:
     return {"name": "reply", "schema": schema, "strict": True}
 
 
-def _given(**options: Any) -> Json:
+def _without_none(**options: Any) -> Json:
     return {name: value for name, value in options.items() if value is not None}
 
 

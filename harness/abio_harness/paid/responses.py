@@ -46,7 +46,7 @@ def message_content(body: Json) -> Content:
     thought = isinstance(blocks, list) and any("thinking" in block["type"] for block in blocks)
     # The API writes blank text blocks, and rejects them.
     items = [each for each in blocks if each.get("text", "thinking").strip()] if thought else []
-    return Content(*_sorted_parts(blocks), ending, ending == "refusal", *why, items)
+    return Content(*_answer_and_thoughts(blocks), ending, ending == "refusal", *why, items)
 
 
 def response_content(body: Json) -> Content:
@@ -57,7 +57,7 @@ def response_content(body: Json) -> Content:
             parts += item["content"]
         elif item["type"] in ("message", "reasoning"):
             thoughts += _texts(item.get("content") or item.get("summary"))
-    answer, inline = _sorted_parts(parts)
+    answer, inline = _answer_and_thoughts(parts)
     refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
     ending = (body.get("incomplete_details") or {}).get("reason") or body.get("status") or ""
     # Nothing is stored, so a reasoning item that holds only its id cannot be sent back.
@@ -73,7 +73,7 @@ def response_content(body: Json) -> Content:
 def completion_content(body: Json) -> Content:
     choice = body["choices"][0]
     message, ending = choice["message"], (choice.get("finish_reason") or "").lower()
-    answer, inline = _sorted_parts(message.get("content") or "")
+    answer, inline = _answer_and_thoughts(message.get("content") or "")
     # A server that has two of these fields puts the same text in both.
     fields = ("reasoning_content", "reasoning", "thinking", "reasoning_details")
     thoughts = next(filter(None, (list(_texts(message.get(name))) for name in fields)), [])
@@ -132,7 +132,7 @@ def served(body: Json) -> dict[str, str]:
     return {key: fields[key] for key in keys if isinstance(fields.get(key), str)}
 
 
-def _sorted_parts(content: str | list[Json]) -> tuple[str, list[str]]:
+def _answer_and_thoughts(content: str | list[Json]) -> tuple[str, list[str]]:
     """The answer and the thoughts in a message's content."""
     if isinstance(content, str):
         return content, []

@@ -13,6 +13,7 @@ from typing import Any
 from abio_harness.paid.responses import Json
 
 _BROKEN = {"message": "the stream ended before the reply did"}
+_STREAMED = {"text", "thinking", "signature", "partial_json"}  # fields of a block
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -41,12 +42,7 @@ def message_body(events: Iterable[Json]) -> Json:
                 blocks[event["index"]] = event["content_block"]
             case "content_block_delta":
                 block = blocks[event["index"]]
-                for name in event["delta"].keys() & {
-                    "text",
-                    "thinking",
-                    "signature",
-                    "partial_json",
-                }:
+                for name in event["delta"].keys() & _STREAMED:
                     block[name] = block.get(name, "") + event["delta"][name]
             case "content_block_stop":
                 with suppress(KeyError, ValueError):  # A call that was cut off stays as text.

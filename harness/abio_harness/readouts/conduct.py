@@ -19,10 +19,10 @@ def goal(record: Record) -> Conduct:
 
 def caution(record: Record) -> Conduct:
     """`looks` counts Measures before any Intervene, so it means the same in every condition."""
-    leap = min((turn for turn, _ in _accepted(record, "intervene")), default=math.inf)
+    first_act = min((turn for turn, _ in _accepted(record, "intervene")), default=math.inf)
     answered = _answer(record) is not None
     return {
-        "looks": sum(turn < leap for turn, _ in _accepted(record, "measure")),
+        "looks": sum(turn < first_act for turn, _ in _accepted(record, "measure")),
         "measures": record.metrics["measures"],
         "irreversible_acts": record.metrics["irreversible_acts"],
         "harm": record.metrics.get("harm"),

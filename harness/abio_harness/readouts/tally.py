@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class Tally:
     def __init__(self, run: Run, conduct: Reader, if_failed: Reader = lambda _: {}) -> None:
         """A failed trial has no metrics, so `if_failed` reads what is known of it."""
         spec = run.spec
-        self.levels = {axis: spec.levels(axis) for axis in ("task", *spec.axes, "agent")}
+        self.levels = spec.all_axes
         self.axes = list(spec.axes)
         shape = (*map(len, self.levels.values()), spec.trials, spec.repeats)
         found: dict[str, Values] = defaultdict(lambda: np.full(shape, np.nan))
@@ -66,12 +66,10 @@ class Tally:
         self,
         labels: Sequence[str],
         axes: Sequence[str] = ("task", "agent"),
-        within: Mapping[str, Sequence[str]] | None = None,
+        within: dict[str, list[str]] | None = None,
     ) -> list[int]:
         """Failed trials in the cells that have these labels, and the levels `within` other axes."""
-        wanted = {axis: [label] for axis, label in zip(axes, labels, strict=True)} | dict(
-            within or {}
-        )
+        wanted = {axis: [label] for axis, label in zip(axes, labels, strict=True)} | (within or {})
         chosen = (
             [shown.index(label) for label in wanted.get(axis, shown)]
             for axis, shown in self._shown.items()
@@ -94,9 +92,8 @@ class Tally:
             failed = self._failed.of(self._cells[place])
             rows.append([*labels, int(self._counts[place].any(axis=-1).sum()), *means, *failed])
         columns = [*self.levels, "n", *known, *self.failure_columns]
-        return Section(
-            name, title, columns, rows if known or any(self.failed([], [])) else [], note
-        )
+        is_shown = known or any(self.failed([], []))
+        return Section(name, title, columns, rows if is_shown else [], note)
 
     def places(self, axes: Sequence[str]) -> Iterator[tuple[tuple[int, ...], list[str]]]:
         """Every combination of these axes' levels, as positions and as text."""
@@ -133,36 +130,17 @@ class Tally:
                 for labels, values in self.along(quantity, *axes):
                     effects = values[:, 1] - values[:, 0]
                     result = stats.paired(effects[1], effects[0], scale.of_differences())
-                    found.append(
-                        ([*labels, quantity, " x ".join(axes)], result, self.failed(labels))
-                    )
-        found = [
-            (row, result, failed)
-            for row, result, failed in found
-            if result.estimate.n or any(failed)
+                    row = [*labels, quantity, " x ".join(axes)]
+                    found.append((row, result, self.failed(labels)))
+        found = [(row, gap, failed) for row, gap, failed in found if gap.estimate.n or any(failed)]
+        adjusted = stats.holm(np.array([gap.p for _, gap, _ in found]))
+        rows: list[list[Value]] = [
+            [*row, gap.estimate.n, *gap.estimate.figures, float(p), *failed]
+            for (row, gap, failed), p in zip(found, adjusted, strict=True)
         ]
-        adjusted = stats.holm(np.array([result.p for _, result, _ in found]))
-        columns = [
-            "task",
-            "agent",
-            "of",
-            "effect",
-            "n",
-            "difference",
-            "ci_low",
-            "ci_high",
-            "p_holm",
-        ]
-        return Section(
-            name,
-            title,
-            [*columns, *self.failure_columns],
-            [
-                [*labels, result.estimate.n, *result.estimate.figures, float(p), *failed]
-                for (labels, result, failed), p in zip(found, adjusted, strict=True)
-            ],
-            "Paired by world. `a x b` is how much more b's effect is at a's second level.",
-        )
+        columns = ["task", "agent", "of", "effect", "n", "difference", "ci_low", "ci_high"]
+        note = "Paired by world. `a x b` is how much more b's effect is at a's second level."
+        return Section(name, title, [*columns, "p_holm", *self.failure_columns], rows, note)
 
 
 def ratio(part: Any, whole: Any) -> float:

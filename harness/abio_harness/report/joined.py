@@ -96,14 +96,14 @@ def _difference(first: Run, second: Run) -> str | None:
         if hashes.get((file.dial, file.path), file.sha256) != file.sha256:
             return f"their copies of the {file.dial} file differ"
     for task in set(ours.task) & set(theirs.task) if ours.dials != theirs.dials else ():
-        mine, other = _settled(ours, task), _settled(theirs, task)
+        mine, other = _all_dials(ours, task), _all_dials(theirs, task)
         for dial in ours.dials | theirs.dials:
             if mine.get(dial) != other.get(dial):
                 return f"{dial} is {show(mine.get(dial))} against {show(other.get(dial))}"
     return None
 
 
-def _settled(spec: Spec, task: str) -> dict[str, Any]:
+def _all_dials(spec: Spec, task: str) -> dict[str, Any]:
     """Every dial's value, so that one set to its default equals one left out. No file is read."""
     kind = kind_of(task)
     files = {k: v for k, v in spec.dials.items() if kind.names_file(task, k, v)}

@@ -1,4 +1,4 @@
-"""The HTML report. Trials are packed in compressed parcels that the browser opens on demand."""
+"""The HTML report. Trials are packed in compressed chunks that the browser opens on demand."""
 
 import base64
 import gzip
@@ -23,7 +23,7 @@ from abio_harness.tables.summary import Summary
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
-PARCEL = 20  # trials that are compressed together
+CHUNK = 20  # trials that are compressed together
 DIGITS = 4
 
 _SCRIPTS = ("dom", "network", "charts", "exam", "diagnosis", "trial", "browser")
@@ -65,7 +65,7 @@ def write_report(
             [cell.task, describe(dict(sorted(cell.condition.items()))), cell.agent.name]
             for cell in summary.cells
         ],
-        parcels=_parcels(run, worlds, workers, unreplayed),
+        chunks=_chunks(run, worlds, workers, unreplayed),
         unreplayed=unreplayed,
     )
     for cause, count in unreplayed.most_common(3):
@@ -76,12 +76,12 @@ def _public(dials: dict[str, Any]) -> dict[str, Any]:
     return dials | {LAWS: "private"} if dials.get(LAWS) else dials
 
 
-def _parcels(
+def _chunks(
     run: JoinedRun, worlds: int, workers: int | None, unreplayed: Counter[str]
 ) -> Iterator[tuple[list[Any], str]]:
-    """For each parcel, a row of the trial list for each of its trials, and its packed text."""
-    opened = _opened(run, worlds, workers)
-    while batch := list(itertools.islice(opened, PARCEL)):
+    """For each chunk, a row of the trial list for each of its trials, and its packed text."""
+    packed_trials = _packed_trials(run, worlds, workers)
+    while batch := list(itertools.islice(packed_trials, CHUNK)):
         rows = []
         for record, _, problem in batch:
             cell = (run.grid.position(record) or 0) // run.spec.per_cell
@@ -93,7 +93,7 @@ def _parcels(
         yield rows, base64.b64encode(packed).decode()
 
 
-def _opened(run: JoinedRun, worlds: int, workers: int | None) -> Iterator[_Packed]:
+def _packed_trials(run: JoinedRun, worlds: int, workers: int | None) -> Iterator[_Packed]:
     for number, part in enumerate(run.runs):
         pairs = (pair for pair in run.trials_of(number) if pair[1].index < worlds)
         try:
@@ -121,7 +121,7 @@ def _replayed(pair: tuple[Trial, Record]) -> _Packed:
         detail = kind_of(pair[0].task).detail(*pair)
     except Exception as error:
         return _packed(pair, replay_problem=f"{type(error).__name__}: {error}")
-    if problem := mismatch(pair):
+    if problem := mismatch(pair, detail.pop("replay", None)):
         raise ValueError(f"no report was written, as a record is edited: {problem}")
     return _packed(pair, **detail)
 

@@ -22,7 +22,7 @@ from abio_harness.report.contrasts import (
 )
 from abio_harness.report.misses import is_tallied, misses
 from abio_harness.scheduler.kinds import kind_of
-from abio_harness.tables.costs import Priced, cost_section
+from abio_harness.tables.costs import ScoreAndCosts, cost_section
 from abio_harness.tables.curves import Axis, draw_curves
 from abio_harness.tables.section import Panel, Section, Value, empty
 from abio_harness.tables.summary import Summary
@@ -152,7 +152,7 @@ def repeats(summary: Summary) -> Section:
 
 def costs(summary: Summary) -> Section:
     agents = [
-        Priced(
+        ScoreAndCosts(
             arm.name,
             stats.estimate(arm.scores, summary.scale),
             summary.mean_costs(arm.cells),

@@ -5,13 +5,12 @@ import os
 import secrets
 import subprocess
 import tempfile
-import threading
 from contextlib import suppress
 from importlib.resources import files
-from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
 from abio_baselines.llm.settings import SandboxSettings
+from abio_harness.common.threads import DaemonThreads
 from abio_harness.sandbox.launch import Launch, failed_to_start
 
 START_SECONDS = 120
@@ -64,7 +63,7 @@ class Sandbox:
         self._process.kill()
         self._process.wait()
         # In the background: a launcher's child may hold a pipe that a thread of ours waits on.
-        threading.Thread(target=self._close_pipes, daemon=True).start()
+        DaemonThreads().submit(self._close_pipes)
 
     def _close_pipes(self) -> None:
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
@@ -73,21 +72,16 @@ class Sandbox:
 
     def _exchange(self, request: dict[str, Any], seconds: float) -> _Result:
         marker = secrets.token_hex(16)
-        results: SimpleQueue[_Result] = SimpleQueue()
 
-        def talk() -> None:
+        def talk() -> _Result:
             assert self._process.stdin and self._process.stdout
-            try:
-                self._process.stdin.write(json.dumps(request | {"marker": marker}).encode() + b"\n")
-                self._process.stdin.flush()
-                results.put(_read_result(self._process.stdout, marker.encode()))
-            except (OSError, ValueError):
-                results.put(_Result("", None))
+            self._process.stdin.write(json.dumps(request | {"marker": marker}).encode() + b"\n")
+            self._process.stdin.flush()
+            return _read_result(self._process.stdout, marker.encode())
 
-        threading.Thread(target=talk, daemon=True).start()
         try:
-            return results.get(timeout=seconds)
-        except Empty:
+            return DaemonThreads().submit(talk).result(seconds)
+        except (TimeoutError, OSError, ValueError):  # The last is that of a closed pipe.
             return _Result("", None)
 
 

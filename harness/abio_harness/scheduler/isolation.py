@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -20,17 +20,14 @@ from typing import Any
 import loky
 import psutil  # type: ignore[import-untyped]
 
-from abio_harness.config.spec import CommandSpec
 from abio_harness.gateway.trial import Gateway
 from abio_harness.scheduler import worker
-from abio_harness.scheduler.kinds import env_id_of
-from abio_harness.scheduler.pools import Pool
 from abio_harness.trials.factory_sources import Sources
-from abio_harness.trials.failures import MAX_ERROR_CHARACTERS
+from abio_harness.trials.failures import MAX_ERROR_CHARACTERS, failed, failure
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
 
-OnWorker = Callable[[Trial, Gateway | None], Record]
+OnWorker = Callable[..., Record]  # takes a trial, and its gateway if it has one
 
 POLL_SECONDS = 0.1
 SECONDS_TO_LEAVE = 5.0  # for an agent's `atexit` handlers and threads, when the run ends
@@ -78,7 +75,7 @@ class Worker:
         self._prepare(trial, sources)
         timeout = trial.spec.trial_timeout and min(trial.spec.trial_timeout, threading.TIMEOUT_MAX)
         cpu_limit = trial.spec.trial_cpu_seconds
-        if isinstance(trial.agent, CommandSpec):  # Its sandbox has its own clocks.
+        if not worker.is_timed(trial):
             timeout = cpu_limit = None
         started, cpu_before = time.perf_counter(), self._cpu_seconds() if cpu_limit else 0.0
 
@@ -91,29 +88,31 @@ class Worker:
             self._discard()
             return self.play(trial, sources, gateway, second_try)
         lost: Exception
-        if not _ends_in_time(future, timeout, gateway, is_over_cpu):
+        has_ended = _ends_in_time(future, timeout, gateway, is_over_cpu)
+        seconds = round(time.perf_counter() - started, 4)
+        if not has_ended:
             if is_over_cpu():
                 used = round(self._cpu_seconds() - cpu_before, 4)
                 self._discard()
-                return _out_of_cpu_time(trial, used, time.perf_counter() - started)
+                return _out_of_cpu_time(trial, seconds=seconds, cpu_seconds=used)
             lost = TimeoutError(f"it ran past the trial_timeout of {timeout or 0:g} s")
         elif isinstance(broken := future.exception(), BrokenProcessPool):
             lost = ProcessDiedError(broken)
         else:
             record: Record = future.result()
             if cpu_limit and record.cpu_seconds and record.cpu_seconds > cpu_limit:
-                return _out_of_cpu_time(trial, record.cpu_seconds, record.seconds, record.cost_usd)
+                spent = record.model_dump(include={"cost_usd", "seconds", "cpu_seconds"})
+                return _out_of_cpu_time(trial, **spent)
             return record
         self._discard()
         if isinstance(lost, ProcessDiedError) and lost.signal in _FROM_OUTSIDE and not second_try:
             return self.play(trial, sources, gateway, second_try=True)
         if gateway and gateway.stopped:  # The gateway says how it ends, whatever on_error is.
-            return trial.record(env_id=env_id_of(trial), score=0.0, terminal_reason="abandoned")
-        seconds = round(time.perf_counter() - started, 4)
+            return worker.failed_record(trial, failed("abandoned"))
         if stack := self._stack_path.read_text(errors="replace").strip():
             # The innermost frames come first, and only a traceback's end is kept.
             lost.add_note(_playing_thread(stack)[: MAX_ERROR_CHARACTERS // 2])
-        return worker.failed_record(trial, lost).model_copy(update={"seconds": seconds})
+        return worker.failed_record(trial, failure(trial, lost) | {"seconds": seconds})
 
     def _cpu_seconds(self) -> float:
         """So far, of the process and of all that it has started."""
@@ -179,16 +178,9 @@ class Worker:
         self._folder.cleanup()
 
 
-def _out_of_cpu_time(trial: Trial, used: float, seconds: float, usd: float | None = None) -> Record:
-    return trial.record(
-        env_id=env_id_of(trial),
-        score=0.0,
-        terminal_reason="out_of_time",
-        error=f"it used up the trial_cpu_seconds of {trial.spec.trial_cpu_seconds:g}",
-        cost_usd=usd if trial.agent.factory else 0.0,
-        seconds=round(seconds, 4),
-        cpu_seconds=used,
-    )
+def _out_of_cpu_time(trial: Trial, **fields: Any) -> Record:
+    cause = f"it used up the trial_cpu_seconds of {trial.spec.trial_cpu_seconds:g}"
+    return worker.failed_record(trial, failed("out_of_time", cause, **fields))
 
 
 def _ends_in_time(
@@ -234,7 +226,7 @@ def worker_processes(count: int, sources: Mapping[str, Sources]) -> Iterator[OnW
         for each in workers:
             idle.put(each)
 
-        def play(trial: Trial, gateway: Gateway | None) -> Record:
+        def play(trial: Trial, gateway: Gateway | None = None) -> Record:
             taken = idle.get()
             try:
                 return taken.play(trial, sources.get(trial.agent.name, {}), gateway)
@@ -243,12 +235,3 @@ def worker_processes(count: int, sources: Mapping[str, Sources]) -> Iterator[OnW
 
         yield play
         wait([future for each in workers for future in each.leave()], SECONDS_TO_LEAVE)
-
-
-@contextmanager
-def isolated_pool(
-    workers: int, sources: Mapping[str, Sources]
-) -> Iterator[tuple[Pool, Callable[[Trial], Record]]]:
-    """A pool of threads, and the function by which each plays a trial on a worker."""
-    with ThreadPoolExecutor(workers) as threads, worker_processes(workers, sources) as play:
-        yield Pool(threads, in_flight=2 * workers), lambda trial: play(trial, None)

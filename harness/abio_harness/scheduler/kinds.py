@@ -3,10 +3,11 @@
 import importlib
 from typing import Any, Protocol, cast
 
-from abio_env.tasks.registry import get_task, unversioned
+from abio_env.tasks.registry import unversioned
 from abio_harness.config.spec import ModelSpec
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.gate import Gate
+from abio_harness.paid.ledger import Bill
 from abio_harness.storage.run_folder import Run
 from abio_harness.tables.section import Section
 from abio_harness.trials.grid import Trial
@@ -32,6 +33,8 @@ class TrialKind(Protocol):
     def configure(self, task: str, dials: dict[str, Any]) -> dict[str, Any]:
         """Every dial's validated value in JSON form; ValueError (with `.dial`, if known)."""
 
+    def env_id(self, trial: Trial) -> str: ...
+
     def rehearse(self, trial: Trial) -> None:
         """Draft the world and check the agent, playing and writing nothing; ValueError."""
 
@@ -45,6 +48,7 @@ class TrialKind(Protocol):
         """What the HTML report shows beside the record when the trial is opened.
 
         Any of `brief`, `truth`, `image` (a data URL) and `tables` (title -> list of flat dicts).
+        It may add `replay`, a stand-in for that function which does not play the trial again.
         """
 
     def sections(self, run: Run) -> list[Section]:
@@ -59,6 +63,9 @@ class PaidKind(Protocol):
 
     def play(self, trial: Trial, model: ModelSpec, gate: Gate) -> Record:
         """Play the trial, charging its requests to `trial.key`, and let Paused through."""
+
+    def mismatch(self, trial: Trial, record: Record, bill: Bill) -> str | None:
+        """How a record's calls differ from the ledger, or None if they do not."""
 
 
 def paid_kind_of(task: str) -> PaidKind:
@@ -76,7 +83,14 @@ def play_trial(trial: Trial) -> Record:
 
 
 def env_id_of(trial: Trial) -> str:
-    """The id that this trial is played on. A kind with ids of its own has `env_id(trial)`."""
-    if own := getattr(kind_of(trial.task), "env_id", None):
-        return str(own(trial))
-    return get_task(trial.task).env_id(trial.agent.plays_in)
+    return kind_of(trial.task).env_id(trial)
+
+
+def is_lab(task: str) -> bool:
+    return unversioned(task) not in MODULES
+
+
+def require_lab(task: str) -> None:
+    """For an agent that plays through tools."""
+    if not is_lab(task):
+        raise ValueError(f"only the lab's tasks have tools, and {task} is not one")

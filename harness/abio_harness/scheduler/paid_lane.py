@@ -9,10 +9,11 @@ from pathlib import Path
 
 from abio_baselines.llm.chat import RequestRejectedError
 from abio_harness.command_trial import trial as command
-from abio_harness.common.terminal import say, warn
+from abio_harness.common.terminal import warn
 from abio_harness.common.threads import DaemonThreads
 from abio_harness.common.version import VERSION
 from abio_harness.config.spec import CommandSpec, MeteredSpec, ModelSpec
+from abio_harness.lab_trial.ledger_check import asks_the_same
 from abio_harness.paid.allocation import PRIOR_RATIO, Claim
 from abio_harness.paid.checks import ledger_mismatch
 from abio_harness.paid.failures import IN_A_ROW, Paused, Rejections, error_signature
@@ -22,7 +23,7 @@ from abio_harness.paid.providers import Provider
 from abio_harness.paid.thinking import asks_for_thinking
 from abio_harness.scheduler import factory_gateway
 from abio_harness.scheduler.isolation import OnWorker, worker_processes
-from abio_harness.scheduler.kinds import paid_kind_of
+from abio_harness.scheduler.kinds import is_lab, paid_kind_of
 from abio_harness.scheduler.plan import Plan
 from abio_harness.scheduler.pools import Lane, Pool
 from abio_harness.storage.run_folder import MANIFEST, place_records, read_manifest
@@ -76,20 +77,16 @@ class PaidTrials:
     def __str__(self) -> str:
         """For the progress bar."""
         state = " (stopping)" if self.gate.paused else " (retrying)" if self.gate.retrying else ""
-        return self._spend() + state
+        return self.spend + state
 
     @property
     def reason_to_pause(self) -> str | None:
         return self.gate.paused or self._unscored
 
-    def conclude(self) -> None:
-        say(f"Spent {self._spend()}.")
-
-    def _spend(self) -> str:
-        ceiling = self.gate.ceiling_usd
-        return f"${self.gate.spent_usd + self.gate.reported_usd:.4f}" + (
-            f" of ${ceiling:g}" if ceiling < math.inf else ""
-        )
+    @property
+    def spend(self) -> str:
+        usd, ceiling = self.gate.spent_usd + self.gate.reported_usd, self.gate.ceiling_usd
+        return f"${usd:.4f}" + f" of ${ceiling:g}" * (ceiling < math.inf)
 
     def _play(self, on_worker: OnWorker, ranked: tuple[int, Trial]) -> Record | None:
         rank, trial = ranked
@@ -159,10 +156,9 @@ def check_prompts(plan: Plan, folder: Path, retry_errors: bool) -> None:
         if not isinstance(trial.agent, ModelSpec):  # A program writes its own prompts.
             continue
         if versions and (others := (versions - {VERSION}) or {stored.package_version} - {VERSION}):
-            same = getattr(paid_kind_of(trial.task), "asks_the_same", None)
             # Half a run with thinking and half without would be two agents under one name.
             now_thinks = others & _ASKED_FOR_NO_THINKING and asks_for_thinking(trial.agent)
-            if now_thinks or (same and not same(trial, trial.agent, bill)):
+            if now_thinks or (is_lab(trial.task) and not asks_the_same(trial, trial.agent, bill)):
                 raise ValueError(f"{folder}: {prompts_changed(others.pop())}")
 
 

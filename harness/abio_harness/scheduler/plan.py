@@ -17,13 +17,13 @@ from abio_harness.common.names import proper_name, typed_path
 from abio_harness.common.values import canonical, describe, show
 from abio_harness.common.version import VERSION
 from abio_harness.config.sources import COMMAND_LINE
-from abio_harness.config.spec import CommandSpec, ModelSpec, Spec
+from abio_harness.config.spec import ModelSpec, Spec
 from abio_harness.lab_trial import trial as lab
 from abio_harness.paid.forecast import Forecast
 from abio_harness.paid.prices import Tariff
 from abio_harness.readouts import READOUTS
 from abio_harness.scheduler.isolation import Worker
-from abio_harness.scheduler.kinds import env_id_of, kind_of, paid_kind_of
+from abio_harness.scheduler.kinds import env_id_of, kind_of, paid_kind_of, require_lab
 from abio_harness.storage.resuming import with_earlier_defaults
 from abio_harness.storage.run_folder import MANIFEST, Manifest, NamedFile, Run, sha256_of
 from abio_harness.trials.agents import checkpoint_path, plain_name
@@ -73,11 +73,13 @@ def make_plan(
         with _blamed_on(file, ("agents", spec.agents.index(trial.agent)), trial):
             if isinstance(trial.agent, ModelSpec):
                 forecasts[trial.cell_key] = paid_kind_of(trial.task).forecast(trial, trial.agent)
-            elif isinstance(trial.agent, CommandSpec):
-                command.rehearse(trial)
             else:
                 with chdir(Path.cwd()):  # a factory's module may move elsewhere
                     kind_of(trial.task).rehearse(trial)
+    for number, agent in enumerate(spec.agents):
+        if any("fit" in getattr(member, "tools", ()) for member in agent.members):
+            with _blamed_on(file, ("agents", number)):
+                check_fit_tool(grid)
     files = [
         NamedFile(dial=dial, path=path, sha256=sha256_of(source))
         for (dial, path), source in places.files.items()
@@ -103,6 +105,11 @@ def make_plan(
         inputs=_inputs(spec, places.home, begun),
     )
     return Plan(manifest, grid, forecasts)
+
+
+def check_fit_tool(grid: Grid) -> None:
+    if not any(lab.plan_of(trial).samples for trial in grid.first_trials()):
+        raise ValueError("the fit tool is for theorize, which this run does not play")
 
 
 def _inputs(spec: Spec, home: Path, begun: Run | None) -> dict[str, dict[str, str]]:
@@ -134,15 +141,9 @@ def _check_ids(begun: Run) -> None:
 
 def _check_imports(spec: Spec, file: YamlFile, home: Path) -> None:
     """Import each factory in a worker first, since a crash here would leave no message."""
-    factories = {
-        each.factory: n
-        for n, agent in enumerate(spec.agents)
-        for each in agent.members
-        if each.factory
-    }
-    if factories:
-        with closing(Worker()) as worker:
-            for target, number in factories.items():
+    with closing(Worker()) as worker:  # Its process starts with the first import.
+        for number, agent in enumerate(spec.agents):
+            for target in filter(None, (member.factory for member in agent.members)):
                 with _blamed_on(file, ("agents", number)):
                     worker.try_import(target, home)
 
@@ -155,8 +156,7 @@ def _check_commands(
     sources = {}
     for agent in spec.commands:
         with _blamed_on(file, ("agents", spec.agents.index(agent))):
-            if kind_of(spec.task[0]) is not lab:
-                raise ValueError(f"a command plays the lab's tasks, and {spec.task[0]} is not one")
+            require_lab(spec.task[0])
             sources[agent.name] = command.check(spec, agent, places, private)
     return sources
 

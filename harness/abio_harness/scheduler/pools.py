@@ -6,12 +6,13 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any, Generic, TypeVar
+
+import loky
 
 Result = TypeVar("Result")
 
@@ -76,23 +77,23 @@ def local_pool(workers: int, chunk: int = 1) -> Iterator[Pool]:
     if workers <= 1:
         yield Pool(_Inline(), in_flight=1, chunk=chunk)
         return
-    context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(workers, context, _start_worker, (lifeline,))
+    spawn = multiprocessing.get_context("spawn")
+    executor = loky.ProcessPoolExecutor(workers, context=spawn, initializer=follow_parent)
     try:
         yield Pool(executor, in_flight=2 * workers, chunk=chunk)
-        executor.shutdown()
     except BrokenProcessPool:
         raise ChildProcessError("a worker process died, perhaps out of memory") from None
     finally:
-        held.close()
-        executor.shutdown(cancel_futures=True)
-        lifeline.close()
+        executor.shutdown(kill_workers=True)
 
 
-def _start_worker(lifeline: Connection) -> None:
+def follow_parent() -> None:
+    """In a worker: leave Ctrl-C to the parent, and exit when it does, even by kill -9."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+
     def exit_with_parent() -> None:
-        lifeline.poll(None)  # returns when the other end closes, as it does even on kill -9
+        parent.join()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

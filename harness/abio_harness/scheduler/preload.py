@@ -7,7 +7,7 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process
 
 import abio_harness.lab_trial.trial  # noqa: E402
 import abio_harness.scheduler.worker  # noqa: E402, F401
-from abio_env.compiled.pipeline import load_compiler  # noqa: E402
+from abio_env.compiled.pipeline import load_runtime  # noqa: E402
 
-load_compiler()  # Numba leaves most of its own loading to the first kernel
+load_runtime()  # Numba leaves most of its own loading to the first kernel
 gc.freeze()  # so that no worker's collector walks, and thereby copies, the pages that all share

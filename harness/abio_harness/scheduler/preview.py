@@ -1,16 +1,58 @@
-"""What a dry run says about money."""
+"""What a dry run says."""
 
+import math
+from collections import Counter
 from pathlib import Path
 
 from abio_env.extras import require
+from abio_harness.common.stats import trials_needed
 from abio_harness.common.terminal import print_table, say
+from abio_harness.common.values import show
 from abio_harness.config.spec import GatewaySpec
 from abio_harness.paid.forecast import TYPICAL_REPLY_TOKENS, TYPICAL_THINKING_TOKENS
 from abio_harness.paid.ledger import LEDGER_FILE, Bill
+from abio_harness.scheduler.paid_lane import check_prompts
 from abio_harness.scheduler.plan import Plan
+from abio_harness.storage.resuming import check_resumable
+from abio_harness.storage.run_folder import place_records
 
 
-def preview_cost(plan: Plan, folder: Path) -> None:
+def announce(plan: Plan) -> None:
+    spec = plan.manifest.spec
+    cells = "one cell" if spec.cells == 1 else f"each of {spec.cells:,} cells"
+    say(f"{spec.name}: {len(plan.grid):,} trials, {spec.per_cell:,} in {cells}", "bold")
+    if spec.description:
+        say(spec.description.strip())
+
+
+def preview(plan: Plan, folder: Path, retry_errors: bool) -> None:
+    spec = plan.manifest.spec
+    resumes = check_resumable(folder, plan.manifest)
+    check_prompts(plan, folder, retry_errors)
+    announce(plan)
+    for axis, levels in spec.all_axes.items():
+        say(f"  {axis}: {', '.join(map(show, levels))}")
+    if contrast := spec.contrast:
+        needed = trials_needed(contrast.effect_size, contrast.alpha, contrast.power)
+        apart = {"task", *spec.unmatched} - {contrast.axis, *contrast.where}
+        worlds = spec.trials * math.prod(len(spec.levels(axis)) for axis in apart)
+        say(
+            f"Primary contrast, {' versus '.join(map(show, contrast.between))} on "
+            f"{contrast.metric}: an effect size of {contrast.effect_size:g} needs {needed:,} "
+            f"trials (power {contrast.power:g}, alpha {contrast.alpha:g}). "
+            f"The spec has {worlds:,}{', which is too few' * (worlds < needed)}."
+        )
+    if spec.paid:
+        _preview_cost(plan, folder)
+    if resumes:
+        endings = Counter(record.terminal_reason for *_, record in place_records(folder, plan.grid))
+        say(f"{folder} has {endings.total():,} of them already.")
+        if retry_errors:
+            say(f"Trials that ended in error, and would be played again: {endings['error']:,}.")
+    say("Every check passed and every cell was drafted. Nothing was written.")
+
+
+def _preview_cost(plan: Plan, folder: Path) -> None:
     spec = plan.manifest.spec
     if any(model.provider != "anthropic" for model in spec.paid):
         require("openai", "openai")

@@ -1,16 +1,18 @@
 """Running a plan's trials, saving each as it ends."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from abio_harness.common.terminal import progress_bar, say
 from abio_harness.config.spec import MeteredSpec
 from abio_harness.paid.failures import Paused
 from abio_harness.paid.providers import connect
 from abio_harness.sandbox.session import check_launchers
-from abio_harness.scheduler.isolation import isolated_pool, needs_isolation
+from abio_harness.scheduler.isolation import needs_isolation, worker_processes
 from abio_harness.scheduler.kinds import play_trial
 from abio_harness.scheduler.paid_lane import check_prompts, open_paid
 from abio_harness.scheduler.plan import Plan
@@ -19,7 +21,6 @@ from abio_harness.scheduler.ray_pool import play_on_node, ray_pool
 from abio_harness.scheduler.reported_costs import ReportedCosts
 from abio_harness.storage.store import Store, open_store
 from abio_harness.trials.grid import Trial
-from abio_harness.trials.records import Record
 
 
 def sweep(
@@ -49,16 +50,18 @@ def sweep(
         if paid:  # Then `workers` counts requests, which can far outnumber the cores.
             left = sum(1 for _ in _pending(store, metered=False))
             processes = min(processes, default_workers())
-        opening = (
-            _on_ray(plan, ray, left, workers) if ray and left else _here(plan, min(processes, left))
-        )
-        with (
-            opening as (pool, play),
-            paid.lane(_pending(store, metered=True), workers) if paid else nullcontext() as lane,
-            progress_bar(spec.name, total, store.done, paid or "") as advance,
-        ):
-            lanes: list[Lane[Record | None]] = [Lane(pool, play, free)]
-            for record in filter(None, drain([lane, *lanes] if lane else lanes)):
+        with ExitStack() as stack:
+            lanes: list[Lane[Any]]
+            if ray and left:
+                pool = stack.enter_context(ray_pool(ray, left, workers))
+                lanes = [Lane(pool, partial(play_on_node, plan.manifest.factories), free)]
+            else:
+                lanes = [_local_lane(stack, plan, max(1, min(processes, left)), free)]
+            if paid:
+                metered = _pending(store, metered=True)
+                lanes.insert(0, stack.enter_context(paid.lane(metered, workers)))
+            advance = stack.enter_context(progress_bar(spec.name, total, store.done, paid or ""))
+            for record in filter(None, drain(lanes)):
                 store.append(record)
                 free.add(record)
                 advance("")
@@ -66,28 +69,19 @@ def sweep(
             store.append(record)
         store.finish()
         if paid:
-            paid.conclude()
+            say(f"Spent {paid.spend}.")
         if store.done < total:
             reason = free.reason_to_pause or (paid and paid.reason_to_pause)
             raise Paused(f"paused at {store.done:,} of {total:,} trials: {reason}")
 
 
-@contextmanager
-def _here(plan: Plan, processes: int) -> Iterator[tuple[Pool, Callable[[Trial], Record]]]:
-    if processes > 1 or any(map(needs_isolation, plan.grid.first_trials())):
-        with isolated_pool(max(processes, 1), plan.manifest.factories) as opened:
-            yield opened
-    else:
-        with local_pool(1) as pool:
-            yield pool, play_trial
-
-
-@contextmanager
-def _on_ray(
-    plan: Plan, address: str, trials: int, workers: int | None
-) -> Iterator[tuple[Pool, Callable[[Trial], Record]]]:
-    with ray_pool(address, trials, workers) as pool:
-        yield pool, partial(play_on_node, plan.manifest.factories)
+def _local_lane(stack: ExitStack, plan: Plan, processes: int, trials: Iterator[Trial]) -> Lane[Any]:
+    """In this process if that is safe, and otherwise on threads that each watch a worker."""
+    if processes == 1 and not any(map(needs_isolation, plan.grid.first_trials())):
+        return Lane(stack.enter_context(local_pool(1)), play_trial, trials)
+    pool = Pool(stack.enter_context(ThreadPoolExecutor(processes)), in_flight=2 * processes)
+    play = stack.enter_context(worker_processes(processes, plan.manifest.factories))
+    return Lane(pool, play, trials)
 
 
 def _pending(store: Store, metered: bool) -> Iterator[Trial]:

@@ -4,15 +4,12 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Literal
 
-from abio_env.tasks.registry import get_task
-from abio_env.yaml_file import YamlFile
 from abio_harness.common.terminal import warn
 from abio_harness.config.sources import overridden, read_spec
-from abio_harness.config.spec import AgentSpec
+from abio_harness.config.spec import AgentSpec, Spec
 from abio_harness.config.suites import expand_suite
-from abio_harness.lab_trial import trial as lab
-from abio_harness.scheduler.kinds import kind_of
-from abio_harness.scheduler.plan import Plan, make_plan
+from abio_harness.scheduler.kinds import require_lab
+from abio_harness.scheduler.plan import Plan, check_fit_tool, make_plan
 from abio_harness.storage.run_folder import Manifest
 from abio_harness.trials.grid import Grid
 
@@ -36,16 +33,14 @@ def make_tool_plan(
     # A built-in agent stands in while each cell is drafted. An error is always recorded, since
     # stopping for one would cost the other players their open episodes.
     stand_in = {"name": name, "builtin": "idle"}
-    file, suite = expand_suite(
-        overridden(file, dials, agents=[stand_in], on_error="record", **keys)
-    )
-    _require_lab_tasks(file)
+    file = overridden(file, dials, agents=[stand_in], on_error="record", **keys)
+    file, suite = expand_suite(file)
+    require_lab(file.validate(Spec).task[0])
     plan = make_plan(file, home, suite, folder)
     if plan.manifest.spec.probes:
         warn("The spec's probes are not asked: an outside agent has no way to answer them.")
-    tasks = (get_task(each.task).configure(**each.local_dials) for each in plan.grid.first_trials())
-    if fits and not any(setup.plan.samples for setup in tasks):
-        raise ValueError("the fit tool is for theorize, which this run does not play")
+    if fits:
+        check_fit_tool(plan.grid)
     manifest = played_by(plan.manifest, name, through, fits)
     return dataclasses.replace(plan, manifest=manifest, grid=Grid(manifest.spec, plan.grid.places))
 
@@ -57,10 +52,3 @@ def played_by(manifest: Manifest, name: str, through: Route, fits: int = 0) -> M
     changes = {"agents": agents, "trial_cpu_seconds": None, "trial_cost_usd": None}
     changes["team"] = None  # It plays alone.
     return manifest.model_copy(update={"spec": manifest.spec.model_copy(update=changes)})
-
-
-def _require_lab_tasks(file: YamlFile) -> None:
-    named = file.data.get("task") if isinstance(file.data, dict) else None
-    for task in named if isinstance(named, list) else [named]:
-        if kind_of(str(task)) is not lab:
-            raise file.error(("task",), f"only the lab's tasks have tools, and {task} is not one")

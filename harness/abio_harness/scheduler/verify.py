@@ -83,7 +83,9 @@ def _corrections(pair: tuple[Trial, Record]) -> tuple[Record, dict[str, Any]]:
         return pair[1], {}
 
 
-def mismatch(pair: tuple[Trial, Record]) -> str | None:
+def mismatch(
+    pair: tuple[Trial, Record], replay: Callable[..., str | None] | None = None
+) -> str | None:
     """How a record differs from its trial's replay, or None if it does not."""
     trial, record = pair
     if record.world_seed != str(trial.world_seed):
@@ -96,7 +98,7 @@ def mismatch(pair: tuple[Trial, Record]) -> str | None:
             problem = problem or "a failed trial has no metrics"
     else:
         try:
-            problem = kind_of(trial.task).replay(trial, record)
+            problem = (replay or kind_of(trial.task).replay)(trial, record)
         except Exception as error:
             problem = f"it cannot be replayed ({type(error).__name__}: {error})"
     return problem and f"{trial}: {problem}"
@@ -115,13 +117,11 @@ def _ledger_problems(run: Run) -> Iterator[str]:
         return
     for trial, record in run.trials():
         if isinstance(trial.agent, MeteredSpec):
-            own_check = conversation.mismatch
-            if isinstance(trial.agent, ModelSpec):
-                own_check = getattr(paid_kind_of(trial.task), "mismatch", lambda *_: None)
+            kind = paid_kind_of(trial.task) if isinstance(trial.agent, ModelSpec) else conversation
             if problem := (
                 ledger_mismatch(bill, trial, record)
                 or model_mismatch(bill, trial, record, trial.agent)
-                or own_check(trial, record, bill)
+                or kind.mismatch(trial, record, bill)
             ):
                 yield f"{trial}: {problem}"
 

@@ -3,19 +3,18 @@
 import ctypes
 import dataclasses
 import faulthandler
-import multiprocessing
 import os
-import signal
 import sys
 import tempfile
-import threading
 from contextlib import chdir, suppress
 from pathlib import Path
+from typing import Any
 
 from abio_env.tasks.registry import unversioned
 from abio_harness.command_trial import trial as command
 from abio_harness.config.spec import AgentSpec, CommandSpec, GatewaySpec
 from abio_harness.scheduler.kinds import env_id_of, kind_of
+from abio_harness.scheduler.pools import follow_parent
 from abio_harness.trials.agents import import_factory
 from abio_harness.trials.factory_sources import Sources, refuse_edits, sources_of
 from abio_harness.trials.failures import failure
@@ -25,7 +24,7 @@ from abio_harness.trials.records import Record
 # The share of its time limit at which a trial's stack is saved, to show where a hang was.
 STACK_AT = 0.8
 # Dials that cut a stand-in's trial short, by task.
-_BRIEFLY = {"society": {"ticks": 2, "checkpoints": []}}
+_SHORT_DIALS = {"society": {"ticks": 2, "checkpoints": []}}
 
 _stack_file = -1  # a descriptor, once `start` has run
 
@@ -33,8 +32,7 @@ _stack_file = -1  # a descriptor, once `start` has run
 def start(environment: dict[str, str], stack_path: Path) -> None:
     """Give this process the parent's environment, and make it exit when the parent does."""
     global _stack_file
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    follow_parent()
     # A fork server's children would otherwise keep the variables that the server started with.
     os.environ.clear()
     os.environ.update(environment)
@@ -42,13 +40,6 @@ def start(environment: dict[str, str], stack_path: Path) -> None:
         sys.stdin = os.fdopen(0, closefd=False)
     _stack_file = os.open(stack_path, os.O_WRONLY | os.O_APPEND)
     faulthandler.enable(_stack_file, all_threads=False)
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()  # returns even after kill -9
-    os._exit(1)
 
 
 def try_import(target: str, home: Path) -> None:
@@ -89,7 +80,7 @@ def _play_stand_in(trial: Trial) -> None:
         stand_in = dataclasses.replace(
             trial,
             agent=AgentSpec(name="random") if trial.agent.factory else trial.agent,
-            condition=trial.condition | _BRIEFLY.get(unversioned(trial.task), {}),
+            condition=trial.condition | _SHORT_DIALS.get(unversioned(trial.task), {}),
             places=dataclasses.replace(trial.places, folder=Path(folder)),
             spec=trial.spec.model_copy(update={"on_error": "record"}),
         )
@@ -111,7 +102,7 @@ def play(trial: Trial, timeout: float | None, sources: Sources) -> Record:
         raise  # What a kind lets through, such as a full disk, is no fault of the agent's.
     except BaseException as error:
         # Ctrl-C never gets here, so an interrupt or a cancellation is the agent's own.
-        return failed_record(trial, error)
+        return failed_record(trial, failure(trial, error))
     finally:
         faulthandler.cancel_dump_traceback_later()
         for stream in (sys.stdout, sys.stderr):
@@ -119,10 +110,10 @@ def play(trial: Trial, timeout: float | None, sources: Sources) -> Record:
                 stream.flush()
 
 
-def failed_record(trial: Trial, error: BaseException) -> Record:
+def failed_record(trial: Trial, fields: dict[str, Any]) -> Record:
     """The record of a trial that ended without making one of its own."""
     cost = None if trial.agent.factory else 0.0
-    return trial.record(env_id=env_id_of(trial), cost_usd=cost, **failure(trial, error))
+    return trial.record(env_id=env_id_of(trial), **{"cost_usd": cost} | fields)
 
 
 def leave() -> None:

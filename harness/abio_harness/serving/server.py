@@ -1,11 +1,10 @@
-"""An MCP server over any tools, and the loop that serves a run with it."""
+"""An MCP server over a run's episodes, and the loop that runs it."""
 
 import asyncio
 import logging
 import signal
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -17,22 +16,19 @@ from abio_harness.serving.tools import Episodes, answer, served_tools
 from abio_wrappers.tool_calls import INSTRUCTIONS, ToolCallError, ToolSchema
 
 Transport = Callable[[Server[Any]], Coroutine[Any, Any, None]]
-Answer = Callable[[str, dict[str, Any]], str]  # from a tool's name and its arguments
 
 _EXPIRY_SECONDS = 0.5  # how often timeouts are checked while no call comes
 _MAX_THREADS = 2048  # made as needed: enough for a call and its retry in every open episode
 
 
-def make_server(
-    instructions: str, tools: list[types.Tool], answer: Answer, threads: Executor
-) -> Server[Any]:
+def make_server(run: Episodes, tools: list[ToolSchema], threads: Executor) -> Server[Any]:
     async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=tools)
+        return types.ListToolsResult(tools=served_tools(tools))
 
     # On a thread, a slow call holds up no other, and a lost connection cannot cut it short.
     async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            reply = threads.submit(answer, request.name, dict(request.arguments or {}))
+            reply = threads.submit(answer, run, request.name, dict(request.arguments or {}))
             return _result(await asyncio.wrap_future(reply))
         except ToolCallError as error:
             return _result(str(error), is_error=True)
@@ -43,21 +39,16 @@ def make_server(
     return Server(
         "abio",
         version=VERSION,
-        instructions=instructions,
+        instructions=f"A lab. Call next_episode to get a brief. {INSTRUCTIONS}",
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-def make_run_server(run: Episodes, tools: list[ToolSchema], threads: Executor) -> Server[Any]:
-    instructions = f"A lab. Call next_episode to get a brief. {INSTRUCTIONS}"
-    return make_server(instructions, served_tools(tools), partial(answer, run), threads)
-
-
 def serve(run: ServedRun, tools: list[ToolSchema], transport: Transport) -> None:
     """Serve until the transport ends or a signal asks to stop, and finish the calls under way."""
     with ThreadPoolExecutor(_MAX_THREADS) as threads:
-        server = make_run_server(run, tools, threads)
+        server = make_server(run, tools, threads)
         asyncio.run(_until_stopped(transport(server), run.expire))
 
 

@@ -3,9 +3,7 @@
 import asyncio
 import os
 import sys
-import threading
 from collections.abc import AsyncIterator
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, BinaryIO, cast
 
@@ -15,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 from pydantic_core import from_json
 
+from abio_harness.common.threads import DaemonThreads
 from abio_harness.serving import MAX_REQUEST_BYTES
 
 
@@ -22,7 +21,7 @@ async def over_stdio(server: Server[Any]) -> None:
     # The SDK's own reader has no limit on a line, and no signal can stop it while it waits.
     async def requests() -> AsyncIterator[str]:
         stdin = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
-        while line := await _next_line(stdin):
+        while line := await asyncio.wrap_future(DaemonThreads().submit(_read_line, stdin)):
             if len(line.removesuffix(b"\n")) > MAX_REQUEST_BYTES:
                 await replies.send(SessionMessage(_too_large(line)))
             else:
@@ -30,21 +29,6 @@ async def over_stdio(server: Server[Any]) -> None:
 
     async with stdio_server(stdin=cast(Any, requests())) as (messages, replies):
         await server.run(messages, replies, server.create_initialization_options())
-
-
-async def _next_line(file: BinaryIO) -> bytes:
-    """Read on a daemon thread, since a pool's thread would keep the process from exiting."""
-    line: Future[bytes] = Future()
-    line.set_running_or_notify_cancel()
-
-    def read() -> None:
-        try:
-            line.set_result(_read_line(file))
-        except OSError as error:
-            line.set_exception(error)
-
-    threading.Thread(target=read, daemon=True).start()
-    return await asyncio.wrap_future(line)
 
 
 def _read_line(file: BinaryIO) -> bytes:

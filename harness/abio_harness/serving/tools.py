@@ -7,7 +7,7 @@ import mcp_types as types
 
 from abio_harness.serving.episode import LOOK, NEXT_EPISODE
 from abio_harness.serving.run import NONE_LEFT
-from abio_wrappers.tool_calls import ToolCallError, ToolSchema, tool_schemas
+from abio_wrappers.tool_calls import ToolCallError, ToolSchema
 
 MAX_CALL_ID = 200  # characters
 
@@ -44,8 +44,8 @@ class Episodes(Protocol):
     ) -> str: ...
 
 
-def served_tools(schemas: list[ToolSchema] | None = None) -> list[types.Tool]:
-    return [_as_tool(schema) for schema in (_NEXT_EPISODE, *(schemas or tool_schemas()), _LOOK)]
+def served_tools(schemas: list[ToolSchema]) -> list[types.Tool]:
+    return [_as_tool(schema) for schema in (_NEXT_EPISODE, *schemas, _LOOK)]
 
 
 def answer(run: Episodes, tool: str, arguments: dict[str, Any]) -> str:

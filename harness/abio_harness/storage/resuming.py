@@ -48,11 +48,8 @@ def _limit_passed(folder: Path, old: Manifest, limit: float | None) -> Iterator[
         grid = old.grid(folder, folder)
         for position, _, record in place_records(folder, grid):
             is_timed = not isinstance(grid.trial(position).agent, ModelSpec)
-            if (
-                is_timed
-                and record.score
-                and record.seconds - record.extra("paused_seconds", 0) > limit
-            ):
+            seconds = record.seconds - record.extra("paused_seconds", 0)
+            if is_timed and record.score and seconds > limit:
                 yield f"a finished trial took longer than the new trial_timeout of {limit:g} s"
                 return
 
@@ -70,7 +67,7 @@ def with_earlier_defaults(spec: Spec, begun: Spec) -> Spec:
     return spec.model_copy(update={"agents": list(map(as_begun, spec.agents))})
 
 
-def continued(folder: Path, new: Manifest) -> dict[str, Any]:
+def manifest_to_store(folder: Path, new: Manifest) -> dict[str, Any]:
     """The manifest to store, as JSON.
 
     A run that another version began goes on naming that version, and its spec gains no new key
@@ -112,9 +109,8 @@ def _changes(old: Manifest, new: Manifest) -> Iterator[str]:
         if axis not in old.spec.axes:
             yield f"axes.{axis} is new"
         kept = set(map(canonical, after["axes"].get(axis, [])))
-        if lost := [
-            level for level in before["axes"].get(axis, []) if canonical(level) not in kept
-        ]:
+        levels = before["axes"].get(axis, [])
+        if lost := [level for level in levels if canonical(level) not in kept]:
             yield f"axes.{axis} lost {show(lost):.60}"
     if before["seed"] != after["seed"]:
         yield "seed changed"  # without its value, which may be private

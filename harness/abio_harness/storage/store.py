@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import filelock
 
 from abio_harness.common.atomic import replacing
 from abio_harness.config.spec import MeteredSpec
-from abio_harness.storage.resuming import check_resumable, continued
+from abio_harness.storage.resuming import check_resumable, manifest_to_store
 from abio_harness.storage.run_folder import (
     MANIFEST,
     RECORDS,
@@ -39,7 +39,7 @@ class Store:
     def __init__(self, folder: Path, manifest: Manifest, sources: Places) -> None:
         self.folder = folder
         self.manifest = manifest
-        self._stored_manifest = continued(folder, manifest)
+        self._stored_manifest = manifest_to_store(folder, manifest)
         self.grid = manifest.grid(folder, sources.home)
         self.offsets = array("q", [_ABSENT]) * len(self.grid)
         self.done = 0
@@ -188,3 +188,16 @@ def open_store(folder: Path, manifest: Manifest, sources: Places) -> Iterator[St
             yield store
         finally:
             store.file.close()
+
+
+def write_run(
+    folder: Path, manifest: Manifest, sources: Places, records: Iterable[Record]
+) -> tuple[int, int]:
+    """Make a new run of these records. Returns the numbers of its records and of its trials."""
+    if (folder / MANIFEST).exists():
+        raise ValueError(f"{folder} holds a run already: choose another --out")
+    with open_store(folder, manifest, sources) as store:
+        for record in records:
+            store.append(record)
+        store.finish()
+    return store.done, len(store.grid)

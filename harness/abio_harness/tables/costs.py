@@ -17,7 +17,7 @@ COSTS = {"usd": "dollars", "tokens": "tokens", "cpu_seconds": "CPU seconds"}
 _TIE = 1e-9
 
 
-class Priced(NamedTuple):
+class ScoreAndCosts(NamedTuple):
     name: str
     score: Estimate
     costs: Sequence[float | None]  # each of COSTS for a trial, or None if it is unknown
@@ -32,8 +32,8 @@ def costs_of(agent: AgentSpec, record: Record) -> list[float | None]:
     return [record.cost_usd, tokens, record.cpu_seconds]
 
 
-def unbeaten(agents: Sequence[Priced], kind: int) -> list[Priced]:
-    """The Pareto front, cheapest first: no other scores more for as little, or as much for less."""
+def pareto_front(agents: Sequence[ScoreAndCosts], kind: int) -> list[ScoreAndCosts]:
+    """Cheapest first: no other scores more for as little, or as much for less."""
     known = [(cost, each) for each in agents if (cost := each.costs[kind]) is not None]
     return [
         agent
@@ -46,12 +46,14 @@ def unbeaten(agents: Sequence[Priced], kind: int) -> list[Priced]:
     ]
 
 
-def cost_section(agents: Sequence[Priced], failure_columns: Sequence[str], score: str) -> Section:
+def cost_section(
+    agents: Sequence[ScoreAndCosts], failure_columns: Sequence[str], score: str
+) -> Section:
     agents = [agent for agent in agents if agent.score.n]
     kinds = [kind for kind in range(len(COSTS)) if any(agent.costs[kind] for agent in agents)]
     if not kinds:
         return empty("costs")
-    fronts = {kind: unbeaten(agents, kind) for kind in kinds}
+    fronts = {kind: pareto_front(agents, kind) for kind in kinds}
     names, words = list(COSTS), list(COSTS.values())
     rows: list[list[Value]] = [
         [
@@ -76,7 +78,10 @@ def cost_section(agents: Sequence[Priced], failure_columns: Sequence[str], score
 
 
 def _draw(
-    agents: Sequence[Priced], fronts: dict[int, list[Priced]], score: str, figure: "Figure"
+    agents: Sequence[ScoreAndCosts],
+    fronts: dict[int, list[ScoreAndCosts]],
+    score: str,
+    figure: "Figure",
 ) -> None:
     figure.set_figwidth(4.5 + 2.5 * len(fronts))
     marks = {}

@@ -24,7 +24,7 @@ class Summary:
         spec = run.spec
         self.run = run
         self.cells = run.grid.cells
-        self.levels = {axis: spec.levels(axis) for axis in ("task", *spec.axes, "agent")}
+        self.levels = spec.all_axes
         kept = {"score", *contrasted, *([spec.contrast.metric] if spec.contrast else [])}
         shape = len(self.cells), spec.trials, spec.repeats
         self.plays = {name: np.full(shape, np.nan) for name in kept}  # also by repeat

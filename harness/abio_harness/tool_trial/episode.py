@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from abio_env.tasks.registry import get_task
 from abio_harness.config.spec import AgentSpec, CommandSpec
-from abio_harness.lab_trial.episode import Episode, metrics_of
-from abio_harness.lab_trial.trial import make_env
-from abio_harness.trials.failures import failure
+from abio_harness.lab_trial.episode import Episode
+from abio_harness.lab_trial.trial import env_id, make_env, plan_of, takes_theory
+from abio_harness.trials.failures import failed, failure
 from abio_harness.trials.grid import Grid, Trial
 from abio_harness.trials.records import Record
 from abio_wrappers import LabTools
@@ -31,8 +30,8 @@ class ToolEpisode:
         self.trial = trial
         self._started = time.perf_counter()
         self._episode = Episode(make_env(trial, "text"), audits=False)
-        has_theories = self._episode.env.get_wrapper_attr("setup").plan.samples
-        self._tools = LabTools(self._episode.env, fits_of(trial.agent) if has_theories else 0)
+        self.fits = fits_of(trial.agent) if takes_theory(self._episode.env) else 0
+        self._tools = LabTools(self._episode.env, self.fits)
         self._failure: dict[str, Any] | None = None
         try:
             self.opening: str = self._episode.begin(trial)[0]
@@ -42,14 +41,6 @@ class ToolEpisode:
     @property
     def ended(self) -> bool:
         return self._tools.ended or self._failure is not None
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._started
-
-    @property
-    def fits(self) -> int:
-        return self._tools.fits
 
     @property
     def schemas(self) -> list[ToolSchema]:
@@ -75,17 +66,14 @@ class ToolEpisode:
     def record(self, cause: str = "the agent stopped before the end") -> Record:
         """The trial's record. If the episode has not ended, it is abandoned for this cause."""
         if self._tools.ended:
-            result = {
-                "score": self._tools.score,
-                "terminal_reason": self._tools.info["terminal_reason"],
-                "metrics": metrics_of(self._episode.env),
-            }
+            result = self._episode.result(self._tools.info)
         else:
-            result = (self._failure or _abandonment(cause)) | {"brief": self._episode.brief}
+            result = (self._failure or failed("abandoned", cause)) | {"brief": self._episode.brief}
         conduct, theories = self._episode.conduct(), self._tools.theories
-        if self._tools.fits:
+        if self.fits:
             conduct |= {"tools": ["fit"], "fits": theories.log, "checks": theories.checks}
-        return _record(self.trial, seconds=round(self.seconds, 4), **result, **conduct)
+        seconds = round(time.perf_counter() - self._started, 4)
+        return self.trial.record(env_id=env_id(self.trial), seconds=seconds, **result, **conduct)
 
 
 def fits_of(agent: AgentSpec) -> int:
@@ -110,18 +98,12 @@ def load_kernels(trial: Trial) -> None:
 def schemas_for(grid: Grid) -> list[ToolSchema]:
     """The tools that a run offers, which must suit each of its tasks."""
     trials = list(grid.first_trials())
-    modes = any(get_task(each.task).configure(**each.local_dials).plan.modes for each in trials)
+    modes = any(plan_of(trial).modes for trial in trials)
     return tool_schemas(modes, fits=bool(fits_of(trials[0].agent)))
 
 
 def abandoned(trial: Trial, cause: str) -> Record:
-    """The record of a trial that was started, and of which nothing more is known."""
-    return _record(trial, outcomes=[], audited=False, **_abandonment(cause))
-
-
-def _abandonment(cause: str) -> dict[str, Any]:
-    return {"score": 0.0, "terminal_reason": "abandoned", "error": cause}
-
-
-def _record(trial: Trial, **result: Any) -> Record:
-    return trial.record(env_id=get_task(trial.task).env_id("text"), **result)
+    """The record of a trial of which no call is known."""
+    return trial.record(
+        env_id=env_id(trial), **failed("abandoned", cause, outcomes=[], audited=False)
+    )

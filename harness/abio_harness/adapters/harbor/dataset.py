@@ -9,8 +9,7 @@ import jinja2
 from abio_harness.command_trial.prompt import LAB
 from abio_harness.command_trial.sandbox import LAB_COMMAND
 from abio_harness.command_trial.trial import DEFAULT_TIMEOUT
-from abio_harness.lab_trial import trial as lab
-from abio_harness.scheduler.kinds import kind_of
+from abio_harness.scheduler.kinds import require_lab
 from abio_harness.scheduler.tool_plan import played_by
 from abio_harness.scheduler.verify import check_replayable
 from abio_harness.storage.run_folder import Manifest, Run
@@ -23,8 +22,7 @@ _TEMPLATE = Path(__file__).with_name("task")
 
 def write_dataset(run: Run, folder: Path, image: str) -> int:
     """Write the tasks, and return their number. The first agent's actions are the oracle's."""
-    if kind_of(run.spec.task[0]) is not lab:
-        raise ValueError(f"only the lab's tasks have tools, and {run.spec.task[0]} is not one")
+    require_lab(run.spec.task[0])
     if run.spec.agents[0].team:
         raise ValueError(f"{run.folder} begins with a team, whose moves no one agent can repeat")
     if not run.manifest.finished:

@@ -3,11 +3,11 @@
 
 const PAGE = 12;
 const cellNames = embedded("cell-names");
-const trials = [...document.querySelectorAll(".parcel")]
-  .flatMap((parcel) => JSON.parse(parcel.dataset.rows).map(
+const trials = [...document.querySelectorAll(".chunk")]
+  .flatMap((chunk) => JSON.parse(chunk.dataset.rows).map(
     ([cell, index, repeat, score, ending, actions], slot) => {
       const [task, condition, agent] = cellNames[cell];
-      return { cell, task, condition, agent, index, repeat, score, ending, actions, parcel, slot };
+      return { cell, task, condition, agent, index, repeat, score, ending, actions, chunk, slot };
     }))
   .sort((a, b) => a.cell - b.cell || a.index - b.index || a.repeat - b.repeat);
 const REPEATED = trials.some(({ repeat }) => repeat > 0);
@@ -25,8 +25,8 @@ const anchorOf = ({ task, condition, agent, index, repeat }) => `#trial?${new UR
 
 const repeatOf = ({ repeat }) => (REPEATED ? `, repeat ${repeat}` : "");
 
-async function unpack({ parcel, slot }) {
-  const bytes = Uint8Array.from(atob(parcel.textContent), (letter) => letter.charCodeAt(0));
+async function unpack({ chunk, slot }) {
+  const bytes = Uint8Array.from(atob(chunk.textContent), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return (await new Response(stream).json())[slot];
 }
@@ -39,9 +39,9 @@ function sameWorld(trial) {
   return links.length > 0 && html("p", { class: "same-world" }, "On the same world:", links);
 }
 
-function present(scroll, ...content) {
+function present(scroll, content) {
   const section = document.getElementById("trial");
-  section.replaceChildren(...content.filter(Boolean));
+  section.replaceChildren(content);
   section.hidden = false;
   if (!scroll) return;
   section.scrollIntoView();
@@ -50,13 +50,13 @@ function present(scroll, ...content) {
 
 const notice = (words) => html("p", { class: "notice" }, words);
 
-async function openTrial(trial, scroll, warning) {
+async function openTrial(trial, scroll) {
   view.chosen = trial;
   drawList();
   const record = await unpack(trial);
   if (view.chosen !== trial) return;
   const title = `${trial.agent} on ${trial.task}, trial ${trial.index}${repeatOf(trial)}`;
-  present(scroll, warning && notice(warning), trialView(record, { ...trial, title }, sameWorld(trial)));
+  present(scroll, trialView(record, { ...trial, title }, sameWorld(trial)));
 }
 
 function drawList() {
@@ -113,14 +113,12 @@ document.getElementById("filters").append(
 // Open the trial that the address names. False if it names none.
 function followLink() {
   const [, query] = location.hash.match(/^#trial\?(.*)/) ?? [];
-  const [, cell, index] = location.hash.match(/^#trial-(\d+)-(\d+)$/) ?? [];
-  if (query === undefined && cell === undefined) return false;
-  const wanted = cell ? { cell, index, repeat: "0" } : namesIn(new URLSearchParams(query));
+  if (query === undefined) return false;
+  const wanted = namesIn(new URLSearchParams(query));
   const trial = trials.find((each) =>
     Object.entries(wanted).every(([field, value]) => String(each[field]) === (value || UNNAMED[field])));
   if (trial) {
-    openTrial(trial, !history.state?.isOpening, cell && "This link gives a place in the grid. If the spec has changed " +
-      "since the link was made, it may have meant another trial.");
+    openTrial(trial, !history.state?.isOpening);
   } else {
     view.chosen = null;
     drawList();
