@@ -1,54 +1,67 @@
-"""Train one PPO policy shared by a society's agents: python examples/society_ppo.py [STEPS]
+"""Train one PPO policy that all of a society's agents share, and score it on new worlds.
 
-Each agent is one row of an SB3 vector env, fed from the world's array interface. Sustained
-services are a distant reward, so the example adds a bonus for each gain in the best recipes known.
+Each agent of each world is one row of an SB3 vector env. It learns from the shaped reward, and is
+scored by the true one.
 """
 
-import sys
+import argparse
+import itertools
+import time
 
 import numpy as np
+import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import VecEnv
+from scipy import stats
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from abio_baselines.society import RandomPolicy
-from abio_env.society import CHOICES, World, named
+from abio_baselines.society import RandomPolicy, Scripted
+from abio_env.society import CHOICES, WorldBatch, named
 
-DIALS = {"population": 32, "width": 16, "height": 12, "ticks": 128, "reward": "own"}
-DISCOVERY_BONUS = 1.0
+DIALS = {"scenario": "nursery", "population": 8, "ticks": 128}
+WORLDS = 8  # in each update
+GAMMA = 0.95  # short, since the shaped reward pays for progress at once
+FIRST_TEST_SEED = 10**9  # training counts up from 0
+
+
+def features(observations):
+    """The observations without their last block, the patch of map, which slows learning here."""
+    return observations[:, : -named(observations[0])["patch"].size]
 
 
 class SharedPolicyEnv(VecEnv):
     render_mode = None
 
     def __init__(self):
-        self.episodes = 0
-        self.reset()
-        observation_space = spaces.Box(-1, 1, self.seen.shape[1:], np.float32)
-        super().__init__(len(self.seen), observation_space, spaces.Discrete(len(CHOICES)))
+        self.seeds, self.scores = itertools.count(), []
+        rows, width = self.reset().shape
+        super().__init__(rows, spaces.Box(-1, 1, (width,)), spaces.Discrete(len(CHOICES)))
 
     def reset(self):
-        self.world = World(self.episodes, **DIALS)
-        self.episodes += 1
-        self.seen, self.masks = self.world.observe()
-        return self.seen
+        self.batch = WorldBatch(itertools.islice(self.seeds, WORLDS), reward="shaped", **DIALS)
+        return self.observe()
+
+    def observe(self):
+        seen, self.masks = self.batch.observe()
+        return features(seen)
 
     def step_async(self, actions):
         self.actions = actions
 
     def step_wait(self):
-        knew = named(self.seen)["best"].sum(1)
-        rewards = self.world.step(self.actions)
-        self.seen, self.masks = self.world.observe()
-        rewards += DISCOVERY_BONUS * (named(self.seen)["best"].sum(1) - knew)
-        over = np.full(self.num_envs, self.world.done)  # the clock is observed, so this terminates
-        return self.reset() if over[0] else self.seen, rewards, over, [{} for _ in over]
-
-    def env_method(self, method_name, *args, indices=None, **kwargs):
-        return list(getattr(self, method_name)(*args, **kwargs))
+        rewards, done = self.batch.step(self.actions), self.batch.done
+        if done:  # the clock is observed, so the end is a termination
+            self.scores.append(self.batch.scores.mean())
+            if len(self.scores) % 20 == 0:
+                print(f"{len(self.scores) * WORLDS} worlds: {np.mean(self.scores[-20:]):.3f}")
+        seen = self.reset() if done else self.observe()
+        return seen, rewards, np.full(self.num_envs, done), [{} for _ in rewards]
 
     def action_masks(self):
         return self.masks.astype(bool)
+
+    def env_method(self, method_name, *args, indices=None, **kwargs):
+        return getattr(self, method_name)(*args, **kwargs)
 
     def get_attr(self, attr_name, indices=None):
         return [getattr(self, attr_name)] * self.num_envs
@@ -63,22 +76,47 @@ class SharedPolicyEnv(VecEnv):
         pass
 
 
-def mean_score(act, worlds=10):
-    scores = []
-    for seed in range(10**6, 10**6 + worlds):  # none of these was trained on
-        world = World(seed, **DIALS)
-        while not world.done:
-            world.step(act(*world.observe()))
-        scores.append(world.score)
-    return np.mean(scores)
+def train(steps):
+    """A policy's `act`, after this many agent-steps."""
+    env = VecNormalize(SharedPolicyEnv(), clip_obs=5, gamma=GAMMA)
+    model = MaskablePPO(
+        "MlpPolicy",
+        env,
+        learning_rate=lambda left: 2e-3 * max(left, 0),
+        n_steps=DIALS["ticks"],
+        batch_size=1024,
+        n_epochs=3,
+        gamma=GAMMA,
+        gae_lambda=0.8,
+        ent_coef=0.01,
+        policy_kwargs={"net_arch": [128, 64], "activation_fn": torch.nn.ReLU},
+        seed=0,
+        device="cpu",
+    ).learn(steps)
+
+    def act(observations, masks):
+        return model.predict(env.normalize_obs(features(observations)), action_masks=masks)[0]
+
+    return act
+
+
+def report(name, act, worlds):
+    """Print the mean true score on new worlds, with its 95% t interval."""
+    batch = WorldBatch(range(FIRST_TEST_SEED, FIRST_TEST_SEED + worlds), **DIALS)
+    while not batch.done:
+        batch.step(act(*batch.observe()))
+    margin = stats.t.ppf(0.975, worlds - 1) * stats.sem(batch.scores)
+    print(f"{name}: {batch.scores.mean():.4f} ± {margin:.4f}")
 
 
 if __name__ == "__main__":
-    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 4096
-    model = MaskablePPO(
-        "MlpPolicy", SharedPolicyEnv(), 1e-3, n_steps=128, batch_size=512, n_epochs=3, seed=0
-    )
-    model.learn(steps)
-    worlds = 10 if steps > 10_000 else 1
-    learned = mean_score(lambda seen, masks: model.predict(seen, action_masks=masks)[0], worlds)
-    print(f"PPO {learned:.4f}, random {mean_score(RandomPolicy().act, worlds):.4f}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("steps", type=int, nargs="?", default=2_000_000, help="of single agents")
+    parser.add_argument("--worlds", type=int, default=100, help="new ones, to score on")
+    options = parser.parse_args()
+    torch.set_num_threads(1)  # which suits so small a network
+    learned = train(options.steps)
+    print(f"Trained in {time.process_time() / 60:.1f} minutes of CPU time.")
+    report("PPO", learned, options.worlds)
+    report("scripted", Scripted().act, options.worlds)
+    report("random", RandomPolicy().act, options.worlds)

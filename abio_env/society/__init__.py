@@ -3,6 +3,7 @@
 import pettingzoo
 
 from abio_env.society.actions.choices import CHOICES
+from abio_env.society.batch import WorldBatch
 from abio_env.society.envs import env, parallel_env
 from abio_env.society.setting.scenario import load_scenario
 from abio_env.society.setting.versions import VERSIONS
@@ -14,6 +15,7 @@ __all__ = [
     "CHOICES",
     "ProgramError",
     "World",
+    "WorldBatch",
     "env",
     "load_scenario",
     "named",

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from abio_env.society.actions.turn import dispatch, look_around
 from abio_env.society.base import Json, WorldBase
 from abio_env.society.lifecycle import live_and_die
 from abio_env.society.physics.artifacts import portfolio, run_artifacts
+from abio_env.society.shaping import Shaping
 from abio_env.society.state.layout import KINDS, NONE, OUTCOMES, SINKS, SOURCES, UNIT, Why
 from abio_env.society.state.programs import IDLE
 from abio_env.society.state.sets import INSTALLS
@@ -237,11 +239,17 @@ class World(WorldBase):
         self.state.agents["site"][self.state.agents["site"] == site] = NONE
         self._find_sites()
 
+    @cached_property
+    def _shaping(self) -> Shaping:
+        return Shaping(self.dials.population, len(self.state.cells))
+
     def _rewards(self) -> Floats:
         team, count = self.portfolio(), self.dials.population
         self._sustained_total += team
         if self.dials.reward == "team":
             return np.full(count, team)
+        if self.dials.reward == "shaped":
+            return team + self._shaping.bonuses(self)
         best = np.zeros((count + 1, KINDS))  # the last row takes adopted artifacts
         builders = self.state.artifacts["builder"][self.sites]
         np.maximum.at(best, builders, self.state.vitals["sustained"][self.sites])

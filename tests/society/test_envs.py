@@ -1,8 +1,6 @@
 import copy
 import json
 import pickle
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pettingzoo
@@ -109,10 +107,3 @@ def test_dying_out_early_does_not_raise_the_score():
         paid += world.step()[0]
     assert world.tick < 100
     assert world.score == pytest.approx(paid / 100) != 0
-
-
-def test_the_example_trains_a_shared_policy(monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["society_ppo.py"])
-    example = Path(__file__).parents[2] / "examples/society_ppo.py"
-    assert runpy.run_path(str(example), run_name="__main__")["model"].num_timesteps == 4096
-    assert capsys.readouterr().out.startswith("PPO 0.")

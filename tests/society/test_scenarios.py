@@ -19,7 +19,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-@pytest.mark.parametrize("scenario", ["wetland", "caldera", "terrace"])
+@pytest.mark.parametrize("scenario", ["wetland", "caldera", "terrace", "nursery"])
 @pytest.mark.parametrize("size", [{}, {"width": 8, "height": 8}, {"width": 40, "height": 9}])
 def test_everything_is_reachable(scenario, size):
     for seed in range(8):

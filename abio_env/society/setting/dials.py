@@ -30,8 +30,8 @@ class Dials(BaseModel):
     treatment: Literal[*TREATMENTS] = Field(  # type: ignore[valid-type]
         "full", description="turns off a set of switches"
     )
-    reward: Literal["team", "own"] = Field(
-        "team", description="whose artifacts an agent is paid for"
+    reward: Literal["team", "own", "shaped"] = Field(
+        "team", description="whose artifacts an agent is paid for; shaped adds bonuses to team"
     )
     attempt_budget: int | None = Field(
         None, ge=0, lt=2**31, description="actions other than Wait that all agents may attempt"

@@ -11,7 +11,7 @@ from abio_env.society import World
 
 POLICIES = ("random", "scripted", "oracle", "scientist", "deaf-scientist")
 
-__all__ = ["Policy", "RandomPolicy", "make_policy"]
+__all__ = ["Policy", "RandomPolicy", "Scripted", "make_policy"]
 
 
 class Policy(Protocol):
