@@ -1,17 +1,20 @@
 """Macroturns, budgets, the hard context limit, outages and people."""
 
 import copy
+import itertools
 import json
 import threading
 
 import pytest
 
+from abio_baselines.society import make_policy
 from abio_env import DialError
 from abio_harness.paid.failures import Paused
 from abio_harness.society import trace
+from abio_harness.society.dials import read_study_dials
 from abio_harness.society.driver import Driver
 from abio_harness.society.planner import build_prompt
-from support.studies import plan_for, planned_driver
+from support.studies import plan_for, planned_driver, read_trace
 
 
 def run(driver, ticks):
@@ -146,3 +149,49 @@ def test_a_possessed_agent_makes_no_calls_and_keeps_its_queue(tmp_path):
     again = Driver(1, driver.dials)
     list(trace.replay(tmp_path / "trace.jsonl.gz", again))
     assert (again.world.digest(), again.research) == (driver.world.digest(), driver.research)
+
+
+class Counting:
+    """Each agent's choice depends on how often the policy has been asked."""
+
+    def __init__(self, start=0):
+        self.count = itertools.count(start)
+
+    def act(self, observations, masks):
+        return [next(self.count) % 9 for _ in masks]
+
+
+def policy_driver(build):
+    dials = {"version": 1, "scenario": "terrace", "population": 2, "ticks": 50}
+    driver = Driver(2, read_study_dials(dials))
+    driver.policy = build(driver.world)
+    return driver
+
+
+def record_with_a_person(path, driver):
+    ticks = trace.record(path, driver)
+    next(ticks)
+    driver.possess(0)
+    driver.order(0, '{"verb": "measure", "op": "inspect"}')
+    next(ticks), next(ticks)
+    driver.release(0)
+    list(ticks)
+    whole = read_trace(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    return whole
+
+
+@pytest.mark.parametrize("build", [lambda _: Counting(), lambda w: make_policy("scientist", w)])
+def test_a_resumed_policy_has_its_state_back(tmp_path, build):
+    whole = record_with_a_person(path := tmp_path / "trace.jsonl.gz", policy_driver(build))
+    list(trace.record(path, policy_driver(build)))
+    assert read_trace(path) == whole
+
+
+def test_a_policy_that_never_repeats_itself_plays_all_of_a_resumed_episode(tmp_path):
+    record_with_a_person(path := tmp_path / "trace.jsonl.gz", policy_driver(lambda _: Counting()))
+    resumed = policy_driver(lambda _: Counting(1))
+    ticks = list(trace.record(path, resumed))
+    assert [tick["actions"][1] for tick in ticks] == [n % 9 for n in range(2, 102, 2)]
+    assert (resumed.human_actions, resumed.possessed) == (2, set())
+    assert len(list(trace.replay(path, Driver(2, resumed.dials)))) == 50

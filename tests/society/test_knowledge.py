@@ -14,11 +14,7 @@ from abio_baselines.society.scientist import ScriptedScientist
 from abio_env.society import World
 from abio_env.society.state.layout import INTENSITY_AT, PROCESS_AT, RECIPE_BYTES, TRAITS
 from abio_env.society.views.text_view import TextView
-from abio_harness.society import trace
-from abio_harness.society.dials import read_study_dials
-from abio_harness.society.driver import Driver
 from support.runs import abio, records
-from support.studies import read_trace
 
 TERRACE = {"version": 1, "scenario": "terrace"}
 TESTS = 40  # for each search
@@ -119,18 +115,6 @@ def test_a_scientist_tries_a_program_with_a_better_history_and_keeps_it_if_it_is
     turn(21, 20, 0.4)
     turn(32, 20, 0.4)
     assert list(scientist.programs.incumbent) == action["program"]
-
-
-def test_a_resumed_scientist_remembers(tmp_path):
-    def play(path):
-        driver = Driver(2, read_study_dials(TERRACE | {"population": 2, "ticks": 50}))
-        driver.policy = make_policy("scientist", driver.world)
-        list(trace.record(path, driver))
-        return read_trace(path)
-
-    whole = play(path := tmp_path / "trace.jsonl.gz")
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    assert play(path) == whole
 
 
 @pytest.mark.slow

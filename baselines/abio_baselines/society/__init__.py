@@ -25,8 +25,7 @@ def make_policy(name: str, world: World, seed: int = 0) -> Policy:
     """A built-in policy for `world`, whose random choices come from `seed`.
 
     `name` is "random", "scripted", "oracle", "scientist" or "deaf-scientist". Only the oracle reads
-    the world's secrets. The two scientists read their text views, and need version 1. A resumed
-    episode is played just as it would have been without the break.
+    the world's secrets. The two scientists read their text views, and need version 1.
     """
     if name not in POLICIES:
         raise ValueError(f"a society's policy is one of {', '.join(POLICIES)}, not {name!r}")
@@ -35,7 +34,5 @@ def make_policy(name: str, world: World, seed: int = 0) -> Policy:
     if name.endswith("scientist"):
         if not world.version.guides:
             raise ValueError(f"{name} reads the text of society-v1 (version=1), not of version 0")
-        return TextAdapter(
-            world, ScientistPolicy(seed, listens=name == "scientist"), repeatable=True
-        )
+        return TextAdapter(world, ScientistPolicy(seed, listens=name == "scientist"))
     return Scripted(seed) if name == "scripted" else RandomPolicy(seed)

@@ -14,14 +14,10 @@ class TextPolicy(Protocol):
 
 
 class TextAdapter:
-    """Gives each agent's text to a text policy, so that the policy never holds the world.
+    """Gives each agent's text to a text policy, so that the policy never holds the world."""
 
-    `repeatable` says that the policy costs nothing to run and always gives the same actions for the
-    same texts. A resumed episode then shows it the earlier ticks again, which restores its memory.
-    """
-
-    def __init__(self, world: World, policy: TextPolicy, repeatable: bool = False) -> None:
-        self.policy, self.repeatable = policy, repeatable
+    def __init__(self, world: World, policy: TextPolicy) -> None:
+        self.policy = policy
         self._view, self._agents = TextView(world), range(world.dials.population)
 
     def act(self, observations: Records, masks: Records) -> Any:

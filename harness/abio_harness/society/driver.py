@@ -8,7 +8,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from abio_baselines.society import Policy
-from abio_baselines.society.text_adapter import TextAdapter
 from abio_env.society import World
 from abio_env.society.bookkeeping import one_each
 from abio_harness.society import first_reader
@@ -108,10 +107,21 @@ class Driver:
         if not np.allclose(entry["levels"], self._levels(), rtol=_TOLERANCE, atol=_TOLERANCE):
             raise ReplayError(f"the services or fields differ at tick {tick}")
 
-    def remind_policy(self) -> None:
-        """Show a recorded tick to a policy that can rebuild its memory from it."""
-        if isinstance(self.policy, TextAdapter) and self.policy.repeatable:
-            self._ask(self.policy)
+    def resume(self, entry: Json) -> Json:
+        """Take up one tick of an interrupted trace, and return its line.
+
+        A model's tick is replayed, since it was paid for. A policy plays the tick again, with the
+        same orders from people, since nothing else can restore whatever state it keeps.
+        """
+        if not self.policy:
+            self.replay(entry)
+            return entry
+        possessed, self.possessed = self.possessed, set(entry.get("possessed", ()))
+        people = entry.get("people", ())
+        self.orders = {i: action for i, action in enumerate(entry["actions"]) if i in people}
+        line = self.step()
+        self.possessed = possessed
+        return line
 
     def planned_actions(self, decisions: Sequence[Json]) -> list[Any]:
         """Each agent's next action, once these decisions have replaced their queues."""

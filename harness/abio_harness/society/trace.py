@@ -112,15 +112,16 @@ def replay(
 
 
 def record(path: Path, driver: Driver) -> Iterator[Json]:
-    """Play the episode into a trace, yielding each tick. Ticks already there are replayed first."""
+    """Play the episode into a trace, yielding each tick. It resumes any ticks already there."""
     path.parent.mkdir(exist_ok=True)
     # A torn gzip stream cannot be appended to, so its whole lines are copied to a new one.
     with replacing(path) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as copy:
         copy.write(_line(_header(driver)))
         with suppress(TornTraceError):
-            for entry in (
-                replay(path, driver, lambda *_: driver.remind_policy()) if path.exists() else ()
-            ):
+            for stored in read_ticks(path, driver) if path.exists() else ():
+                if driver.world.done:  # a policy that plays otherwise this time may die out sooner
+                    break
+                entry = driver.resume(stored)
                 copy.write(_lines_of(entry, driver))
                 yield entry
     with path.open("ab") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as trace:
