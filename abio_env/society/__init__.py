@@ -8,7 +8,7 @@ from abio_env.society.envs import env, parallel_env
 from abio_env.society.setting.scenario import load_scenario
 from abio_env.society.setting.versions import VERSIONS
 from abio_env.society.state.language import ProgramError, parse_program
-from abio_env.society.views.senses import named
+from abio_env.society.views.numeric import named
 from abio_env.society.world import World
 
 __all__ = [

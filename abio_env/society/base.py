@@ -15,8 +15,8 @@ from abio_env.society.lifecycle import initial_state
 from abio_env.society.physics.artifacts import portfolio
 from abio_env.society.physics.fields import Fields
 from abio_env.society.physics.materials import Materials
+from abio_env.society.physics.paths import Paths
 from abio_env.society.physics.terrain import draw_map
-from abio_env.society.physics.walking import Paths
 from abio_env.society.setting.dials import read_dials
 from abio_env.society.setting.names import draw_names
 from abio_env.society.setting.scenario import load_scenario
@@ -46,15 +46,9 @@ class WorldBase:
         self.materials = Materials(self.seed, scenario, self.names, self.version.route_steps)
         self.fields = Fields(self.seed, scenario, self.names, cells, self.terrain)
         self.library, self.store = Library(), Store(count, len(cells))
+        levels = self.fields.initial
         self.state: State = initial_state(
-            self.seed,
-            self.dials,
-            scenario,
-            self.names,
-            cells,
-            self.fields.initial,
-            self.store,
-            self.library,
+            self.seed, self.dials, scenario, self.names, cells, levels, self.store, self.library
         )
         self.counted = [kind for kind, name in enumerate(SERVICES) if name in scenario.services]
         self._full_at = np.full(KINDS, np.inf)
@@ -62,11 +56,9 @@ class WorldBase:
 
         self.commands = np.repeat(BLANK, count)  # of the last tick, as are the next two
         self.words: dict[int, Words] = {}
-        self.happenings: list[Json] = []
+        self.world_events: list[Json] = []  # those that were no agent's action
         self.outcomes = np.zeros((OUTCOMES, 2, count), np.int8)  # op and reason, by tick
-        self.advice: deque[dict[int, str]] = deque(
-            maxlen=OUTCOMES
-        )  # on refusals, by tick and agent
+        self.advice: deque[dict[int, str]] = deque(maxlen=OUTCOMES)  # by tick and refused agent
         self.answered: set[tuple[int, int]] = set()  # agents, with the messages that each answered
         self.histories = Histories()
         self.specifications: dict[int, Json] = {}  # prose and citations, by artifact id

@@ -15,7 +15,7 @@ from abio_env.society.state.layout import FIELDS, KINDS, NONE, Op, Why
 Actions = Integers | Sequence[Any] | Mapping[int, Any]
 
 
-def one_each(actions: Actions, count: int) -> list[Any]:
+def actions_by_agent(actions: Actions, count: int) -> list[Any]:
     """Every agent's action in order, with None for a missing one."""
     given = dict(actions if isinstance(actions, Mapping) else enumerate(actions))
     if given.keys() - range(count) or (isinstance(actions, np.ndarray) and len(given) < count):
@@ -24,13 +24,14 @@ def one_each(actions: Actions, count: int) -> list[Any]:
 
 
 def read_actions(world: WorldBase, actions: Actions) -> None:
+    """Turn every agent's numeric choice, JSON action or text into `world.commands`."""
     count = world.dials.population
     is_array = (
         isinstance(actions, np.ndarray) and actions.dtype.kind in "iu" and actions.shape == (count,)
     )
     choices = np.array(actions, np.int64) if is_array else np.zeros(count, np.int64)
     written = []
-    for agent, action in enumerate(() if is_array else one_each(actions, count)):
+    for agent, action in enumerate(() if is_array else actions_by_agent(actions, count)):
         if isinstance(action, np.ndarray) and action.size == 1:
             action = action.item()
         if isinstance(action, int | np.integer) and not isinstance(action, bool):
@@ -67,10 +68,7 @@ def complete_records(world: WorldBase) -> None:
         records["cited"][words.cites] += 1
         said.append([agent, words.text, words.prose, cites])
         if command["op"] == Op.BUILD.value:
-            world.specifications[int(command["artifact"])] = {
-                "prose": words.prose,
-                "cites": cites,
-            }
+            world.specifications[int(command["artifact"])] = {"prose": words.prose, "cites": cites}
         if number := int(records[command["made"]]["id"]):
             store.texts[number], store.citations[number] = words.text, cites
     store.extend_chain(made[made > 0], said)

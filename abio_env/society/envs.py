@@ -19,7 +19,7 @@ from abio_env.society.setting.names import agent_names
 from abio_env.society.setting.scenario import load_scenario
 from abio_env.society.setting.versions import VERSIONS
 from abio_env.society.state.layout import FEEDSTOCKS, KINDS, LOST
-from abio_env.society.views.senses import WIDTH
+from abio_env.society.views.numeric import WIDTH
 from abio_env.society.views.text_view import TextView
 from abio_env.society.world import World
 
@@ -142,19 +142,15 @@ class SocietyEnv(ParallelEnv):  # type: ignore[misc]
 
     def _spaces_of(self, agent: str) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         if agent not in self._spaces:
-            parts: dict[str, spaces.Space[Any]] = {
-                "observation": spaces.Box(-1, 1, (WIDTH,), np.float32),
-                "action_mask": spaces.Box(0, 1, (len(CHOICES),), np.int8),
-            }
-            action: spaces.Space[Any] = spaces.Discrete(len(CHOICES))
-            if self.view == "text":
-                seen, action = text_spaces()
-                parts = {"observation": seen}
+            seen, action = view_spaces(self.view)
+            parts = {"observation": seen}
+            if self.view == "numeric":
+                parts["action_mask"] = spaces.Box(0, 1, (len(CHOICES),), np.int8)
             self._spaces[agent] = spaces.Dict(parts), action
         return self._spaces[agent]
 
 
-class _HandingOutCopies(OrderEnforcingWrapper):  # type: ignore[misc]
+class _CopyingWrapper(OrderEnforcingWrapper):  # type: ignore[misc]
     """PettingZoo's conversion keeps each observation and info, and would hand out the originals."""
 
     def observe(self, agent: str) -> Any:
@@ -165,8 +161,10 @@ class _HandingOutCopies(OrderEnforcingWrapper):  # type: ignore[misc]
         return (*rest, copy.deepcopy(info))
 
 
-def text_spaces() -> tuple[spaces.Text, spaces.Text]:
-    """One agent's observation space and action space, in the text view."""
+def view_spaces(view: str) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    """One agent's observation space, without its mask, and its action space."""
+    if view != "text":
+        return spaces.Box(-1, 1, (WIDTH,), np.float32), spaces.Discrete(len(CHOICES))
     seen = spaces.Text(_MAX_OBSERVATION_CHARACTERS, charset=_PRINTABLE)
     return seen, spaces.Text(MAX_ACTION_CHARACTERS, min_length=0, charset=_PRINTABLE)
 
@@ -185,4 +183,4 @@ def env(**settings: Any) -> AECEnv:
 
     Agents act in turn, and the world steps once the last of them has acted.
     """
-    return _HandingOutCopies(parallel_to_aec_wrapper(SocietyEnv(**settings)))
+    return _CopyingWrapper(parallel_to_aec_wrapper(SocietyEnv(**settings)))

@@ -74,11 +74,11 @@ def live_and_die(state: State, respawn: bool, names: list[str]) -> list[dict[str
         state.ledger[0]["scrapped"] += old["pack"].sum() / UNIT
         kept = old["skills"][old["verified"] == 1][-INHERITED_SKILLS:]
         agents[index] = _newborn(np.array([index]), old["home"])[0]
-        heir = agents[index]
-        heir["alive"] = heir["energy"] = 0
-        heir["returns_at"] = tick + RESPAWN_TICKS if respawn else NONE
-        heir["skills"][: len(kept)], heir["verified"][: len(kept)] = kept, 1
-        heir["skill_count"], heir["donated"] = len(kept), old["donated"]
+        reborn = agents[index]
+        reborn["alive"] = reborn["energy"] = 0
+        reborn["returns_at"] = tick + RESPAWN_TICKS if respawn else NONE
+        reborn["skills"][: len(kept)], reborn["verified"][: len(kept)] = kept, 1
+        reborn["skill_count"], reborn["donated"] = len(kept), old["donated"]
         events.append({"event": "died", "agent": names[index]})
     for index in np.flatnonzero(agents["returns_at"] == tick):
         agents[index]["alive"], agents[index]["energy"] = 1, FULL_ENERGY

@@ -19,11 +19,11 @@ from abio_env.society.shaping import Shaping
 from abio_env.society.state.layout import KINDS, NONE, OUTCOMES, SINKS, SOURCES, UNIT, Why
 from abio_env.society.state.programs import IDLE
 from abio_env.society.state.sets import INSTALLS
-from abio_env.society.views import audit, reports, retrieval, situation, text
+from abio_env.society.views import as_json, audit, local, reports, retrieval
 from abio_env.society.views.manual import manual
-from abio_env.society.views.senses import OBSERVATION, WIDTH, sense
+from abio_env.society.views.numeric import OBSERVATION, WIDTH, sense
 
-_GOLDEN = (5**0.5 - 1) / 2
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread evenly for any number of agents
 
 
 class World(WorldBase):
@@ -54,12 +54,12 @@ class World(WorldBase):
         self.outcomes[self.tick % OUTCOMES] = self.commands["op"], self.commands["why"]
 
         state.commons[0]["tick"] += 1
-        self.happenings = []
+        self.world_events = []
         self.fields.advance(state)
         load = None
         if disturbance := self.fields.disturb(state):
             load = disturbance.pop("load")
-            self.happenings.append({"event": "disturbance"} | disturbance)
+            self.world_events.append({"event": "disturbance"} | disturbance)
         self._find_sites()
         if self.version.keeps_histories:
             self.histories.follow(state, self.sites, self._reinstalled(), self.tick - 1)
@@ -69,10 +69,10 @@ class World(WorldBase):
             self.histories.credit(state)
             for site in self.sites[state.vitals["health"][self.sites] <= 0]:
                 name = f"artifact_{state.cells[site]['artifact']}"
-                self.happenings.append({"event": "crumbled", "artifact": name})
+                self.world_events.append({"event": "crumbled", "artifact": name})
                 self._scrap(site)
         if self.dials.energy:
-            self.happenings += live_and_die(state, self.dials.respawn, self.names.agents)
+            self.world_events += live_and_die(state, self.dials.respawn, self.names.agents)
         look_around(state)
         return self._rewards()
 
@@ -81,10 +81,8 @@ class World(WorldBase):
         count, first = self.dials.population, self.dials.first_agent
         rows = np.zeros(count, OBSERVATION)
         sense(self.state, rows)
-        rows["clock"], rows["sky"] = (
-            min(self.tick / self.dials.ticks, 1),
-            self.fields.sky(self.tick),
-        )
+        rows["clock"] = min(self.tick / self.dials.ticks, 1)
+        rows["sky"] = self.fields.sky(self.tick)
         rows["badge"] = np.arange(first, first + count) * _GOLDEN % 1
         rows["rejected"] = (self.commands["why"] != Why.ACCEPTED.value) & self.dials.feedback
         masks = np.zeros((count, len(CHOICES)), np.int8)
@@ -93,11 +91,11 @@ class World(WorldBase):
 
     def outcome(self, agent: int) -> Json:
         """What became of the agent's last action: `op`, `accepted` and `reason`."""
-        return text.outcome(self, agent)
+        return as_json.outcome(self, agent)
 
     def view(self, agent: int) -> Json:
         """What the agent sees and holds now, as JSON."""
-        return situation.local_view(self, agent)
+        return local.local_view(self, agent)
 
     def recall(self, agent: int, query: str = "", count: int = retrieval.RECALLED) -> Json:
         """The agent's `count` most relevant records from its `memory`, and from the `archive`.
@@ -177,7 +175,7 @@ class World(WorldBase):
         sites = self._sites_called(name, programs_too=True)
         self.state.artifacts["program"][sites] = IDLE
         self.state.artifacts["programmer"][sites] = NONE
-        self._follow_edit(sites)
+        self._update_histories(sites)
 
     def adopt_artifacts(self, other: "World") -> None:
         """Copy in another world's artifacts, each to its own cell or the nearest free one."""
@@ -200,7 +198,7 @@ class World(WorldBase):
             state.ledger[0]["adopted"] += _matter_in(state.vitals[site])
         self.state = state._replace(programs=self.library.rows)
         self._find_sites()
-        self._follow_edit()
+        self._update_histories()
         look_around(self.state)
 
     def _sites_called(self, name: str, programs_too: bool) -> list[int]:
@@ -222,7 +220,7 @@ class World(WorldBase):
         sites: Integers = accepted["site"][INSTALLS >> accepted["op"] & 1 == 1]
         return sites
 
-    def _follow_edit(self, reinstalled: Sequence[int] = ()) -> None:
+    def _update_histories(self, reinstalled: Sequence[int] = ()) -> None:
         if self.version.keeps_histories:
             self.histories.follow(self.state, self.sites, np.array(reinstalled, int), self.tick)
 
@@ -233,6 +231,7 @@ class World(WorldBase):
             self.specifications = {k: v for k, v in self.specifications.items() if k in standing}
 
     def _scrap(self, site: int) -> None:
+        """Remove an artifact, and count its matter as lost."""
         self.state.ledger[0]["scrapped"] += _matter_in(self.state.vitals[site])
         self.state.cells[site]["artifact"] = 0
         self.histories.end(int(site), self.tick)
@@ -244,6 +243,7 @@ class World(WorldBase):
         return Shaping(self.dials.population, len(self.state.cells))
 
     def _rewards(self) -> Floats:
+        """Add the tick to the score, and say what each agent is paid."""
         team, count = self.portfolio(), self.dials.population
         self._sustained_total += team
         if self.dials.reward == "team":

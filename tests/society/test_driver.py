@@ -1,4 +1,4 @@
-"""Macroturns, budgets, the hard context limit, outages and people."""
+"""Plans, budgets, the hard context limit, outages and people."""
 
 import copy
 import itertools

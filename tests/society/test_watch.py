@@ -297,7 +297,7 @@ def test_possess_speak_be_refused_and_finish(page, tmp_path):
         page.click("#possess")
         expect(page.locator("#mode")).to_have_text("possessing")
         shown = frame(page)
-        assert not {"world", "programs", "events", "series", "minds"} & shown.keys()
+        assert not {"world", "programs", "events", "series", "planners"} & shown.keys()
         view = shown["possessed"]["view"]
         expect(page.locator("#details")).to_contain_text(next(iter(view["agents"])))
 

@@ -67,6 +67,7 @@ def advise(state: State, names: Names, agent: int, command: Record, detail: str)
 
 
 def _shortfalls(state: State, names: Names, me: Record, command: Record) -> str:
+    """For each feedstock that runs short: the amount needed, that at hand, and where it grows."""
     at_hand = me["pack"].copy()
     if among(command["op"], FABRICATES):
         at_hand += state.cells[me["cell"]]["workspace"] * state.commons[0]["depot"]

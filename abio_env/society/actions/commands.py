@@ -60,6 +60,7 @@ class Reader:
     agent: int
 
     def read(self, action: Any, command: Record) -> Words:
+        """Fill in a blank command. If the action is refused, only its `why` matters."""
         try:
             op, arguments = self._validate(action)
             command["op"] = op
@@ -69,6 +70,7 @@ class Reader:
             return Words(detail=refusal.detail.encode(errors="replace").decode()[:300])
 
     def _validate(self, action: Any) -> tuple[Op, dict[str, Any]]:
+        """The operation, and those of its arguments that were given, checked for form."""
         if action is None:
             raise ActionError(Why.NO_ACTION_GIVEN)
         if isinstance(action, str):
@@ -103,11 +105,12 @@ class Reader:
         return op, arguments
 
     def _fill_in(self, op: Op, given: dict[str, Any], command: Record) -> Words:
+        """Write the arguments into the command, with names turned into indices."""
         me, names = self.state.agents[self.agent], self.names
         if among(op.value, FABRICATES):
             command["subject"] = me["draft"]
         if among(op.value, TAKES_ARTIFACT):
-            self._aim(given.get("artifact"), command)
+            self._target_artifact(given.get("artifact"), command)
         cites = []
         for key, value in given.items():
             match key:
@@ -158,9 +161,8 @@ class Reader:
                 case "parent" | "skill":
                     if value not in self.library.indices:
                         raise ActionError(Why.NO_SUCH_PROGRAM_KNOWN)
-                    command["program" if key == "skill" else "parent_program"] = (
-                        self.library.indices[value]
-                    )
+                    target = "program" if key == "skill" else "parent_program"
+                    command[target] = self.library.indices[value]
         if "program" in given:
             command["program"] = self.library.add(given["program"])
         text = given.get("text", "").strip()
@@ -168,7 +170,7 @@ class Reader:
         prose = {key: value for key, value in given.get("prose", ()) if value}
         return Words(text=text, prose=prose, cites=cites)
 
-    def _aim(self, name: str | None, command: Record) -> None:
+    def _target_artifact(self, name: str | None, command: Record) -> None:
         """Target an artifact adjacent to the agent itself: the named one, or else the nearest."""
         for cell in within(self.state, self.agent, 1):
             number = self.state.cells[cell]["artifact"]

@@ -18,12 +18,12 @@ Id = Annotated[str, Field(max_length=64)]
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 
 
-class Input(Strict):
+class RecipeInput(Strict):
     feedstock: Id
     parts: Annotated[int, Field(ge=1, le=100)] = 1
 
 
-class Step(Strict):
+class RecipeStep(Strict):
     process: Id
     intensity: Annotated[float, Field(ge=0.01, le=1)] = 1.0
 
@@ -65,11 +65,11 @@ ARGUMENTS = {
     "artifact": Argument(Id, "artifact_2"),
     "record": Argument(Id, "record_7"),
     "inputs": Argument(
-        Annotated[list[Input], Field(min_length=1, max_length=FEEDSTOCKS)],
+        Annotated[list[RecipeInput], Field(min_length=1, max_length=FEEDSTOCKS)],
         [{"feedstock": "m00", "parts": 1}],
     ),
     "steps": Argument(
-        Annotated[list[Step], Field(min_length=1, max_length=STEPS)],
+        Annotated[list[RecipeStep], Field(min_length=1, max_length=STEPS)],
         [{"process": "r00", "intensity": 1.0}],
     ),
     "publications": Argument(
@@ -87,7 +87,7 @@ ARGUMENTS = {
     "fulfils": Argument(Id, "record_7", "requests"),
     "cites": Argument(Annotated[list[Id], Field(max_length=MAX_CITES)], ["record_7"]),
 }
-_ALWAYS = ("cites", "fulfils")
+_ON_EVERY_OPERATION = ("cites", "fulfils")
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ def enabled_operations(dials: Dials) -> dict[str, Op]:
 
 def _arguments(op: Op, dials: Dials) -> dict[str, bool]:
     """Each argument that exists under these dials, and whether it is required."""
-    words = OPERATIONS[op].arguments.split() + [f"{name}?" for name in _ALWAYS]
+    words = OPERATIONS[op].arguments.split() + [f"{name}?" for name in _ON_EVERY_OPERATION]
     required = {word.rstrip("?"): not word.endswith("?") for word in words}
     return {
         name: needed
@@ -253,7 +253,7 @@ def operations_manual(dials: Dials) -> str:
         form = {"verb": OPERATIONS[op].verb, "op": name} | {
             key + ("" if required else "?"): ARGUMENTS[key].example
             for key, required in _arguments(op, dials).items()
-            if key not in _ALWAYS
+            if key not in _ON_EVERY_OPERATION
         }
         lines.append(f"{json.dumps(form)} {OPERATIONS[op].summary}")
     lines.append(f'Any action may add "cites": up to {MAX_CITES} ids of records that you know.')

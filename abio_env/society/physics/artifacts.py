@@ -5,7 +5,7 @@ import numpy as np
 from abio_env.arrays import Floats, Integers
 from abio_env.chemistry.network import MICHAELIS
 from abio_env.society.physics.fields import CELL_TOLERANCE
-from abio_env.society.physics.materials import plain_steps, react
+from abio_env.society.physics.materials import first_order_reactions, react
 from abio_env.society.state.language import ACTUATOR_CAP, SENSED_TRAITS, VITALS
 from abio_env.society.state.layout import (
     ADHESION,
@@ -27,12 +27,12 @@ from abio_env.society.state.programs import Library
 
 SUSTAIN_TICKS = 64  # the memory of the moving average that makes a service "sustained"
 # For each trait, the share of full activity that a material has with none of it.
-_UNAIDED = np.array([0.05, 0.02, 0.15, 0.05, 0.1, 0.05])
+_BASE_ACTIVITY = np.array([0.05, 0.02, 0.15, 0.05, 0.1, 0.05])
 _SENSED = [PROPERTIES.index(name) for name in SENSED_TRAITS]
 
 # An artifact's reactor: its cell's three fields, its two stores, and a counter behind each flux.
 _STORAGE, _RESERVE, _MENDED, _CLEANED, _RELEASED, _SPILT = range(3, 9)
-_REACTOR = plain_steps(
+_REACTOR = first_order_reactions(
     [
         (MOISTURE, _STORAGE),
         (_STORAGE, _RESERVE),
@@ -75,7 +75,7 @@ def run_artifacts(
     gates = library.run(built["program"], sensors)
     gates, opening = gates[:, :-1], gates[:, -1]
 
-    activity = _UNAIDED + (1 - _UNAIDED) * traits[:, : len(_UNAIDED)]
+    activity = _BASE_ACTIVITY + (1 - _BASE_ACTIVITY) * traits[:, : len(_BASE_ACTIVITY)]
     health = vitals["health"]
     # Whatever opens a shape to its surroundings also weakens it.
     surface = np.sqrt(area) * (0.55 + 0.4 * channels + 0.3 * branching + 0.2 * curvature)

@@ -7,10 +7,10 @@ import numpy as np
 
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.chemistry.network import LINEAR, MICHAELIS, NOTHING
-from abio_env.society.physics.materials import plain_steps, react
-from abio_env.society.setting.draws import Draw, generator, shuffled
+from abio_env.society.physics.materials import first_order_reactions, react
 from abio_env.society.setting.names import Names
 from abio_env.society.setting.scenario import Scenario
+from abio_env.society.setting.seeds import Draw, generator, shuffled
 from abio_env.society.state.layout import (
     CONTAMINATION,
     FIELDS,
@@ -22,7 +22,7 @@ from abio_env.society.state.layout import (
 )
 
 CELL_TOLERANCE = 1e-3
-CELL_TICKS = 4  # the cells turn over in 50 ticks or more, so they are integrated in strides
+CELL_TICKS = 4  # the cells turn over in 50 ticks or more, so a longer step loses little
 _TURNOVER = np.array([0.02, 0.01, 0.012])  # a tick, of moisture, nutrients and contamination
 _INFLOWS = [(NOTHING, species) for species in (MOISTURE, NUTRIENTS, CONTAMINATION, STOCK)]
 _OUTFLOWS = [(MOISTURE, LOST), (NUTRIENTS, LOST), (CONTAMINATION, LOST)]
@@ -50,7 +50,7 @@ class Fields:
         )[cells["feedstock"]].T
         self.initial = np.column_stack([settled[terrain], capacity, np.zeros(len(cells))])
 
-        network = plain_steps(_NETWORK)
+        network = first_order_reactions(_NETWORK)
         breakdown, blight = network[_NETWORK.index((CONTAMINATION, LOST))], network[-1]
         breakdown["law"], breakdown["half"] = MICHAELIS, 0.02 + 0.03 * rng.random()
         breakdown["modifier"] = MOISTURE if rng.random() < 0.5 else NUTRIENTS

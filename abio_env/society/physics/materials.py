@@ -22,8 +22,8 @@ _HANDLING_LOSS = 0.03  # of everything, for each unit of intensity: long recipes
 _HALF_TRAIT = 0.25  # traits saturate, so a blend of two products gives more than half of each
 
 
-def plain_steps(steps: list[tuple[int, int]]) -> Records:
-    """First-order reactions between pairs of species, with their rates still zero."""
+def first_order_reactions(steps: list[tuple[int, int]]) -> Records:
+    """Reactions between pairs of species, with their rates still zero."""
     reactions = np.zeros(len(steps), REACTION)
     reactions["half"] = reactions["gain"] = reactions["hill"] = 1
     reactions["co_reactant"] = reactions["co_product"] = reactions["modifier"] = NOTHING
@@ -48,7 +48,7 @@ class Materials:
         species = [*names.true_feedstocks, *unused, *TRAITS, WASTE]
         species += sorted({reaction.product for reaction in listed} - set(species))
         self._species = len(species)
-        self._reactions = plain_steps(
+        self._reactions = first_order_reactions(
             [
                 (species.index(reaction.reactant), species.index(reaction.product))
                 for reaction in listed

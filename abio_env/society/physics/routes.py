@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from abio_env.society.setting.draws import Draw, generator, shuffled
 from abio_env.society.setting.scenario import WASTE, Reaction
+from abio_env.society.setting.seeds import Draw, generator, shuffled
 from abio_env.society.state.layout import TRAITS
 
 Route = list[tuple[str, str, str, float]]  # each reaction's process, reactant, product and rate

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from abio_env.arrays import Flags, Floats, Integers, Records
-from abio_env.society.setting.draws import Draw, generator
 from abio_env.society.setting.names import Names
 from abio_env.society.setting.scenario import Map, Shape
+from abio_env.society.setting.seeds import Draw, generator
 from abio_env.society.state.layout import CELL, NONE
 
 _RAGGEDNESS = 0.12  # of a shape's radius
@@ -32,7 +32,7 @@ def draw_map(
     terrain[(cells["workspace"] == 1) & ~walkable[terrain]] = kinds.index(land.ground)
     terrain[_causeways(walkable[terrain])] = kinds.index(land.ground)
     cells["walkable"] = walkable[terrain]
-    _sow(cells.ravel(), terrain.ravel(), land, names, rng)
+    _place_feedstocks(cells.ravel(), terrain.ravel(), land, names, rng)
     return cells.ravel(), terrain.ravel()
 
 
@@ -83,7 +83,7 @@ def _causeways(walkable: Flags) -> Flags:
     return paths & ~walkable
 
 
-def _sow(
+def _place_feedstocks(
     cells: Records, terrain: Integers, land: Map, names: Names, rng: np.random.Generator
 ) -> None:
     """Choose the feedstock that grows on each cell, if any does."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from abio_env.society.setting.draws import Draw, generator, shuffled
 from abio_env.society.setting.scenario import Scenario
+from abio_env.society.setting.seeds import Draw, generator, shuffled
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from abio_env.names import did_you_mean
 from abio_env.society.state.layout import FEEDSTOCKS, PROCESSES, SERVICES, TRAITS
 from abio_env.tasks.dials import Share
-from abio_env.yaml_file import MAX_BYTES, YamlFile, read_yaml
+from abio_env.yaml_file import YamlFile, read_text, read_yaml
 
 BUNDLED = Path(__file__).parents[1] / "scenarios"
 MANIFEST = "scenario.yaml"
@@ -20,7 +19,7 @@ WASTE = "waste"
 MAX_PROMPT = 8000
 
 
-def _spelt(pattern: str, advice: str) -> BeforeValidator:
+def _matching(pattern: str, advice: str) -> BeforeValidator:
     def check(value: Any) -> Any:
         if not (isinstance(value, str) and re.fullmatch(pattern, value)):
             raise ValueError(f"write {advice}, not {value!r:.60}")
@@ -29,8 +28,8 @@ def _spelt(pattern: str, advice: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-Name = Annotated[str, _spelt("[a-z][a-z0-9_]{0,31}", "a name of up to 32 of a-z, 0-9 and _")]
-Color = Annotated[str, _spelt("#[0-9a-fA-F]{6}", 'a colour in quotes, such as "#8a7355"')]
+Name = Annotated[str, _matching("[a-z][a-z0-9_]{0,31}", "a name of up to 32 of a-z, 0-9 and _")]
+Color = Annotated[str, _matching("#[0-9a-fA-F]{6}", 'a colour in quotes, such as "#8a7355"')]
 Extent = Annotated[float, Field(ge=0.001, le=4)]
 Side = Annotated[int, Field(ge=8, le=512)]
 Matter = Literal["moisture", "nutrients", "contamination"]
@@ -148,17 +147,10 @@ class Manifest(Strict):
 _SECTIONS: dict[str, type[Strict]] = {"map": Map, "chemistry": Chemistry, "climate": Climate}
 
 
-@dataclass(frozen=True)
-class Scenario:
-    """`hash` covers what the files mean, so comments and line endings do not change it."""
+class Scenario(Manifest):
+    """A manifest with its files read. `hash` covers what they mean, and so no comment."""
 
-    name: str
-    description: str
     prompt: str
-    map: Map
-    chemistry: Chemistry
-    climate: Climate
-    services: dict[str, Service]
     hash: str
 
 
@@ -182,12 +174,11 @@ def load_scenario(source: str | Path) -> Scenario:
     files, parts = {}, {}
     for key, model in _SECTIONS.items():
         if isinstance(top.data, dict) and isinstance(top.data.get(key), str):
-            files[key] = read_yaml(_inside(top, key))
+            files[key] = read_yaml(_named_file(top, key))
             parts[key] = files[key].validate(model)
-    manifest = (YamlFile(top.source, top.data | parts, top.lines) if parts else top).validate(
-        Manifest
-    )
-    for where, cause in _dangling(manifest):
+    whole = YamlFile(top.source, top.data | parts, top.lines) if parts else top
+    manifest = whole.validate(Manifest)
+    for where, cause in _undefined_names(manifest):
         if where[0] in files:
             raise files[where[0]].error(where[1:], cause)
         raise top.error(where, cause)
@@ -196,11 +187,8 @@ def load_scenario(source: str | Path) -> Scenario:
     meaning["prompt"] = prompt
     if manifest.chemistry.route_steps is None:  # so that hashes from before this key still match
         del meaning["chemistry"]["route_steps"]
-    content = {
-        key: getattr(manifest, key) for key in ("name", "description", "services", *_SECTIONS)
-    }
     digest = hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
-    return Scenario(**content, prompt=prompt, hash=digest)
+    return Scenario.model_construct(**dict(manifest) | {"prompt": prompt, "hash": digest})
 
 
 def scenario_files(folder: Path) -> list[Path]:
@@ -208,10 +196,11 @@ def scenario_files(folder: Path) -> list[Path]:
     top = read_yaml(folder / MANIFEST)
     parts = top.data if isinstance(top.data, dict) else {}
     named = [key for key in (*_SECTIONS, "prompt") if isinstance(parts.get(key), str)]
-    return [folder / MANIFEST, *(_inside(top, key) for key in named)]
+    return [folder / MANIFEST, *(_named_file(top, key) for key in named)]
 
 
-def _inside(manifest: YamlFile, key: str) -> Path:
+def _named_file(manifest: YamlFile, key: str) -> Path:
+    """The file that a key names, which must lie in the scenario's folder."""
     folder, name = Path(manifest.source).parent, manifest.data[key]
     if "\0" in name or not (folder / name).resolve().is_relative_to(folder.resolve()):
         raise manifest.error([key], f"{name!r} lies outside the scenario's folder")
@@ -221,19 +210,14 @@ def _inside(manifest: YamlFile, key: str) -> Path:
 
 
 def _read_prompt(manifest: YamlFile) -> str:
-    path = _inside(manifest, "prompt")
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES)
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path}: unreadable characters: save it as UTF-8 text") from None
+    path = _named_file(manifest, "prompt")
+    text = read_text(path)
     if len(text) > MAX_PROMPT:
         raise ValueError(f"{path}: the prompt is over the limit of {MAX_PROMPT:,} characters")
     return "\n".join(text.splitlines()).strip()
 
 
-def _dangling(manifest: Manifest) -> Any:
+def _undefined_names(manifest: Manifest) -> Any:
     """Yield the place and cause of each name that refers to nothing."""
 
     def check(where: tuple[Any, ...], name: str, known: Any, kind: str) -> Any:

@@ -9,7 +9,7 @@ from abio_env.arrays import Floats, Integers
 from abio_env.society.state.layout import KINDS, State
 
 KEPT = 32  # ended installations of each program, the newest
-_MILESTONES = frozenset(12 * 2**doublings for doublings in range(20))  # in ticks
+_REVISION_TICKS = frozenset(12 * 2**doublings for doublings in range(20))
 _INSTALLED = ["program", "id", "programmer"]
 
 
@@ -66,5 +66,5 @@ class Histories:
         for site, running in self.running.items():
             running.served += services[site]
             running.ticks += 1
-            if running.ticks in _MILESTONES:
+            if running.ticks in _REVISION_TICKS:
                 self.revisions[running.program] += 1

@@ -233,7 +233,11 @@ LEDGER = np.dtype([(name, np.float64) for name in SOURCES + SINKS])
 
 
 class State(NamedTuple):
-    """What compiled code sees. `commons` and `ledger` have one row."""
+    """What compiled code sees. `commons` and `ledger` have one row.
+
+    `levels` are each cell's species. `artifacts` and `vitals` are the discrete and the continuous
+    part of each cell's artifact. `free` is a stack of the unused slots in `records`.
+    """
 
     commons: Records
     agents: Records

@@ -29,7 +29,7 @@ class Store:
     """
 
     def __init__(self, population: int, cells: int) -> None:
-        held = sum(AGENT[shelf].itemsize // 4 for shelf in (*PRIVATE_FIELDS, "samples"))
+        held = sum(AGENT[field].itemsize // 4 for field in (*PRIVATE_FIELDS, "samples"))
         self.rows = np.zeros(population * (held + 2) + cells + ARCHIVE + KINDS + 1, RECORD)
         for field in ("finder", "service", "program", "to"):
             self.rows[field][0] = NONE
@@ -44,14 +44,8 @@ class Store:
         if commons["free_count"] >= len(state.agents):
             return
         reachable = np.zeros(len(self.rows), bool)
-        shelves = [state.agents[shelf] for shelf in (*PRIVATE_FIELDS, "samples")]
-        for slots in (
-            0,
-            *shelves,
-            state.cells["note"],
-            commons["archive"],
-            commons["archive_best"],
-        ):
+        held = [state.agents[field] for field in (*PRIVATE_FIELDS, "samples")]
+        for slots in (0, *held, state.cells["note"], *_archive(state)):
             reachable[slots] = True
         free = np.flatnonzero(~reachable)[::-1]
         self.free[: len(free)], commons["free_count"] = free, len(free)
@@ -110,7 +104,7 @@ def _around(cell: int, radius: int, width: int, height: int) -> Integers:
 
 def _private(state: State, agent: int) -> list[Integers]:
     me = state.agents[agent]
-    return [me[shelf] for shelf in PRIVATE_FIELDS]
+    return [me[field] for field in PRIVATE_FIELDS]
 
 
 def _archive(state: State) -> list[Integers]:
@@ -122,7 +116,7 @@ def _notes(state: State, agent: int) -> Integers:
     return notes
 
 
-def _distinct(shelves: list[Integers]) -> Integers:
-    """The slots on these shelves, in order, without the empty one."""
-    slots = set(np.concatenate(shelves, axis=None).tolist()) - {0}
+def _distinct(groups: list[Integers]) -> Integers:
+    """The slots in these groups, in order, without the empty one."""
+    slots = set(np.concatenate(groups, axis=None).tolist()) - {0}
     return np.array(sorted(slots), np.int64)

@@ -11,10 +11,10 @@ import numpy as np
 from abio_env.society.base import WorldBase
 from abio_env.society.state.layout import NONE
 from abio_env.society.state.records import PRIVATE_FIELDS, readable
+from abio_env.society.views.as_json import properties
+from abio_env.society.views.local import local_view
 from abio_env.society.views.manual import manual
 from abio_env.society.views.retrieval import recall
-from abio_env.society.views.situation import local_view
-from abio_env.society.views.text import properties
 
 _SHORTEST_SECRET = 24  # shorter words of another agent could well appear by chance
 
@@ -61,7 +61,7 @@ def find_secrets(world: WorldBase, agent: int, text: str, own_words: Iterable[st
     needles = {name: _plain(secret) for name, secret in secrets.items()}
     shown = {int(number) for number in re.findall(r"id:record_(\d{1,10}),kind:", text)}
     if unreadable := shown - known.keys():
-        held = np.hstack([state.agents[shelf].ravel() for shelf in PRIVATE_FIELDS])
+        held = np.hstack([state.agents[field].ravel() for field in PRIVATE_FIELDS])
         for number in np.intersect1d(list(unreadable), state.records["id"][held]).tolist():
             needles[f"another agent's record_{number}"] = f"id:record_{number},kind:"
     return [

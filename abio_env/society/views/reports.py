@@ -1,4 +1,4 @@
-"""The privileged picture of a world, for studies and viewers. None of it is for agents."""
+"""The whole state of a world, for studies and viewers. None of it is for agents."""
 
 import difflib
 import functools
@@ -9,6 +9,7 @@ from abio_env.arrays import Records
 from abio_env.society.base import Json, WorldBase
 from abio_env.society.physics.artifacts import performance
 from abio_env.society.state.layout import (
+    CONTAMINATION,
     FIELDS,
     FULL_ENERGY,
     GEOMETRY,
@@ -19,7 +20,7 @@ from abio_env.society.state.layout import (
     Op,
     Why,
 )
-from abio_env.society.views import text
+from abio_env.society.views import as_json
 
 _MOVES_MATTER = (Op.HARVEST, Op.DEPOSIT, Op.TRADE)
 _TILE = 8  # pixels along a cell's side
@@ -31,11 +32,11 @@ def events(world: WorldBase) -> list[Json]:
     plain = np.isin(commands["op"], (Op.WAIT, Op.MOVE)) & (commands["fulfils"] == 0)
     notable = ~(plain & np.isin(commands["why"], (Why.ACCEPTED, Why.NO_ACTION_GIVEN)))
     found = [_action_event(world, int(agent)) for agent in np.flatnonzero(notable)]
-    return [{"tick": world.tick - 1} | event for event in found + world.happenings]
+    return [{"tick": world.tick - 1} | event for event in found + world.world_events]
 
 
 def _action_event(world: WorldBase, agent: int) -> Json:
-    command, outcome, names = world.commands[agent], text.outcome(world, agent), world.names
+    command, outcome, names = world.commands[agent], as_json.outcome(world, agent), world.names
     if not outcome.pop("accepted"):
         return {"event": "rejected", "agent": names.agents[agent]} | outcome
     event = {"event": outcome["op"], "agent": names.agents[agent]}
@@ -47,7 +48,7 @@ def _action_event(world: WorldBase, agent: int) -> Json:
     if command["artifact"]:
         event["artifact"] = f"artifact_{command['artifact']}"
     if slot := command["made"] or command["subject"]:
-        event["record"] = text.record(world, slot)
+        event["record"] = as_json.record(world, slot)
     if command["program"] != NONE:
         event["program"] = world.library.programs[command["program"]].id
     if command["op"] == Op.FORK_PROGRAM:
@@ -65,20 +66,20 @@ def _artifact(world: WorldBase, site: int) -> Json:
     built, vitals = world.state.artifacts[site], world.state.vitals[site]
     roles = {role: built[role] for role in ("builder", "finder", "programmer")}
     roles["program_author"] = world.state.programs[built["program"]]["author"]
-    people = {role: text.agent_name(world, index) for role, index in roles.items()}
+    makers = {role: as_json.agent_name(world, index) for role, index in roles.items()}
     specification = world.specifications.get(int(built["id"]), {})
     return {
         "id": f"artifact_{built['id']}",
-        "at": text.at(world, site),
+        "at": as_json.at(world, site),
         "tick": int(built["tick"]),
-        **people,
-        "contributors": sorted({name for name in people.values() if name}),
+        **makers,
+        "contributors": sorted({name for name in makers.values() if name}),
         "cites": [f"record_{n}" for n in (built["source"], *specification.get("cites", []))],
         "prose": dict(specification.get("prose", {})),
-        "recipe": text.recipe(world, built["recipe"]),
-        "properties": text.properties(built["properties"]),
+        "recipe": as_json.recipe(world, built["recipe"]),
+        "properties": as_json.properties(built["properties"]),
         "geometry": dict(zip(GEOMETRY, (built["geometry"] / UNIT).tolist(), strict=True)),
-        "program": text.program(world, built["program"]),
+        "program": as_json.program(world, built["program"]),
         **{name: float(vitals[name]) for name in ("health", "maturity", "storage", "reserve")},
         **{
             name: {SERVICES[kind]: float(vitals[name][kind]) for kind in world.counted}
@@ -95,11 +96,11 @@ def lineage(world: WorldBase) -> list[Json]:
         parent = programs[row["parent"]] if row["parent"] != NONE else None
         changes = _changes(parent.instructions, programs[index].instructions) if parent else ()
         found.append(
-            text.program(world, index)
-            | {"author": text.agent_name(world, row["author"]), "tick": int(row["tick"])}
+            as_json.program(world, index)
+            | {"author": as_json.agent_name(world, row["author"]), "tick": int(row["tick"])}
             | {"parent": parent.id if parent else None, "depth": int(row["depth"])}
             | {"diff": list(changes)}
-            | {"history": [text.installation(world, run) for run in world.histories.of(index)]}
+            | {"history": [as_json.installation(world, run) for run in world.histories.of(index)]}
         )
     return sorted(found, key=lambda entry: (entry["tick"], entry["depth"]))
 
@@ -121,7 +122,7 @@ def snapshot(world: WorldBase) -> Json:
             "terrains": [{"name": name, "color": kind.color} for name, kind in terrains.items()],
             "terrain": world.terrain.tolist(),
             "workspaces": [
-                text.at(world, c) for c in np.flatnonzero(state.cells["workspace"]).tolist()
+                as_json.at(world, c) for c in np.flatnonzero(state.cells["workspace"]).tolist()
             ],
             "feedstocks": list(world.names.feedstocks),
             "feedstock": state.cells["feedstock"].tolist(),
@@ -135,17 +136,17 @@ def snapshot(world: WorldBase) -> Json:
         "agents": [
             {
                 "name": name,
-                "at": text.at(world, me["cell"]),
+                "at": as_json.at(world, me["cell"]),
                 "alive": bool(me["alive"]),
                 "energy": int(me["energy"]) / FULL_ENERGY,
-                "pack": text.amounts(world, me["pack"]),
-                "donated": text.amounts(world, me["donated"]),
-                "last": text.outcome(world, index),
+                "pack": as_json.amounts(world, me["pack"]),
+                "donated": as_json.amounts(world, me["donated"]),
+                "last": as_json.outcome(world, index),
             }
             for index, (name, me) in enumerate(zip(world.names.agents, state.agents, strict=True))
         ],
         "artifacts": artifacts(world),
-        "depot": text.amounts(world, state.commons[0]["depot"]),
+        "depot": as_json.amounts(world, state.commons[0]["depot"]),
         "services": world.services(),
         "portfolio": world.portfolio(),
         "score": world.score,
@@ -156,8 +157,8 @@ def render(world: WorldBase) -> Records:
     state, cells = world.state, world.state.cells
     palette = [list(bytes.fromhex(kind.color[1:])) for kind in world.scenario.map.terrains.values()]
     ground = np.array(palette, float)[world.terrain]
-    foul = 0.6 * state.levels[:, FIELDS.index("contamination"), None].clip(0, 1)
-    ground += foul * (np.array([120, 40, 140]) - ground)
+    tint = 0.6 * state.levels[:, CONTAMINATION, None].clip(0, 1)
+    ground += tint * (np.array([120, 40, 140]) - ground)
     ground[cells["workspace"] == 1] = (225, 220, 205)
     tiles = np.tile(ground[:, None, None], (1, _TILE, _TILE, 1))
     tiles[state.levels[:, STOCK] >= 0.3, 3:5, 3:5] *= 0.6

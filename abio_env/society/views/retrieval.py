@@ -12,33 +12,34 @@ from abio_env.society.base import Json, WorldBase
 from abio_env.society.physics.artifacts import performance
 from abio_env.society.state.layout import INTENSITY_AT, KINDS, NONE, SKILLS, UNIT, Kind
 from abio_env.society.state.records import archive_slots, private_slots
-from abio_env.society.views.situation import Outline, outline
-from abio_env.society.views.text import known_program, record
+from abio_env.society.views.as_json import known_program, record
+from abio_env.society.views.local import Outline, outline
 
-RECALLED = 6  # from each shelf, unless more are asked for
+RECALLED = 6  # from each of memory, archive and skills, unless more are asked for
 _SALIENCE = {Kind.RESULT: 0.5, Kind.MESSAGE: 0.5, Kind.PUBLICATION: 0.4, Kind.NOTE: 0.4}
 _BM25_K, _BM25_B = 1.2, 0.75
 _MATCH_WEIGHT = 0.22
 
 
 def recall(world: WorldBase, agent: int, query: str = "", count: int = RECALLED) -> Json:
-    shelves = {"memory": private_slots(world.state, agent)}
+    """The best `count` from each source. From version 1, nothing that is in view is repeated."""
+    sources = {"memory": private_slots(world.state, agent)}
     if world.dials.allows("communication") and world.alive[agent]:
-        shelves["archive"] = archive_slots(world.state)
+        sources["archive"] = archive_slots(world.state)
     if not world.version.guides:
         return {
             name: [record(world, slot) for slot in ranked(world, slots, query)[:count]]
-            for name, slots in shelves.items()
+            for name, slots in sources.items()
         }
-    present = outline(world, agent, outcomes=1)
-    query = " ".join([query, *_cues(world, present)])
-    unique = _Deduplicator(world, present.slots, np.hstack(list(shelves.values())))
+    in_view = outline(world, agent, outcomes=1)
+    query = " ".join([query, *_query_terms(world, in_view)])
+    unique = _Deduplicator(world, in_view.slots, np.hstack(list(sources.values())))
     found = {
         name: [record(world, slot) for slot in unique.take(ranked(world, slots, query), count)]
-        for name, slots in shelves.items()
+        for name, slots in sources.items()
     }
     if world.dials.allows("skills"):
-        unseen = [index for index in skills(world, agent) if index not in present.programs]
+        unseen = [index for index in skills(world, agent) if index not in in_view.programs]
         found["skills"] = _ranked_programs(world, agent, unseen, query)[:count]
     return found
 
@@ -49,10 +50,10 @@ def ranked(world: WorldBase, slots: Integers, query: str = "") -> list[int]:
     if len(slots) and world.dials.retrieval == "relevance":
         salience = np.array([_SALIENCE.get(kind, 0.2) for kind in rows["kind"]])
         salience += 0.3 * rows["properties"][:, :KINDS].max(1) / UNIT
-        match = _match(query, [record(world, slot) for slot in slots]) if query else 0
-        usefulness = rows["cited"] / (rows["cited"] + 2)
-        novelty = 1 / (1 + (world.tick - rows["tick"]) / 50)
-        scores = (salience + _MATCH_WEIGHT * match + 0.45 * usefulness + 0.12 * novelty).round(9)
+        match = _bm25(query, [record(world, slot) for slot in slots]) if query else 0
+        citations = rows["cited"] / (rows["cited"] + 2)
+        recency = 1 / (1 + (world.tick - rows["tick"]) / 50)
+        scores = (salience + _MATCH_WEIGHT * match + 0.45 * citations + 0.12 * recency).round(9)
     return [int(slot) for slot in slots[np.lexsort((rows["id"], scores))[::-1]]]
 
 
@@ -63,9 +64,9 @@ def skills(world: WorldBase, agent: int) -> list[int]:
     return [index for index in reversed(held[oldest:] + held[:oldest]) if index]
 
 
-def _cues(world: WorldBase, present: Outline) -> list[str]:
+def _query_terms(world: WorldBase, in_view: Outline) -> list[str]:
     """What unanswered messages ask about, and the names of what is in sight."""
-    view = present.view
+    view = in_view.view
     asked = [int(name.removeprefix("record_")) for name in view.get("unanswered", ())]
     return [
         *(world.store.texts[number] for number in asked),
@@ -109,16 +110,16 @@ def _ranked_programs(world: WorldBase, agent: int, indices: list[int], query: st
     shown = [known_program(world, agent, index) for index in indices]
     if not shown or world.dials.retrieval != "relevance":
         return shown
-    merit = [
+    best_performance = [
         max((performance(run.services) for run in world.histories.of(index)), default=0)
         for index in indices
     ]
-    scores = (merit + _MATCH_WEIGHT * _match(query, shown)).round(3)
+    scores = (best_performance + _MATCH_WEIGHT * _bm25(query, shown)).round(3)
     return [shown[place] for place in np.argsort(-scores, kind="stable")]
 
 
-def _match(query: str, things: list[Json]) -> Floats:
-    """Each thing's BM25 score, over the words of its JSON."""
+def _bm25(query: str, things: list[Json]) -> Floats:
+    """Each thing's score against the query, over the words of its JSON."""
     bags = [Counter(_words(json.dumps(thing, ensure_ascii=False))) for thing in things]
     lengths = np.array([bag.total() for bag in bags])
     damping = _BM25_K * (1 - _BM25_B + _BM25_B * lengths / lengths.mean())

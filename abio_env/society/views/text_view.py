@@ -8,11 +8,11 @@ import numpy as np
 from abio_env.society.base import Json, WorldBase
 from abio_env.society.state.records import readable
 from abio_env.society.views import reports
+from abio_env.society.views.as_json import known_program, record
 from abio_env.society.views.audit import find_secrets
+from abio_env.society.views.local import local_view, outline
 from abio_env.society.views.manual import manual
 from abio_env.society.views.retrieval import ranked, recall, skills
-from abio_env.society.views.situation import local_view, outline
-from abio_env.society.views.text import known_program, record
 from abio_env.taint import TaintError
 
 NEW_RECORDS, NEW_PROGRAMS = 12, 4  # a tick, besides those in view; the rest follow on later ticks
@@ -37,25 +37,26 @@ class TextView:
         opening = "" if agent in self._shown else f"{manual(world)}\n\n"
         shown = self._shown.setdefault(agent, _Shown())
         if world.version.guides:
-            text = opening + json.dumps(self._news(agent, shown))
+            text = opening + json.dumps(self._view_with_unsent(agent, shown))
         else:
             text = opening + json.dumps(local_view(world, agent) | recall(world, agent))
         if hits := find_secrets(world, agent, text, ()):
             raise TaintError(hits, reports.events(world))
         return text.encode("ascii", "backslashreplace").decode()
 
-    def _news(self, agent: int, shown: _Shown) -> Json:
-        world, present = self.world, outline(self.world, agent, outcomes=1)
+    def _view_with_unsent(self, agent: int, shown: _Shown) -> Json:
+        """The view, with the records and programs that the agent has yet to be sent."""
+        world, in_view = self.world, outline(self.world, agent, outcomes=1)
         if not world.alive[agent]:
-            return present.view
+            return in_view.view
         ids, revisions = world.state.records["id"], world.histories.revisions
         unread = {
             slot for key, slot in readable(world.state, agent).items() if key not in shown.records
         }
-        others = sorted(unread.difference(present.slots))
+        others = sorted(unread.difference(in_view.slots))
         if len(others) > NEW_RECORDS:
             others = ranked(world, np.array(others))[:NEW_RECORDS]
-        slots = sorted([*unread.intersection(present.slots), *others], key=ids.__getitem__)
+        slots = sorted([*unread.intersection(in_view.slots), *others], key=ids.__getitem__)
         shown.records.update(ids[slots].tolist())
 
         def revision(index: int) -> int:
@@ -63,12 +64,12 @@ class TextView:
 
         changed = [
             index
-            for index in dict.fromkeys([*present.programs, *skills(world, agent)])
+            for index in dict.fromkeys([*in_view.programs, *skills(world, agent)])
             if shown.programs.get(index) != revision(index)
         ]
-        programs = changed[: len(set(changed) & set(present.programs)) + NEW_PROGRAMS]
+        programs = changed[: len(set(changed) & set(in_view.programs)) + NEW_PROGRAMS]
         shown.programs |= {index: revision(index) for index in programs}
-        return present.view | {
+        return in_view.view | {
             "records": [record(world, slot) for slot in slots],
             "programs": [known_program(world, agent, index) for index in programs],
         }

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from abio_baselines.society.program_search import UPKEEP
 from abio_env.arrays import Floats, Integers, Records
 from abio_env.society import World
 from abio_env.society.state.language import Program, parse_program
@@ -26,19 +27,18 @@ from abio_env.society.state.layout import (
     STOCK,
     UNIT,
 )
-from abio_env.society.views import text
+from abio_env.society.views import as_json
 
 _BEAM, _ROUNDS = 2, 4
 _SPEND_STORES = ("ecological_support", "self_maintenance")  # they spend what the artifact gathers
-_BODY = ["collect_water 0.05", "grow 0.05", "sub x0 1 health", "heal x0"]
 _TRACK = ["add x0 sunlight moisture", "mul x0 x0 0.5", "set_open x0"]
 PROGRAMS = {
-    "structural_support": _BODY,
-    "ecological_support": [*_BODY, "emit_signal 0.05", "set_open 1"],
-    "water_capture": [*_BODY, "set_open 1"],
-    "remediation": [*_BODY, "reduce_contamination 0.05", "set_open 1"],
-    "self_maintenance": [*_BODY, "reduce_contamination 0.05", "emit_signal 0.001", "set_open 1"],
-    "adaptive_regulation": [*_BODY, *_TRACK],
+    "structural_support": [*UPKEEP],
+    "ecological_support": [*UPKEEP, "emit_signal 0.05", "set_open 1"],
+    "water_capture": [*UPKEEP, "set_open 1"],
+    "remediation": [*UPKEEP, "reduce_contamination 0.05", "set_open 1"],
+    "self_maintenance": [*UPKEEP, "reduce_contamination 0.05", "emit_signal 0.001", "set_open 1"],
+    "adaptive_regulation": [*UPKEEP, *_TRACK],
 }
 _PARSED = [parse_program(PROGRAMS[service]) for service in SERVICES]
 
@@ -70,13 +70,14 @@ def _beam_search(world: World, beam: Records, weights: Floats) -> Records:
     shape = len(world.names.feedstocks), len(world.names.processes)
     for _ in range(_ROUNDS):
         beam = np.unique(beam.astype(np.uint8), axis=0)
-        merit = world.materials.properties(beam)[:, :KINDS] @ weights
-        best = beam[np.argsort(-merit, kind="stable")[:_BEAM]]
+        values = world.materials.properties(beam)[:, :KINDS] @ weights
+        best = beam[np.argsort(-values, kind="stable")[:_BEAM]]
         beam = np.array([new for old in best for new in _variants(old, *shape)])
     return best[0]
 
 
 def _variants(recipe: Records, feedstocks: int, processes: int) -> Any:
+    """The recipe, and each with one more part of a feedstock or one more step at either end."""
     yield recipe
     length = np.count_nonzero(recipe[INTENSITY_AT:])
     for feedstock in range(feedstocks):
@@ -84,9 +85,8 @@ def _variants(recipe: Records, feedstocks: int, processes: int) -> Any:
     for process, place in itertools.product(range(processes), {0, int(length)}):
         longer = recipe.copy()
         for start, value in ((PROCESS_AT, process), (INTENSITY_AT, 100)):
-            longer[start : start + STEPS] = np.insert(recipe[start : start + STEPS], place, value)[
-                :-1
-            ]
+            steps = slice(start, start + STEPS)
+            longer[steps] = np.insert(recipe[steps], place, value)[:-1]
         yield longer
 
 
@@ -97,7 +97,7 @@ class Oracle:
         self.world = world
         pure = best_recipes(world)
         self.recipes = {kind: _blend(world, pure, kind) for kind in world.counted}
-        self._routes: dict[bytes, Floats] = {}
+        self._distances: dict[bytes, Floats] = {}
 
     def act(self, observations: Records, masks: Records) -> list[dict[str, Any]]:
         return [self._decide(agent) for agent in range(len(observations))]
@@ -113,9 +113,8 @@ class Oracle:
         own = world.sites[state.artifacts["builder"][world.sites] == agent]
         served = [self._standing(site) for site in own if state.vitals[site]["health"] > 0.6]
         # A small society's agents each cover several services.
-        services = np.roll(world.counted, -agent - world.dials.first_agent)[
-            :: world.dials.population
-        ]
+        first, population = agent + world.dials.first_agent, world.dials.population
+        services = np.roll(world.counted, -first)[::population]
         kind = next((k for k in services if self._planned(k) not in served), None)
         if kind is None:
             return {"op": "wait"}
@@ -130,14 +129,14 @@ class Oracle:
         if len(short):
             return self._go(me, self._stocked(short), {"op": "harvest"})
         if not drafted:
-            return {"op": "propose_recipe"} | text.recipe(world, recipe)
+            return {"op": "propose_recipe"} | as_json.recipe(world, recipe)
         if not tested:
             return self._go(me, np.flatnonzero(cells["workspace"]), {"op": "operate"})
         field = CONTAMINATION if SERVICES[kind] == "remediation" else MOISTURE
         free = np.flatnonzero((cells["walkable"] == 1) & (cells["artifact"] == 0))
-        merit = world.fields.initial[free, field]
+        values = world.fields.initial[free, field]
         build = {"op": "build", "program": PROGRAMS[SERVICES[kind]]}
-        return self._go(me, free[merit >= 0.9 * merit.max(initial=0)], build)
+        return self._go(me, free[values >= 0.9 * values.max(initial=0)], build)
 
     def _planned(self, kind: int) -> tuple[bytes, Program]:
         return self.recipes[kind].tobytes(), _PARSED[kind]
@@ -155,10 +154,10 @@ class Oracle:
         """Step towards the nearest goal, or act if already on one."""
         if me["cell"] in goals or not len(goals):
             return on_arrival
-        if len(self._routes) > 64:
-            self._routes.clear()
-        if (key := goals.tobytes()) not in self._routes:
-            self._routes[key] = self.world.paths.distances(goals)
+        if len(self._distances) > 64:
+            self._distances.clear()
+        if (key := goals.tobytes()) not in self._distances:
+            self._distances[key] = self.world.paths.distances(goals)
         around = self.world.paths.neighbours(me["cell"])
-        ways = {way: self._routes[key][cell] for way, cell in around.items()}
+        ways = {way: self._distances[key][cell] for way, cell in around.items()}
         return {"op": "move", "direction": min(ways, key=ways.__getitem__)}

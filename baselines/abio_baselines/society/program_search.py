@@ -11,7 +11,7 @@ Instructions = tuple[str, ...]
 TRIAL_TICKS = 12  # the shortest run that is taken as evidence
 
 # What the manual says that every artifact needs to stay mended, and each service to flow.
-_UPKEEP = ("collect_water 0.05", "grow 0.05", "sub x0 1 health", "heal x0")
+UPKEEP = ("collect_water 0.05", "grow 0.05", "sub x0 1 health", "heal x0")
 _WORK = {
     "ecological_support": ("emit_signal 0.05",),
     "remediation": ("reduce_contamination 0.05",),
@@ -31,7 +31,7 @@ class ProgramSearch:
 
     def __init__(self, service: str, rng: random.Random) -> None:
         self.service = service
-        programs = [(*_UPKEEP, *_WORK.get(service, ()), *opening) for opening in _OPENINGS]
+        programs = [(*UPKEEP, *_WORK.get(service, ()), *opening) for opening in _OPENINGS]
         self._own_programs = sorted(
             (parse_program(program).instructions for program in programs),
             key=lambda _: rng.random(),

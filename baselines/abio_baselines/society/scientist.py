@@ -4,13 +4,11 @@ import json
 import random
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from abio_baselines.society.program_search import TRIAL_TICKS, ProgramSearch
 from abio_baselines.society.recipe_search import RecipeSearch, SimpleRecipe
+from abio_env.society.base import Json
 from abio_env.society.state.layout import DIRECTIONS, EAST, SERVICES, SOUTH, TRAITS
-
-Json = dict[str, Any]
 
 _SAMPLE, _ARTIFACT = 0.25, 1.0  # of feedstock, as the manual says
 _LOAD = 1.2  # to gather at a time, once the feedstock is settled
@@ -23,19 +21,19 @@ _STEPS = dict(zip(DIRECTIONS, zip(EAST, SOUTH, strict=True), strict=True))
 class ScientistPolicy:
     """One scientist for each agent. They share nothing, except through the world.
 
-    With `listens` off they publish as before, and ignore all that others found.
+    With `listens` off they still publish, but ignore all that others found.
     """
 
     def __init__(self, seed: int = 0, listens: bool = True) -> None:
         self.seed, self.listens = seed, listens
-        self._each: list[ScriptedScientist] = []
+        self._agents: list[ScriptedScientist] = []
 
     def act(self, texts: Sequence[str]) -> list[Json]:
         """Every agent's action. The first texts open with the manual."""
-        self._each = self._each or [
+        self._agents = self._agents or [
             ScriptedScientist(text, self.seed, self.listens) for text in texts
         ]
-        return [each.act(_view_in(text)) for each, text in zip(self._each, texts, strict=True)]
+        return [each.act(_view_in(text)) for each, text in zip(self._agents, texts, strict=True)]
 
 
 def _view_in(text: str) -> Json:
@@ -106,6 +104,7 @@ class ScriptedScientist:
             self.recipes.results[recipe], self.records[recipe] = record["properties"], record["id"]
 
     def _follow_artifact(self, view: Json) -> None:
+        """Note the artifact that it has just built, and the program that now runs on it."""
         for artifact in filter(lambda artifact: artifact["yours"], view["artifacts"]):
             fresh = artifact["programmed_at"] == view["tick"] - 1
             if fresh and self.last.get("op") == "build" and artifact["at"] == view["at"]:
@@ -117,6 +116,7 @@ class ScriptedScientist:
                     self.programs.running = tuple(self.last["program"])
 
     def _report(self, view: Json) -> Json | None:
+        """Test a waiting sample, or else publish a new result."""
         if view["untested_samples"]:
             return {"op": "test"}
         return {"op": "publish", "record": self.unpublished.pop()} if self.unpublished else None
@@ -129,12 +129,13 @@ class ScriptedScientist:
             return fetching
         taken = [artifact["at"] for artifact in view["artifacts"]]
         if view["at"] in taken:
-            free = [way for way in view["can_move"] if _beyond(view, way) not in taken]
+            free = [way for way in view["can_move"] if _cell_towards(view, way) not in taken]
             return self._move(free) if free else self._explore(view)
         program = list(self.programs.incumbent)
         return {"op": "build", "record": self.records[best], "program": program}
 
     def _tune(self, view: Json) -> Json | None:
+        """Once a program's trial is over, go to the artifact and install the next one."""
         artifact, programs = self.artifact, self.programs
         if (
             not artifact
@@ -145,7 +146,7 @@ class ScriptedScientist:
         if artifact not in view["artifacts"] and view["at"] == artifact["at"]:  # it has crumbled
             self.artifact, self.built = {}, 0.0
             return None
-        if artifact not in view["artifacts"] or _distance(view["at"], artifact["at"]) > 1:
+        if artifact not in view["artifacts"] or _chebyshev(view["at"], artifact["at"]) > 1:
             return self._towards(view, artifact["at"])
         program = programs.record_trial(artifact["services"])
         if program == programs.running:
@@ -179,7 +180,7 @@ class ScriptedScientist:
         nearer = [
             way
             for way in view["can_move"]
-            if _moves(_beyond(view, way), goal) < _moves(view["at"], goal)
+            if _manhattan(_cell_towards(view, way), goal) < _manhattan(view["at"], goal)
         ]
         return self._move(nearer) if nearer else self._explore(view)
 
@@ -200,13 +201,13 @@ def _recipe_in(record: Json) -> SimpleRecipe | None:
     return SimpleRecipe(inputs[0]["feedstock"], tuple(step["process"] for step in steps))
 
 
-def _beyond(view: Json, way: str) -> list[int]:
+def _cell_towards(view: Json, way: str) -> list[int]:
     return [place + step for place, step in zip(view["at"], _STEPS[way], strict=True)]
 
 
-def _moves(start: list[int], end: list[int]) -> int:
+def _manhattan(start: list[int], end: list[int]) -> int:
     return abs(start[0] - end[0]) + abs(start[1] - end[1])
 
 
-def _distance(start: list[int], end: list[int]) -> int:
+def _chebyshev(start: list[int], end: list[int]) -> int:
     return max(abs(start[0] - end[0]), abs(start[1] - end[1]))

@@ -7,7 +7,7 @@ import numpy as np
 from abio_env.arrays import Flags, Floats, Integers, Records
 from abio_env.society import CHOICES, named
 from abio_env.society.state.layout import EAST, FEEDSTOCKS, KINDS, PACK, SAMPLE, SOUTH, STEPS, UNIT
-from abio_env.society.views.senses import BEARING_CELLS, CHANNELS
+from abio_env.society.views.numeric import BEARING_CELLS, CHANNELS
 
 _LOAD = 4.5  # of feedstock to gather before going to a workspace
 _LOAD_OF_ONE = 1.2
@@ -30,17 +30,17 @@ _SITE_FIELD = np.array(
 )
 
 
-def first(label: str) -> int:
+def _choice(label: str) -> int:
     """The first choice whose label starts so."""
     return next(index for index, choice in enumerate(CHOICES) if choice.startswith(label))
 
 
-_MOVE, _HARVEST, _OPERATE, _TEST = map(first, ("move", "harvest", "operate", "test"))
-_BUILD, _REPAIR, _WRITE, _FORK = map(first, ("build", "repair", "write_program", "fork_program"))
-_TELL, _PUBLISH, _NOTE = map(first, ("communicate", "publish", "deposit_insight"))
-_CLAIM, _EAT, _INSPECT = map(first, ("claim_task", "metabolize", "inspect"))
+_MOVE, _HARVEST, _OPERATE, _TEST = map(_choice, ("move", "harvest", "operate", "test"))
+_BUILD, _REPAIR, _WRITE, _FORK = map(_choice, ("build", "repair", "write_program", "fork_program"))
+_TELL, _PUBLISH, _NOTE = map(_choice, ("communicate", "publish", "deposit_insight"))
+_CLAIM, _EAT, _INSPECT = map(_choice, ("claim_task", "metabolize", "inspect"))
 _RECALL, _START, _MORE, _WITHOUT, _THEN, _DROP_FIRST, _DROP_LAST = (
-    first(f"propose_recipe {edit}")
+    _choice(f"propose_recipe {edit}")
     for edit in ("recall", "start", "more", "without", "then", "drop_first", "drop_last")
 )
 
@@ -98,6 +98,8 @@ Rule = tuple[Flags | bool, Integers | int]
 
 
 class _Rules:
+    """One tick's rules for all agents at once. Each is a condition and a choice, by agent."""
+
     def __init__(self, seed: int, seen: Records, masks: Records) -> None:
         self.seen, self.masks, self.rows = seen, masks, np.arange(len(seen))
         self.draws = _uniforms(seed, seen, 8).T
@@ -106,16 +108,17 @@ class _Rules:
         self.knows = seen["places"][..., 0] == 1
         self.distances = np.where(self.knows, np.abs(self.places).sum(2), np.inf)
         self.at_workspace = self.distances[:, FEEDSTOCKS] == 0
+        # These draws change only now and then, so that an agent keeps to a course.
         slow = _uniforms(seed + 1, seen, 3, seen["clock"] // _HEADING_SPAN).T
         self.heading = slow[:2].T - seen["position"]  # towards a random point of the map
         # It builds for its own service, or the next that it has a recipe for. It studies the
-        # traits that are furthest behind, and above all those on which it has a lead.
+        # weakest traits, and above all those that some recipe already yields a little of.
         own = (seen["badge"] * KINDS + seen["clock"] // 0.34).astype(int)
         order = (own[:, None] + np.arange(KINDS)) % KINDS
         usable = np.take_along_axis(seen["best"], order, 1) > _WORTH_BUILDING
         self.service = order[self.rows, usable.argmax(1)]
-        weak_leads = (seen["best"] > 0) & (seen["best"] < 0.6)
-        self.studied = _pick(1.05 - seen["best"] + 100 * weak_leads * seen["best"] ** 2, slow[2])
+        promising = (seen["best"] > 0) & (seen["best"] < 0.6)
+        self.studied = _pick(1.05 - seen["best"] + 100 * promising * seen["best"] ** 2, slow[2])
         self.best = seen["best"][self.rows, self.service]
 
     def walk(self, offset: Floats) -> Integers:
@@ -151,10 +154,10 @@ class _Rules:
         ]
 
     def sharing(self) -> list[Rule]:
-        news = self.seen["best"] - self.seen["published"]
+        unpublished = self.seen["best"] - self.seen["published"]
         chance, has_recipe = self.draws[1], self.best > _WORTH_BUILDING
         return [
-            (news.max(1) > 0.02, _PUBLISH + news.argmax(1)),
+            (unpublished.max(1) > 0.02, _PUBLISH + unpublished.argmax(1)),
             (self.seen["claim"][self.rows, self.service] == 0, _CLAIM + self.service),
             (has_recipe & (chance < 0.01), _TELL + self.service),
             (has_recipe & (chance > 0.97) & self.at_workspace, _NOTE + self.service),
@@ -168,9 +171,9 @@ class _Rules:
         ready, has_room = due & ~short.any(1), self.pack.sum(1) < PACK / UNIT
         patch = seen["patch"]
         free = patch[:, CHANNELS.index("walkable")] - patch[:, CHANNELS.index("artifact")]
-        merit = (free * (1 + patch[rows, _SITE_FIELD[self.service]])).reshape(len(rows), -1)
-        south, east = np.divmod(merit.argmax(1), patch.shape[-1])
-        better_site = merit.max(1) > merit[:, merit.shape[1] // 2] + 0.02
+        site_values = (free * (1 + patch[rows, _SITE_FIELD[self.service]])).reshape(len(rows), -1)
+        south, east = np.divmod(site_values.argmax(1), patch.shape[-1])
+        better_site = site_values.max(1) > site_values[:, site_values.shape[1] // 2] + 0.02
         uphill = self.walk(np.column_stack([east, south]) - patch.shape[-1] // 2.0)
         return [
             (ready & better_site, uphill),
@@ -185,10 +188,10 @@ class _Rules:
         tested, inputs = seen["draft_tested"] == 1, seen["draft_inputs"] > 0
         length = np.rint(seen["draft_length"] * STEPS)
 
-        # With a lead on the trait it varies the best recipe. Without, it screens what it carries.
+        # It varies the best recipe for the trait. With none yet, it tries blends of what it holds.
         best = seen["best"][rows, self.studied]
-        has_lead = (best > 0) & ~((seen["best_inputs"][rows, self.studied] > 0) & ~stocked).any(1)
-        on_lead = has_lead & (seen["draft_traits"][rows, self.studied] >= best)
+        has_best = (best > 0) & ~((seen["best_inputs"][rows, self.studied] > 0) & ~stocked).any(1)
+        draft_is_best = has_best & (seen["draft_traits"][rows, self.studied] >= best)
         processes = self.masks[:, _THEN:_DROP_FIRST]
         then = _THEN + _pick(processes * (0.1 + (seen["draft_steps"] == 0)), draws[2])
         without = _WITHOUT + _pick(inputs, draws[3])
@@ -198,11 +201,11 @@ class _Rules:
             _MORE + _pick(stocked, draws[3]),
         )
         lacking, unused = inputs & ~stocked, stocked & ~inputs
-        fresh = ~has_lead & tested
+        fresh = ~has_best & tested
         return [
             (working & ~tested & ~lacking.any(1), _OPERATE),
-            (working & on_lead, variation),
-            (working & has_lead & ~on_lead, _RECALL + self.studied),
+            (working & draft_is_best, variation),
+            (working & has_best & ~draft_is_best, _RECALL + self.studied),
             (working & lacking.any(1), _WITHOUT + lacking.argmax(1)),
             (working & (lacking.any(1) | ~inputs.any(1)), _START + _pick(stocked, draws[3])),
             (working & fresh & unused.any(1), _MORE + unused.argmax(1)),

@@ -16,9 +16,8 @@ _KNOCKOUT = r"artifact_\d{1,10}(\.program)?|program_[0-9a-f]{24}"
 
 def _knockout(text: str) -> str:
     names = [name.strip() for name in text.lower().split("+")]
-    if names not in (["artifacts"], ["programs"]) and not all(
-        re.fullmatch(_KNOCKOUT, n) for n in names
-    ):
+    named = all(re.fullmatch(_KNOCKOUT, name) for name in names)
+    if not named and names not in (["artifacts"], ["programs"]):
         raise ValueError(
             "write artifacts, programs, or any of artifact_3, artifact_3.program and a program's"
             " id, joined by +"
@@ -54,25 +53,25 @@ class StudyDials(Dials):
         (), description="agents, counted from 0, who only wait in a second replay"
     )
 
-    def members(self) -> list["StudyDials"]:
-        """The worlds of one trial: the society, or a solo for each agent with its share."""
+    def worlds(self) -> list["StudyDials"]:
+        """The worlds of one trial: the society, or a solo world for each agent with its share."""
         if self.treatment not in CONTROLS:
             return [self]
 
-        def share(total: int | None, member: int) -> int | None:
-            return None if total is None else len(range(member, total, self.population))
+        def share(total: int | None, agent: int) -> int | None:
+            return None if total is None else len(range(agent, total, self.population))
 
         return [
             self.model_copy(
                 update={
                     "treatment": "full",
                     "population": 1,
-                    "first_agent": self.first_agent + member,
-                    "attempt_budget": share(self.attempt_budget, member),
-                    "call_budget": share(self.call_budget, member),
+                    "first_agent": self.first_agent + agent,
+                    "attempt_budget": share(self.attempt_budget, agent),
+                    "call_budget": share(self.call_budget, agent),
                 }
             )
-            for member in range(self.population)
+            for agent in range(self.population)
         ]
 
     def of_world(self) -> dict[str, Any]:

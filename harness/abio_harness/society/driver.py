@@ -9,13 +9,13 @@ import numpy as np
 
 from abio_baselines.society import Policy
 from abio_env.society import World
-from abio_env.society.bookkeeping import one_each
+from abio_env.society.bookkeeping import actions_by_agent
 from abio_harness.society import first_reader
 from abio_harness.society.dials import StudyDials
 
 Json = dict[str, Any]
 
-SHORTEST_MACROTURN = 5  # ticks between plans, so that a run of events cannot buy a call on each
+LEAST_PLAN_GAP = 5  # in ticks, so that a run of events cannot buy a call on each
 READER = 2  # the version of the parser of text and replies; traces from 0.1.0 name none
 FAILURES = ("invalid_plans", "refusals", "rejected_requests")  # how a decision can fail
 _SURPRISES = ("rejected", "test", "build")
@@ -64,18 +64,18 @@ class Driver:
 
     def order(self, agent: int, action: Any) -> None:
         """A person's action, in place of the agent's own on the next tick. Its queue waits."""
-        self.orders[self._known(agent)] = action
+        self.orders[self._checked(agent)] = action
 
     def possess(self, agent: int) -> None:
         """Until `release`, the agent makes no calls, keeps its queue, and does only as ordered."""
-        self.possessed.add(self._known(agent))
+        self.possessed.add(self._checked(agent))
 
     def release(self, agent: int) -> None:
         self.possessed.discard(agent)
 
     def step(self) -> Json:
         """Play one tick, and return its line of the trace."""
-        world, due = self.world, self.due()
+        world, due = self.world, self.due(self.possessed) if self.planner else []
         decisions = self.planner.decide(self, due) if self.planner and due else []
         actions = self._ask(self.policy) if self.policy else self.planned_actions(decisions)
         people = sorted(self.possessed | self.orders.keys())
@@ -128,11 +128,7 @@ class Driver:
         plans = self.queues | {decision["agent"]: decision["plan"] for decision in decisions}
         return [next(iter(plans.get(agent, ())), None) for agent in self._agents]
 
-    def due(self) -> list[int]:
-        """The agents that plan on this tick."""
-        return self.scheduled(self.possessed) if self.planner else []
-
-    def scheduled(self, possessed: Collection[int]) -> list[int]:
+    def due(self, possessed: Collection[int]) -> list[int]:
         """The agents that a planner would be asked about, within the budgets."""
         world, dials = self.world, self.dials
         if world.attempts_left == 0:
@@ -140,8 +136,8 @@ class Driver:
         alive, due = world.alive, []
         for agent in self._agents:
             scheduled = (world.tick + dials.first_agent + agent) % dials.plan_every == 0
-            rested = world.tick - self._planned_at.get(agent, 0) >= SHORTEST_MACROTURN
-            wanted = scheduled or (agent in self._surprised and rested)
+            allowed = world.tick - self._planned_at.get(agent, 0) >= LEAST_PLAN_GAP
+            wanted = scheduled or (agent in self._surprised and allowed)
             if wanted and alive[agent] and agent not in possessed:
                 due.append(agent)
         return due if dials.call_budget is None else due[: dials.call_budget - self.calls]
@@ -150,23 +146,24 @@ class Driver:
     def _agents(self) -> range:
         return range(self.dials.population)
 
-    def _known(self, agent: int) -> int:
+    def _checked(self, agent: int) -> int:
         if agent not in self._agents:
             raise ValueError(f"the agents are 0 to {self.dials.population - 1}")
         return agent
 
     def _ask(self, policy: Policy) -> list[Any]:
         try:
-            return one_each(policy.act(*self.world.observe()), self.dials.population)
+            return actions_by_agent(policy.act(*self.world.observe()), self.dials.population)
         except OSError as error:
             raise PolicyError(f"{type(error).__name__}: {error}") from error
 
     def _play(self, entry: Json) -> list[Json]:
+        """Apply a line's decisions and actions to the queues and the world, and give the events."""
         world, actions = self.world, entry["actions"]
         if "reader" not in entry:
             actions = list(map(first_reader.action_in, actions))
         for decision in entry.get("decisions", ()):
-            self._adopt(decision)
+            self._apply_decision(decision)
         self.human_actions += len(entry.get("people", ()))
         for agent, queue in self.queues.items():
             if queue and agent not in entry.get("people", ()):
@@ -178,10 +175,10 @@ class Driver:
                 memory.pop(agent, None)
         events = world.events()
         if self.dials.replan_on_events:
-            self._notice(events)
+            self._mark_surprised(events)
         return events
 
-    def _adopt(self, decision: Json) -> None:
+    def _apply_decision(self, decision: Json) -> None:
         agent = decision["agent"]
         self.calls += 1
         self.queues[agent] = deque(decision["plan"])
@@ -194,7 +191,7 @@ class Driver:
         else:
             self.research[agent] = decision.get("research", {})
 
-    def _notice(self, events: list[Json]) -> None:
+    def _mark_surprised(self, events: list[Json]) -> None:
         names = self.world.names.agents
         for event in events:
             if event["event"] == "disturbance":
@@ -203,5 +200,6 @@ class Driver:
                 self._surprised.add(names.index(event["agent"]))
 
     def _levels(self) -> list[float]:
+        """What a replay compares within a tolerance: the services, and each field's mean."""
         fields = self.world.state.levels.mean(axis=0).tolist()
         return [round(level, 5) for level in (*self.world.services().values(), *fields)]

@@ -14,7 +14,7 @@ def check_planned(driver: Driver, entry: Json) -> None:
     """Raise ReplayError unless the tick is what its replies make of the driver's present state."""
     tick, decisions = entry["tick"], entry.get("decisions", [])
     possessed, people = entry.get("possessed", []), entry.get("people", [])
-    due = driver.scheduled(possessed)
+    due = driver.due(possessed)
     if [decision["agent"] for decision in decisions] != due or not {*possessed} <= {*people}:
         raise ReplayError(f"the agents that plan at tick {tick} are not those that are due")
     for decision in decisions:
@@ -22,7 +22,7 @@ def check_planned(driver: Driver, entry: Json) -> None:
         if decision.get("call", {}).get("label") != label:
             raise ReplayError(f"the call {label} is missing")
         read = decision_from(reply_to(decision), driver, entry.get("reader", 1))
-        if _gist(read) != _gist(decision):
+        if _comparable(read) != _comparable(decision):
             raise ReplayError(f"the plan of {label} does not follow from its reply")
     planned = driver.planned_actions(decisions)
     for agent, action in enumerate(entry["actions"]):
@@ -42,7 +42,7 @@ def reply_to(decision: Json) -> Reply | None:
     return None if stored is None else Reply.model_validate(stored)
 
 
-def _gist(decision: Json) -> str:
+def _comparable(decision: Json) -> str:
     """A decision as text to compare, without an error's wording, which may change."""
     failure = decision.get("failure", "invalid_plans") if "error" in decision else None
     return canonical([decision["plan"], decision.get("research"), failure])

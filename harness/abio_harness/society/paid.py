@@ -14,7 +14,7 @@ from abio_harness.paid.gate import Gate
 from abio_harness.paid.ledger import Bill
 from abio_harness.paid.prices import Tariff, worst_usage
 from abio_harness.society import study, trace
-from abio_harness.society.driver import SHORTEST_MACROTURN, Driver, Json, ReplayError
+from abio_harness.society.driver import LEAST_PLAN_GAP, Driver, Json, ReplayError
 from abio_harness.society.ledger_check import CallTotals, reply_to
 from abio_harness.society.planner import ModelPlanner, build_prompt
 from abio_harness.trials.grid import Trial
@@ -23,7 +23,7 @@ from abio_harness.trials.records import Record
 _TYPICAL_GROWTH = 1500  # tokens of memories and surroundings that the first prompt lacks
 
 
-def equip_with_model(trial: Trial, model: ModelSpec, gate: Gate, driver: Driver) -> None:
+def attach_model(trial: Trial, model: ModelSpec, gate: Gate, driver: Driver) -> None:
     def send(prompt: Prompt, label: str, audit: Callable[[str], list[str]]) -> Reply:
         return gate.send(model.endpoint, prompt, trial=trial.key, call=label, audit=audit)
 
@@ -38,7 +38,7 @@ def play(trial: Trial, model: ModelSpec, gate: Gate, ticks: study.Ticks = trace.
             tally.add(entry.get("decisions", ()))
             yield entry
 
-    record = study.play(trial, partial(equip_with_model, trial, model, gate), tallied)
+    record = study.play(trial, partial(attach_model, trial, model, gate), tallied)
     fields = {"cost_usd": gate.ledger.cost(trial.key), "audited": True, "model": model.model}
     return record.model_copy(update=fields | tally.fields())
 
@@ -86,7 +86,7 @@ def forecast(trial: Trial, model: ModelSpec) -> Forecast:
     result.add(first, attempts=1, reply_tokens=model.max_tokens, unseen_tokens=_TYPICAL_GROWTH)
 
     scheduled = dials.population * math.ceil(dials.ticks / dials.plan_every)
-    early = dials.population * dials.ticks // SHORTEST_MACROTURN * dials.replan_on_events
+    early = dials.population * dials.ticks // LEAST_PLAN_GAP * dials.replan_on_events
     budget = math.inf if dials.call_budget is None else dials.call_budget
     largest = dials.context_limit + len(first.system.encode()) - len(first.system)  # in bytes
     result.expected_usd *= min(scheduled + early / 4, budget)

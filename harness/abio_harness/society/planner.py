@@ -14,7 +14,7 @@ from abio_harness.society.plans import Research, decision_from
 Send = Callable[[Prompt, str, Callable[[str], list[str]]], Reply]
 
 MOST_AT_ONCE = 32  # calls of one tick
-_SMALLEST_PACKET = 2000  # characters that a context limit must leave for an agent's situation
+_LEAST_ROOM = 2000  # characters that a context limit must leave for an agent's situation
 
 
 _INSTRUCTIONS = """\
@@ -66,14 +66,14 @@ def build_prompt(driver: Driver, agent: int, max_tokens: int, preamble: str = ""
     system = "\n\n".join(filter(None, [preamble.strip(), world.manual(), _instructions(driver)]))
     schema = _schema(driver)
     fixed = len(Prompt(system, (Message("user", ""),), max_tokens, schema).text)
-    if fixed + _SMALLEST_PACKET > dials.context_limit:
-        raise DialError("context_limit", f"it must be at least {fixed + _SMALLEST_PACKET:,}")
+    if fixed + _LEAST_ROOM > dials.context_limit:
+        raise DialError("context_limit", f"it must be at least {fixed + _LEAST_ROOM:,}")
     research = driver.research.get(agent, {})
     query = " ".join(note for note in research.values() if isinstance(note, str)).strip()
-    packet = {"research": research, **world.view(agent)}
+    situation = {"research": research, **world.view(agent)}
     if agent in driver.errors:
-        packet["your_last_reply_failed"] = driver.errors[agent]
-    text = _fit(packet, world.recall(agent, query), dials.context_limit - fixed)
+        situation["your_last_reply_failed"] = driver.errors[agent]
+    text = _truncate(situation, world.recall(agent, query), dials.context_limit - fixed)
     # No later request starts with this message, so writing it to the cache could never pay.
     return Prompt(system, (Message("user", text),), max_tokens, schema, cache_messages=False)
 
@@ -82,9 +82,9 @@ def _instructions(driver: Driver) -> str:
     return _INSTRUCTIONS.format(every=driver.dials.plan_every, length=driver.dials.plan_length)
 
 
-def _fit(packet: Json, memories: Json, room: int) -> str:
+def _truncate(situation: Json, memories: Json, room: int) -> str:
     """Drop the least relevant memories, then the ends of the longest lists, then whole parts."""
-    parts = packet | memories
+    parts = situation | memories
     while len(text := json.dumps(parts, separators=(",", ":"))) > room:
         lists = [name for name in memories if parts.get(name)] or [
             name for name, part in parts.items() if isinstance(part, list) and part and name != "at"

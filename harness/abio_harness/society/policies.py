@@ -1,18 +1,13 @@
 """From a spec's entry to the policy that acts for all of a society's agents."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
-
-import numpy as np
-from gymnasium import spaces
+from typing import Any, cast
 
 from abio_baselines import AgentContext
 from abio_baselines.society import POLICIES, Policy, make_policy
 from abio_baselines.society.text_adapter import TextAdapter
-from abio_env.society import CHOICES, World
-from abio_env.society.envs import text_spaces
-from abio_env.society.views.senses import WIDTH
+from abio_env.society import World
+from abio_env.society.envs import view_spaces
 from abio_harness.config.spec import GatewaySpec
 from abio_harness.trials.agents import find_factory
 from abio_harness.trials.grid import Trial
@@ -20,16 +15,10 @@ from abio_harness.trials.grid import Trial
 
 def build_policy(trial: Trial, world: World) -> Policy:
     builtins = {name: partial(_built_in, name, world) for name in POLICIES}
-    factory: Callable[[AgentContext], Any] = find_factory(trial, builtins)
-    if trial.agent.factory and trial.agent.view == "text":
-        context = AgentContext(trial.task, "text", *text_spaces(), trial.agent_seed)
-        return TextAdapter(world, factory(context))
-    seen = spaces.Box(-np.inf, np.inf, (WIDTH,), np.float32)
-    context = AgentContext(
-        trial.task, "flat", seen, spaces.Discrete(len(CHOICES)), trial.agent_seed
-    )
-    policy: Policy = factory(context)
-    return policy
+    view = "text" if trial.agent.factory and trial.agent.view == "text" else "flat"
+    context = AgentContext(trial.task, view, *view_spaces(view), trial.agent_seed)
+    policy: Any = find_factory(trial, builtins)(context)
+    return TextAdapter(world, policy) if view == "text" else cast(Policy, policy)
 
 
 def check_policy(trial: Trial, world: World) -> None:

@@ -31,7 +31,7 @@ TASK, ENDING = "society", "ticks"
 TASKS = tuple(f"{TASK}-v{number}" for number in range(len(VERSIONS)))  # by version
 _LATER_METRICS = ("refusals", "rejected_requests")  # the first release's records lack them
 
-Equip = Callable[[Driver], None]  # gives a new driver its controller
+Attach = Callable[[Driver], None]  # gives a new driver its policy or planner
 Ticks = Callable[[Path, Driver], Iterator[Json]]
 
 
@@ -67,20 +67,20 @@ def configure(task: str, dials: dict[str, Any]) -> dict[str, Any]:
 
 def traces(trial: Trial) -> list[tuple[Path, StudyDials]]:
     """For each world of a trial, where its trace goes, and its dials."""
-    members = dials_of(trial).members()
+    worlds = dials_of(trial).worlds()
     folder = (trial.places.folder or Path()) / "traces"
     return [
-        (folder / f"{trial.key}{f'-{number}' if len(members) > 1 else ''}.jsonl.gz", dials)
-        for number, dials in enumerate(members)
+        (folder / f"{trial.key}{f'-{number}' if len(worlds) > 1 else ''}.jsonl.gz", dials)
+        for number, dials in enumerate(worlds)
     ]
 
 
 def drivers(trial: Trial) -> Iterator[tuple[Path, Driver]]:
-    """Each trace's world, at its start and with no controller."""
+    """Each trace's world, at its start and with no policy or planner."""
     return ((path, Driver(trial.world_seed, dials)) for path, dials in traces(trial))
 
 
-def equip_with_policy(trial: Trial, driver: Driver) -> None:
+def attach_policy(trial: Trial, driver: Driver) -> None:
     driver.policy = build_policy(trial, driver.world)
 
 
@@ -88,15 +88,15 @@ def rehearse(trial: Trial) -> None:
     check_policy(trial, next(drivers(trial))[1].world)
 
 
-def play(trial: Trial, equip: Equip | None = None, ticks: Ticks = trace.record) -> Record:
+def play(trial: Trial, attach: Attach | None = None, ticks: Ticks = trace.record) -> Record:
     started = time.perf_counter()
 
-    def equipped(path: Path, driver: Driver) -> Iterator[Json]:
-        (equip or partial(equip_with_policy, trial))(driver)
+    def controlled(path: Path, driver: Driver) -> Iterator[Json]:
+        (attach or partial(attach_policy, trial))(driver)
         return ticks(path, driver)
 
     try:
-        result = _measure(trial, equipped)
+        result = _measure(trial, controlled)
     except (OSError, ReplayError):
         raise  # a full disk or an edited trace stops the run, and is no failure of the agent's
     except (Exception, SystemExit) as error:
@@ -223,12 +223,7 @@ def _measure(trial: Trial, ticks: Ticks) -> Json:
     metrics |= totals
     losses = max(results, key=lambda result: result[0]["score"])[1]
     score = metrics.pop("score")
-    return fields | {
-        "score": score,
-        "metrics": metrics,
-        "knockouts": losses,
-        "terminal_reason": ENDING,
-    }
+    return dict(fields, score=score, metrics=metrics, knockouts=losses, terminal_reason=ENDING)
 
 
 def _programs(world: World) -> list[Json]:

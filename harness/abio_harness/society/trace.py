@@ -86,15 +86,6 @@ def read_ticks(path: Path, driver: Driver) -> Iterator[Json]:
             yield line
 
 
-def length(path: Path, driver: Driver) -> int:
-    """How many whole ticks a trace holds."""
-    count = 0
-    with suppress(TornTraceError):
-        for _ in read_ticks(path, driver):
-            count += 1
-    return count
-
-
 def replay(
     path: Path, driver: Driver, before: Callable[[Driver, Json], None] | None = None
 ) -> Iterator[Json]:

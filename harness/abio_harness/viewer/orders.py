@@ -48,7 +48,7 @@ class Orders:
         self._open = [o for o in self._open if o.agent != agent or o.state == "running"]
 
     @property
-    def for_the_possessed(self) -> bool:
+    def possessed_has_order(self) -> bool:
         """Whether a possessed agent has an order to run."""
         return any(order.agent in self._driver.possessed for order in self._open)
 

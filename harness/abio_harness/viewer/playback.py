@@ -22,7 +22,7 @@ from abio_harness.viewer.recording import Recording, WorldTrace
 from abio_harness.viewer.timeline import Timeline
 
 _FRAME_SECONDS = 0.08
-_RETRY_NEWS_SECONDS = 0.5
+_NOTICE_SECONDS = 0.5  # between frames, while a model is awaited
 _KEYFRAMES = 16  # copies of the world that a recording keeps, to seek back from
 
 _PACING = ("play", "pause", "step", "speed")
@@ -91,8 +91,8 @@ class Playback:
 
     def live(self, recording: Recording, path: Path, driver: Driver) -> Iterator[Json]:
         """`trace.record`, at the viewer's pace. Ticks that are recorded already are not paced."""
-        recorded = trace.length(path, driver) if path.exists() else 0
         self._world, self._chosen = recording.number_of(path), 0
+        recorded = recording.open(self._world).recorded if path.exists() else 0
         self._timeline, self._target, self._end = Timeline(driver), recorded, driver.dials.ticks
         self._orders = orders = Orders(driver)
         self._header |= {"mode": "live", "caption": recording.solo(self._world)}
@@ -158,7 +158,7 @@ class Playback:
                 self._publish()
                 changed = False
             timeout = max(0.0, self._due - time.monotonic()) if self._playing else None
-            if self._listen(0 if moving else timeout):
+            if self._obey_next(0 if moving else timeout):
                 changed = True
             elif moving:
                 return
@@ -168,7 +168,7 @@ class Playback:
         self._playing &= self._target < self._end
         if self._playing and time.monotonic() >= self._due:
             self._target, self._due = self._target + 1, time.monotonic() + 1 / self._speed
-        elif not self._playing and self._orders and self._orders.for_the_possessed:
+        elif not self._playing and self._orders and self._orders.possessed_has_order:
             self._target += 1
 
     def _serve_during_call(self) -> None:
@@ -179,12 +179,12 @@ class Playback:
         if failure := self._retrying():
             notice += f" Retrying: {failure}"
         self._publish(notice)
-        self._listen(_RETRY_NEWS_SECONDS)
+        self._obey_next(_NOTICE_SECONDS)
 
     def _wake(self) -> None:
         self.commands.put(Command(do="nothing"))
 
-    def _listen(self, seconds: float | None) -> bool:
+    def _obey_next(self, seconds: float | None) -> bool:
         """Obey the next command. False if none came in time."""
         try:
             command = self.commands.get(timeout=seconds)

@@ -1,4 +1,4 @@
-"""A trial's traces, and what a person must know so as not to misread one."""
+"""A trial's traces, each with a caption that says what it shows."""
 
 from contextlib import suppress
 from dataclasses import dataclass

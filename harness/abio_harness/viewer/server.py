@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import signal
-import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from abio_env.lab.actions.reading import MAX_ACTION_TEXT
+from abio_harness.common.listening import address_of, listen
 from abio_harness.viewer.playback import Command, Playback
 
 HOST = "127.0.0.1"
@@ -36,10 +36,10 @@ def serve(playback: Playback, port: int) -> None:
     """Serve until Ctrl-C, which raises KeyboardInterrupt."""
     # Uvicorn stops on SIGINT even in a background job, and then passes it to the handler before.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with socket.create_server((HOST, port)) as listener:
+    with listen(HOST, port) as listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         # Printed plainly, so that no terminal width breaks the link.
-        print(f"Open http://{HOST}:{port}/?token={token}\nCtrl-C stops.", flush=True)
+        print(f"Open {address_of(listener)}/?token={token}\nCtrl-C stops.", flush=True)
         config = uvicorn.Config(
             _application(playback, token, port),
             log_level="error",

@@ -4,7 +4,7 @@ import json
 from collections import deque
 
 from abio_env.society import World, named
-from abio_env.society.views.senses import CHANNELS
+from abio_env.society.views.numeric import CHANNELS
 from abio_harness.society.driver import Driver, Json
 
 _FEED = 60  # events
@@ -58,7 +58,7 @@ class Timeline:
         return clock | {
             "world": world.snapshot(),
             "programs": world.lineage(),
-            "minds": [self._planner_state(agent) for agent in range(world.dials.population)],
+            "planners": [self._planner_state(agent) for agent in range(world.dials.population)],
             "events": list(self._feed),
             "event_count": self._event_count,
             "series": self._series,

@@ -65,7 +65,7 @@ function showTab(tab) {
 function inspector(thing) {
   if (thing.instructions) return programPanel(thing, frame);
   if (thing.sustained) return artifactPanel(thing, frame.programs);
-  if (thing.at) return agentPanel(thing, frame.minds[thing.number]);
+  if (thing.at) return agentPanel(thing, frame.planners[thing.number]);
   return html("p", {}, `At this tick the world holds no ${thing.name}.`);
 }
 

@@ -25,7 +25,7 @@ from abio_env.society.state.layout import (
 )
 from abio_env.society.state.records import claim_slots, note_slots, within
 from abio_env.society.state.sets import names_in, set_of
-from abio_env.society.views.text import (
+from abio_env.society.views.as_json import (
     amounts,
     at,
     earlier_outcome,

@@ -104,13 +104,10 @@ def known_program(world: WorldBase, agent: int, index: int) -> Json:
     """A program, with its origin and history if the treatment lets agents keep programs."""
     if not world.dials.allows("skills"):
         return program(world, index)
-    me, row, runs = (
-        world.state.agents[agent],
-        world.state.programs[index],
-        world.histories.of(index),
-    )
-    by_merit = sorted(range(len(runs)), key=lambda run: performance(runs[run].services))
-    chosen = {*by_merit[-_HISTORY_SHOWN:], *range(len(runs))[-_HISTORY_SHOWN:]}
+    me, row = world.state.agents[agent], world.state.programs[index]
+    runs = world.histories.of(index)
+    by_performance = sorted(range(len(runs)), key=lambda run: performance(runs[run].services))
+    chosen = {*by_performance[-_HISTORY_SHOWN:], *range(len(runs))[-_HISTORY_SHOWN:]}
     return program(world, index) | {
         "author": agent_name(world, row["author"]),
         "parent": None if row["parent"] == NONE else world.library.programs[row["parent"]].id,

@@ -1,4 +1,4 @@
-"""Shortest walks over a map."""
+"""Shortest paths over a map."""
 
 from functools import cached_property
 
@@ -38,7 +38,7 @@ class Paths:
         }
 
     def legs(self, cell: int, distances: Floats) -> list[tuple[str, int]]:
-        """A shortest walk to a goal, as directions and how many moves to make in each."""
+        """A shortest path to a goal, as directions and how many moves to make in each."""
         legs: list[tuple[str, int]] = []
         while distances[cell]:
             around = self.neighbours(cell)
