@@ -29,6 +29,7 @@ def world():
     world.state.agents["pack"][:, 0] = 4000
     for agent in range(3):
         place(world, agent, np.flatnonzero(world.state.cells["workspace"])[4])
+    world.step()
     return world
 
 
@@ -84,7 +85,7 @@ def test_a_batch_matches_single_envs_step_for_step(dials):
     batch, envs = WorldBatch(seeds, **dials), [parallel_env(**dials) for _ in seeds]
     seen = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds, strict=True)]
     for short_lived in (batch.worlds[0], envs[0].world):
-        short_lived.state.agents["energy"] = 300
+        short_lived.state.agents["energy"] = 8
     seen[0] = envs[0]._observe()
     while not batch.done:
         observations, masks = batch.observe()
