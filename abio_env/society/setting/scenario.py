@@ -188,7 +188,7 @@ def load_scenario(source: str | Path) -> Scenario:
     if manifest.chemistry.route_steps is None:  # so that hashes from before this key still match
         del meaning["chemistry"]["route_steps"]
     digest = hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
-    return Scenario.model_construct(**dict(manifest) | {"prompt": prompt, "hash": digest})
+    return Scenario.model_validate(dict(manifest) | {"prompt": prompt, "hash": digest})
 
 
 def scenario_files(folder: Path) -> list[Path]:
