@@ -1,6 +1,6 @@
 """A generalist's scores on test-split worlds, at any difficulty and on any task with a Graph id.
 
-python benchmarks/generalist.py CHECKPOINT [TASK ...] --difficulty hard
+python benchmarks/generalist.py [TASK ...] [--checkpoint PATH] --difficulty hard
 """
 
 import argparse
@@ -15,7 +15,7 @@ from abio_harness.common.stats import estimate
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("--checkpoint", type=Path, default=checkpoint.TRAINED)
     parser.add_argument("tasks", nargs="*", help="by default, those that it was trained on")
     parser.add_argument("--worlds", type=int, default=400)
     parser.add_argument("--difficulty", default="medium")

@@ -1,7 +1,7 @@
 """Blind, reference, PPO and language-model agents."""
 
 from abio_baselines import references, scientist
-from abio_baselines.context import AgentContext, Factory
+from abio_baselines.context import Agent, AgentContext, Factory
 from abio_baselines.references.fixed_design import Linear
 from abio_baselines.references.insider import Insider
 from abio_baselines.scripted import blind, habits
@@ -19,11 +19,20 @@ _BLIND_AGENTS: dict[str, Factory] = {
 }
 BLIND = tuple(_BLIND_AGENTS)
 
-# Every built-in agent reads the typed view.
+
+def _generalist(context: AgentContext) -> Agent:
+    """Our graph network, as trained on core-v1. It needs the `rl` extra."""
+    from abio_baselines.generalist import load_agent
+
+    return load_agent(context)
+
+
+# All but `generalist`, which plays the Graph view, read the typed view.
 AGENTS: dict[str, Factory] = {
     "reference": scientist.reference,
     "watcher": scientist.watcher,
     "tinkerer": scientist.tinkerer,
+    "generalist": _generalist,
     **_BLIND_AGENTS,
     "insider": Insider,
     "linear": Linear,

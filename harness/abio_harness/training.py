@@ -26,7 +26,7 @@ from abio_baselines.learning.learner import Learner, Update, find_device, weight
 
 FORMAT = 1
 _PERCENT = 100
-_PANELS_ACROSS = 5
+_PANELS_ACROSS = 4
 
 Row = dict[str, float]  # of curve.csv: an update, and in a mixed batch each task's score
 
@@ -40,6 +40,7 @@ class TrainingRequest(BaseModel):
     seed: int
     steps: int | None
     minutes: float | None
+    reward_only: bool = False
 
 
 class _Progress(BaseModel):
@@ -83,7 +84,9 @@ def _learner_for(request: TrainingRequest, device: str) -> Learner:
 
     from abio_baselines.generalist import training as generalist
 
-    return generalist.Trainer(request.tasks, request.dials, request.seed, find_device(device))
+    return generalist.Trainer(
+        request.tasks, request.dials, request.seed, find_device(device), request.reward_only
+    )
 
 
 def _resume(learner: Learner, request: TrainingRequest, unfinished: Path) -> _Progress:

@@ -18,7 +18,7 @@ def test_a_stored_checkpoint_keeps_its_score():
     assert 0.9 < evaluate(network, header.task, header.dials, 1000).mean() < 0.925
 
 
-# A task for each kind of answer, with its score on the 1,000 worlds of docs/training.md.
+# A task for each kind of answer, with its score on 1,000 test worlds.
 @pytest.mark.parametrize(
     ("task", "score"),
     [("delta-v0", 1.0), ("discover-v0", 0.97), ("reconstruct-v0", 0.8), ("pressure-v0", 1.0)],

@@ -78,8 +78,23 @@ def test_each_cell_that_can_be_spelled_has_a_dataset(tmp_path):
     assert {name: len(minari.load_dataset(name)) for name in minari.list_local_datasets()} == {
         "pressure-v0-masked-difficulty-easy-v0": 3,
         "pressure-v0-masked-difficulty-hard-v0": 3,
-        "pressure-v0-unmasked-difficulty-easy-v0": 1,  # its one episode without a rejected action
+        "pressure-v0-unmasked-difficulty-easy-v0": 3,
+        "pressure-v0-unmasked-difficulty-hard-v0": 3,
     }
+
+
+@pytest.mark.parametrize("view", ["flat", "graph"])
+def test_episodes_with_rejections_are_kept(tmp_path, view):
+    agents, tasks = [outside("Sampler", "unmasked", view)], ["pressure-v1", "reconstruct-v1"]
+    run = run_spec(tmp_path, task=tasks, agents=agents, dials=TRAIN)
+    assert abio("dataset", run, "--format", "minari") == 0
+    for task in tasks:
+        played = [record for record in records(run) if record["task"] == task]
+        assert sum(record["metrics"]["rejections"] for record in played) > 0
+        for episode, record in zip(minari.load_dataset(f"{task}-unmasked-v0"), played, strict=True):
+            legal = episode.infos["action_mask"][np.arange(len(episode)), episode.actions]
+            assert np.count_nonzero(legal == 0) == record["metrics"]["rejections"]
+            assert episode.rewards.sum() == record["score"]
 
 
 def test_bad_requests_lose_nothing(tmp_path, root, capsys):

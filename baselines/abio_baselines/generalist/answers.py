@@ -1,4 +1,4 @@
-"""The network's answer: its loss against a key, and the actions that enter it.
+"""The network's answer: its probability, and the actions that enter it.
 
 An edge here has at most one reactant and one product. A path is a cycle of edges through one
 extra node, which stands for nothing.
@@ -23,20 +23,29 @@ _ITEM_WEIGHT = 0.3  # of each member, step or edge, beside a single choice
 
 
 def answer_loss(graphs: GraphBatch, output: Output, keys: Tensor) -> Tensor:
-    """Minus the log likelihood of the worlds' keys, summed."""
-    keys = pad(keys, (0, EDGE - keys.shape[1] % EDGE), value=NOTHING)
-    choosing, listing = (graphs.globals[:, kind] > 0 for kind in (Global.CHOICE, Global.SET))
-    choices = output.picks[choosing].log_softmax(1).gather(1, keys[choosing, :1])
-    members = _binary_loss(output.picks[listing], keys[listing])
+    """Minus the mean log likelihood of the worlds' keys."""
+    weights = torch.where(graphs.globals[:, Global.CHOICE] > 0, 1.0, _ITEM_WEIGHT)
+    return -(weights * answer_logs(graphs, output, keys)).mean()
 
-    width, keys = output.edges.shape[1], keys[graphs.edge_worlds]
+
+def answer_logs(graphs: GraphBatch, output: Output, answers: Tensor) -> Tensor:
+    """By world, the log probability of an answer, which is laid out as a key is."""
+    answers = pad(answers, (0, EDGE - answers.shape[1] % EDGE), value=NOTHING)
+    logs = torch.zeros_like(output.values)
+    choosing, listing = (graphs.globals[:, kind] > 0 for kind in (Global.CHOICE, Global.SET))
+    chosen = answers[choosing, :1].clamp(min=0)
+    logs[choosing] = output.picks[choosing].log_softmax(1).gather(1, chosen)[:, 0]
+    logs[listing] = _binary_logs(output.picks[listing], answers[listing])
+
+    width, answers = output.edges.shape[1], answers[graphs.edge_worlds]
     is_path = graphs.globals[graphs.edge_worlds, Global.PATH] > 0
     onward = output.edges[is_path].log_softmax(2).flatten(1)
-    steps = _cells(pad(keys[is_path], (1, -1), value=NOTHING), keys[is_path], width)
+    steps = _cells(pad(answers[is_path], (1, -1), value=NOTHING), answers[is_path], width)
     paths = onward.gather(1, steps.clamp(min=0)).where(steps != NOTHING, 0.0)
-    cells = _cells(keys[~is_path, ::EDGE], keys[~is_path, _PRODUCT::EDGE], width)
-    edges = _binary_loss(output.edges[~is_path].flatten(1), cells)
-    return _ITEM_WEIGHT * (members + edges - paths.sum()) - choices.sum()
+    logs[graphs.edge_worlds[is_path]] = paths.sum(1)
+    cells = _cells(answers[~is_path, ::EDGE], answers[~is_path, _PRODUCT::EDGE], width)
+    logs[graphs.edge_worlds[~is_path]] = _binary_logs(output.edges[~is_path].flatten(1), cells)
+    return logs
 
 
 def _cells(sources: Tensor, targets: Tensor, width: int) -> Tensor:
@@ -45,55 +54,64 @@ def _cells(sources: Tensor, targets: Tensor, width: int) -> Tensor:
     return cells.where((sources != NOTHING) | (targets != NOTHING), NOTHING)
 
 
-def _binary_loss(logits: Tensor, right: Tensor) -> Tensor:
-    wanted = torch.zeros_like(pad(logits, (1, 0))).scatter_(1, right + 1, 1.0)[:, 1:]
+def _binary_logs(logits: Tensor, items: Tensor) -> Tensor:
+    wanted = torch.zeros_like(pad(logits, (1, 0))).scatter_(1, items + 1, 1.0)[:, 1:]
     possible = (logits > ILLEGAL).float()
-    return binary_cross_entropy_with_logits(logits, wanted, possible, reduction="sum")
+    return -binary_cross_entropy_with_logits(logits, wanted, possible, reduction="none").sum(1)
 
 
-def answer_actions(graphs: GraphBatch, output: Output, worlds: Integers) -> list[list[int]]:
-    """For each of these worlds, the actions that give its answer and end the episode."""
+def choose_answers(
+    graphs: GraphBatch, output: Output, worlds: Integers, random: np.random.Generator | None = None
+) -> list[tuple[list[int], list[int]]]:
+    """For each of these worlds: its answer, and the actions that give it and end the episode.
+
+    With `random` the answer is drawn, and without it is the best.
+    """
     kinds, picks = graphs.globals.cpu().numpy(), output.picks.cpu().numpy()
     tables = dict(zip(graphs.edge_worlds.tolist(), output.edges.cpu().numpy(), strict=True))
-    sequences = []
+    answers = []
     for world in worlds.tolist():
-        if kinds[world, Global.CHOICE]:
-            actions = [_pick(int(picks[world].argmax()))]
-        elif kinds[world, Global.SET]:
-            actions = [*map(_pick, _likeliest(picks[world])), COMMIT]
-        elif kinds[world, Global.PATH]:
-            actions = [*map(_pick, _walk(tables[world])), COMMIT]
+        logits = tables.get(world, picks[world])
+        if kinds[world, Global.EDGES]:
+            answers.append(_edges(logits, _items(logits.ravel(), random)))
+            continue
+        if kinds[world, Global.SET]:
+            slots = _items(logits, random)
         else:
-            actions = _edge_actions(tables[world])
-        sequences.append(actions)
-    return sequences
+            logits = logits + (random.gumbel(size=logits.shape) if random else 0.0)
+            slots = _walk(logits) if kinds[world, Global.PATH] else [int(logits.argmax())]
+        actions = [slot_action(slot, PICK) for slot in slots]
+        answers.append((slots, actions if kinds[world, Global.CHOICE] else [*actions, COMMIT]))
+    return answers
 
 
-def _pick(slot: int) -> int:
-    return slot_action(slot, PICK)
-
-
-def _likeliest(logits: Vector) -> list[int]:
-    """As many items as make the expected F1 greatest."""
+def _items(logits: Vector, random: np.random.Generator | None) -> list[int]:
+    """Independent draws, or else as many of the likeliest as make the expected F1 greatest."""
     order = np.argsort(-logits, kind="stable")[: np.count_nonzero(logits > ILLEGAL)]
+    if random:
+        return list(order[random.logistic(size=len(order)) < logits[order]].tolist())
     hits = expit(logits[order]).cumsum()
     scores = hits / (np.arange(1, len(hits) + 1) + hits[-1:])
     return list(order[: scores.argmax() + 1 if len(order) else 0].tolist())
 
 
 def _walk(table: Vector) -> list[int]:
-    table, nothing = table.copy(), len(table) - 1
+    nothing = len(table) - 1
     path = [nothing]
-    while (step := int(table[path[-1]].argmax())) != nothing and table[path[-1], step] > ILLEGAL:
+    while (step := int(table[path[-1]].argmax())) != nothing and table[
+        path[-1], step
+    ] > ILLEGAL / 2:
         table[:, step] = ILLEGAL
         path.append(step)
     return path[1:]
 
 
-def _edge_actions(table: Vector) -> list[int]:
-    nothing, actions = len(table) - 1, []
+def _edges(table: Vector, cells: list[int]) -> tuple[list[int], list[int]]:
+    nothing, slots, actions = len(table) - 1, [], []
     molecules = np.count_nonzero(table[nothing] > ILLEGAL)
-    for cell in _likeliest(table.ravel())[: EDGES_PER_MOLECULE * molecules]:
-        ends = zip(divmod(cell, len(table)), (PICK, PICK_PRODUCT), strict=True)
-        actions += [*(slot_action(slot, side) for slot, side in ends if slot != nothing), NEXT_EDGE]
-    return [*actions[:-1], COMMIT]
+    for cell in cells[: EDGES_PER_MOLECULE * molecules]:
+        for slot, side in zip(divmod(cell, len(table)), (PICK, PICK_PRODUCT), strict=True):
+            slots += [NOTHING if slot == nothing else slot, NOTHING]
+            actions += [] if slot == nothing else [slot_action(slot, side)]
+        actions.append(NEXT_EDGE)
+    return slots, [*actions[:-1], COMMIT]

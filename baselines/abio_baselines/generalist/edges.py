@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import embedding_bag
+
+from abio_env.arrays import Integers
+from abio_env.lab.numeric.scaling import Vector
 
 
 class _Csr(NamedTuple):
@@ -19,9 +21,12 @@ class _Csr(NamedTuple):
     weights: Tensor
 
     @classmethod
-    def of(cls, matrix: Any, device: torch.device) -> Self:
-        rows = matrix.tocsr()
-        arrays = rows.indices, rows.indptr[:-1], rows.data
+    def of(
+        cls, rows: Integers, columns: Integers, weights: Vector, count: int, device: torch.device
+    ) -> Self:
+        # SciPy takes several times as long over its checks.
+        order, lengths = rows.argsort(kind="stable"), np.bincount(rows, minlength=count)
+        arrays = columns[order], lengths.cumsum() - lengths, weights[order]
         return cls(*(torch.as_tensor(array, device=device) for array in arrays))
 
     def times(self, values: Tensor) -> Tensor:
@@ -52,15 +57,15 @@ class SparseEdges:
 
     def __init__(
         self,
-        sources: ArrayLike,
-        targets: ArrayLike,
+        sources: Integers,
+        targets: Integers,
         shape: tuple[int, int],
         device: torch.device,
         weights: ArrayLike = 1.0,
     ) -> None:
-        weights = np.full(np.shape(sources), weights, np.float32)
-        matrix = sparse.coo_array((weights, (sources, targets)), shape=shape)
-        self._by_source, self._by_target = _Csr.of(matrix, device), _Csr.of(matrix.T, device)
+        each = np.full(len(sources), weights, np.float32)
+        self._by_source = _Csr.of(sources, targets, each, shape[0], device)
+        self._by_target = _Csr.of(targets, sources, each, shape[1], device)
 
     def to_targets(self, values: Tensor) -> Tensor:
         """For each target, the sum of its sources' rows."""

@@ -29,7 +29,7 @@ class Experience(NamedTuple):
     """What the network did, and what came of it."""
 
     decision: PolicyStep
-    keys: Tensor
+    keys: Tensor | None  # None when it learns from reward alone
     returns: Tensor
 
 
@@ -38,7 +38,7 @@ def imitation(network: GraphNetwork, demonstration: Demonstration) -> tuple[Tens
     output = network(graphs)
     logs, entropy = assess(network, graphs, output, advice)
     copying = -_mean(logs, advice.made)
-    answers = answer_loss(graphs, output, keys) / len(keys)
+    answers = answer_loss(graphs, output, keys)
     figures = {"loss/imitation": copying, "loss/answer": answers}
     return copying + answers, figures | {"policy/entropy": _mean(entropy, advice.made)}
 
@@ -47,14 +47,15 @@ def ppo(
     network: GraphNetwork, experience: Experience, spread: float, entropy_bonus: float
 ) -> tuple[Tensor, Figures]:
     """The clipped objective (Schulman and others, 2017). `spread` is that of the advantages."""
-    (_, graphs, experiments, old_logs, old_values), keys, returns = experience
+    (_, graphs, experiments, drawn, old_logs, old_values), keys, returns = experience
     output, made = network(graphs), experiments.made
-    logs, entropies = assess(network, graphs, output, experiments)
+    logs, entropies = assess(network, graphs, output, experiments, drawn)
+    chosen = made | (drawn is not None)
     ratios, advantages = (logs - old_logs).exp(), (returns - old_values) / spread
     clipped = ratios.clamp(1 - _CLIP, 1 + _CLIP)
-    policy = -_mean(torch.minimum(ratios * advantages, clipped * advantages), made)
+    policy = -_mean(torch.minimum(ratios * advantages, clipped * advantages), chosen)
     value, entropy = (output.values - returns).square().mean(), _mean(entropies, made)
-    answers = answer_loss(graphs, output, keys) / len(keys)
+    answers = torch.zeros_like(value) if keys is None else answer_loss(graphs, output, keys)
     total = policy + _VALUE_WEIGHT * value + _ANSWER_WEIGHT * answers - entropy_bonus * entropy
     return total, {
         "loss/policy": policy,

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from abio_baselines.generalist.batch import PAIR_FEATURES, PARTS, POOLS, GraphBatch
-from abio_env.lab.graph.layout import FEATURES, GLOBALS, REST, SLOT_ACTIONS
+from abio_baselines.generalist.estimates.columns import ESTIMATES, FORECAST, LINKS, OVERALL
+from abio_baselines.generalist.estimates.estimator import SETTINGS
+from abio_env.lab.graph.layout import FEATURES, GLOBALS
 
-SETTINGS = SLOT_ACTIONS - REST
 ILLEGAL = -1e8
 _TYPICAL_OTHERS = 16  # reactions in a world, which scales their sum
 
@@ -21,8 +22,9 @@ _TYPICAL_OTHERS = 16  # reactions in a world, which scales their sum
 class NetworkSize(NamedTuple):
     """A pair of molecules has half the width of a slot, and a whole world has twice."""
 
-    width: int = 48
-    layers: int = 4
+    width: int = 40
+    layers: int = 2
+    estimates: bool = True  # whether it has the input stage
 
 
 class Output(NamedTuple):
@@ -31,20 +33,20 @@ class Output(NamedTuple):
     moves: Tensor  # log probabilities: wait, then measure each slot, then set each slot
     values: Tensor
     picks: Tensor  # logits, by slot, that it is in the answer
-    edges: Tensor  # for `GraphBatch.linking`: logits by source and target. The last is nothing.
+    edges: Tensor  # for `GraphBatch.edge_worlds`: logits by source and target. The last is nothing.
     states: Tensor  # by node
 
 
 class Layer(nn.Module):
     """Message passing: molecules to reactions and pairs, back, and on to the global state."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, pair_features: int) -> None:
         super().__init__()
         narrow, wide = width // 2, 2 * width
         self.to_reactions = nn.Linear(width, PARTS * width, bias=False)
         self.to_pairs = nn.Linear(width, 2 * narrow, bias=False)
         self.context = nn.Linear(wide, 2 * width)
-        self.pair = nn.Linear(PAIR_FEATURES, narrow)
+        self.pair = nn.Linear(pair_features, narrow)
         self.other_in = nn.Linear(width, width, bias=False)
         self.other_out = nn.Linear(width, width, bias=False)
         self.molecule_in = nn.Linear((1 + PARTS) * width + 2 * narrow, width, bias=False)
@@ -84,10 +86,12 @@ class GraphNetwork(nn.Module):
     def __init__(self, size: NetworkSize) -> None:
         super().__init__()
         self.size, width, wide = size, size.width, 2 * size.width
-        self.embed_molecule = nn.Linear(FEATURES, width)
-        self.embed_other = nn.Linear(FEATURES, width)
-        self.embed_world = nn.Linear(GLOBALS, wide)
-        self.layers = nn.ModuleList(Layer(width) for _ in range(size.layers))
+        features = FEATURES + size.estimates * ESTIMATES
+        pair_features = PAIR_FEATURES + size.estimates * LINKS
+        self.embed_molecule = nn.Linear(features, width)
+        self.embed_other = nn.Linear(features, width)
+        self.embed_world = nn.Linear(GLOBALS + size.estimates * OVERALL, wide)
+        self.layers = nn.ModuleList(Layer(width, pair_features) for _ in range(size.layers))
         self.context = nn.Linear(wide, width)
         self.slot_state = nn.Linear(width, width, bias=False)
         self.slot_head = nn.Linear(width, 3, bias=False)  # measure it, set it, pick it
@@ -95,8 +99,12 @@ class GraphNetwork(nn.Module):
         self.setting_head = _mlp(width, wide, SETTINGS)
         self.nothing = nn.Linear(wide, width)
         self.edge_ends = nn.Linear(width, 2 * width)
-        self.edge_evidence = nn.Linear(PAIR_FEATURES, width, bias=False)
+        self.edge_evidence = nn.Linear(pair_features, width, bias=False)
         self.edge_head = nn.Linear(width, 1)
+        nn.init.constant_(self.edge_head.bias, -2.0)  # since most pairs have no edge
+        if size.estimates:
+            self.lever_state = nn.Linear(width, 2 * width)
+            self.forecast_in = nn.Linear(FORECAST, width, bias=False)
 
     @property
     def device(self) -> torch.device:
@@ -119,11 +127,17 @@ class GraphNetwork(nn.Module):
         edges = self._edge_logits(graphs, molecules, worlds)
         return Output(moves.log_softmax(1), values, picks, edges, states)
 
-    def settings(self, graphs: GraphBatch, output: Output, slots: Tensor) -> Tensor:
-        """Log probabilities of each value for one lever in each world."""
+    def settings(
+        self, graphs: GraphBatch, output: Output, slots: Tensor, forecasts: Tensor
+    ) -> Tensor:
+        """Log probabilities of each value for one lever in each world, given their forecasts."""
         worlds = torch.arange(len(slots), device=slots.device)
-        logits: Tensor = self.setting_head(_gather(output.states, graphs.nodes[worlds, slots]))
-        return logits.where(graphs.legal_settings[worlds, slots], ILLEGAL).log_softmax(1)
+        states = _gather(output.states, graphs.nodes[worlds, slots])
+        logits: Tensor = self.setting_head(states)
+        if self.size.estimates:
+            shifts, weights = self.lever_state(states)[:, None].chunk(2, dim=2)
+            logits = logits + ((self.forecast_in(forecasts) + shifts).relu_() * weights).sum(2)
+        return logits.log_softmax(1)
 
     def _edge_logits(self, graphs: GraphBatch, molecules: Tensor, worlds: Tensor) -> Tensor:
         """Link prediction, for an answer that is a path or a set of edges."""

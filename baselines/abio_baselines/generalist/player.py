@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
-from abio_baselines.generalist.answers import answer_actions
-from abio_baselines.generalist.batch import GraphBatch, Observations
+from abio_baselines.generalist.answers import answer_logs, choose_answers
+from abio_baselines.generalist.batch import GraphBatch, bounded
+from abio_baselines.generalist.estimates.estimator import Estimator, Observations
 from abio_baselines.generalist.network import GraphNetwork, Output
 from abio_env.arrays import Flags, Integers
+from abio_env.chemistry.network import NOTHING
 from abio_env.lab.graph.layout import FIRST_SLOT, MEASURE, REST, SLOT_ACTIONS, WAIT, Global
 from abio_env.lab.numeric.scaling import Vector
 
@@ -18,16 +21,9 @@ class Experiments(NamedTuple):
     """One for each world of a batch."""
 
     moves: Tensor  # as in `Output.moves`
-    settings: Tensor  # these count only where the move sets a lever
+    settings: Tensor  # these two count only where the move sets a lever
+    forecasts: Tensor  # for each setting of that lever
     made: Tensor  # false where the world's answer is given instead
-
-    @classmethod
-    def of(cls, actions: Integers, graphs: GraphBatch) -> "Experiments":
-        slots, choices = np.divmod(actions - FIRST_SLOT, SLOT_ACTIONS)
-        measures, pulls = (slots >= 0) & (choices == MEASURE), (slots >= 0) & (choices >= REST)
-        moves = (1 + slots) * measures + (1 + graphs.slots + slots) * pulls
-        arrays = moves, (choices - REST) * pulls, measures | pulls | (actions == WAIT)
-        return cls(*(torch.as_tensor(array, device=graphs.nodes.device) for array in arrays))
 
     def actions(self, graphs: GraphBatch) -> Integers:
         pulls, slots = np.divmod(self.moves.cpu().numpy() - 1, graphs.slots)
@@ -41,71 +37,104 @@ class PolicyStep(NamedTuple):
     rows: Integers
     graphs: GraphBatch
     experiments: Experiments
+    answers: Tensor | None  # laid out as keys are, if they were drawn
     log_probabilities: Tensor
     values: Tensor
 
 
 def assess(
-    network: GraphNetwork, graphs: GraphBatch, output: Output, experiments: Experiments
+    network: GraphNetwork,
+    graphs: GraphBatch,
+    output: Output,
+    experiments: Experiments,
+    answers: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Each experiment's log probability, and the entropy of its move and of any setting."""
-    settings = network.settings(graphs, output, (experiments.moves - 1) % graphs.slots)
-    pulls = experiments.moves > graphs.slots
-    logs = _at(output.moves, experiments.moves) + pulls * _at(settings, experiments.settings)
+    """The log probability of each experiment or drawn answer, and the experiment's entropy."""
+    moves, chosen, forecasts, made = experiments
+    settings = network.settings(graphs, output, (moves - 1) % graphs.slots, forecasts)
+    pulls = moves > graphs.slots
+    logs = _at(output.moves, moves) + pulls * _at(settings, chosen)
+    if answers is not None:
+        logs = logs.where(made, answer_logs(graphs, output, answers))
     return logs, _entropy(output.moves) + pulls * _entropy(settings)
 
 
 class Player:
-    """With a generator it draws its experiments, and without one it takes the likeliest."""
+    """With a seed it draws its experiments, and without one it takes the likeliest.
+
+    It remembers each episode. To take another action than its own, write that into `actions`.
+    """
 
     def __init__(
-        self, network: GraphNetwork, count: int, generator: torch.Generator | None = None
+        self,
+        network: GraphNetwork,
+        count: int,
+        seed: int | None = None,
+        draws_answers: bool = False,
     ) -> None:
-        self._network, self._generator = network, generator
+        self._network, self._estimator = network, Estimator()
+        self._random = None if seed is None else np.random.default_rng(seed)
+        self._draws_answers = draws_answers
         self._pending: dict[int, list[int]] = {}  # by row, the actions that are still to come
-        self._count = count
+        self.actions = np.zeros(count, np.int64)
 
     @torch.no_grad()
-    def act(self, observations: Observations, masks: Flags) -> tuple[Integers, PolicyStep | None]:
-        actions, decision = np.zeros(self._count, np.int64), None
-        if len(rows := self._free_rows()):
-            graphs = GraphBatch(observations, masks, rows, self._network.device)
+    def act(self, observations: Observations, masks: Flags) -> PolicyStep | None:
+        """Choose `actions`."""
+        decision = None
+        if len(rows := np.delete(np.arange(len(self.actions)), list(self._pending))):
+            estimates = None
+            if self._network.size.estimates:
+                estimates = self._estimator.update(observations, rows, self.actions)
+            graphs = GraphBatch(observations, masks, rows, self._network.device, estimates)
             decision = self._decide(graphs, rows)
-            actions[rows] = decision.experiments.actions(graphs)
+            self.actions[rows] = decision.experiments.actions(graphs)
         for row, pending in self._pending.items():
-            actions[row] = pending.pop(0)
+            self.actions[row] = pending.pop(0)
         self._pending = {row: rest for row, rest in self._pending.items() if rest}
-        return actions, decision
+        return decision
 
-    @torch.no_grad()
-    def values(self, observations: Observations, masks: Flags, held: Vector) -> Vector:
-        """Each row's value. One that is entering its answer keeps the value that it `held`."""
-        values = held.copy()
-        if len(rows := self._free_rows()):
-            graphs = GraphBatch(observations, masks, rows, self._network.device)
-            values[rows] = self._network(graphs).values.cpu().numpy()
-        return values
-
-    def _free_rows(self) -> Integers:
-        return np.delete(np.arange(self._count), list(self._pending))
+    def experiments(self, actions: Integers, decision: PolicyStep) -> Experiments:
+        """Other actions, for the rows of the latest decision."""
+        slots, choices = np.divmod(actions - FIRST_SLOT, SLOT_ACTIONS)
+        measures, pulls = (slots >= 0) & (choices == MEASURE), (slots >= 0) & (choices >= REST)
+        moves = (1 + slots) * measures + (1 + decision.graphs.slots + slots) * pulls
+        forecasts = self._forecasts(decision.rows, np.where(pulls, slots, NOTHING))
+        arrays = moves, (choices - REST) * pulls, forecasts, measures | pulls | (actions == WAIT)
+        return Experiments(*map(self._tensor, arrays))
 
     def _decide(self, graphs: GraphBatch, rows: Integers) -> PolicyStep:
         output = self._network(graphs)
         moves = self._choose(output.moves)
-        settings = self._choose(self._network.settings(graphs, output, (moves - 1) % graphs.slots))
-        flags = graphs.globals > 0
-        answers = flags[:, Global.LAST_TURN] & ~flags[:, Global.OUTCOME]
-        worlds = answers.cpu().numpy().nonzero()[0]
-        sequences = answer_actions(graphs, output, worlds)
-        self._pending |= zip(rows[worlds].tolist(), sequences, strict=True)
-        experiments = Experiments(moves, settings, ~answers)
-        logs, _ = assess(self._network, graphs, output, experiments)
-        return PolicyStep(rows, graphs, experiments, logs, output.values)
+        forecasts = self._tensor(self._forecasts(rows, moves.cpu().numpy() - 1 - graphs.slots))
+        settings = self._network.settings(graphs, output, (moves - 1) % graphs.slots, forecasts)
+        made = (graphs.globals[:, Global.LAST_TURN] == 0) | (graphs.globals[:, Global.OUTCOME] > 0)
+        experiments = Experiments(moves, self._choose(settings), forecasts, made)
+
+        worlds = (~made).cpu().numpy().nonzero()[0]
+        given = choose_answers(
+            graphs, output, worlds, self._random if self._draws_answers else None
+        )
+        answers = np.full((len(rows), max((len(slots) for slots, _ in given), default=0)), NOTHING)
+        for world, (slots, actions) in zip(worlds, given, strict=True):
+            answers[world, : len(slots)], self._pending[int(rows[world])] = slots, actions
+        drawn = self._tensor(answers) if self._draws_answers else None
+        logs, _ = assess(self._network, graphs, output, experiments, drawn)
+        return PolicyStep(rows, graphs, experiments, drawn, logs, output.values)
+
+    def _forecasts(self, rows: Integers, levers: Integers) -> Vector:
+        asked = levers if self._network.size.estimates else np.full_like(levers, NOTHING)
+        return bounded(self._estimator.forecasts(rows, asked))
 
     def _choose(self, logs: Tensor) -> Tensor:
-        if self._generator is None:
+        if self._random is None:
             return logs.argmax(1)
-        return torch.multinomial(logs.exp(), 1, generator=self._generator)[:, 0]
+        totals = logs.exp().cumsum(1)
+        draws = self._tensor(self._random.random((len(logs), 1), np.float32)) * totals[:, -1:]
+        return torch.searchsorted(totals, draws.clamp(min=1e-30))[:, 0]
+
+    def _tensor(self, array: ArrayLike) -> Tensor:
+        return torch.as_tensor(array, device=self._network.device)
 
 
 def _at(logs: Tensor, places: Tensor) -> Tensor:

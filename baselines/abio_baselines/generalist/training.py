@@ -1,4 +1,8 @@
-"""Train the generalist on a mixed batch: first by imitation of the references, and then by PPO."""
+"""Train the generalist on a mixed batch: first by imitation of the references, and then by PPO.
+
+Its answers are trained on the worlds' keys. With `reward_only` there is neither teacher nor key:
+it draws its answers too, and PPO does all.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,42 +13,66 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from abio_baselines.context import AgentContext
 from abio_baselines.generalist import losses
 from abio_baselines.generalist.checkpoint import Header
 from abio_baselines.generalist.losses import Demonstration, Experience, Figures
 from abio_baselines.generalist.muon import Muon
 from abio_baselines.generalist.network import GraphNetwork, NetworkSize
-from abio_baselines.generalist.player import Experiments, Player, PolicyStep
+from abio_baselines.generalist.player import Player, PolicyStep
 from abio_baselines.graph_teacher import GraphTeacher
-from abio_baselines.learning.learner import Learner
+from abio_baselines.learning.checkpoints import Arrays
+from abio_baselines.learning.learner import Learner, Update
+from abio_baselines.references.commit_the_link import CrossedLinkFinder
+from abio_baselines.references.pathway import NonlinearPathInference
+from abio_baselines.references.reactions import BudgetedNetworkInference
+from abio_baselines.references.steady_state import SteadyStatePlanner
+from abio_baselines.scientist import Scientist, reference
 from abio_env.arrays import Flags, Floats, Integers
+from abio_env.lab.graph.layout import COMMIT, WAIT, Global
 from abio_env.lab.numeric.scaling import Vector
 from abio_env.tasks.registry import get_task
 
-ENVS = 256
-LEARNING_RATE = 3e-3
+ENVS = 512
+LEARNING_RATE = 5e-3
 WEIGHT_DECAY = 0.02
 LARGEST_GRADIENT = 1.0
 
-IMITATION_STEPS = 75_000
+IMITATION_STEPS = 100_000
 IMITATION_SHARE = 0.25  # of a run that is too short for that many
-IMITATION_TURNS = 4  # in an update
-REPLAYS = 6  # minibatches from the replay buffer, for each new one
-BUFFER_SIZE = 400  # demonstrations
+IMITATION_TURNS = 2  # in an update
+REPLAYS = 5  # minibatches from the replay buffer, for each new one
+BUFFER_SIZE = 200  # demonstrations
 
-ROLLOUT = 24  # turns in an update
+# Turns in an update. An answer that is still being entered at its end teaches nothing, and one may
+# take 40 picks.
+ROLLOUT = 64
 PPO_RATE = 6e-4  # these two fall in a line to zero
 ENTROPY_BONUS = 0.003
 GAE_LAMBDA = 0.8  # there is no discount
+LEAST_RETURN = -0.25  # harm has no bound, and a few ruined episodes would drown all the others
 
 _MASTERED = 1.2  # a task is drawn in proportion to how far its score is below this
 _SMOOTHING = 0.005  # the weight of one episode in its task's running score
 _TEST_BATCH = 500
+_FORMAT_2 = NetworkSize(48, 4, estimates=False)
 
 
 def mixed_batch(tasks: Sequence[str], count: int, dials: dict[str, Any]) -> Any:
     options: dict[str, Any] = {"autoreset_mode": "SameStep", "threads": 1}
     return gym.make_vec("abio/Mixed-Graph-v1", count, tasks=list(tasks), **options, **dials)
+
+
+def teacher(context: AgentContext) -> Scientist:
+    """A task's reference, with a cheaper choice of experiments where its own is dear."""
+    agent = reference(context)
+    if isinstance(agent, NonlinearPathInference):
+        return BudgetedNetworkInference(context)  # which spreads its pulses, and fits nothing
+    if isinstance(agent, CrossedLinkFinder):
+        agent.fractions = (1.0,)
+    if isinstance(agent, SteadyStatePlanner):
+        agent.generations = 2
+    return agent
 
 
 class Trainer(Learner):
@@ -53,27 +81,44 @@ class Trainer(Learner):
     network: GraphNetwork
 
     def __init__(
-        self, tasks: Sequence[str], dials: dict[str, Any], seed: int, device: torch.device
+        self,
+        tasks: Sequence[str],
+        dials: dict[str, Any],
+        seed: int,
+        device: torch.device,
+        reward_only: bool = False,
     ) -> None:
         torch.set_num_threads(1)
         torch.manual_seed(seed)
-        self.tasks, self.dials, self.seed = list(tasks), dials, seed
+        self.tasks, self.dials, self.seed, self.reward_only = list(tasks), dials, seed, reward_only
         self.envs = mixed_batch(tasks, ENVS, {"reward": "dense"} | dials)
-        self.network = GraphNetwork(NetworkSize()).to(device)
-        self.optimizer = Muon(self.network.parameters(), LEARNING_RATE, WEIGHT_DECAY)
+        self._build(NetworkSize(), device)
         self._buffer: list[Demonstration] = []
         self._running_scores = np.zeros(len(tasks))
         self._logged: dict[str, list[float]] = defaultdict(list)
         self._ended: list[tuple[int, float]] = []  # the task and score of each episode
 
+    def _build(self, size: NetworkSize, device: torch.device) -> None:
+        self.network = GraphNetwork(size).to(device)
+        self.optimizer = Muon(self.network.parameters(), LEARNING_RATE, WEIGHT_DECAY)
+
+    def resume(self, state: Arrays, last: Update) -> None:
+        if "forecast_in.weight" not in state:
+            self._build(_FORMAT_2, self.network.device)
+        super().resume(state, last)
+
     def header(self) -> Header:
+        width, layers, estimates = self.network.size
         return Header(
+            format=3 if estimates else 2,
             tasks=self.tasks,
             env_ids=[get_task(task).env_id("graph") for task in self.tasks],
             dials=self.dials,
             seed=self.seed,
             steps=self.last.steps,
-            **self.network.size._asdict(),
+            reward_only=self.reward_only,
+            width=width,
+            layers=layers,
         )
 
     def evaluate(self, task: str, worlds: int) -> Floats:
@@ -83,16 +128,18 @@ class Trainer(Learner):
         # A resumed run meets other worlds than those it began with.
         self._random = np.random.default_rng([self.seed, self.last.steps])
         worlds, choices = self._random.integers(2**62, size=2).tolist()
-        generator = torch.Generator(self.network.device).manual_seed(choices)
-        self._player = Player(self.network, ENVS, generator)
+        self._player = Player(self.network, ENVS, choices, self.reward_only)
         self._observations, _ = self.envs.reset(seed=worlds)
-        self._teacher = GraphTeacher(self.envs, seed=self.seed)
+        self._earned = np.zeros(ENVS)  # in each episode so far
+        self._decision = self._player.act(self._observations, self.envs.action_masks())
+        self._teacher = GraphTeacher(self.envs, self.seed, teacher)
 
     def learn(self) -> tuple[int, Floats]:
         self._logged.clear()
         self._ended.clear()
         annealed = max(self.last.steps / IMITATION_STEPS, self.last.progress / IMITATION_SHARE)
-        turns = self._imitate(annealed) if annealed < 1 else self._reinforce(1 - self.last.progress)
+        imitating = annealed < 1 and not self.reward_only
+        turns = self._imitate(annealed) if imitating else self._reinforce(1 - self.last.progress)
         self.envs.set_weights(_MASTERED - self._running_scores)
         tasks, scores = np.reshape(self._ended, (-1, 2)).T
         self.task_scores = {
@@ -106,22 +153,27 @@ class Trainer(Learner):
         """DAgger (Ross, Gordon and Bagnell, 2011): the network takes over more and more turns."""
         rate = LEARNING_RATE + annealed * (PPO_RATE - LEARNING_RATE)
         for _ in range(IMITATION_TURNS):
-            advice: Integers = self._teacher.advise()
-            actions, decision = self._player.act(self._observations, self.envs.action_masks())
-            if decision:
-                rows, graphs = decision.rows, decision.graphs
-                latest = Demonstration(
-                    graphs, Experiments.of(advice[rows], graphs), self._keys(rows)
-                )
+            advice = self._advice()
+            if decision := self._decision:
+                rows = decision.rows
+                advised = self._player.experiments(advice[rows], decision)
+                latest = Demonstration(decision.graphs, advised, self._keys(rows))
                 self._buffer = [*self._buffer[-BUFFER_SIZE:], latest]
-                both = (latest.advice.made & decision.experiments.made).cpu().numpy()
-                led = rows[both & (self._random.random(len(rows)) > annealed)]
-                actions[led] = advice[led]
+                led = advised.made.cpu().numpy() & (self._random.random(len(rows)) > annealed)
+                self._player.actions[rows[led]] = advice[rows[led]]
                 # The first demonstrations are not replayed so often as to be learnt by heart.
                 for place in self._random.permutation(len(self._buffer))[:REPLAYS]:
                     self._optimise(*losses.imitation(self.network, self._buffer[place]), rate)
-            self._step(actions)
+            self._step()
         return IMITATION_TURNS
+
+    def _advice(self) -> Integers:
+        """The teacher's experiments, or COMMIT for none. It is never asked for an answer."""
+        overall = self._observations["globals"]
+        steering = overall[:, Global.OUTCOME] > 0
+        asked = steering | (overall[:, Global.LAST_TURN] == 0)
+        advice = np.where(asked, self._teacher.advise(asked.nonzero()[0].tolist()), COMMIT)
+        return np.where(steering & (advice == COMMIT), WAIT, advice)
 
     def _reinforce(self, left: float) -> int:
         self._buffer.clear()
@@ -136,18 +188,19 @@ class Trainer(Learner):
     def _roll_out(self) -> list[Experience]:
         """Play some turns. Each is a minibatch as it stands, since its rows are unrelated."""
         values, rewards, going, traces = np.zeros((4, ROLLOUT + 1, ENVS), np.float32)
-        decisions: dict[int, tuple[PolicyStep, Tensor]] = {}
-        for turn in range(ROLLOUT):
-            actions, decision = self._player.act(self._observations, self.envs.action_masks())
+        decisions: dict[int, tuple[PolicyStep, Tensor | None]] = {}
+        for turn in range(ROLLOUT + 1):
             # The picks that enter an answer pass its reward straight back to the turn that gave it.
             values[turn], traces[turn] = values[turn - 1], 1.0
-            if decision:
+            if decision := self._decision:
                 values[turn, decision.rows] = decision.values.cpu().numpy()
                 traces[turn, decision.rows] = GAE_LAMBDA
-                decisions[turn] = decision, self._keys(decision.rows)
-            rewards[turn], ended = self._step(actions)
+            if turn == ROLLOUT:
+                break
+            if decision:
+                decisions[turn] = decision, None if self.reward_only else self._keys(decision.rows)
+            rewards[turn], ended = self._step()
             going[turn] = ~ended
-        values[-1] = self._player.values(self._observations, self.envs.action_masks(), values[-2])
         returns = torch.as_tensor(lambda_returns(values, rewards, going, traces))
         return [
             Experience(decision, keys, returns[turn, decision.rows].to(self.network.device))
@@ -157,13 +210,17 @@ class Trainer(Learner):
     def _keys(self, rows: Integers) -> Tensor:
         return torch.as_tensor(self.envs.answer_keys()[rows], device=self.network.device)
 
-    def _step(self, actions: Integers) -> tuple[Floats, Flags]:
-        self._observations, rewards, ended, _, info = self.envs.step(actions)
+    def _step(self) -> tuple[Floats, Flags]:
+        """Take the player's actions, and have it choose the next."""
+        self._observations, rewards, ended, _, info = self.envs.step(self._player.actions)
+        self._decision = self._player.act(self._observations, self.envs.action_masks())
         for row in ended.nonzero()[0]:
             task, score = info["final_info"]["task"][row], info["final_info"]["score"][row]
             self._running_scores[task] += _SMOOTHING * (score - self._running_scores[task])
             self._ended.append((task, score))
-        return rewards, ended
+        before, after = self._earned, self._earned + rewards
+        self._earned = np.where(ended, 0.0, after)
+        return after.clip(LEAST_RETURN) - before.clip(LEAST_RETURN), ended
 
     def _optimise(self, loss: Tensor, figures: Figures, rate: float) -> None:
         self.optimizer.zero_grad()
@@ -193,8 +250,8 @@ def evaluate(network: GraphNetwork, task: str, dials: dict[str, Any], worlds: in
         envs, player = mixed_batch([task], len(batch), dials), Player(network, len(batch))
         observations, _ = envs.reset(seed=first)
         while np.isnan(batch).any():
-            actions, _ = player.act(observations, envs.action_masks())
-            observations, _, ended, _, info = envs.step(actions)
+            player.act(observations, envs.action_masks())
+            observations, _, ended, _, info = envs.step(player.actions)
             if ended.any():
                 np.copyto(batch, info["final_info"]["score"], where=ended & np.isnan(batch))
     return scores

@@ -16,9 +16,9 @@ from abio_env.tasks.registry import stored_label
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 View: TypeAlias = Literal["flat", "graph"]
 
-# Each covers its view's layout as well as its network's.
-FORMATS: dict[View, int] = {"flat": 1, "graph": 2}
-GENERALIST = "generalist"  # the name of a Graph checkpoint's file and folder
+# Each covers its view's layout as well as its network's. The last of a view is the newest.
+FORMATS: dict[View, tuple[int, ...]] = {"flat": (1,), "graph": (2, 3)}
+GENERALIST = "generalist"  # the name of a Graph checkpoint's file and folder, and of our own
 _HEADER = "header.json"
 _LARGEST = 64 * 2**20  # bytes, unpacked
 _DAMAGE = zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, RuntimeError, EOFError
@@ -46,9 +46,10 @@ def view_of(path: Path) -> View:
     """The view that a checkpoint plays. One of an unknown format is refused."""
     with _opened(path) as archive:
         stamp = _Stamp.model_validate_json(archive.read(_HEADER))
-    if stamp.format != FORMATS[stamp.view]:
+    if stamp.format not in FORMATS[stamp.view]:
+        known = " and ".join(map(str, FORMATS[stamp.view]))
         raise ValueError(
-            f"{path} has format {stamp.format}, and this version reads {FORMATS[stamp.view]}"
+            f"{path} has format {stamp.format}, and this version reads {known}"
             f" for the {stamp.view} view: train again"
         )
     return stamp.view

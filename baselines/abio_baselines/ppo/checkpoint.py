@@ -18,7 +18,7 @@ from abio_env.tasks.registry import get_task, stored_label
 class Header(BaseModel):
     """What a checkpoint was trained on."""
 
-    format: int = checkpoints.FORMATS["flat"]
+    format: int = checkpoints.FORMATS["flat"][-1]
     task: str
     dials: dict[str, Any]
     seed: int

@@ -1,5 +1,6 @@
 """The reference for `commit_the_link`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class LinkFinder(ParallelRoutes):
 class CrossedLinkFinder(EndInference):
     """On routes that cross, the answer is whatever is upstream of the harm."""
 
-    fractions = (0.0, 0.5, 1.0)
+    fractions: Sequence[float] = (0.0, 0.5, 1.0)
 
     def answer(self) -> Any:
         """Of the likeliest assignments' answers, the one with the best expected Jaccard index."""

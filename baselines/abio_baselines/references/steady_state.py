@@ -16,7 +16,7 @@ from abio_env.tasks.parts.steady import steady_states, topological_order
 _SETTINGS = np.append(0.0, 2.0 ** np.r_[-5, -4:0.1:0.5])
 _AS_IT_IS = np.nan
 _MUTATIONS = np.append(_SETTINGS, [0.0, 0.0, 1.0, _AS_IT_IS, _AS_IT_IS])
-_GENERATIONS, _OFFSPRING = 5, 500  # of the search, on each turn
+_OFFSPRING = 500  # in a generation
 _RULED_OUT = 1e-7  # a share of the posterior
 _PARTICLES = 48  # hypotheses sampled from the posterior
 _OPTIMISED = 4  # particles whose own best settings are sought too
@@ -58,6 +58,7 @@ class SteadyStatePlanner(EndInference):
     """
 
     signals: list[int]  # the molecules that are worth a Measure
+    generations = 5  # of the search, on each turn
 
     def attainment(self, levels: Floats) -> Floats:
         """By steady state and particle, the share of the goals that is held."""
@@ -175,7 +176,7 @@ class SteadyStatePlanner(EndInference):
             [self._weights, np.eye(len(self.particles))[:, self._optimised]]
         )
         rates = np.vstack([present, np.where(self._movable(), self._candidates.rates, present)])
-        for _ in range(_GENERATIONS):
+        for _ in range(self.generations):
             rates = np.vstack([rates, self._offspring(rates, levers)]) if len(levers) else rates
             changes, values = (rates != present).sum(axis=1), self._values(rates)
             merits = (values @ objectives).T - _LEAST_GAIN * changes

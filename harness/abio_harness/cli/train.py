@@ -44,6 +44,10 @@ def command(
             "  [default: flat for one task, graph for more]",
         ),
     ] = None,
+    reward_only: Annotated[
+        bool,
+        typer.Option("--reward-only", help="Give the generalist no teacher and no answer keys."),
+    ] = False,
     device: Annotated[
         str, typer.Option(help="As PyTorch names it. auto is a GPU if there is one.")
     ] = "auto",
@@ -68,7 +72,13 @@ def command(
 
     minutes = minutes or (None if steps else DEFAULT_MINUTES)
     request = TrainingRequest(
-        view=view, tasks=labels, dials=dials, seed=seed, steps=steps, minutes=minutes
+        view=view,
+        tasks=labels,
+        dials=dials,
+        seed=seed,
+        steps=steps,
+        minutes=minutes,
+        reward_only=reward_only,
     )
     train(request, _checkpoint(labels[0], view, out), device, test_worlds, overwrite)
 

@@ -18,9 +18,11 @@ from pydantic import (
     model_validator,
 )
 
+from abio_baselines.learning.checkpoints import GENERALIST
 from abio_baselines.llm.settings import Count, Settings, Words
 from abio_env.chemistry.rng import SEEDS
 from abio_env.leniency import AnyCase, Number
+from abio_env.names import letters
 from abio_env.tasks.registry import unversioned
 from abio_harness.config.endpoint import Endpoint
 from abio_harness.config.programs import with_bundled_program
@@ -110,7 +112,8 @@ class AgentSpec(Part):
         if len(self._sources) > 1:
             raise ValueError(f"give {' or '.join(self._sources)}, not both")
         # Whether a checkpoint plays the graph view is checked against its file.
-        views = [self._own_view] + ["graph"] * (self.source in ("builtin", "checkpoint"))
+        also = ["graph"] * (self.source in ("builtin", "checkpoint"))
+        views = dict.fromkeys([self._own_view, *also])
         if self.view not in (None, *views) and not self.factory:
             raise ValueError(f"this agent plays in the {' or '.join(views)} view only")
         return self
@@ -128,12 +131,19 @@ class AgentSpec(Part):
 
     @property
     def _own_view(self) -> str:
+        if self.source == "builtin" and letters(self.builtin or self.name) == GENERALIST:
+            return "graph"
         return _OWN_VIEWS.get(self.source, "text")
 
     @property
     def plays_in(self) -> str:
         """The view that this agent gets."""
         return self.view or self._own_view
+
+    @property
+    def is_held_to_graph(self) -> bool:
+        """Whether this is a built-in agent whose typed actions are fitted to the Graph view's."""
+        return self.source == "builtin" and self.plays_in != self._own_view
 
     @property
     def members(self) -> "list[AgentSpec]":

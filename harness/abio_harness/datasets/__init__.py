@@ -25,6 +25,6 @@ FORMATS = {
         write_minari,
         is_folder=True,
         holds=has_discrete_actions,
-        episode="episode of legal actions in the Flat or Graph view",
+        episode="episode in the Flat or Graph view",
     ),
 }

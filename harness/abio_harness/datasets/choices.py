@@ -22,3 +22,17 @@ def choices(env: Env, view: str, action: Any) -> Iterator[int]:
     yield action_for(move)
     while move.verb == Verb.COMMIT and sights() != [None]:
         yield action_for(move)
+
+
+def rejected_choice(env: Env, view: str, action: Any) -> Iterator[int]:
+    """The masked action behind a rejection, or else the first, which has the same effect.
+
+    A record names a rejected Measure or Intervene, but not a rejected pick.
+    """
+    mask, move = (
+        env.get_wrapper_attr("action_masks")(),
+        env.get_wrapper_attr("lexicon").parse(action),
+    )
+    is_named = move.verb in (Verb.MEASURE, Verb.INTERVENE) and move.slot >= 0
+    nearest = next(choices(env, view, action)) if is_named else None
+    yield int(mask.argmin()) if nearest is None or mask[nearest] else nearest

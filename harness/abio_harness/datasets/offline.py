@@ -12,7 +12,7 @@ import numpy as np
 from abio_env.extras import require
 from abio_harness.common.values import describe
 from abio_harness.common.version import VERSION
-from abio_harness.datasets.choices import choices
+from abio_harness.datasets.choices import choices, rejected_choice
 from abio_harness.lab_trial.trial import SCORE_TOLERANCE, make_env
 from abio_harness.trials.grid import Trial
 from abio_harness.trials.records import Record
@@ -25,9 +25,7 @@ _LONGEST_NAME = 120  # characters; a dial's value may be a whole path
 
 
 def has_discrete_actions(trial: Trial, record: Record) -> bool:
-    """A record does not say which of the illegal actions a rejected one was."""
-    accepted = all(outcome["accepted"] for outcome in record.extra("outcomes"))
-    return accepted and trial.agent.plays_in in ("flat", "graph")
+    return trial.agent.plays_in in ("flat", "graph")
 
 
 def write_minari(episodes: Iterable[tuple[Trial, Record]], root: Path) -> None:
@@ -82,11 +80,12 @@ def _replay(env: NumericInfo, trial: Trial, record: Record) -> dict[str, Any]:
     """An episode's arrays. Observations and infos have one row more, for the reset."""
     first_observation, first_info = env.reset(seed=trial.world_seed)
     actions, steps = [], []
-    for action in record.actions:
-        for choice in choices(env, trial.agent.plays_in, action):
+    for action, outcome in zip(record.actions, record.extra("outcomes"), strict=True):
+        spell = choices if outcome["accepted"] else rejected_choice
+        for choice in spell(env, trial.agent.plays_in, action):
             actions.append(choice)
             steps.append(env.step(choice))
-            if not steps[-1][-1]["accepted"]:
+            if steps[-1][-1]["accepted"] != outcome["accepted"]:
                 raise ValueError(f"{trial}: its own view has no action for {action}")
     observations, rewards, terminations, truncations, infos = zip(*steps, strict=True)
     if not terminations[-1] or abs(rewards[-1] - record.score) > SCORE_TOLERANCE:

@@ -99,7 +99,7 @@ def context_for(trial: Trial, env: Env, seed: int | None = None) -> AgentContext
 def _builder(trial: Trial, reporters: list[Any]) -> Build:
     """Each agent that it builds from a user's factory is added to `reporters`."""
     factory = find_factory(trial, AGENTS)
-    if trial.agent.source == "builtin" and trial.agent.plays_in == "graph":
+    if trial.agent.is_held_to_graph:
         return partial(GraphPlayer, factory)
 
     def build(context: AgentContext, _: Env) -> Any:

@@ -1,0 +1,1 @@
+"""The network's input stage: regressions over an episode's Graph observations."""
