@@ -1,4 +1,9 @@
+import gc
 import signal
 
 # A background job inherits an ignored SIGINT, and would pass that on to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that the test files import

@@ -21,6 +21,7 @@ from abio_env.chemistry.kernel import (
 )
 from abio_env.chemistry.network import LINEAR, MICHAELIS, NO_PROGRAM, NOTHING
 from support.chemistry import error_by_peak, fluxes_of, network_of, radau, tangle
+from support.slow import slow
 
 TIMES = np.arange(9.0)
 RESOLVED = 1e-9  # of the largest level: Radau's own absolute tolerance is 1e-4 of this
@@ -96,18 +97,16 @@ def test_robertson_matches_the_published_solution():
 
 
 @pytest.mark.parametrize("stiffness", [1, 1e3, 1e8])
-def test_every_rate_law_agrees_with_radau_and_conserves_the_total(stiffness):
-    for seed in range(3):
-        network = tangle(seed, stiffness=stiffness)
-        ours = trajectory(network, TIMES)
-        assert error_by_peak(ours, radau(network, TIMES)) < 1e-4
-        assert ours.sum(axis=1) == pytest.approx(network.levels.sum(), rel=1e-7)
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
+def test_every_rate_law_agrees_with_radau_and_conserves_the_total(stiffness, seed):
+    network = tangle(seed, stiffness=stiffness)
+    ours = trajectory(network, TIMES)
+    assert error_by_peak(ours, radau(network, TIMES)) < 1e-4
+    assert ours.sum(axis=1) == pytest.approx(network.levels.sum(), rel=1e-7)
 
 
 # In world 199, a catalyst dips to a trace before it recovers.
-@pytest.mark.parametrize(
-    "seeds", [[*range(7), 199], pytest.param(range(200), marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("seeds", [[*range(7), 199], slow(range(200))])
 def test_generated_worlds_agree_with_radau(seeds):
     errors, stiff = [], 0
     for seed in seeds:
@@ -125,7 +124,7 @@ def test_generated_worlds_agree_with_radau(seeds):
     assert stiff >= len(seeds) / 8
 
 
-@pytest.mark.parametrize("species", [1, 3, 4, 5, 65, 256])
+@pytest.mark.parametrize("species", [1, 3, 4, 5, 65, slow(256)])
 def test_any_size(species):
     network = tangle(species, species, species * 4 // 3, stiffness=1e4)
     assert error_by_peak(trajectory(network, TIMES[:2]), radau(network, TIMES[:2], 1e-6)) < 1e-4

@@ -19,6 +19,7 @@ from support.sbml import (
     two_species,
     validation_errors,
 )
+from support.slow import slow
 
 TIMES = np.arange(9.0)
 
@@ -61,7 +62,7 @@ def test_published_models(path, end):
 
 
 @pytest.mark.parametrize("task", FLAT_TASKS)
-@pytest.mark.parametrize("difficulty", ["medium", "hard"])
+@pytest.mark.parametrize("difficulty", [slow("medium"), "hard"])
 def test_every_task(task, difficulty, capsys):
     env = make(task, difficulty=difficulty)
     env.reset(seed=5)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from abio_env.compiled.fingerprint import fingerprint
 from abio_env.compiled.pipeline import NOTICE, QUIET
 
@@ -12,8 +14,11 @@ FILES = {
     "__init__.py": "",
     "numbers.py": "STEP = 1\n",
     "helper.py": """
+import numpy as np
 from abio_env.compiled import kernel, linked
 from . import numbers
+
+LEVELS = np.arange(9)
 
 @linked
 def raised(value):
@@ -22,7 +27,7 @@ def raised(value):
 
 @kernel
 def doubled(value):
-    return 2 * value
+    return len(LEVELS[1:3]) * value
 """,
     "task.py": """
 import outside.helper
@@ -54,6 +59,24 @@ def edit(file, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
+HASHING = """
+import numpy as np
+from abio_env.compiled import compiled
+
+@compiled
+def draft(value):
+    print("raising")
+    return len({"one": np.random.random(), "two": np.linalg.norm(np.ones(value))})
+"""
+
+
+@pytest.mark.slow
+def test_cached_code_runs_without_the_compiler_whatever_it_uses(tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/task.py").write_text(HASHING)
+    assert [run(tmp_path), run(tmp_path)] == [(2, True), (2, False)]
+
+
 def test_it_follows_helpers_and_survives_a_copy(tmp_path):
     package = tmp_path / "site/outside"
     package.mkdir(parents=True)
@@ -61,7 +84,7 @@ def test_it_follows_helpers_and_survives_a_copy(tmp_path):
         (package / name).write_text(text)
     assert run(package.parent) == (22, True)
 
-    edit(package / "helper.py", "2 * value", "3 * value")
+    edit(package / "helper.py", "1:3", "1:4")  # from Python 3.14, a slice is one constant
     assert run(package.parent) == (33, True)
 
     edit(package / "numbers.py", "1", "5")
@@ -71,7 +94,7 @@ def test_it_follows_helpers_and_survives_a_copy(tmp_path):
 
     # Back to the first version, with a new comment, in another folder, and with new file times.
     edit(package / "numbers.py", "5", "1")
-    edit(package / "helper.py", "3 * value", "2 * value  # twice")
+    edit(package / "helper.py", "1:4]) * value", "1:3]) * value  # twice")
     copy = shutil.copytree(package.parent, tmp_path / "copy", copy_function=shutil.copyfile)
     assert run(copy) == (22, False)
 
@@ -152,15 +175,3 @@ def test_constants_of_any_type_have_keys_of_their_own():
 
 def test_a_constant_that_cannot_be_read_matches_nothing():
     assert key_with(Unknown(lambda: 1)) != key_with(Unknown(lambda: 1))
-
-
-def test_an_edited_slice_is_compiled_again(tmp_path):
-    package = tmp_path / "outside"
-    package.mkdir()
-    (package / "task.py").write_text(
-        "import numpy as np\nfrom abio_env.compiled import kernel\nprint('raising')\n"
-        "LEVELS = np.arange(9)\n@kernel\ndef draft(value):\n    return value + len(LEVELS[1:3])\n"
-    )
-    assert run(tmp_path) == (12, True)
-    edit(package / "task.py", "1:3", "1:4")
-    assert run(tmp_path) == (13, True)

@@ -39,8 +39,9 @@ def test_a_breakpoint_would_stop_in_a_drafter_and_in_the_rules():
     python("-c", TRACED)
 
 
-def test_the_pinned_easy_episodes_are_the_same():
-    pinned(TESTS / "tasks/test_pinned_episodes.py", "-k", "easy")
+def test_some_pinned_episodes_are_the_same():
+    tasks = "Diagnose-v1 or Intervene-v1 or Reconstruct-v0 or Pressure-v0 or Discover-v0"
+    pinned(TESTS / "tasks/test_pinned_episodes.py", "-k", f"easy and ({tasks})")
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """What every registered task owes to Gymnasium and to its views."""
 
 import copy
-import dataclasses
+import functools
 import json
 import pickle
 import warnings
@@ -12,7 +12,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
-from abio_env.lab.batch.episodes import Batch
+from abio_env.lab.batch import drafting
 from abio_env.lab.graph.layout import Feature
 from abio_env.tasks.registry import get_task
 from support.episodes import (
@@ -26,10 +26,10 @@ from support.episodes import (
     make,
     play,
 )
+from support.slow import slow
 
 every_task = pytest.mark.parametrize("task", TASKS)
 every_flat_task = pytest.mark.parametrize("task", FLAT_TASKS)
-every_array_view = pytest.mark.parametrize("view", ARRAY_VIEWS)
 every_view = pytest.mark.parametrize("view", VIEWS)
 
 
@@ -42,8 +42,12 @@ def complaints(check, env):
 
 
 @pytest.mark.parametrize(("task", "view"), [(t, v) for t in TASKS for v in get_task(t).views])
-def test_gymnasium_has_no_complaint(task, view):
-    assert complaints(check_env, make(task, view)) == []
+@pytest.mark.parametrize("always_render", [False, slow(True)])
+def test_gymnasium_has_no_complaint(task, view, always_render):
+    # A picture takes longer than all other checks, and one function draws it for every view.
+    render = always_render or view == "typed" or task == "diagnose-v1"
+    check = functools.partial(check_env, skip_render_check=not render)
+    assert complaints(check, make(task, view)) == []
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -89,7 +93,9 @@ def flat_episode(env, seed):
 
 
 @every_flat_task
-@pytest.mark.parametrize(("view", "episodes"), [("flat", 12), ("graph", 4)])
+@pytest.mark.parametrize(
+    ("view", "episodes"), [("flat", 4), ("graph", 2), slow("flat", 12), slow("graph", 4)]
+)
 def test_the_same_actions_score_the_same_in_every_view(task, view, episodes):
     flat, typed, text = (make(task, each) for each in (view, "typed", "text"))
     for seed in range(episodes):
@@ -112,9 +118,12 @@ def test_the_true_answer_scores_full_marks_and_idling_nothing(task):
 
 
 @every_flat_task
-@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-@every_array_view
-def test_the_native_vector_env_matches_sync(task, mode, view):
+@pytest.mark.parametrize("view", ARRAY_VIEWS)
+@pytest.mark.parametrize("shift", [0, slow(1)])
+def test_the_native_vector_env_matches_sync(task, view, shift):
+    # Each task meets both modes, and so does each view. The slow cases fill in the other pairs.
+    modes = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
+    mode = modes[(FLAT_TASKS.index(task) + ARRAY_VIEWS.index(view) + shift) % 2]
     env_id, dials = get_task(task).env_id(view), {"num_worlds": 5, "budget": 16}
     native = gym.make_vec(env_id, 4, autoreset_mode=mode, threads=2, **dials)
     sync = gym.make_vec(env_id, 4, "sync", vector_kwargs={"autoreset_mode": mode}, **dials)
@@ -162,41 +171,34 @@ def what_slots_are(arrays):
 
 
 @every_flat_task
-def test_changing_only_a_secret_changes_nothing_that_is_shown(task):
-    def with_other_secret(view):
-        env = make(task, view)
-        setup = env.unwrapped.setup
+def test_changing_only_a_secret_changes_nothing_that_is_shown(task, monkeypatch):
+    batched = drafting.batched
 
-        def draft(world, *arguments):
-            world.secret[0] ^= np.uint64(0xABCDEF)
-            setup.plan.draft(world, *arguments)
+    def with_other_secret(draft, worlds, rows, arguments):
+        worlds.streams[rows, 1] ^= np.uint64(0xABCDEF)
+        batched(draft)(worlds, rows, arguments)
 
-        plan = dataclasses.replace(setup.plan, draft=draft)
-        env.unwrapped._batch = Batch(dataclasses.replace(setup, plan=plan), 1)
-        return env
+    def reset_both(envs, seed):
+        usual = envs[0].reset(seed=seed)
+        with monkeypatch.context() as patch:
+            patch.setattr(drafting, "batched", lambda d: functools.partial(with_other_secret, d))
+            return usual, envs[1].reset(seed=seed)
 
-    typed, flat = make(task), make(task, "flat")
-    other_typed, other_flat = with_other_secret("typed"), with_other_secret("flat")
-    graph, other_graph = make(task, "graph"), with_other_secret("graph")
+    typed, flat, graph = ((make(task, v), make(task, v)) for v in ("typed", "flat", "graph"))
     truths_differ = False
     for seed in range(10):
-        (seen, info), (other_seen, other_info) = (
-            typed.reset(seed=seed),
-            other_typed.reset(seed=seed),
-        )
+        (seen, info), (other_seen, other_info) = reset_both(typed, seed)
         assert info == other_info
         assert_same(seen["slots"], other_seen["slots"])
-        assert_same(flat.reset(seed=seed)[1], other_flat.reset(seed=seed)[1])
-        (arrays, info), (other_arrays, other_info) = (
-            env.reset(seed=seed) for env in (graph, other_graph)
-        )
+        assert_same(*(info for _, info in reset_both(flat, seed)))
+        (arrays, info), (other_arrays, other_info) = reset_both(graph, seed)
         assert_same(info, other_info)
         # The Graph view is made from the typed one, so only the readings may move it.
         if np.array_equal(seen["readings"], other_seen["readings"]):
             assert_same(arrays, other_arrays)
         assert_same(*(what_slots_are(each) for each in (arrays, other_arrays)))
-        truths = [env.get_wrapper_attr("truth")() for env in (typed, other_typed)]
-        truths_differ |= truths[0] != truths[1]
+        truth, other_truth = (env.get_wrapper_attr("truth") for env in typed)
+        truths_differ = truths_differ or truth() != other_truth()
     assert truths_differ
 
 

@@ -200,31 +200,30 @@ objects = st.builds(Intervene, junk, junk) | st.one_of(
 malformed = junk | shaped | objects | shaped.map(lambda action: json.dumps(action, default=str))
 
 
-@pytest.mark.parametrize(
-    ("task", "view"),
-    [
-        ("diagnose-v0", "typed"),
-        ("predict-v0", "text"),
-        ("intervene-v0", "flat"),
-        ("identify_pathway-v0", "typed"),
-        ("reconstruct-v0", "text"),
-    ],
-)
-def test_no_action_raises_and_a_rejected_one_is_a_wait(task, view):
-    env, replay = make(task, view), make(task)
-    play(replay, 0, [WAIT])
-    waited = levels(replay)
+def test_no_action_raises_and_a_rejected_one_is_a_wait():
+    views = {
+        "diagnose-v0": "typed",
+        "predict-v0": "text",
+        "intervene-v0": "flat",
+        "identify_pathway-v0": "typed",
+        "reconstruct-v0": "text",
+    }
+    labs = []
+    for task, view in views.items():
+        play(replay := make(task), 0, [WAIT])
+        labs.append((make(task, view), replay, levels(replay)))
 
     @settings(max_examples=150, derandomize=True, deadline=None, database=None)
     @given(malformed)
     def check(action):
-        outcome = play(env, 0, [action])[-1][4]["outcome"]
-        transcript = json.loads(json.dumps(env.get_wrapper_attr("transcript"), allow_nan=False))
-        if not outcome["accepted"]:
-            assert outcome["reason"]
-            assert_same(levels(env), waited)
-            assert env.unwrapped.metrics()["spent"] == 0
-        play(replay, 0, [attempt["action"] for attempt in transcript])
-        assert_same(levels(replay), levels(env))
+        for env, replay, waited in labs:
+            outcome = play(env, 0, [action])[-1][4]["outcome"]
+            transcript = json.dumps(env.get_wrapper_attr("transcript"), allow_nan=False)
+            if not outcome["accepted"]:
+                assert outcome["reason"]
+                assert_same(levels(env), waited)
+                assert env.unwrapped.metrics()["spent"] == 0
+            play(replay, 0, [attempt["action"] for attempt in json.loads(transcript)])
+            assert_same(levels(replay), levels(env))
 
     check()

@@ -9,6 +9,7 @@ from scipy import stats
 from abio_env import Intervene
 from support.chemistry import radau
 from support.episodes import make
+from support.slow import slow
 
 every_version = pytest.mark.parametrize("version", ["-v0", "-v1"])
 
@@ -20,9 +21,10 @@ def truths(env, count):
 
 
 @every_version
-def test_predicts_key_is_what_scipy_finds_and_cannot_be_tried(version):
+@pytest.mark.parametrize("worlds", [5, slow(15)])
+def test_predicts_key_is_what_scipy_finds_and_cannot_be_tried(version, worlds):
     env = make(f"predict{version}")
-    for brief, truth in truths(env, 15):
+    for brief, truth in truths(env, worlds):
         network, (factor, turns, _) = env.unwrapped.network(), env.unwrapped.world.facts
         network.reactions["rate"][[row["role"] == "changed" for row in truth["reactions"]]] *= (
             factor

@@ -10,6 +10,7 @@ import pytest
 
 import abio_env
 from abio_env.tasks.registry import get_task, task_of
+from support.slow import slow
 
 TOY = """
 import abio_env
@@ -49,7 +50,7 @@ assert main(["verify", "run"]) == 0
 """
 
 
-@pytest.mark.parametrize("files", [1, 2])
+@pytest.mark.parametrize("files", [slow(1), 2])
 def test_each_id_has_its_own_worlds_and_runs_of_both_verify(tmp_path, files):
     # The newer comes first, since the order of registering must not matter.
     sources = [TOY.format(version=1, pools=5), TOY.format(version=0, pools=2)]

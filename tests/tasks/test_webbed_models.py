@@ -10,6 +10,7 @@ from abio_env.chemistry.network import NOTHING
 from abio_env.tasks.dials import DialError
 from support.chemistry import fluxes_of, radau
 from support.episodes import make, score_of
+from support.slow import slow
 
 NAMES = ("delta", "diagnose", "intervene", "predict")
 every_task = pytest.mark.parametrize("task", [f"{name}-v1" for name in NAMES])
@@ -109,7 +110,7 @@ def test_the_reference_wins_within_its_budget_at_quarter_octaves_of_each_cap(tas
     assert np.mean(scores) >= 0.8
 
 
-@pytest.mark.parametrize("task", ["delta-v1", "intervene-v1", "predict-v1"])
+@pytest.mark.parametrize("task", ["delta-v1", slow("intervene-v1"), slow("predict-v1")])
 def test_the_reference_does_worse_without_the_webs_levers(task, monkeypatch):
     env, levers = make(task, split="test"), TypedAgent.levers
     board = env.unwrapped.setup.plan.arguments[0]
