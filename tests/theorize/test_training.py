@@ -1,6 +1,7 @@
 """What `theorize` offers a learner: levels, a shaped reward, compact readings and a teacher."""
 
 import copy
+import inspect
 import json
 import pickle
 import random
@@ -111,6 +112,15 @@ def test_compact_readings_are_the_same_readings_as_percentages_of_rest():
         assert rounded.experiments[0][1][name][1:] == pytest.approx(levels)
         assert [row[name] for row in readings_in(shown, info["brief"])] == pytest.approx(levels)
     assert "(0 this sample)" in compact.step(Wait(9))[0]
+
+
+def test_a_trainer_that_lists_the_class_finds_fit_only_where_it_is_offered():
+    class Lab(LabTools):
+        pass
+
+    for fits in (20, 0):
+        listed = dict(inspect.getmembers(type(Lab(make(), fits)), inspect.isfunction))
+        assert ("fit" in listed) == ("check" in listed) == bool(fits) and "wait" in listed
 
 
 def test_the_sampler_dwells_where_groups_differ():

@@ -65,6 +65,14 @@ class _IfFits:
         return MethodType(self.method, tools)
 
 
+@functools.cache
+def _with_fits(owner: type) -> type:
+    """TRL looks for tools on an object's class, where `_IfFits` hides them."""
+    methods = {name: inspect.getattr_static(owner, name) for name in ("check", "fit")}
+    plain = {name: each.method for name, each in methods.items() if isinstance(each, _IfFits)}
+    return type(owner.__name__, (owner,), plain)
+
+
 class LabTools:
     """A Text env as five tools for a model: the four verbs, and `run` for several at once.
 
@@ -82,6 +90,8 @@ class LabTools:
         if fits < 0 or (fits and not env.get_wrapper_attr("setup").plan.samples):
             raise ValueError("fits is a number of fits, 0 or more, and only theorize has any")
         self.env, self.fits = env, fits
+        if fits:
+            self.__class__ = _with_fits(type(self))
         self.theories = TheoryTools(env, fits)
         self.info: dict[str, Any] = {}  # from the latest reset or step
         self.reward = 0.0  # the episode's so far, as the dial `reward` pays it
