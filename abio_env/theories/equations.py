@@ -23,16 +23,12 @@ _MAX_WORK = 10 * MAX_OPERATIONS  # parts of formulas that are visited, repeats i
 class Equations:
     """The states are the molecules of `given`, which start there, and then the posited ones.
 
-    Each constant in `adjustable` is read from a multiplier, counted from `first_multiplier`.
+    Each constant in `adjustable` is read from a multiplier.
     Raises TheoryError.
     """
 
     def __init__(
-        self,
-        theory: Theory,
-        given: Mapping[str, float],
-        adjustable: Sequence[str] = (),
-        first_multiplier: int = 0,
+        self, theory: Theory, given: Mapping[str, float], adjustable: Sequence[str] = ()
     ) -> None:
         self._theory, self._given = resolve_names(theory, given), given
         self._evaluator = Evaluator(theory.functions, _MAX_WORK)
@@ -42,9 +38,7 @@ class Equations:
         self._known: dict[str, Value] = {
             name: Node(STATE, index) for index, name in enumerate(self.molecules)
         }
-        self._known |= {
-            name: Node(MULTIPLIER, row) for row, name in enumerate(adjustable, first_multiplier)
-        }
+        self._known |= {name: Node(MULTIPLIER, row) for row, name in enumerate(adjustable)}
         sized = {*self._theory.values, *self._theory.rules, *self._known}
         self._known |= {name: 1.0 for name in theory.compartments if name not in sized}
         self._work_out_definitions()

@@ -37,25 +37,18 @@ def simulate(
 class Simulator:
     """A theory whose `given` molecules can be dosed, held and fed.
 
-    A fitter may name constants as `adjustable`, and then write to `constants` and to `start`.
-    With `posited_too` in their place, a protocol may also name the posited molecules.
+    With `posited_too`, a protocol may also name the posited molecules.
     """
 
     def __init__(
-        self,
-        theory: Theory,
-        given: Mapping[str, float],
-        adjustable: Sequence[str] = (),
-        posited_too: bool = False,
+        self, theory: Theory, given: Mapping[str, float], posited_too: bool = False
     ) -> None:
-        self.equations = equations = Equations(theory, given, adjustable, 2 * len(given))
+        self.equations = equations = Equations(theory, given)
         self._given = equations.molecules if posited_too else list(given)
         count = len(self._given)
         self.start = equations.start.copy()
-        self._rows = np.zeros(2 * count + len(adjustable), REACTION)
-        self.constants = self._rows["rate"][2 * count :]
-
-        self._program = controlled(equations, count, len(adjustable))
+        self._rows = np.zeros(2 * count, REACTION)
+        self._program = controlled(equations, count)
         self._scratch = scratch_for(len(self.start), len(self._rows), self._program)
         self.steps = steps_allowed(self._program)  # for an experiment of the usual length
 
@@ -81,7 +74,7 @@ class Simulator:
         course[0] = self.start
         steps = np.array([for_turns(self.steps, turns)]) if work is None else work
         done = _follow(
-            course, *schedule, len(self._given), self._rows, self._program, float(turn_length),
+            course, *schedule, self._rows, self._program, float(turn_length),
             tolerance, self._scratch, steps,
         )  # fmt: skip
         return course if done else None
@@ -93,12 +86,12 @@ class Simulator:
         return out[: len(self._given)]
 
 
-def controlled(equations: Equations, count: int, adjustable: int = 0) -> Floats:
+def controlled(equations: Equations, count: int) -> Floats:
     """A program whose first `count` molecules obey the controls that `intervene` writes.
 
     Its first fluxes are those molecules' own rates of change.
     """
-    graph, rates = equations.graph, list[Value]([0.0] * (2 * count + adjustable))
+    graph, rates = equations.graph, list[Value]([0.0] * (2 * count))
     terms = [term for term in equations.terms if term[0] >= count]
     for state, value, weight in equations.terms:
         if state < count:
@@ -116,16 +109,15 @@ def _follow(
     doses: Floats,
     held: Flags,
     feed: Floats,
-    count: int,
-    rows: Records,
+    controls: Records,
     program: Floats,
     turn_length: float,
     tolerance: float,
     scratch: Floats,
     steps: Integers,
 ) -> bool:
-    """Fill each row of `course` from the one before. `count` molecules have controls."""
-    step, controls = 0.0, rows[: 2 * count]
+    """Fill each row of `course` from the one before."""
+    step, count = 0.0, len(controls) // 2
     release_all(controls)
     for turn in range(len(doses)):
         levels = course[turn + 1]
@@ -135,7 +127,9 @@ def _follow(
             controls[count + state]["rate"] = feed[turn, state]
             if not np.isnan(doses[turn, state]):
                 levels[state] = doses[turn, state]
-        step = integrate_within(levels, rows, program, turn_length, step, tolerance, scratch, steps)
+        step = integrate_within(
+            levels, controls, program, turn_length, step, tolerance, scratch, steps
+        )
         if step == FAILED:
             return False
     return True
