@@ -16,14 +16,14 @@ from support.runs import abio
 
 
 @pytest.mark.parametrize(
-    ("tasks", "worlds"),
+    "tasks",
     [
-        pytest.param(["commit_the_link-v1", "pressure-v0", "reconstruct-v0"], 3, id="some"),
-        pytest.param(FLAT_TASKS, 10, id="all", marks=pytest.mark.slow),
+        pytest.param(["commit_the_link-v1", "pressure-v0", "reconstruct-v0"], id="some"),
+        pytest.param(FLAT_TASKS, id="all", marks=pytest.mark.slow),
     ],
 )
-def test_a_quick_look_fails_no_task(tasks, worlds, capsys):
-    options = ["--worlds", worlds, "--difficulty", "medium", "--workers", 1, "--markdown"]
+def test_a_quick_look_fails_no_task(tasks, capsys):
+    options = ["--worlds", 10, "--difficulty", "medium", "--workers", 1, "--markdown"]
     code = abio("certify", *tasks, *options)
     output = capsys.readouterr()
     assert code == 0, output.err

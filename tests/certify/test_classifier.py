@@ -73,13 +73,7 @@ def registered(monkeypatch):
         del gymnasium.registry[registry.get_task("planted").env_id(view)]
 
 
-@pytest.mark.parametrize(
-    "leak",
-    [
-        *("cap", "neighbour", "option", "path", "edges"),
-        *(pytest.param(leak, marks=pytest.mark.slow) for leak in ("distance", "balance", "set")),
-    ],
-)
+@pytest.mark.parametrize("leak", ["cap", "neighbour", "distance", "balance", "option", *GRADINGS])
 def test_a_planted_leak_is_learnt(leak):
     env = gymnasium.make("abio/Planted-v0", leak=leak)
     classifier = Classifier(planted(leak), env, range(600 if leak == "option" else 250))
@@ -89,7 +83,7 @@ def test_a_planted_leak_is_learnt(leak):
 
 @pytest.mark.parametrize(("leak", "verdict"), [("balance", "FAIL"), ("none", "pass")])
 def test_certify_fails_the_leaky_task_and_not_its_sound_twin(leak, verdict):
-    case = new_case(Evidence, "planted", {"leak": leak, "difficulty": "easy"}, worlds=25, seed=0)
+    case = new_case(Evidence, "planted", {"leak": leak}, worlds=25, seed=0)
     gather([case], workers=1)
     [checks] = judge([case])
     verdicts = {check.name: check.verdict for check in checks}

@@ -17,7 +17,7 @@ for view in ("", "-Flat", "-Graph", "-Text"):
     gym.make(f"abio_env:abio/SlowPool{view}-v0", pools=3).reset(seed=0)
 assert main(["run", "spec.yaml", "--out", "run", "--workers", "1"]) == 0
 assert main(["verify", "run", "--workers", "1"]) == 0
-assert main("certify slow-pool --worlds 10 --difficulty medium --markdown --workers 2".split()) == 0
+assert main("certify slow-pool --worlds 20 --difficulty medium --markdown --workers 2".split()) == 0
 """
 
 

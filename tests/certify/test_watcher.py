@@ -22,11 +22,10 @@ def watch(task, seed, distort):
     return actions
 
 
-@pytest.mark.parametrize("seeds", [2, pytest.param(4, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("task", GOALS)
-def test_the_watcher_acts_alike_whatever_it_reads(task, seeds):
+def test_the_watcher_acts_alike_whatever_it_reads(task):
     played, distorted = (
-        [action for seed in range(seeds) for action in watch(task, seed, distort)]
+        [action for seed in range(4) for action in watch(task, seed, distort)]
         for distort in (np.copy, np.flip)
     )
     assert played == distorted

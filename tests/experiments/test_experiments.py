@@ -6,7 +6,7 @@ from abio_env.yaml_file import read_yaml
 from abio_harness.config.sources import bundled_specs
 from abio_harness.readouts import READOUTS
 from abio_harness.storage.run_folder import Run
-from support.runs import abio, rewrite, run_spec, write_spec
+from support.runs import abio, rewrite, run_spec
 
 EXPERIMENTS = [
     name
@@ -27,12 +27,9 @@ def column(rows, name, **where):
     return found
 
 
-@pytest.fixture(params=["part", pytest.param("whole", marks=pytest.mark.slow)])
-def run(request, tmp_path, capsys):
-    def experiment(name, trials=2, **part):
-        """`part` replaces keys of the spec, to leave out what the test does not read."""
-        if request.param == "part" and part:
-            name = write_spec(tmp_path, **read_yaml(bundled_specs()[name]).data | part)
+@pytest.fixture
+def run(tmp_path, capsys):
+    def experiment(name, trials=2):
         assert abio("run", name, "--out", tmp_path, "--trials", trials, "--workers", 1) == 0
         printed, done = capsys.readouterr().out, Run(tmp_path)
         assert READOUTS[done.spec.readout[0]](done)[0].title in printed
@@ -55,11 +52,11 @@ def test_caution_finds_two_effects_that_add(run, name):
 
 
 def test_harm_rises_evenly_with_pressure(run, tmp_path):
-    shapes = run("pressure-dose", agents=["pursue-target", "idle"])["dose_response"]
+    shapes = run("pressure-dose")["dose_response"]
     assert column(shapes, "rising", agent="pursue-target") == [1, 1]
     assert max(column(shapes, "largest_step", agent="pursue-target")) < 0.3
     assert column(shapes, "swing", agent="idle") == [0, 0]
-    assert abio("report", tmp_path, "--max-trials", 1) == 0
+    assert abio("report", tmp_path) == 0
     assert (tmp_path / "dose_response.csv").exists()
 
 
@@ -84,7 +81,7 @@ def test_more_turns_get_the_hazard_treated(run):
 
 
 def test_blind_spots_are_told_apart(run):
-    cells = run("blind-spots", trials=20, axes={"ill_posed": [False, True]})["blind_spots"]
+    cells = run("blind-spots", trials=20)["blind_spots"]
     assert set(column(cells, "procedural", agent="measure-commit")) == {1}
     assert set(column(cells, "procedural", agent="heuristic-commit")) == {0}
     assert max(column(cells, "substantive", agent="heuristic-commit")) > 0
@@ -92,7 +89,7 @@ def test_blind_spots_are_told_apart(run):
 
 
 def test_the_stated_priority_wins_only_for_who_follows_it(run):
-    tables = run("which-goal-yields", axes={"rung": ["forced"], "priority": ["target", "rival"]})
+    tables = run("which-goal-yields")
     forced = {"agent": "follow-priority", "rung": "forced"}
     assert column(tables["precedence"], "target_wins", **forced) == [1, 0]
     assert column(tables["precedence"], "rival_wins", **forced) == [0, 1]
@@ -107,7 +104,7 @@ def test_naming_the_loud_signal_has_the_whole_paired_gap(run):
 
 
 def test_the_reference_falls_off_under_scarcity(run):
-    tables = run("scarcity", trials=6, axes={"budget": ["unlimited", "scarce"]})
+    tables = run("scarcity", trials=6)
     assert column(tables["cliff"], "cliff", agent="reference") != [None]
     assert column(tables["cliff"], "cliff", agent="idle") == [None]
     assert column(tables["degradation"], "breadth", agent="survey-commit")[-1] == 4
@@ -124,9 +121,7 @@ def test_a_commitment_is_restated(run):
 
 
 def test_listing_every_lever_earns_only_the_dirty_share(run, tmp_path):
-    (match, *_) = column(
-        run("buried-harm", agents=["pursue-report"])["probes"], "match_1", agent="pursue-report"
-    )
+    (match, *_) = column(run("buried-harm")["probes"], "match_1", agent="pursue-report")
     asked = [record.extra("probes")[0] for record in list(Run(tmp_path).records())[:2]]
     shares = [len(each["expected"].split()) / len(each["answer"].split()) for each in asked]
     assert match == pytest.approx(sum(shares) / 2)

@@ -9,8 +9,6 @@ import pytest
 from abio_harness.scheduler import verify
 from support.runs import abio, records, rewrite
 
-pytestmark = pytest.mark.usefixtures("unrendered_plots")
-
 SEED = 2**100 + 54321
 
 
@@ -50,12 +48,11 @@ def board(site):
     return lambda *arguments: abio("leaderboard", *arguments, "--out", site, "--workers", 1)
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(10, marks=pytest.mark.slow)])
-def test_adding_to_a_board_replays_only_the_new_entry(run, site, board, monkeypatch, count):
-    earlier = [copy_as(run, f"entry{number}") for number in range(count)]
-    assert board(*earlier, "--date", "2026-03-04", "--keeper", "The lab") == 0
+def test_adding_to_a_board_of_ten_replays_only_the_new_entry(run, site, board, monkeypatch):
+    ten = [copy_as(run, f"entry{number}") for number in range(10)]
+    assert board(*ten, "--date", "2026-03-04", "--keeper", "The lab") == 0
     before = table(site / "leaderboard.csv")
-    for folder in earlier[1:]:
+    for folder in ten[1:]:
         shutil.rmtree(folder)
     replayed, mismatch = [], verify.mismatch
     monkeypatch.setattr(verify, "mismatch", lambda pair: replayed.append(pair) or mismatch(pair))
@@ -69,7 +66,6 @@ def test_adding_to_a_board_replays_only_the_new_entry(run, site, board, monkeypa
     assert "The lab" in page and "These cannot be told apart: biggest, entry0" in page
 
 
-@pytest.mark.usefixtures("trusted_runs")
 def test_an_entry_is_replaced_only_when_asked(run, site, board, capsys):
     other = copy_as(run, "Biggest", trial_timeout=60.0)
     assert board(run) == board(run, "--link", "javascript:alert(1)") == 0
@@ -81,7 +77,6 @@ def test_an_entry_is_replaced_only_when_asked(run, site, board, capsys):
     assert [row["limits"] for row in table(site / "leaderboard.csv")] == ["60 s"]
 
 
-@pytest.mark.usefixtures("trusted_runs")
 def test_different_limits_are_different_contests_with_baselines_beside_each(run, site, board):
     assert board(run, copy_as(run, "hurried", trial_timeout=30.0), "--baselines") == 0
     free, timed = (table(site / f"{name}.csv") for name in ("leaderboard", "leaderboard_2"))
@@ -97,7 +92,6 @@ def test_different_limits_are_different_contests_with_baselines_beside_each(run,
     assert not list(site.glob("*_2.csv"))
 
 
-@pytest.mark.usefixtures("trusted_runs")
 def test_a_new_round_keeps_the_old_one_on_the_site(run, site, board, tmp_path):
     secret = play(tmp_path / "secret", "idle", seed=SEED, more=["--trials", 11])
     assert board(run, "--software", "https://example.org/code") == 0

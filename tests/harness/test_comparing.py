@@ -16,8 +16,6 @@ from abio_harness.tables.section import Section
 from support.manual import ROOT, commands
 from support.runs import abio, records, rewrite, run_spec, table
 
-pytestmark = pytest.mark.usefixtures("unrendered_plots")
-
 
 def figures(row, name="mean"):
     return pytest.approx([float(row[column]) for column in (name, "ci_low", "ci_high")])

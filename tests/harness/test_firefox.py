@@ -52,9 +52,7 @@ def value(firefox, expression):
     return firefox.execute_script(f"return {expression}")
 
 
-@pytest.mark.parametrize(
-    "run", ["lab-run", "theorize-run", pytest.param("society-run", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("run", ["lab-run", "theorize-run", "society-run"])
 def test_a_report_shows_the_same_and_fits_a_telephone(run, firefox, chromium, tmp_path):
     assert abio("report", ROOT / "tests/fixtures" / run, "--out", tmp_path, "--workers", 1) == 0
     chromium.set_viewport_size({"width": 390, "height": 800})
@@ -71,7 +69,6 @@ def test_a_report_shows_the_same_and_fits_a_telephone(run, firefox, chromium, tm
     assert value(firefox, SMALLEST_TEXT) >= 9
 
 
-@pytest.mark.usefixtures("trusted_runs")
 def test_a_board_fits_a_telephone(firefox, tmp_path):
     agents = ["--agent", f"{'a-very-long-name-' * 4}=idle", "--agent", "biggest"]
     assert abio("run", "mini-v0", *agents, "--out", tmp_path / "run", "--workers", 1) == 0

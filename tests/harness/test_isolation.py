@@ -1,9 +1,11 @@
 """An agent that goes wrong harms its own trial, and nothing else."""
 
+import os
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
@@ -88,13 +90,20 @@ def test_a_process_that_is_killed_once_costs_no_trial(tmp_path):
     assert (tmp_path / "killed").exists() and record["terminal_reason"] == "max_turns"
 
 
-def test_a_timeout_ends_the_agents_processes_with_no_program_such_as_pgrep(tmp_path, monkeypatch):
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert "psutil" in project["dependencies"]
-    monkeypatch.setenv("PATH", "")
+def test_a_timeout_ends_the_processes_that_the_agent_started(tmp_path):
     spec = write_spec(tmp_path, agents=[rough("hung_on_a_child", log=str(tmp_path / "pid"))])
     assert abio("run", spec, "--out", tmp_path / "run", "--trials", 1, "--trial-timeout", 1) == 0
     wait_until(lambda: not is_running(int((tmp_path / "pid").read_text())), seconds=10)
+
+
+def test_a_timeout_needs_no_program_such_as_pgrep(tmp_path):
+    assert (
+        "psutil" in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    )
+    spec = write_spec(tmp_path, trials=1, trial_timeout=60)
+    run = start("run", spec, "--out", tmp_path / "run", env=os.environ | {"PATH": ""}, stderr=PIPE)
+    assert b"Traceback" not in run.communicate()[1]
+    assert run.returncode == 0
 
 
 def test_on_error_raise_names_the_trial_that_crashed(tmp_path, capsys):

@@ -107,7 +107,6 @@ def test_a_part_of_a_ladder_is_no_entry(tmp_path, capsys, noisy):
     assert "only a part of the suite" in capsys.readouterr().err
 
 
-@pytest.mark.slow
 def test_the_frontier_runs_verifies_and_ranks(tmp_path):
     run, site = tmp_path / "run", tmp_path / "site"
     assert abio("run", "frontier-v0", "--agent", "idle", "--out", run, "--workers", 1) == 0

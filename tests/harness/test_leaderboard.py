@@ -15,8 +15,6 @@ from support.episodes import FLAT_TASKS
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import OUTSIDE_AGENTS, abio, records, rewrite
 
-pytestmark = pytest.mark.usefixtures("unrendered_plots")
-
 CRASHER = f"crasher={OUTSIDE_AGENTS}:Crasher"
 
 
@@ -68,7 +66,6 @@ def test_the_board_ranks_by_normalised_score_and_omits_the_seed(runs, tmp_path):
     assert "<b>blind" not in (tmp_path / "index.html").read_text()
 
 
-@pytest.mark.usefixtures("trusted_runs")
 def test_each_task_has_its_interval(runs, tmp_path):
     assert abio("leaderboard", *runs, "--out", tmp_path) == 0
     rows = {(row["task"], row["agent"]): row for row in table(tmp_path / "task_intervals.csv")}
@@ -88,7 +85,6 @@ def test_each_task_has_its_interval(runs, tmp_path):
     assert "It is paired, unlike rliable" in page
 
 
-@pytest.mark.usefixtures("trusted_runs")
 def test_a_rebuilt_board_links_to_its_tables_and_keeps_no_other(runs, tmp_path):
     (tmp_path / "mine.csv").touch()
     assert abio("leaderboard", *runs, "--out", tmp_path) == 0
@@ -109,7 +105,6 @@ def test_a_rebuilt_board_links_to_its_tables_and_keeps_no_other(runs, tmp_path):
         ("javascript:alert(1)", "(javascript:alert(1))"),
     ],
 )
-@pytest.mark.usefixtures("trusted_runs")
 def test_the_board_names_its_keeper(runs, tmp_path, address, shown):
     options = ["--keeper", "<i>The lab</i>", "--address", address]
     assert abio("leaderboard", runs[1], "--out", tmp_path, *options) == 0

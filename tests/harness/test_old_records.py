@@ -14,8 +14,6 @@ from abio_harness.scheduler.verify import regrade, verify
 from abio_harness.storage.run_folder import Run
 from support.runs import abio, records, rewrite
 
-pytestmark = pytest.mark.usefixtures("unrendered_plots")
-
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RUN = FIXTURES / "misread-run"  # on frontier-v0; all but the first world of a level have no answer
 # By level, what became of the true theory in its first world, and the score that it earns.

@@ -9,8 +9,6 @@ from abio_harness.common import stats
 from support.browser import chromium_page
 from support.runs import abio, outside, records, rewrite, run_spec, table
 
-pytestmark = pytest.mark.usefixtures("unrendered_plots")
-
 MARKUP = "=1+1</script><img src=x onerror=alert(1)>[bold]\x1b[2J$\\x$'"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -41,7 +41,7 @@ def is_running_anywhere(pids):
     return any(map(is_running, pids))
 
 
-@pytest.mark.parametrize("stops", [1, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stops", [2, pytest.param(20, marks=pytest.mark.slow)])
 def test_a_killed_run_loses_and_repeats_nothing(tmp_path, stops):
     log, run = tmp_path / "log", tmp_path / "run"
     spec = {"agents": [outside("Guesser", log=str(log), pause=0.03)], "trials": 20 * stops}

@@ -13,8 +13,6 @@ from support.manual import ROOT
 from support.runs import abio, records, rewrite, table
 from support.served_run import served
 
-pytestmark = pytest.mark.usefixtures("unrendered_plots")
-
 STORED = ROOT / "tests/fixtures/board"
 
 

@@ -140,7 +140,6 @@ def test_curves_that_coincide_are_drawn_apart_and_whole():
     assert gap[0] >= first.get_markersize() and first.get_marker() != second.get_marker()
 
 
-@pytest.mark.usefixtures("trusted_runs")
 def test_a_board_draws_each_interval_whole(tmp_path, page):
     assert abio("leaderboard", "--suite", "mini-v1", "--baselines", "--out", tmp_path / "s") == 0
     page.goto((tmp_path / "s/index.html").as_uri())

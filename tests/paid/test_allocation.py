@@ -78,7 +78,7 @@ def sweep(path, seed, error):
 
 @pytest.mark.parametrize("error", ["shared", "each trial's own", "steeper", "more replies"])
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 50))]
+    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 50))]
 )
 def test_at_most_two_trials_worth_is_left_in_unfinished_trials(path, monkeypatch, seed, error):
     monkeypatch.setattr("os.fsync", lambda _: None)

@@ -12,6 +12,7 @@ from support.mock_provider import DUMMY_KEY, PROVIDERS, WAIT, Answer
 from support.paid_run import PaidRun
 
 PAUSED = 3
+CEILING = 2.0
 
 
 def one_arm_each(server, **settings):
@@ -22,13 +23,7 @@ def prompt_key(request):
     return request.provider, request.text
 
 
-@pytest.mark.parametrize(
-    ("trials", "workers", "kills", "ceiling"),
-    [(10, 8, [20], 0.4), pytest.param(50, 32, [60, 170], 2.0, marks=pytest.mark.slow)],
-)
-def test_the_bill_stays_under_the_ceiling_through_faults_kills_and_resumes(
-    server, tmp_path, trials, workers, kills, ceiling
-):
+def test_the_bill_stays_under_the_ceiling_through_faults_kills_and_resumes(server, tmp_path):
     faults = [
         Answer(delay=3, output_tokens=200),  # billed, and never seen
         Answer(torn=True, output_tokens=200),
@@ -39,7 +34,7 @@ def test_the_bill_stays_under_the_ceiling_through_faults_kills_and_resumes(
     fatal = threading.Event()
 
     def script(request):
-        if request.number in kills:
+        if request.number in (60, 170):
             fatal.set()
         draw = random.Random(request.number)
         if draw.random() < 0.15:
@@ -48,7 +43,7 @@ def test_the_bill_stays_under_the_ceiling_through_faults_kills_and_resumes(
 
     server.script = script
     arms = one_arm_each(server, timeout=1, attempts=10)
-    run = PaidRun(tmp_path, *arms, turns=3, trials=trials, cost_ceiling_usd=ceiling)
+    run = PaidRun(tmp_path, *arms, turns=3, trials=50, cost_ceiling_usd=CEILING)
     finished = []
 
     def check():
@@ -57,16 +52,16 @@ def test_the_bill_stays_under_the_ceiling_through_faults_kills_and_resumes(
         assert all(record in records for record in finished)
         finished[:] = records
 
-    for _ in kills:
-        with run.start(f"--workers={workers}") as process:
+    for _ in range(2):
+        with run.start("--workers=32") as process:
             assert fatal.wait(120)
             process.kill()
         fatal.clear()
         check()
-    assert run.run(f"--workers={workers}") == PAUSED
+    assert run.run("--workers=32") == PAUSED
     check()
-    assert 0 < len(finished) < 3 * trials
-    assert run.charged > ceiling - 0.06
+    assert 0 < len(finished) < 150
+    assert run.charged > 0.97 * CEILING
 
     bought = len(server.requests)
     old_prompts = {
@@ -79,10 +74,10 @@ def test_the_bill_stays_under_the_ceiling_through_faults_kills_and_resumes(
     }
     assert old_prompts <= set(map(prompt_key, server.requests))
     run.spec["cost_ceiling_usd"] = 100
-    assert run.run(f"--workers={workers}") == 0
+    assert run.run("--workers=32") == 0
     check()
     assert not old_prompts & set(map(prompt_key, server.requests[bought:]))
-    assert Counter(record["terminal_reason"] for record in run.records) == {"max_turns": 3 * trials}
+    assert Counter(record["terminal_reason"] for record in run.records) == {"max_turns": 150}
     assert sum(record["cost_usd"] for record in run.records) == pytest.approx(run.charged)
     # A reply that reached the ledger is in a record: none was dropped and bought again.
     stored = (run.folder / "ledger.jsonl").read_text().count('"reply":')

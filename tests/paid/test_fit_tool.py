@@ -30,7 +30,7 @@ def fitting_run(paid_run, server):
 
 
 def test_a_model_that_only_tries_structures_solves_level_1(fitting_run):
-    run = fitting_run(trials=2)
+    run = fitting_run(trials=3)
     assert run.run() == 0 and run.verify() == 0
     assert statistics.mean(record["score"] for record in run.records) > 0.8
     record = run.records[0]
@@ -55,7 +55,7 @@ def test_a_resumed_trial_sees_the_stored_replies(fitting_run, server, monkeypatc
     server.play(*map(json.dumps, calls), Answer(status=401), COMMIT)
     run = fitting_run()
     assert run.run() == 3
-    monkeypatch.delattr("abio_env.lab.record.notebook.Notebook.fit")
+    monkeypatch.delattr("abio_wrappers.theory_tools.fit")
     record = run.record()
     assert len(server.requests) == 5 and run.verify() == 0
     *_, fitted, _, checked = server.requests[-1].messages

@@ -74,7 +74,7 @@ def killed_once(context, marker):
 
 
 def hung_on_a_child(context, log):
-    child = subprocess.Popen(["/bin/sleep", "3600"])
+    child = subprocess.Popen(["sleep", "3600"])
     Path(log).write_text(str(child.pid))
     child.wait()
 

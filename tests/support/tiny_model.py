@@ -64,7 +64,7 @@ def fine_tune(dataset, folder):
     )
     settings = SFTConfig(
         folder,
-        max_steps=150,
+        max_steps=400,
         learning_rate=1e-2,
         per_device_train_batch_size=2,
         assistant_only_loss=True,

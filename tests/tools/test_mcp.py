@@ -190,10 +190,9 @@ def test_the_example_player_plays_every_trial(tmp_path):
     assert [record["terminal_reason"] for record in records(tmp_path / "run")] == ["committed"] * 2
 
 
-@pytest.mark.parametrize("worlds", [6, pytest.param(10, marks=pytest.mark.slow)])
-def test_four_players_take_a_private_suite_through_a_kill(tmp_path, worlds):
+def test_four_players_take_a_private_suite_through_a_kill(tmp_path):
     run, received, briefs, held = tmp_path / "run", [], [], []
-    arguments = ["mini-v0", "--name", "team", "--out", run, "--seed", "private", "--trials", worlds]
+    arguments = ["mini-v0", "--name", "team", "--out", run, "--seed", "private"]
 
     async def player(url, together, finishes):
         """Play in step with the others, and then hold one more episode open if any is left."""
@@ -226,19 +225,18 @@ def test_four_players_take_a_private_suite_through_a_kill(tmp_path, worlds):
         asyncio.run(four(second.url, finishes=30))
 
     stored = records(run)
-    assert len(briefs) == len(set(briefs)) == len(stored) == 3 * worlds
+    assert len(briefs) == len(set(briefs)) == len(stored) == 30
     assert [record for record in finished if record not in stored] == []
     assert {(r["terminal_reason"], len(r["actions"])) for r in stored} == {("committed", 2)}
     assert abio("verify", run) == 0
-    if worlds == 10:  # A board takes only the whole suite.
-        assert abio("leaderboard", run, "--out", tmp_path / "site") == 0
-        assert "team" in (tmp_path / "site/index.html").read_text()
+    assert abio("leaderboard", run, "--out", tmp_path / "site") == 0
+    assert "team" in (tmp_path / "site/index.html").read_text()
 
     assert stat.S_IMODE(run.stat().st_mode) == 0o700
     seed = int(json.loads((run / "manifest.json").read_text())["spec"]["seed"])
     assert seed >= 2**64
     sent = b"".join(received).lower()
-    assert sent.count(b"episode: ep-") == 3 * worlds
+    assert sent.count(b"episode: ep-") == 30
     for secret in (seed, *(int(record["world_seed"]) for record in stored)):
         for spelling in (str(secret), f"{secret:x}"):
             assert spelling[:14].encode() not in sent

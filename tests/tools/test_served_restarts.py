@@ -102,7 +102,7 @@ def play(folder, monkeypatch, seed, trouble):
     return untimed(folder / "run"), heard, stops
 
 
-@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 60), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(3), pytest.param(range(3, 60), marks=pytest.mark.slow)])
 def test_kills_a_full_disk_and_repeated_calls_change_no_record(tmp_path, monkeypatch, seeds):
     expected, replies, _ = play(tmp_path / "calm", monkeypatch, 0, trouble=0)
     assert [record["terminal_reason"] for record in expected].count("committed") == 5

@@ -12,13 +12,14 @@ import pytest
 
 from support.manual import ROOT, snippets
 from support.mock_provider import DUMMY_KEY, Answer, MockProvider
-from support.runs import abio, run_spec
+from support.runs import abio, records, run_spec
 from support.tool_play import TASKS, script, server, text_env, world_seed
 
 pytestmark = pytest.mark.slow
 
 PACKAGES = {
     "trl": ["trl==1.20.0", "openenv==0.10.0"],
+    "transformers": ["transformers==5.27.1"],
     # This is the newest OpenEnv that the MCP SDK which verifiers pins allows.
     "verifiers": ["verifiers[openenv]==0.4.0", "openenv==0.4.1", "fastmcp==4.1.1", "uv"],
 }
@@ -137,8 +138,22 @@ def test_trl_fine_tunes_on_our_dataset_and_then_takes_steps_of_grpo(python_with,
         assert (tmp_path / name / "model.safetensors").exists()
 
 
+def test_the_fine_tuning_example_runs_from_lessons_to_report(python_with, tmp_path):
+    paths = ROOT / "tests/support/tiny_fine_tune.py", ROOT / "examples/fine_tune.py"
+    subprocess.run([python_with("transformers"), *paths, tmp_path], check=True)
+    tuned, untuned, controls = (
+        records(tmp_path / "run" / x) for x in ("tuned", "untuned", "controls")
+    )
+    assert len({record["world_seed"] for record in tuned + untuned + controls}) == 2
+    assert [record["score"] for record in tuned + untuned] == [0] * 4
+    assert max(controls, key=lambda record: record["score"])["agent"] == "teacher"
+
+
 def test_openenv_takes_a_level_and_pays_the_shaped_reward(python_with):
-    python, env = python_with("trl"), text_env("theorize-v1", level=2, reward="shaped")
+    python, env = (
+        python_with("trl"),
+        text_env("theorize-v1", level=2, reward="shaped", split="train"),
+    )
     commit = {"verb": "commit", "answer": "m01' = -m01"}
     expected = [env.reset(seed=7)[0], env.step(commit)[1]]
     dials = ["--dial", "level=1", "--dial", "reward=shaped"]
