@@ -49,7 +49,8 @@ class Chat:
     """A conversation as tokens. `written` has the positions of the assistant's own."""
 
     def __init__(self, tokenizer, brief, whole_brief, call=None):
-        self.tokenizer, self.call, self.written, self.replies = tokenizer, call, [], 0
+        self.tokenizer, self.call, self.written = tokenizer, call, []
+        self.replies, self.has_ended = 0, False
         if not whole_brief:  # The rest is the same in every world, and as long as an episode.
             brief = "\n".join(
                 x for x in brief.splitlines() if "Resting levels:" in x or "caps:" in x
@@ -87,8 +88,8 @@ class Chat:
         except (ValueError, KeyError):  # no JSON, or no such call
             return False
         self.hear(text)
-        self.replies += 1
-        return self.replies < MAX_REPLIES and "The episode has ended" not in text
+        self.replies, self.has_ended = self.replies + 1, "The episode has ended" in text
+        return self.replies < MAX_REPLIES and not self.has_ended
 
 
 class GrowingLayer(DynamicLayer):
@@ -222,16 +223,17 @@ async def score(name, source, whole_brief, options, folder):
 
     async with Client(server) as client:
         for _ in range(0, options.worlds, 50):
-            chats = {}
+            chats = []
             while (
                 len(chats) < 50 and (text := await call({}, "next_episode", {}))[:8] == "Episode:"
             ):
                 episode, brief = text.split()[1], text.split("\n\n", 1)[1]
                 own = partial(call, {"episode": episode})
-                chats[episode] = Chat(tokenizer, brief, whole_brief, own)
-            await play(model, list(chats.values()), temperature=0)
-            for episode in chats:  # One that was cut short ends here with no answer.
-                await call({"episode": episode}, "commit", {})
+                chats.append(Chat(tokenizer, brief, whole_brief, own))
+            await play(model, chats, temperature=0)
+            for chat in chats:
+                if not chat.has_ended:  # It was cut short, and gives no answer.
+                    await chat.call("commit", {})
 
 
 def abio(*arguments):

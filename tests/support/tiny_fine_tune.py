@@ -36,6 +36,15 @@ said = [("system", example["SYSTEM"]), ("user", "brief"), ("assistant", "action"
 messages = [{"role": role, "content": text} for role, text in said]
 assert chat.tokens == chat.encode(chat.render(*messages, user="reply"))
 
+
+async def commit_one_and_play_the_rest(model, chats, temperature):
+    """A random model never ends an episode, so the first chat's reply is written for it."""
+    chats[0].write(*chats[0].encode('{"verb": "commit", "answer": "m01 -> m02; m01"}'))
+    assert not await chats[0].goes_on_after(tokenizer.eos_token_id) and chats[0].has_ended
+    await example["play"](model, chats[1:], temperature)
+
+
+example["main"].__globals__["play"] = commit_one_and_play_the_rest
 for part in (model, tokenizer):
     part.save_pretrained(f"{folder}/model")
 sizes = ["--episodes", "2", "--steps", "1", "--group", "2", "--worlds", "2"]

@@ -145,7 +145,7 @@ def test_the_fine_tuning_example_runs_from_lessons_to_report(python_with, tmp_pa
         records(tmp_path / "run" / x) for x in ("tuned", "untuned", "controls")
     )
     assert len({record["world_seed"] for record in tuned + untuned + controls}) == 2
-    assert [record["score"] for record in tuned + untuned] == [0] * 4
+    assert [record["actions"][-1]["answer"] for record in tuned] == ["m01 -> m02; m01", None]
     assert max(controls, key=lambda record: record["score"])["agent"] == "teacher"
 
 

@@ -91,7 +91,8 @@ class LabTools:
             raise ValueError("fits is a number of fits, 0 or more, and only theorize has any")
         self.env, self.fits = env, fits
         if fits:
-            self.__class__ = _with_fits(type(self))
+            owner: type = type(self)
+            self.__class__ = _with_fits(owner)
         self.theories = TheoryTools(env, fits)
         self.info: dict[str, Any] = {}  # from the latest reset or step
         self.reward = 0.0  # the episode's so far, as the dial `reward` pays it
