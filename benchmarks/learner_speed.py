@@ -26,15 +26,16 @@ def serve(steps):
 
     from abio_baselines.generalist import training
 
-    tasks = [course.task for course in gym.make_vec("abio/Mixed-Graph-v0").courses]
+    tasks = [course.task for course in gym.make_vec(gym.spec("abio/Mixed-Graph-v0")).courses]
 
     def updates(steps):
         trainer = training.Trainer(tasks, {}, 0, torch.device("cpu"))
         return ((update, trainer.figures) for update in trainer.run(steps, math.inf))
 
-    envs, training.ENVS = training.ENVS, 64
-    list(updates(4000))  # which compiles
-    training.ENVS, run, done = envs, updates(steps), 0
+    envs, training.ENVS = training.ENVS, 32
+    list(updates(1500))  # which compiles
+    training.ENVS = envs
+    run, done = updates(steps), 0
     for _ in sys.stdin:
         started = time.process_time()
         update, figures = next(run)

@@ -115,8 +115,9 @@ def _scientist(context: AgentContext, manner: Manner, **options: Any) -> Scienti
             entry_point.load()
     for name in names:
         if name in _REFERENCES:
-            for unknown in options.keys() - inspect.signature(_REFERENCES[name]).parameters:
-                raise ValueError(f"the reference of {context.task} has no option {unknown!r}")
+            for option in options:
+                if option not in inspect.signature(_REFERENCES[name]).parameters:
+                    raise ValueError(f"the reference of {context.task} has no option {option!r}")
             return _REFERENCES[name](context, manner, **options)
     raise ValueError(f"the task {context.task!r} has no reference agent")
 

@@ -36,7 +36,8 @@ class Experience(NamedTuple):
 def imitation(network: GraphNetwork, demonstration: Demonstration) -> tuple[Tensor, Figures]:
     graphs, advice, keys = demonstration
     output = network(graphs)
-    logs, entropy = assess(network, graphs, output, advice)
+    settings = network.settings(graphs, output, advice.moves, advice.forecasts)
+    logs, entropy = assess(graphs, output, settings, advice)
     copying = -_mean(logs, advice.made)
     answers = answer_loss(graphs, output, keys)
     figures = {"loss/imitation": copying, "loss/answer": answers}
@@ -49,7 +50,8 @@ def ppo(
     """The clipped objective (Schulman and others, 2017). `spread` is that of the advantages."""
     (_, graphs, experiments, drawn, old_logs, old_values), keys, returns = experience
     output, made = network(graphs), experiments.made
-    logs, entropies = assess(network, graphs, output, experiments, drawn)
+    settings = network.settings(graphs, output, experiments.moves, experiments.forecasts)
+    logs, entropies = assess(graphs, output, settings, experiments, drawn)
     chosen = made | (drawn is not None)
     ratios, advantages = (logs - old_logs).exp(), (returns - old_values) / spread
     clipped = ratios.clamp(1 - _CLIP, 1 + _CLIP)

@@ -128,16 +128,18 @@ class GraphNetwork(nn.Module):
         return Output(moves.log_softmax(1), values, picks, edges, states)
 
     def settings(
-        self, graphs: GraphBatch, output: Output, slots: Tensor, forecasts: Tensor
+        self, graphs: GraphBatch, output: Output, moves: Tensor, forecasts: Tensor
     ) -> Tensor:
-        """Log probabilities of each value for one lever in each world, given their forecasts."""
-        worlds = torch.arange(len(slots), device=slots.device)
-        states = _gather(output.states, graphs.nodes[worlds, slots])
+        """Log probabilities of each value for the lever that a move sets; zeros for any other."""
+        worlds = (moves > graphs.slots).nonzero()[:, 0]
+        states = _gather(output.states, graphs.nodes[worlds, moves[worlds] - 1 - graphs.slots])
         logits: Tensor = self.setting_head(states)
         if self.size.estimates:
             shifts, weights = self.lever_state(states)[:, None].chunk(2, dim=2)
-            logits = logits + ((self.forecast_in(forecasts) + shifts).relu_() * weights).sum(2)
-        return logits.log_softmax(1)
+            logits = logits + (
+                (self.forecast_in(forecasts[worlds]) + shifts).relu_() * weights
+            ).sum(2)
+        return logits.new_zeros(len(moves), SETTINGS).index_copy(0, worlds, logits.log_softmax(1))
 
     def _edge_logits(self, graphs: GraphBatch, molecules: Tensor, worlds: Tensor) -> Tensor:
         """Link prediction, for an answer that is a path or a set of edges."""

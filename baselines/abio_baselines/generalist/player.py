@@ -43,20 +43,18 @@ class PolicyStep(NamedTuple):
 
 
 def assess(
-    network: GraphNetwork,
     graphs: GraphBatch,
     output: Output,
+    settings: Tensor,
     experiments: Experiments,
     answers: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The log probability of each experiment or drawn answer, and the experiment's entropy."""
-    moves, chosen, forecasts, made = experiments
-    settings = network.settings(graphs, output, (moves - 1) % graphs.slots, forecasts)
-    pulls = moves > graphs.slots
-    logs = _at(output.moves, moves) + pulls * _at(settings, chosen)
+    moves, chosen, _, made = experiments
+    logs = _at(output.moves, moves) + _at(settings, chosen)
     if answers is not None:
         logs = logs.where(made, answer_logs(graphs, output, answers))
-    return logs, _entropy(output.moves) + pulls * _entropy(settings)
+    return logs, _entropy(output.moves) + _entropy(settings)
 
 
 class Player:
@@ -107,7 +105,7 @@ class Player:
         output = self._network(graphs)
         moves = self._choose(output.moves)
         forecasts = self._tensor(self._forecasts(rows, moves.cpu().numpy() - 1 - graphs.slots))
-        settings = self._network.settings(graphs, output, (moves - 1) % graphs.slots, forecasts)
+        settings = self._network.settings(graphs, output, moves, forecasts)
         made = (graphs.globals[:, Global.LAST_TURN] == 0) | (graphs.globals[:, Global.OUTCOME] > 0)
         experiments = Experiments(moves, self._choose(settings), forecasts, made)
 
@@ -119,7 +117,7 @@ class Player:
         for world, (slots, actions) in zip(worlds, given, strict=True):
             answers[world, : len(slots)], self._pending[int(rows[world])] = slots, actions
         drawn = self._tensor(answers) if self._draws_answers else None
-        logs, _ = assess(self._network, graphs, output, experiments, drawn)
+        logs, _ = assess(graphs, output, settings, experiments, drawn)
         return PolicyStep(rows, graphs, experiments, drawn, logs, output.values)
 
     def _forecasts(self, rows: Integers, levers: Integers) -> Vector:

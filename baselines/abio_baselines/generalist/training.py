@@ -24,7 +24,7 @@ from abio_baselines.graph_teacher import GraphTeacher
 from abio_baselines.learning.checkpoints import Arrays
 from abio_baselines.learning.learner import Learner, Update
 from abio_baselines.references.commit_the_link import CrossedLinkFinder
-from abio_baselines.references.pathway import NonlinearPathInference
+from abio_baselines.references.pathway import PathInference
 from abio_baselines.references.reactions import BudgetedNetworkInference
 from abio_baselines.references.steady_state import SteadyStatePlanner
 from abio_baselines.scientist import Scientist, reference
@@ -66,7 +66,7 @@ def mixed_batch(tasks: Sequence[str], count: int, dials: dict[str, Any]) -> Any:
 def teacher(context: AgentContext) -> Scientist:
     """A task's reference, with a cheaper choice of experiments where its own is dear."""
     agent = reference(context)
-    if isinstance(agent, NonlinearPathInference):
+    if isinstance(agent, PathInference):
         return BudgetedNetworkInference(context)  # which spreads its pulses, and fits nothing
     if isinstance(agent, CrossedLinkFinder):
         agent.fractions = (1.0,)

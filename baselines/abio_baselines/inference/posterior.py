@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import log_ndtr, softmax
+from scipy.special import log_ndtr
 
 from abio_baselines.typed_agent import WAIT, Experiment
 from abio_env.arrays import Floats, Integers, Records
@@ -75,7 +75,8 @@ class Beliefs:
 
     @property
     def weights(self) -> Floats:
-        weights: Floats = softmax(self.log_weights)
+        weights: Floats = np.exp(self.log_weights - self.log_weights.max())
+        weights /= weights.sum()
         return weights
 
     def likely(self, share: float = _NEGLIGIBLE) -> Integers:

@@ -117,7 +117,7 @@ class RouteController(ParallelRoutes):
         caps = self.view.caps[self.feeds]
         rates = np.array([*map(self.attainable, self.feeds, rates)])
         gaps = np.minimum(rates, caps) - self.rates()
-        needed = np.isin(self.feeds, self.levers()) & (np.abs(gaps) > _CLOSE_ENOUGH * caps)
+        needed = (caps > 0) & self._affords("intervene") & (np.abs(gaps) > _CLOSE_ENOUGH * caps)
         return [
             Experiment(Verb.INTERVENE, int(self.feeds[route]), rates[route])
             for route in np.argsort(gaps > 0, kind="stable")

@@ -15,7 +15,7 @@ from abio_baselines.generalist.estimates.rates import (
     forecast_levers,
 )
 from abio_baselines.generalist.estimates.steps import MOST_MOLECULES, fit_steps, trace_chains
-from abio_baselines.generalist.estimates.turns import Row, read_turn, setting_of
+from abio_baselines.generalist.estimates.turns import Row, read_turn, write_settings
 from abio_env.arrays import Integers
 from abio_env.chemistry.network import NOTHING
 from abio_env.lab.graph.layout import FIRST_SLOT, REST, SLOT_ACTIONS, Feature, Global
@@ -110,6 +110,6 @@ class _Episode:
 
     def forecast(self, lever: int, out: Vector) -> None:
         if self._has_suspects:
-            model, cap = self._turn[Row.MODEL], self._turn[Row.CAP, lever]
-            values = np.array([setting_of(REST + n, model[lever], cap) for n in range(SETTINGS)])
+            model, values = self._turn[Row.MODEL], np.empty(SETTINGS)
+            write_settings(model[lever], self._turn[Row.CAP, lever], values)
             forecast(self._fit, self._reactions, model, self._roles, lever, values, out)

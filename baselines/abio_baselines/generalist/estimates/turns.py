@@ -55,6 +55,12 @@ def setting_of(choice: int, present: float, cap: float) -> float:
 
 
 @kernel
+def write_settings(present: float, cap: float, values: Floats) -> None:
+    for place in range(len(values)):
+        values[place] = setting_of(REST + place, present, cap)
+
+
+@kernel
 def read_turn(turn: Floats, slots: Vector, overall: Vector, choice: int, out: Vector) -> None:
     """Bring the table up to date. `choice` is that of the last action, if it set a lever."""
     for slot in range(len(slots)):
