@@ -4,11 +4,12 @@ pip install '.[mcp]' torch transformers
 python examples/fine_tune.py
 
 The same command resumes it. The defaults suit one CPU core. On a GPU, try
---device cuda --model Qwen/Qwen3-1.7B --whole-brief --layers 28 --episodes 5000 --steps 500
+--bfloat16 --device cuda --model Qwen/Qwen3-1.7B --whole-brief --layers 28 --episodes 5000 --steps 500
 """
 
 import argparse
 import asyncio
+import copy
 import json
 import os
 import shutil
@@ -108,15 +109,16 @@ class GrowingLayer(DynamicLayer):
         return self.keys, self.values
 
 
-async def play(model, chats, temperature):
+async def play(model, chats, temperature, bfloat16):
     """All go on a token at a time, be it the model's or the lab's, so that none needs padding."""
+    model = copy.deepcopy(model).bfloat16() if bfloat16 else model
     cache, done = Cache(layer_class_to_replicate=GrowingLayer), 0
     while chats:
         end = min(len(chat.tokens) for chat in chats)
         tokens = torch.tensor([chat.tokens[done:end] for chat in chats], device=model.device)
         with torch.inference_mode():
             # The cache's keyword differs between releases, but its place does not.
-            logits = model(tokens, None, None, cache, logits_to_keep=1).logits[:, 0]
+            logits = model(tokens, None, None, cache, logits_to_keep=1).logits[:, 0].float()
         if temperature:
             chosen = (logits / temperature).softmax(-1).multinomial(1)[:, 0]
         else:
@@ -131,11 +133,12 @@ async def play(model, chats, temperature):
         chats, done = [chats[row] for row in rows], end
 
 
-def surprise(model, chat, temperature=1.0):
+def surprise(model, chat, temperature, bfloat16):
     """The negative log probability of each token that the assistant wrote."""
     tokens = torch.tensor(chat.tokens[: chat.written[-1] + 1], device=model.device)
     written = torch.tensor(chat.written, device=model.device)
-    logits = model(tokens[None], logits_to_keep=written - 1, use_cache=False).logits[0]
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=bfloat16):
+        logits = model(tokens[None], logits_to_keep=written - 1, use_cache=False).logits[0].float()
     return torch.nn.functional.cross_entropy(
         logits / temperature, tokens[written], reduction="none"
     )
@@ -169,7 +172,7 @@ async def imitate(options, folder):
                 chat.write(*chat.encode(message["content"]), tokenizer.eos_token_id)
             else:
                 chat.hear(message["content"])
-        (loss := surprise(model, chat).mean()).backward()
+        (loss := surprise(model, chat, 1.0, options.bfloat16).mean()).backward()
         optimizer.param_groups[0]["lr"] = options.rate * min((step + 1) / 4, 1 - step / len(rows))
         descend(model, optimizer)
         print(f"episode {step}: {len(chat.tokens)} tokens, loss {loss.item():.3f}", flush=True)
@@ -193,12 +196,13 @@ async def reinforce(options, folder):
             Chat(tokenizer, lab.reset(seed=step), options.whole_brief, partial(call, lab))
             for lab in labs
         ]
-        await play(model, chats, options.temperature)
+        await play(model, chats, options.temperature, options.bfloat16)
         rewards = torch.tensor([lab.reward for lab in labs])
         advantages = (rewards - rewards.mean()) / (rewards.std() + 1e-4)
         tokens = sum(len(chat.written) for chat in chats)
         for chat, advantage in zip(chats, advantages.tolist(), strict=True):
-            (advantage * surprise(model, chat, options.temperature).sum() / tokens).backward()
+            losses = surprise(model, chat, options.temperature, options.bfloat16)
+            (advantage * losses.sum() / tokens).backward()
         descend(model, optimizer)
         print(
             f"group {step}:", *(f"{x.reward:.2f} (score {x.score:.2f})" for x in labs), flush=True
@@ -230,7 +234,7 @@ async def score(name, source, whole_brief, options, folder):
                 episode, brief = text.split()[1], text.split("\n\n", 1)[1]
                 own = partial(call, {"episode": episode})
                 chats.append(Chat(tokenizer, brief, whole_brief, own))
-            await play(model, chats, temperature=0)
+            await play(model, chats, 0, options.bfloat16)
             for chat in chats:
                 if not chat.has_ended:  # It was cut short, and gives no answer.
                     await chat.call("commit", {})
@@ -244,11 +248,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--bfloat16", action="store_true", help="faster where the chip has it")
     parser.add_argument("--whole-brief", action="store_true", help="not only the world's numbers")
     parser.add_argument("--layers", type=int, default=12, help="how many of the last to train")
     parser.add_argument("--rate", type=float, default=5e-4, help="of imitation; GRPO's is 1/20")
-    parser.add_argument("--episodes", type=int, default=64, help="of the teacher's")
-    parser.add_argument("--steps", type=int, default=3, help="of GRPO")
+    parser.add_argument("--episodes", type=int, default=200, help="of the teacher's")
+    parser.add_argument("--steps", type=int, default=6, help="of GRPO")
     parser.add_argument("--group", type=int, default=6, help="rollouts on the world of each step")
     parser.add_argument("--temperature", type=float, default=0.7, help="of those rollouts")
     parser.add_argument("--worlds", type=int, default=50, help="to score on")
