@@ -4,7 +4,7 @@ pip install '.[mcp]' torch transformers
 python examples/fine_tune.py
 
 The same command resumes it. The defaults suit one CPU core. On a GPU, try
---bfloat16 --device cuda --model Qwen/Qwen3-1.7B --whole-brief --layers 28 --episodes 5000 --steps 500
+--device cuda --bfloat16 --model Qwen/Qwen3-1.7B --whole-brief --layers 28 --steps 500
 """
 
 import argparse

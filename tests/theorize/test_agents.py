@@ -7,7 +7,14 @@ import pytest
 
 from abio_baselines import AGENTS, AgentContext
 from abio_baselines.inference.theorist import design, priors
-from abio_baselines.inference.theorist.laws import GRID, SIGMOID, Effect, Factor, visits_between
+from abio_baselines.inference.theorist.laws import (
+    GRID,
+    SIGMOID,
+    Effect,
+    Factor,
+    law_within,
+    visits_between,
+)
 from abio_baselines.inference.theorist.model import (
     Layout,
     Reaction,
@@ -102,6 +109,16 @@ def test_a_substrates_law_keeps_its_reactant_first():
     library = priors.textbook().substrates
     assert library.imitate([effects], {}, random)[0].inputs == (7, 0)
     assert library.imitate([effects], {}, random, ordered=True)[0].inputs == (0, 7)
+
+
+def test_a_loosened_law_has_free_powers_and_is_the_listed_one_where_they_are_1():
+    law = law_within("b + exp(-x/K)", K=(1, 2), b=(0.1, 0.2))
+    assert law.loosened.listed is law
+    assert law.loosened.constants == ["K", "b", "w", "nK"]
+    plain, bent = law.loosened.curves(np.log([[2, 0.1, 1, 1], [2, 0.1, 0.5, 3]]))
+    assert plain == pytest.approx(law.curves(np.log([[2, 0.1]]))[0])
+    expected = np.log((0.1 + np.exp(-((GRID / 2) ** 3))) / (0.1 + np.exp(-1 / 8))) / 2
+    assert bent[0] == pytest.approx(expected)
 
 
 def test_measures_go_where_most_is_unknown_and_one_to_a_turn():

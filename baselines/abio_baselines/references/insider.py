@@ -129,7 +129,7 @@ def _wired(seen: int) -> Prior:
     weights[law_within("x*y")] = 0.01
     return Prior(
         Library({LINEAR: 1.0}, 1.0),
-        Library(weights, max(1.0, size.laws / 2)),
+        Library(weights, max(1.0, size.laws / 2), loose=0.8 * bool(size.laws)),
         schemes=(CONVERSION,),
         parallel=False,
         stores=False,

@@ -1,6 +1,8 @@
 """Rate laws as factors of a flux. Levels are relative to rest, where every factor is 1."""
 
+import functools
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from abio_env.expressions.graph import STATE, Node, Value
 GRID = np.array([0.06, 0.13, 0.25, 0.4, 0.6, 0.8, 1, 1.3, 1.7, 2.2, 3, 4, 6])
 
 _EXAMPLES = 128  # sets of constants for each law, from which a fit may start
+_POWERS = (0.62, 1.62)  # the prior range of each power in a loosened law
 _SUITS = 2.0  # how much worse than the best law another may imitate an effect
 # The inputs' levels along a law's curves: each goes through GRID with any other at rest, and then
 # with the other raised.
@@ -39,6 +42,7 @@ class Law:
 
     def __init__(self, formula: str, examples: Mapping[str, Sequence[float] | Floats]) -> None:
         self.formula, self.constants, tree = formula, list(examples), parse(formula)
+        self.listed = self  # or the law of which this is the loosened form
         self.inputs = ["x", "y"] if "y" in names_in(tree.tree) else ["x"]
         leaves = {name: Node(STATE) for name in (*self.inputs, *self.constants)}
         evaluator = Evaluator()
@@ -69,6 +73,20 @@ class Law:
         self.means, self.spreads = logs.mean(axis=0), logs.std(axis=0) + 0.05
         jitter = np.random.default_rng(0).normal(size=(_EXAMPLES, len(self.means)))
         self.examples = np.resize(logs, jitter.shape) + 0.4 * self.spreads * jitter
+
+    @functools.cached_property
+    def loosened(self) -> "Law":
+        """With a free power on the whole, and on each input over a constant that has none.
+
+        That takes it about three times as near to a law that is not in the library.
+        """
+        scaled = r"\b([xy])/([A-Z])\b(?!\)\^[a-z])"
+        powers = ["w", *dict.fromkeys(f"n{name}" for _, name in re.findall(scaled, self.formula))]
+        examples = dict(zip(self.constants, np.exp(self.examples.T), strict=True))
+        examples |= dict.fromkeys(powers, np.geomspace(*_POWERS, _EXAMPLES))
+        law = Law("({})^w".format(re.sub(scaled, r"((\1/\2)^n\2)", self.formula)), examples)
+        law.listed = self
+        return law
 
     def curves(self, logs: Floats) -> Floats:
         """The law's logarithm, by set of log constants, row of _SETTINGS, and level in GRID."""
@@ -132,10 +150,14 @@ class Factor(NamedTuple):
 class Library:
     """Laws with their prior probabilities.
 
-    A world that has used a law is likelier to use it again, as in a Dirichlet process.
+    A world that has used a law is likelier to use it again, as in a Dirichlet process. `loose` is
+    the chance that a law is tried in its loosened form.
     """
 
-    def __init__(self, weights: Mapping[Law, float], concentration: float) -> None:
+    def __init__(
+        self, weights: Mapping[Law, float], concentration: float, loose: float = 0.0
+    ) -> None:
+        self._loose = loose
         total, self._concentration = sum(weights.values()), concentration
         self.weights = {law: concentration * weight / total for law, weight in weights.items()}
         self._laws = {n: [law for law in weights if len(law.inputs) == n] for n in (1, 2)}
@@ -198,12 +220,12 @@ class Library:
         odds = np.log([self.weights[law] + uses.get(law, 0) for law in laws])
         merits = 0.6 * odds - misses[0] - np.minimum(misses[1:], _SUITS).sum(axis=0)
         law = laws[chosen := (merits + random.gumbel(size=len(laws))).argmax()]
+        used = law.loosened if random.random() < self._loose else law
         factors: list[Factor | None] = []
         for group in range(len(wanted)):
             order, example = divmod(squares[group, chosen].argmin(), _EXAMPLES)
             causes = tuple(each.cause for each in orders[group * len(wanted[0]) + order])
             suits = not group or misses[group, chosen] < _SUITS
-            factors.append(
-                Factor(law, causes, tuple(law.examples[example].tolist())) if suits else None
-            )
+            logs = np.pad(law.examples[example], (0, len(used.constants) - len(law.constants)))
+            factors.append(Factor(used, causes, tuple(logs.tolist())) if suits else None)
         return factors

@@ -90,8 +90,8 @@ def regulations(model: Model) -> Iterator[tuple[Step, Factor]]:
 
 def uses_of(model: Model) -> tuple[Counter[Law], Counter[Law]]:
     """How often each law is used for a substrate, and for a regulator."""
-    substrates = Counter(factor.law for each in model.values() for factor in each.substrates)
-    return substrates, Counter(factor.law for _, factor in regulations(model))
+    substrates = Counter(factor.law.listed for each in model.values() for factor in each.substrates)
+    return substrates, Counter(factor.law.listed for _, factor in regulations(model))
 
 
 class Layout:

@@ -70,4 +70,4 @@ def textbook() -> Prior:
     for share in ("A/(1 + A)*B/(1 + B)", "(A + B)/(1 + A + B)", "A/(1 + A + B)", "1/(1 + A + B)"):
         formula = "b + " + share.replace("A", "(x/K)^n").replace("B", "(y/L)^m")
         regulators[law_within(formula, K=_HALF, L=_HALF, n=(1, 4), m=(1, 4), b=_BASAL)] = 0.3
-    return Prior(Library(substrates, 10.0), Library(regulators, 4.0))
+    return Prior(Library(substrates, 10.0), Library(regulators, 4.0, loose=0.3))
