@@ -204,7 +204,8 @@ def _draw_curves(path: Path, curve: list[Row], test_scores: Mapping[str, float])
     down = math.ceil(len(test_scores) / across)
     figure = Figure(figsize=(max(6, 2.2 * across), max(3.2, 2.2 * down)), layout="constrained")
     for place, (task, test_score) in enumerate(test_scores.items(), 1):
-        axes = figure.add_subplot(down, across, place, title=task, ylim=(0, 1.02))
+        axes = figure.add_subplot(down, across, place, ylim=(0, 1.02))
+        axes.set_title(task, fontsize=10)
         points = [(row["steps"], row.get(task, row["score"])) for row in curve]
         steps, scores = zip(*points, strict=True)
         axes.plot(steps, scores, color=COLOURS[0], linewidth=1, label="training")
