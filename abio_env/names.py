@@ -13,6 +13,7 @@ def letters(name: str) -> str:
 def did_you_mean(name: str, known: Iterable[str], or_list: bool = False) -> str:
     """A hint to append to a message: the nearest name, or else nothing or the whole list."""
     names = sorted(known)
-    if nearest := difflib.get_close_matches(name.lower()[:100], names, n=1):
-        return f" (did you mean {nearest[0]}?)"
+    folded = {each.lower(): each for each in names}
+    if nearest := difflib.get_close_matches(name.lower()[:100], folded, n=1):
+        return f" (did you mean {folded[nearest[0]]}?)"
     return f" (choose from {', '.join(names)})" if or_list else ""

@@ -61,7 +61,7 @@ def test_the_seed_is_only_in_the_sidecar_and_the_verifier(dataset):
     assert abio("harbor", dataset.parent / "run", "--out", dataset) == 2
 
 
-def test_a_job_is_imported_with_its_first_attempts(dataset, tmp_path, monkeypatch, capsys):
+def test_a_job_is_imported_with_its_attempts_as_repeats(dataset, tmp_path, monkeypatch, capsys):
     first, second = sorted(filter(Path.is_dir, dataset.iterdir()))
     oracle = list(map(json.loads, (first / "solution/actions.jsonl").read_text().splitlines()))
     usage = {"n_input_tokens": 100, "n_output_tokens": 20, "cost_usd": 0.25}
@@ -72,7 +72,8 @@ def test_a_job_is_imported_with_its_first_attempts(dataset, tmp_path, monkeypatc
     assert attempt(first, job / "1", monkeypatch, waits) == 0
     attempt(second, job / "2", monkeypatch, waits, exception_info=late)
     assert abio("import", job, "--out", run) == abio("verify", run) == 0
-    won, lost = records(run)
+    won, again, lost = records(run)
+    assert (again["world_seed"], again["repeat"], again["score"]) == (won["world_seed"], 1, 0)
     assert (won["agent"], won["score"], won["cost_usd"]) == ("codex with gpt", reward, 0.25)
     assert (won["usage"], won["seconds"], won["sealed"]) == ({"tokens": 120}, 60, False)
     assert lost["terminal_reason"] == "out_of_time" and len(lost["actions"]) == 1
@@ -81,9 +82,7 @@ def test_a_job_is_imported_with_its_first_attempts(dataset, tmp_path, monkeypatc
     (job / "3/result.json").write_text("{")
     assert abio("import", job, "--out", tmp_path / "mixed") == 2
     said = capsys.readouterr().err
-    assert (
-        "first attempt" in said and "mixes agents" in said and "result.json: invalid JSON" in said
-    )
+    assert "mixes agents" in said and "result.json: invalid JSON" in said
 
 
 @pytest.mark.slow

@@ -85,7 +85,6 @@ def _column(heading: str, theory: Theory) -> tuple[str, ModeName | None] | None:
     if (verb and not mode) or not (name in alike or len(alike) == 1):
         if mode:
             raise ValueError(f"the theory has no {name[:40]}{did_you_mean(name, theory.names)}")
-        warn(f"abio: the column {heading[:40]!r} is left out: it names nothing in the theory")
         return None
     name = name if name in alike else alike[0]
     if name in theory.rules:
@@ -95,6 +94,19 @@ def _column(heading: str, theory: Theory) -> tuple[str, ModeName | None] | None:
     return name, mode or (None if name in _molecules(theory) else "set")
 
 
+def _leave_out(heading: str, theory: Theory, tabled: Collection[str]) -> None:
+    """A misspelt column is refused, since a fit without it would look as good and be wrong."""
+    verb, _, name = _bare(heading).rpartition(" ")
+    problem = f"the column {heading[:40]!r} names nothing in the theory"
+    if verb and name in theory.names:
+        hint = did_you_mean(verb, MODES)
+    else:
+        hint = did_you_mean(_bare(heading), {*_molecules(theory), *theory.values} - {*tabled})
+    if hint:
+        raise ValueError(f"{problem}{hint}: rename it, or delete it")
+    warn(f"abio: {problem}, and is left out")
+
+
 def _entries(table: Table, theory: Theory, mark: str | None) -> Iterator[Entry]:
     bare = list(map(_bare, table.headings))
     clocks = [place for place, name in enumerate(bare) if _TIME.fullmatch(name)]
@@ -102,13 +114,14 @@ def _entries(table: Table, theory: Theory, mark: str | None) -> Iterator[Entry]:
     labels = [place for place, name in enumerate(bare) if _EXPERIMENT.fullmatch(name)]
     if len(clocks) > 1:
         raise ValueError("it has two columns of times: put the experiments one under the other")
-    columns = {
-        place: column
+    filled = {
+        place: _column(heading, theory)
         for place, heading in enumerate(table.headings)
-        if place not in (*clocks, *labels)
-        and any(row[place].text for row in table.rows)
-        and (column := _column(heading, theory))
+        if place not in (*clocks, *labels) and any(row[place].text for row in table.rows)
     }
+    columns = {place: column for place, column in filled.items() if column}
+    for place in sorted(filled.keys() - columns):
+        _leave_out(table.headings[place], theory, {name for name, _ in columns.values()})
     units: dict[str, str] = {}
     for place, (name, mode) in columns.items():
         heading = re.sub("[\u00b5\u03bc]", "u", table.headings[place]).replace("L", "l")

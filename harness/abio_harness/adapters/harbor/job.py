@@ -1,5 +1,6 @@
 """A finished Harbor job, read as a run folder."""
 
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from pydantic import AliasPath, BaseModel, Field, NonNegativeInt, ValidationError
 
 from abio_env.yaml_file import YamlFile, explain
-from abio_harness.common.terminal import warn
+from abio_harness.config.spec import Spec
 from abio_harness.scheduler.tool_plan import played_by
 from abio_harness.scheduler.verify import check_replayable
 from abio_harness.storage.run_folder import MANIFEST, Run
@@ -49,7 +50,7 @@ class _Result(BaseModel):
 
 
 def import_job(job: Path, folder: Path, name: str | None = None) -> tuple[int, int]:
-    """Write a job's first attempts as a new run. Returns the numbers of records and trials."""
+    """Write a job as a new run, with attempts as repeats. Returns how many records and trials."""
     found = sorted(job.glob(f"*/verifier/run/{MANIFEST}"))
     trials = [(_result(path.parents[2] / "result.json"), Run(path.parent)) for path in found]
     if not trials:
@@ -61,14 +62,16 @@ def import_job(job: Path, folder: Path, name: str | None = None) -> tuple[int, i
         )
     check_replayable(first)
     manifest = played_by(first.manifest, (name or "").strip() or result.agent, "harbor")
-    records: dict[int, Record] = {}
+    records, attempts, each_attempt = [], Counter[int](), manifest.spec.repeats
     for result, run in sorted(trials, key=lambda pair: pair[0].started):
         for position, record in run.placed():
             fields = result.accounts(record) | {"agent": manifest.spec.agents[0].name}
-            records.setdefault(position, record.model_copy(update=fields))
-    if len(records) < len(trials):
-        warn("Only the first attempt at each task is taken, since a run has one try at each trial.")
-    return write_run(folder, manifest, first.grid.places, records.values())
+            fields["repeat"] = attempts[position] * each_attempt + record.repeat
+            records.append(record.model_copy(update=fields))
+            attempts[position] += 1
+    repeats = each_attempt * max(attempts.values(), default=1)
+    manifest.spec = YamlFile(str(job), dict(manifest.spec) | {"repeats": repeats}).validate(Spec)
+    return write_run(folder, manifest, first.grid.places, records)
 
 
 def _result(path: Path) -> _Result:
