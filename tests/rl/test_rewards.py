@@ -84,13 +84,16 @@ def test_a_reward_that_a_task_cannot_give_is_refused(task, reward):
         make(task, reward=reward)
 
 
-def test_a_mix_pays_a_dense_reward_where_there_is_one():
+@pytest.mark.parametrize("dense", ["dense", "Dense"])
+def test_a_mix_pays_a_dense_reward_where_there_is_one(dense):
     mix = {"id": "abio/Mixed-Graph-v1", "tasks": ["diagnose", "pressure"]}
-    envs = gym.make_vec(**mix, num_envs=2, reward="dense")
+    envs = gym.make_vec(**mix, num_envs=2, reward=dense)
     envs.reset(seed=0, options={"course": [0, 1]})
     assert [setup.dials.reward for setup in envs.call("setup")] == ["score", "dense"]
     with pytest.raises(DialError, match="gives only score"):
         gym.make_vec(**mix, reward="shaped")
+    with pytest.raises(DialError, match="reward"):
+        gym.make_vec(**mix, reward=[dense])
 
 
 def test_the_harness_refuses_a_training_reward():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from abio_env.lab.batch.groups import refuse_empty_groups
-from abio_env.tasks.dials import DialError
+from abio_env.tasks.dials import DialError, validate
 from abio_env.tasks.registry import get_task
 from abio_env.tasks.setup import Setup
 
@@ -106,9 +106,11 @@ def _configure(name: str, dials: dict[str, Any]) -> Setup:
     task = get_task(name)
     task.env_id("graph")  # raises if it has none
     try:
+        reward = validate(task.dials, {"reward": dials.get("reward", "score")}).reward
         setup = task.configure(**dials | {"reward": "score"})
-        # In a mix, a task with no harm and nothing to pay early is just paid its score.
-        if dials.get("reward", "score") not in {"unfloored", "dense"} - {*setup.plan.rewards}:
+        # A task with no harm and nothing to pay early meets these two by paying its score.
+        pays_score = reward in ("unfloored", "dense") and reward not in setup.plan.rewards
+        if not pays_score:
             setup = task.configure(**dials)
         refuse_empty_groups(setup)
     except DialError as error:
