@@ -13,7 +13,7 @@ import pytest
 
 from abio_baselines.llm.readings import readings_in
 from abio_env import Commit, DialError, Intervene, Wait
-from abio_wrappers import LabTools, LevelSampler
+from abio_wrappers import LabTools, LevelSampler, team_env
 from abio_wrappers.tool_calls import call_tool
 from support.runs import abio, records, run_spec
 
@@ -60,9 +60,18 @@ def test_a_bad_level_is_refused_and_the_episode_goes_on(level):
 
 
 def test_a_level_is_refused_where_there_is_none_or_the_spaces_would_change():
-    for env in (make(""), gym.make("abio/Diagnose-Text-v1")):
+    team = team_env("theorize", size=2, view=["text", "typed"], level=1)
+    for env in (make(""), gym.make("abio/Diagnose-Text-v1"), team):
         with pytest.raises(ValueError, match="level"):
             env.reset(options={"level": 2})
+
+
+def test_a_team_that_reads_text_takes_a_level():
+    asked, dialled = team_env("theorize", level=1), team_env("theorize", level=3)
+    asked.reset(seed=0, options={"level": 3}), dialled.reset(seed=0)
+    for _ in range(3):
+        assert asked.last()[:4] == dialled.last()[:4]
+        asked.step(Wait(2)), dialled.step(Wait(2))
 
 
 def test_a_copy_has_its_own_world_and_the_same_metrics():
@@ -123,6 +132,19 @@ def test_a_trainer_that_lists_the_class_finds_fit_only_where_it_is_offered():
         assert ("fit" in listed) == ("check" in listed) == bool(fits) and "wait" in listed
 
 
+def test_tools_with_fits_can_be_pickled_in_mid_episode():
+    tools, theory = LabTools(make(), fits=2), "m01' = a - m01; a = 1"
+    tools.reset(0), tools.run(DOSE), tools.fit(theory)
+    twin = pickle.loads(pickle.dumps(tools))
+    assert type(twin) is type(tools) and twin.fit(theory) == tools.fit(theory)
+
+
+@pytest.mark.parametrize("fits", [-1, 1.5, "3", None])
+def test_fits_must_be_a_count(fits):
+    with pytest.raises(ValueError, match="number of fits"):
+        LabTools(make(), fits)
+
+
 def test_the_sampler_dwells_where_groups_differ():
     sampler, drawn = LevelSampler([1, 2, 3, 5], seed=0), Counter()
     groups = {1: [1, 1, 1, 1], 2: [0.2, 1, 0.4, 0.9], 3: [0, 0, 0, 0]}
@@ -171,4 +193,19 @@ def test_the_teachers_dataset_shows_its_working_and_earns_its_scores(tmp_path, r
 def test_the_teacher_commits_under_any_limits(tmp_path, dials):
     dials = {"level": 1} | dials
     run = run_spec(tmp_path, task="theorize-v1", agents=["teacher"], dials=dials, trials=1)
-    assert records(run)[0]["terminal_reason"] == "committed"
+    (record,) = records(run)
+    assert record["terminal_reason"] == "committed" and not record["metrics"]["rejections"]
+
+
+@pytest.mark.parametrize(
+    ("task", "kwargs", "cause"),
+    [
+        ("diagnose", {}, "theorize only"),
+        ("theorize", {"theory": "m01 +"}, "line 1"),
+        ("theorize", {"turns": 2.5}, "whole number"),
+    ],
+)
+def test_a_teacher_that_cannot_play_stops_the_run(tmp_path, capsys, task, kwargs, cause):
+    agent = json.dumps({"name": "teacher", "kwargs": kwargs})
+    assert abio("run", task, "--agent", agent, "--trials", 1, "--out", tmp_path / "run") == 2
+    assert cause in " ".join(capsys.readouterr().err.split())

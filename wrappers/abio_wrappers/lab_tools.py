@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import MISSING
+from numbers import Integral
 from types import MethodType
 from typing import Any, get_type_hints
 
@@ -67,10 +68,18 @@ class _IfFits:
 
 @functools.cache
 def _with_fits(owner: type) -> type:
-    """TRL looks for tools on an object's class, where `_IfFits` hides them."""
+    """A subclass with plain methods, since TRL looks for tools on an object's class."""
+
+    def reduce(tools: "LabTools") -> tuple[Any, ...]:  # Pickle cannot find this class by name.
+        return _empty_with_fits, (owner,), tools.__getstate__()
+
     methods = {name: inspect.getattr_static(owner, name) for name in ("check", "fit")}
     plain = {name: each.method for name, each in methods.items() if isinstance(each, _IfFits)}
-    return type(owner.__name__, (owner,), plain)
+    return type(owner.__name__, (owner,), {"__reduce__": reduce, **plain})
+
+
+def _empty_with_fits(owner: type) -> object:
+    return object.__new__(_with_fits(owner))
 
 
 class LabTools:
@@ -87,7 +96,8 @@ class LabTools:
     def __init__(self, env: gymnasium.Env[str, Any], fits: int = 0) -> None:
         if not isinstance(env.observation_space, gymnasium.spaces.Text):
             raise TypeError(f"LabTools takes a Text env such as abio/Diagnose-Text-v0, not {env}")
-        if fits < 0 or (fits and not env.get_wrapper_attr("setup").plan.samples):
+        is_count = isinstance(fits, Integral) and fits >= 0
+        if not is_count or (fits and not env.get_wrapper_attr("setup").plan.samples):
             raise ValueError("fits is a number of fits, 0 or more, and only theorize has any")
         self.env, self.fits = env, fits
         if fits:

@@ -14,7 +14,9 @@ from abio_env.arrays import Floats
 from abio_env.lab.actions.lexicon import SAMPLE
 from abio_env.lab.actions.verbs import Action
 from abio_env.lab.record.notebook import Notebook
+from abio_env.tasks.registry import get_task
 from abio_env.theories import Fit
+from abio_env.theories.notation import read_theory
 from abio_wrappers.lab_tools import FITS
 from abio_wrappers.theory_tools import constants_line
 
@@ -27,31 +29,36 @@ _EXPLAINED = 1.4  # a molecule's misfit, in units of the noise, that calls for n
 class Teacher(TypedAgent):
     """Forward selection: fit molecules that do not interact, and add terms where they misfit.
 
-    It watches each dose for `turns`, and makes up to `changes`, of mass action alone. As a control,
-    it fits and commits `theory` instead. It rounds its readings as the Text view does, so that the
-    `fit` tool gives the same numbers when `fit_log` is replayed.
+    It watches each dose for `turns`, and adds mass-action terms in up to `changes` rounds. Given a
+    `theory`, it fits and commits that instead, as a control. It rounds its readings as the Text
+    view does, so that the `fit` tool gives the same numbers when `fit_log` is replayed.
     """
 
     def __init__(
         self, context: AgentContext, turns: int = 4, changes: int = 3, theory: str | None = None
     ) -> None:
-        if turns < 2 or not 0 <= changes < FITS:
-            raise ValueError(f"turns must be 2 or more, and changes from 0 to {FITS - 1}")
+        if get_task(context.task).name != "theorize":
+            raise ValueError("this agent plays theorize only")
+        if not isinstance(turns, int) or turns < 2:
+            raise ValueError("turns must be a whole number, 2 or more")
+        if not isinstance(changes, int) or not 0 <= changes < FITS:
+            raise ValueError(f"changes must be a whole number from 0 to {FITS - 1}")
+        if theory is not None:
+            read_theory(theory)  # so that a typo stops the run, and is not scored as 0
         super().__init__(context)
         self._turns, self._changes, self._theory = turns, changes, theory
         self.fit_log: list[dict[str, Any]] = []
 
     def begin(self) -> None:
-        if "samples" not in self.brief:
-            raise ValueError("the teacher plays only theorize")
         self.data, self.fit_log = Notebook(self.brief, as_text=True), []
-        self._actions = itertools.chain(
-            itertools.takewhile(lambda _: not self.must_answer, self._experiments()),
-            self._commits(),
-        )
+        experiments = itertools.takewhile(self._is_possible, self._experiments())
+        self._actions = itertools.chain(experiments, self._commits())
 
     def decide(self) -> Action:
         return next(self._actions, Commit(None))
+
+    def _is_possible(self, action: Action) -> bool:
+        return not self.must_answer and (isinstance(action, Wait) or self._affords("intervene"))
 
     def _experiments(self) -> Iterator[Action]:
         """A full dose of each molecule, and if samples remain, the removal of each."""
@@ -82,7 +89,8 @@ class Teacher(TypedAgent):
             found = self._fit(_written(trial))
             if found and (best is None or found.evidence > best.evidence):
                 kept, best = trial, found
-                is_compact = self.brief.get("percent_readings")  # and so is what `fit` shows
+                # With compact readings, `fit` shows only rounded constants for a student to copy.
+                is_compact = self.brief.get("percent_readings")
                 yield _written(kept, constants_line(best)) if is_compact else best.theory
             if best is None:
                 return

@@ -14,6 +14,7 @@ from abio_env.lab.actions.verbs import Wait
 from abio_env.lab.env import METADATA, Info
 from abio_env.lab.moves import Move, Reason, Verb
 from abio_env.lab.view import as_observation
+from abio_env.reset_options import refuse_unknown_options
 from abio_env.tasks.dials import validate
 from abio_env.tasks.registry import all_tasks, get_task
 from abio_wrappers.team.member import Member, assign_shares
@@ -62,7 +63,9 @@ class TeamEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.env.reset(seed=seed)
+        if "typed" in self._views.values():  # Its spaces would change with a level.
+            refuse_unknown_options(options)
+        self.env.reset(seed=seed, options=options)
         self.members: dict[str, Member] = assign_shares(self._layer, self.dials)
         self.agents = self.possible_agents[:]
         self.agent_selection: str = self.agents[0]
