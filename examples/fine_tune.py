@@ -259,6 +259,8 @@ def main():
     parser.add_argument("--worlds", type=int, default=50, help="to score on")
     parser.add_argument("--out", type=Path, default=Path("runs/fine-tune"))
     options = parser.parse_args()
+    if options.group < 2:
+        parser.error("--group must be 2 or more, since GRPO compares a group's rollouts")
     out, settings = options.out, options.out / "settings.txt"
     out.mkdir(parents=True, exist_ok=True)
     if settings.exists() and settings.read_text() != str(options):

@@ -78,8 +78,9 @@ class LabEnvironment(Environment):  # type: ignore[misc]
                 f"reset takes seed, episode_id and level, not {', '.join(others):.200}."
                 " Dials are set when the server starts, with --dial NAME=VALUE"
             )
+        text = self._tools.reset(seed, level)  # A refused level leaves the episode as it was.
         self._state = State(episode_id=episode_id or uuid.uuid4().hex)
-        return LabObservation(text=self._tools.reset(seed, level))
+        return LabObservation(text=text)
 
     def step(self, action: LabAction, timeout_s: float | None = None) -> LabObservation:
         paid = self._tools.reward
