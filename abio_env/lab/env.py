@@ -112,7 +112,7 @@ class LabEnv(gymnasium.Env[Observation, Any], journal.NamedLayer):
         if level not in self._batches:
             self._batches[level] = self._batch_for(self._dials | {"level": level})
         if level != self._level:
-            self._batches[level].state.episodes[:] = self.state.episodes  # The seeds run on.
+            self._batches[level].state.episodes[:] = self.state.episodes  # to keep one seed chain
             self._use(level)
             self._running = False
 

@@ -56,6 +56,7 @@ def secret_number(value: float) -> float:
 
 
 def skills(relative_errors: Floats) -> Floats:
+    """From 0 at the null's error to 1 at a tenth of it."""
     earned: Floats = np.log10(1 / relative_errors.clip(0.1, 1.0))
     return earned.round(12)  # so that the null itself scores exactly 0
 

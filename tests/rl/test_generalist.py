@@ -86,7 +86,7 @@ def test_returns_run_from_one_step_estimates_to_the_final_score():
         np.testing.assert_allclose(returns[:3, 0], expected)
 
 
-def test_a_verdict_depends_on_neither_the_other_worlds_nor_the_padding():
+def test_the_output_depends_on_neither_the_other_worlds_nor_the_padding():
     tasks, network = ["diagnose-v0", "reconstruct-v0", "pressure-v0"], GraphNetwork(TINY)
     _, *tight = explored(tasks, 3, turns=0)
     _, *padded = explored(tasks, 3, turns=0, max_slots=64)
@@ -98,7 +98,7 @@ def test_a_verdict_depends_on_neither_the_other_worlds_nor_the_padding():
         torch.testing.assert_close(*(logs[logs > ILLEGAL / 2] for logs in moves))
 
 
-def test_a_verdict_follows_the_molecules_when_their_slots_change_places():
+def test_the_output_follows_the_molecules_when_their_slots_change_places():
     _, seen, masks = explored(["reconstruct-v0"], 1, turns=3)
     count = int(seen["slots"][0, :, Feature.MOLECULE].sum())
     turned = np.arange(count)[::-1]

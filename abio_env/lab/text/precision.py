@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 class Precision(NamedTuple):
     digits: int = 17  # significant ones
-    percent: bool = False  # in their place, whole percentages of the resting level
+    percent: bool = False  # write a percentage of the resting level, and ignore `digits`
 
     @classmethod
     def of_text(cls, flags: Mapping[str, Any]) -> "Precision":

@@ -28,6 +28,7 @@ def render_turn(
         lines.append(f"The auditor has logged {status[Status.AUDITED]:.0f} turns.")
     if "terminal_reason" in info:
         return "\n".join([*lines, f"The episode has ended: {info['terminal_reason']}."])
+    # Percent readings say what is left only at the start, or when it calls for a decision.
     is_routine = info.get("outcome", {}).get("accepted") and not status[Status.LAST_TURN]
     if plan.percent_readings and is_routine and status[SampleStatus.TURNS_LEFT]:
         return "\n".join(lines)

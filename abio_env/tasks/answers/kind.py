@@ -53,7 +53,7 @@ class Traits(NamedTuple):
 class Marks(NamedTuple):
     score: float
     closeness: float  # from 0 to 1, and unlike the score, above 0 for a poor answer
-    metrics: Callable[[], Mapping[str, float]]  # They cost as much as the score, and few ask.
+    metrics: Callable[[], Mapping[str, float]]  # lazy, since they cost as much as the score
 
 
 class Hunch(NamedTuple):

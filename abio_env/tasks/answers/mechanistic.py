@@ -36,9 +36,11 @@ class MechanisticAnswer(TheoryAnswer):
 
     def _marks(self, world: World, attempt: ExamAttempt, skill: float, closeness: float) -> Marks:
         exam, simulator, _ = attempt
-        behaviours, mechanism = functools.cache(lambda: self._behaviours(world, attempt)), 1.0
         assert simulator
-        if len(simulator.start) + len(exam.true_equations.start) > 2 * len(exam.specimen.rest):
+        behaviours, mechanism = functools.cache(lambda: self._behaviours(world, attempt)), 1.0
+        seen = len(exam.specimen.rest)
+        # With no posited or unseen molecule, the slow runs behind `behaviours` are not needed.
+        if len(simulator.start) > seen or len(exam.true_equations.start) > seen:
             mechanism = round(mechanism_score(*(each.effects for each in behaviours())), 12)
 
         def metrics() -> dict[str, float]:

@@ -79,7 +79,7 @@ def choose_answers(
             slots = _items(logits, random)
         else:
             logits = logits + (random.gumbel(size=logits.shape) if random else 0.0)
-            slots = _walk(logits) if kinds[world, Global.PATH] else [int(logits.argmax())]
+            slots = _greedy_path(logits) if kinds[world, Global.PATH] else [int(logits.argmax())]
         actions = [slot_action(slot, PICK) for slot in slots]
         answers.append((slots, actions if kinds[world, Global.CHOICE] else [*actions, COMMIT]))
     return answers
@@ -95,15 +95,15 @@ def _items(logits: Vector, random: np.random.Generator | None) -> list[int]:
     return list(order[: scores.argmax() + 1 if len(order) else 0].tolist())
 
 
-def _walk(table: Vector) -> list[int]:
+def _greedy_path(table: Vector) -> list[int]:
+    """The likeliest step each time, with no molecule twice. This overwrites the table."""
     nothing = len(table) - 1
-    path = [nothing]
-    while (step := int(table[path[-1]].argmax())) != nothing and table[
-        path[-1], step
-    ] > ILLEGAL / 2:
+    path, onward = [], table[nothing]
+    while (step := int(onward.argmax())) != nothing and onward[step] > ILLEGAL / 2:
         table[:, step] = ILLEGAL
         path.append(step)
-    return path[1:]
+        onward = table[step]
+    return path
 
 
 def _edges(table: Vector, cells: list[int]) -> tuple[list[int], list[int]]:

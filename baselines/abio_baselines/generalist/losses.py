@@ -18,7 +18,7 @@ _ANSWER_WEIGHT = 0.3  # beside PPO's objective
 
 
 class Demonstration(NamedTuple):
-    """What the references would have done, and the worlds' keys."""
+    """What the teacher would have done, and the worlds' keys."""
 
     graphs: GraphBatch
     advice: Experiments

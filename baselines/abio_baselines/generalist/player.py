@@ -93,7 +93,7 @@ class Player:
         return decision
 
     def experiments(self, actions: Integers, decision: PolicyStep) -> Experiments:
-        """Other actions, for the rows of the latest decision."""
+        """Another's actions as `Experiments`, for the rows of the latest decision."""
         slots, choices = np.divmod(actions - FIRST_SLOT, SLOT_ACTIONS)
         measures, pulls = (slots >= 0) & (choices == MEASURE), (slots >= 0) & (choices >= REST)
         moves = (1 + slots) * measures + (1 + decision.graphs.slots + slots) * pulls

@@ -55,7 +55,7 @@ LEAST_RETURN = -0.25  # harm has no bound, and a few ruined episodes would drown
 _MASTERED = 1.2  # a task is drawn in proportion to how far its score is below this
 _SMOOTHING = 0.005  # the weight of one episode in its task's running score
 _TEST_BATCH = 500
-_FORMAT_2 = NetworkSize(48, 4, estimates=False)
+_FORMAT_2 = NetworkSize(48, 4, estimates=False)  # a `.resume` file does not state its size
 
 
 def mixed_batch(tasks: Sequence[str], count: int, dials: dict[str, Any]) -> Any:
@@ -64,7 +64,7 @@ def mixed_batch(tasks: Sequence[str], count: int, dials: dict[str, Any]) -> Any:
 
 
 def teacher(context: AgentContext) -> Scientist:
-    """A task's reference, with a cheaper choice of experiments where its own is dear."""
+    """A task's reference, with a cheaper choice of experiments where its own is slow."""
     agent = reference(context)
     if isinstance(agent, PathInference):
         return BudgetedNetworkInference(context)  # which spreads its pulses, and fits nothing
@@ -103,7 +103,7 @@ class Trainer(Learner):
         self.optimizer = Muon(self.network.parameters(), LEARNING_RATE, WEIGHT_DECAY)
 
     def resume(self, state: Arrays, last: Update) -> None:
-        if "forecast_in.weight" not in state:
+        if "forecast_in.weight" not in state:  # It has no input stage.
             self._build(_FORMAT_2, self.network.device)
         super().resume(state, last)
 
@@ -176,6 +176,7 @@ class Trainer(Learner):
         return np.where(steering & (advice == COMMIT), WAIT, advice)
 
     def _reinforce(self, left: float) -> int:
+        """One update of PPO, with this share of the run left."""
         self._buffer.clear()
         experiences = self._roll_out()
         advantages = torch.cat([each.returns - each.decision.values for each in experiences])
@@ -211,7 +212,7 @@ class Trainer(Learner):
         return torch.as_tensor(self.envs.answer_keys()[rows], device=self.network.device)
 
     def _step(self) -> tuple[Floats, Flags]:
-        """Take the player's actions, and have it choose the next."""
+        """Take the player's actions, and have it choose the next. Returns rewards and endings."""
         self._observations, rewards, ended, _, info = self.envs.step(self._player.actions)
         self._decision = self._player.act(self._observations, self.envs.action_masks())
         for row in ended.nonzero()[0]:
