@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from abio_baselines.learning import checkpoints
 from abio_env.extras import require
-from abio_env.tasks.registry import short_label
+from abio_env.tasks.registry import get_task, short_label
 from abio_harness.common.stats import estimate
 from abio_harness.common.terminal import progress_bar, say, warn
 from abio_harness.tables.plots import COLOURS
@@ -92,6 +92,8 @@ def _learner_for(request: TrainingRequest, device: str) -> Learner:
 def _resume(learner: Learner, request: TrainingRequest, unfinished: Path) -> _Progress:
     with checkpoints.contents(unfinished) as (text, state):
         begun = _Progress.model_validate_json(text)
+        if request.view == "flat":
+            _drop_idle_reward(begun.request)
         changed = [name for name, value in begun.request if value != getattr(request, name)]
         if not changed:
             learner.resume(state, Update.of(begun.curve[-1]))
@@ -105,6 +107,14 @@ def _resume(learner: Learner, request: TrainingRequest, unfinished: Path) -> _Pr
     begun.curve = [{labels.get(k, k): x for k, x in row.items()} for row in begun.curve]
     warn(f"Resuming after {learner.last.steps:,} steps")
     return begun
+
+
+def _drop_idle_reward(begun: TrainingRequest) -> None:
+    """Up to 0.2.0, a task took a reward that it could not give, and paid its score."""
+    others = {name: value for name, value in begun.dials.items() if name != "reward"}
+    rewards = get_task(begun.tasks[0]).configure(**others).plan.rewards
+    if str(begun.dials.get("reward", "score")).lower() not in rewards:
+        begun.dials = others
 
 
 def _learn(learner: Learner, progress: _Progress, path: Path, unfinished: Path) -> None:

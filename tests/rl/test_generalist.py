@@ -224,7 +224,7 @@ def test_reward_alone_trains_the_answers_with_no_teacher_and_no_key(tmp_path, mo
     for privilege in ("answer_keys", "true_rates", "sights"):
         monkeypatch.setattr(MixedVectorEnv, privilege, None)
     options = ["--dial", "difficulty=easy", "--steps", 400, "--test-worlds", 2, "--out", tmp_path]
-    assert abio("train", "delta", "reconstruct", "--reward-only", *options) == 0
+    assert abio("train", "reconstruct", "--reward-only", "--dial=reward=dense", *options) == 0
     header, network = checkpoint.load(tmp_path / "generalist.zip")
     assert header.reward_only
     torch.manual_seed(0)

@@ -54,13 +54,13 @@ def test_the_same_command_resumes_a_run_and_another_is_refused(tmp_path, monkeyp
     assert logs.Scalars("policy/entropy")[0].value > 1
 
 
-def without_versions(unfinished):
-    """Make the file as 0.2.0 wrote it."""
+def rewrite_header(unfinished, old, new):
+    """To make the file as 0.2.0 wrote it."""
     with zipfile.ZipFile(unfinished) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(unfinished, "w") as archive:
         for name, part in parts.items():
-            archive.writestr(name, part if name.endswith(".npy") else part.replace(b"-v0", b""))
+            archive.writestr(name, part if name.endswith(".npy") else part.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -78,11 +78,26 @@ def test_a_run_that_began_under_bare_names_goes_on_with_version_zero(
     stop_after(1, monkeypatch)
     assert main(["train", *(f"{name}-v0" for name in names), *options]) != 0
     unfinished = tmp_path / "checkpoints" / folder / f"{folder}.resume"
-    without_versions(unfinished)
+    rewrite_header(unfinished, b"-v0", b"")
     main(["train", *names, *options])
     assert "Resuming after" in capsys.readouterr().err
     assert list(tmp_path.rglob("*.resume")) == [unfinished]
     assert tasks_begun(unfinished) == [f"{name}-v0" for name in names]
+
+
+def test_a_run_that_began_with_a_reward_that_did_nothing_goes_on_without_it(
+    tmp_path, monkeypatch, capsys
+):
+    train = ["train", "delta-v0", "--steps", "100000", "--out", str(tmp_path)]
+    stop_after(1, monkeypatch)
+    main(train)
+    rewrite_header(tmp_path / "delta.resume", b'"dials":{}', b'"dials":{"reward":"dense"}')
+    assert b"dense" in zipfile.ZipFile(tmp_path / "delta.resume").read("header.json")
+    assert main([*train, "--dial", "reward=dense"]) == 2
+    assert main([*train, "--view", "flat", "--reward-only"]) == 2
+    main(train)
+    said = capsys.readouterr().err
+    assert "gives only score" in said and "has no teacher" in said and "Resuming after" in said
 
 
 def test_a_resumed_learner_takes_the_step_that_the_first_would_have(tmp_path):

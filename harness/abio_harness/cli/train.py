@@ -56,14 +56,17 @@ def command(
     from abio_env.tasks.registry import get_task
 
     labels, dials = _tasks_and_dials(tasks, parse_dials(dial))
-    view = view or ("flat" if len(labels) == 1 else "graph")
+    view = view or ("graph" if len(labels) > 1 or reward_only else "flat")
     if not overwrite:
         labels = _versions_begun(tasks, labels, view, out)
     if view == "flat" and len(labels) > 1:
         raise ValueError("the flat view has another shape for each task: give one, or --view graph")
+    if view == "flat" and reward_only:
+        raise ValueError("--reward-only is the generalist's: the flat view's PPO has no teacher")
     for task in map(get_task, labels):
         task.env_id(view)
-        if task.configure(**dials).dials.split == "test":
+        # The batch checks the reward, since a mix takes one that some of its tasks lack.
+        if task.configure(**dials | {"reward": "score"}).dials.split == "test":
             raise ValueError("split: training never uses the test split, on which it is scored")
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError("--minutes must be a number above zero")
