@@ -1,9 +1,9 @@
-"""The generalist trainer's steps a CPU second, beside another checkout's, on version 0.
+"""The generalist trainer's steps a CPU second, beside another checkout's.
 
-    python benchmarks/learner_speed.py PATH [--steps N]
+    python benchmarks/learner_speed.py PATH [--suite NAME] [--steps N]
 
 Each makes a whole short run with its own settings. They take turns, an update at a time, so that a
-busy machine slows both alike. The tasks are the thirteen that release 0.2.0 has too.
+busy machine slows both alike.
 """
 
 import argparse
@@ -19,14 +19,11 @@ from against_checkout import environment
 HERE = Path(__file__).resolve()
 
 
-def serve(steps):
+def serve(tasks, steps):
     """For each line of standard input, make an update and print its phase, steps and seconds."""
-    import gymnasium as gym
     import torch
 
     from abio_baselines.generalist import training
-
-    tasks = [course.task for course in gym.make_vec(gym.spec("abio/Mixed-Graph-v0")).courses]
 
     def updates(steps):
         trainer = training.Trainer(tasks, {}, 0, torch.device("cpu"))
@@ -47,15 +44,21 @@ def serve(steps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
+    parser.add_argument("--suite", default="core-v1")
     parser.add_argument("--steps", type=int, default=44_000)
-    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--serve", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.serve:
-        return serve(options.steps)
+        return serve(options.serve, options.steps)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    command = [sys.executable, HERE, "--serve", f"--steps={options.steps}"]
+    from abio_harness.config.suites import load_suite  # which the other checkout may keep elsewhere
+
+    arguments = [f"--steps={options.steps}", "--serve", *load_suite(options.suite).tasks]
     paths = HERE.parents[1], options.path.resolve()
-    servers = [subprocess.Popen([*command, p], env=environment(p), **pipes) for p in paths]
+    servers = [
+        subprocess.Popen([sys.executable, HERE, path, *arguments], env=environment(path), **pipes)
+        for path in paths
+    ]
     steps, seconds = Counter(), Counter()
     while min(done := [steps[side, "whole run"] for side in (0, 1)]) < options.steps:
         side = done.index(min(done))

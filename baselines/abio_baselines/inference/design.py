@@ -52,7 +52,7 @@ class Designer:
             return WAIT
         experiments = [WAIT, *interventions]
         distances = self._distances(self._predict(experiments, min(turns, _LOOKAHEAD)))
-        bound = self.bound * _overlap(self.free_weight * distances.sum(axis=(1, 3)))
+        bound = self.bound * _overlap(self.free_weight * np.einsum("etpm->ep", distances))
         first_step, plans = WAIT, np.arange(len(experiments))
         for turn in range(distances.shape[1] if len(self.measurable) else 0):
             kept = _overlap(self.extra_weight * distances[:, turn][..., self.measurable])
@@ -112,7 +112,7 @@ class Designer:
 
     def _distances(self, logs: Floats) -> Floats:
         """By experiment, turn, pair and molecule, the Bhattacharyya distance at a noise of 1."""
-        distances: Floats = (logs[:, :, self.first] - logs[:, :, self.second]) ** 2 / 8
+        distances: Floats = (logs.take(self.first, 2) - logs.take(self.second, 2)) ** 2 / 8
         return distances
 
     def _measure(self, watched: int) -> Experiment:
