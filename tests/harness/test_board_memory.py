@@ -80,14 +80,14 @@ def test_an_entry_is_replaced_only_when_asked(run, site, board, capsys):
 def test_different_limits_are_different_contests_with_baselines_beside_each(run, site, board):
     assert board(run, copy_as(run, "hurried", trial_timeout=30.0), "--baselines") == 0
     free, timed = (table(site / f"{name}.csv") for name in ("leaderboard", "leaderboard_2"))
-    assert [row["rank"] for row in free] == list("123456")
+    assert [row["rank"] for row in free] == list("1234567")
     assert free[0]["agent"] == timed[0]["agent"] == "reference (baseline)"
     assert "hurried" not in [row["agent"] for row in free]
     assert [(row["agent"], row["rank"]) for row in timed if row["rank"]] == [("hurried", "1")]
     assert {(row["sealed"], row["tools"]) for row in timed} == {("no", "")}
     page = (site / "index.html").read_text()
     assert "Ranking, within 30 s a trial" in page and "Ranking, with no limits" in page
-    assert "Ranks 2 to 5 cannot be told apart: tinkerer (baseline), random (baseline)" in page
+    assert "Ranks 3 to 6 cannot be told apart: tinkerer (baseline), random (baseline)" in page
     assert board("--remove", "hurried") == 0
     assert not list(site.glob("*_2.csv"))
 

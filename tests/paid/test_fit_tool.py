@@ -55,7 +55,7 @@ def test_a_resumed_trial_sees_the_stored_replies(fitting_run, server, monkeypatc
     server.play(*map(json.dumps, calls), Answer(status=401), COMMIT)
     run = fitting_run()
     assert run.run() == 3
-    monkeypatch.delattr("abio_wrappers.theory_tools.fit")
+    monkeypatch.delattr("abio_env.lab.record.notebook.fit")
     record = run.record()
     assert len(server.requests) == 5 and run.verify() == 0
     *_, fitted, _, checked = server.requests[-1].messages
