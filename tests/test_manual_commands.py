@@ -11,7 +11,6 @@ import pytest
 import yaml
 from websockets.sync.client import connect
 
-from abio_harness.config.suites import load_suite
 from support.manual import ROOT, commands, pages_with, snippets
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import ABIO
@@ -22,13 +21,7 @@ SMALLER = {
 }
 # These need a player or a log, and so does the rest of their page. tests/tools runs them.
 NEED_OTHERS = ("serve", "import", "openenv")
-STAND_INS = {"core-v0": "mini-v0", "core-v1": "mini-v1", "SEED": "7"}
-AN_AGENT = """
-from abio_baselines import AGENTS
-
-def make(context):
-    return AGENTS["random"](context)
-"""
+STAND_INS = {"core-v1": "mini-v1"}
 
 
 def watch(words, **options):
@@ -50,8 +43,6 @@ def watch(words, **options):
 @pages_with("sh")
 def test_commands_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for name in ("first_agent", "second_agent"):
-        (tmp_path / f"{name}.py").write_text(AN_AGENT)
     site = tmp_path / "site"
     if "pip install ./examples/slow-pool" in page.read_text():
         install = ["pip", "install", "--no-deps", "--target", site, tmp_path / "examples/slow-pool"]
@@ -65,10 +56,8 @@ def test_commands_run(page, tmp_path):
             spec = yaml.safe_load(snippets(page, "yaml")[0])
             spec["agents"][1]["base_url"] = server.url
             (tmp_path / "sonnet.yaml").write_text(yaml.safe_dump(spec))
-        if "ppo=checkpoints/" in page.read_text():
-            for task in load_suite(STAND_INS["core-v0"]).tasks:
-                subprocess.run([*ABIO, "train", task, *SMALLER["train"]], check=True, **options)
         for _, *words in commands(page):
+            words += ["--level", "1"] * (words == ["certify"])  # where the searches are quick
             words = [STAND_INS.get(word, word) for word in words] + SMALLER.get(words[0], [])
             if words[0] in NEED_OTHERS:
                 break

@@ -179,7 +179,7 @@ def test_openenv_gives_the_texts_and_score_of_env_step(python_with, task):
     assert (twin[0], whole[1:], past_the_end[1:]) == (texts[0], [score, True], [0, True])
 
 
-@pytest.mark.parametrize("servers_venv", PACKAGES)
+@pytest.mark.parametrize("servers_venv", ["trl", "verifiers"])
 def test_verifiers_plays_a_group_on_one_world(python_with, tmp_path, servers_venv):
     actions, score, texts = script("pressure-v0")
 

@@ -26,7 +26,6 @@ QUICK = 4  # worlds at each level unless more are asked for, since a search take
 FIXED, BLINDLY, VARIETY = "insider-fixed", "blind", "variety"
 _SEARCHES = ("reference", "insider")
 _CONTROLLED = 3  # the level at which the controls play, and from which unseen molecules must matter
-_COMPARED = (3, 5)  # the levels at which the insider also plays a fixed design
 _TOP = 8  # the level from which there must be headroom
 _MARGINS = {"linear": 0.2, "tinkerer": 0.1, "watcher": 0.2}
 _MOST_REPEATED = 0.01
@@ -95,7 +94,6 @@ class Rung(Evidence):
         plays_here = {
             SPLIT_KEY: 0 < 3 * unseen <= MAX_POSITED,
             NO_UNSEEN: level >= _CONTROLLED,
-            FIXED: level in _COMPARED,
             "sindy": "sindy" in self.only or bool(importlib.util.find_spec("pysindy")),
         } | dict.fromkeys(("tinkerer", "watcher"), level == _CONTROLLED)
         specs = []
