@@ -22,7 +22,7 @@ model = AutoModelForCausalLM.from_config(config, dtype=torch.float32)
 
 # Chats that begin and end at different places get the tokens that each would alone, with no cache.
 chats = [example["Chat"](tokenizer, "a brief " * length, True) for length in (1, 40)]
-asyncio.run(example["play"](model, chats, temperature=0))
+asyncio.run(example["play"](model, chats, temperature=0, bfloat16=False))
 for chat in chats:
     tokens, written = torch.tensor(chat.tokens), torch.tensor(chat.written)
     best = model(tokens[None]).logits[0, written - 1].argmax(-1)
@@ -37,16 +37,16 @@ messages = [{"role": role, "content": text} for role, text in said]
 assert chat.tokens == chat.encode(chat.render(*messages, user="reply"))
 
 
-async def commit_one_and_play_the_rest(model, chats, temperature):
+async def commit_one_and_play_the_rest(model, chats, *settings):
     """A random model never ends an episode, so the first chat's reply is written for it."""
     chats[0].write(*chats[0].encode('{"verb": "commit", "answer": "m01 -> m02; m01"}'))
     assert not await chats[0].goes_on_after(tokenizer.eos_token_id) and chats[0].has_ended
-    await example["play"](model, chats[1:], temperature)
+    await example["play"](model, chats[1:], *settings)
 
 
 example["main"].__globals__["play"] = commit_one_and_play_the_rest
 for part in (model, tokenizer):
     part.save_pretrained(f"{folder}/model")
 sizes = ["--episodes", "2", "--steps", "1", "--group", "2", "--worlds", "2"]
-sys.argv[1:] = ["--model", f"{folder}/model", *sizes, "--out", f"{folder}/run"]
+sys.argv[1:] = ["--model", f"{folder}/model", "--bfloat16", *sizes, "--out", f"{folder}/run"]
 example["main"]()

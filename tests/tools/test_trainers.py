@@ -199,7 +199,7 @@ def test_verifiers_plays_a_group_on_one_world(python_with, tmp_path, servers_ven
         for theirs, ours in {
             "http://127.0.0.1:8000": served.url,
             "http://127.0.0.1:8080/v1": model.url,
-            "{ seed = 0 }, { seed = 1 }": f"{{ seed = {world_seed('pressure')} }}",
+            "{ seed = 0 }, { seed = 1 }": f"{{ seed = {world_seed('pressure-v0')} }}",
         }.items():
             assert theirs in settings
             settings = settings.replace(theirs, ours)

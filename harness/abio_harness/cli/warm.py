@@ -34,6 +34,7 @@ def command() -> None:
         agent, (observation, info) = AGENTS["reference"](context, **options), env.reset(seed=0)
         while "score" not in info:
             observation, *_, info = env.step(agent.act(observation, info))
+        env.get_wrapper_attr("metrics")()
     fit("a -> ; k*a; k = 1", {"a": 1.0}, [(Protocol(turns=1), {"a": np.array([1.0, 0.5])})])
     trajectory(random_network(seed=0, species=3, reactions=3), np.ones(1))
     society = World(0)
