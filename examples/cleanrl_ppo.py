@@ -1,7 +1,8 @@
 """PPO on the mixed batch in one file, as CleanRL would lay it out: python examples/cleanrl_ppo.py
 
-It learns from the reward alone, and its network reads no evidence about pairs. Copy it, and
-change what you like. `--help` lists the settings.
+It learns from the reward alone, and its network reads no evidence about pairs. That is enough for
+version 0 of these tasks, and not for `intervene-v1`. Copy it, and change what you like.
+`--help` lists the settings.
 """
 
 import argparse
@@ -35,7 +36,7 @@ ILLEGAL = -1e8
 def parse_settings(words=None):
     parser = argparse.ArgumentParser(formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     add = parser.add_argument
-    add("--tasks", nargs="+", default=["delta", "diagnose", "intervene"], help="to mix")
+    add("--tasks", nargs="+", default=["delta-v0", "diagnose-v0", "intervene-v0"], help="to mix")
     add("--difficulty", default="easy", help="of every task")
     add("--seed", type=int, default=0, help="of the worlds and the network")
     add("--steps", type=int, default=300_000, help="in all")

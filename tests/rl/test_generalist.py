@@ -330,8 +330,8 @@ def one_file_ppo(*words):
 
 def test_the_one_file_ppo_reports_each_task():
     scores = one_file_ppo("--steps", "512", "--envs", "32")
-    assert list(scores) == ["delta", "diagnose", "intervene"]
-    assert 0 < scores["delta"] < 0.8
+    assert list(scores) == ["delta-v0", "diagnose-v0", "intervene-v0"]
+    assert 0 < scores["delta-v0"] < 0.8
 
 
 @pytest.mark.slow
