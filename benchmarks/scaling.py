@@ -3,7 +3,8 @@
     python benchmarks/scaling.py [WORD ...]
 
 Each job is a process of its own, so start-up is included. With words, only the jobs whose titles
-hold one are run, and a command that reads a run needs the job that writes it.
+hold one are run, and a command that reads a run needs the job that writes it. `abio openenv` needs
+a virtual environment of its own, with the `openenv` extra.
 """
 
 import asyncio
@@ -23,6 +24,7 @@ import numpy as np
 HERE = Path(__file__).resolve()
 sys.path.insert(0, str(HERE.parents[1] / "tests"))
 ABIO = [sys.executable, "-m", "abio_harness"]
+os.environ["no_proxy"] = "127.0.0.1"
 
 
 def steps(view, count):
@@ -90,7 +92,7 @@ def fit(experiments):
 def paid(trials, **entry):
     from support.mock_provider import DUMMY_KEY, MockProvider
 
-    os.environ.update(ANTHROPIC_API_KEY=DUMMY_KEY, no_proxy="127.0.0.1")
+    os.environ["ANTHROPIC_API_KEY"] = DUMMY_KEY
     with MockProvider() as server:
         sweep(server.entry(**entry), trials, cost_ceiling_usd=1000)
 
@@ -120,6 +122,48 @@ def served(trials):
                     await client.call_tool(tool, {"episode": brief.split()[1]})
 
     asyncio.run(play())
+
+
+def played(turns):
+    lines = "wait\n" * turns + "commit\n"
+    command = [*ABIO, "play", "diagnose", "--seed=0", f"--dial=max_turns={turns + 1}"]
+    subprocess.run(command, input=lines, text=True, check=True)
+
+
+def watched(ticks, live):
+    """Follow a society to its last tick, as the page does."""
+    from websockets.sync.client import connect
+
+    from support.tool_play import server
+
+    spec = {"task": "society", "agents": ["scripted"], "trials": 1, "dials": {"ticks": ticks}}
+    Path("spec.yaml").write_text(json.dumps(spec))
+    source = ["spec.yaml", "--out"] * live + [f"watched{ticks}"]
+    with server(*source, command=[*ABIO, "watch"]) as viewer:
+        origin, query = viewer.url.split("/?")
+        address = f"{origin.replace('http', 'ws')}/frames?{query}"
+        with connect(address, origin=origin, max_size=None) as page:
+            page.send('{"do": "speed", "number": 1000000}')
+            page.send('{"do": "play"}')
+            for frame in map(json.loads, page):
+                assert frame["mode"] != "stopped"
+                if frame["mode"] == "recording" and frame["tick"] == ticks:
+                    break
+
+
+def openenv(episodes):
+    from openenv import GenericEnvClient
+
+    from support.tool_play import server
+
+    with (
+        server("diagnose", command=[*ABIO, "openenv"]) as served,
+        GenericEnvClient(base_url=served.url).sync() as lab,
+    ):
+        for seed in range(episodes):
+            lab.reset(seed=seed)
+            lab.step({"verb": "wait"})
+            assert lab.step({"verb": "commit", "answer": None}).done
 
 
 def inspect(trials):
@@ -163,7 +207,11 @@ JOBS = {
     "abio run, a mock model: trials": (5, paid),
     "abio run, a command: trials": (5, partial(paid, name="x", command="lab look")),
     "abio run, a society: ticks": (400, study),
+    "abio watch, live: ticks": (400, partial(watched, live=True)),
+    "abio watch, a recording: ticks": (400, partial(watched, live=False)),
+    "abio play: turns": (40, played),
     "abio serve: trials": (30, served),
+    "abio openenv: episodes": (100, openenv),
     "Inspect, a mock model: trials": (30, inspect),
     "abio import: trials": (30, "import log{n}/*.eval --out imported{n}"),
     "abio fit: experiments": (10, fit),
