@@ -132,23 +132,18 @@ def played(turns):
 
 def watched(ticks, live):
     """Follow a society to its last tick, as the page does."""
-    from websockets.sync.client import connect
-
-    from support.tool_play import server
+    from support.watching import page_socket, started
 
     spec = {"task": "society", "agents": ["scripted"], "trials": 1, "dials": {"ticks": ticks}}
     Path("spec.yaml").write_text(json.dumps(spec))
-    source = ["spec.yaml", "--out"] * live + [f"watched{ticks}"]
-    with server(*source, command=[*ABIO, "watch"]) as viewer:
-        origin, query = viewer.url.split("/?")
-        address = f"{origin.replace('http', 'ws')}/frames?{query}"
-        with connect(address, origin=origin, max_size=None) as page:
-            page.send('{"do": "speed", "number": 1000000}')
-            page.send('{"do": "play"}')
-            for frame in map(json.loads, page):
-                assert frame["mode"] != "stopped"
-                if frame["mode"] == "recording" and frame["tick"] == ticks:
-                    break
+    source = ["spec.yaml", "--out"] if live else []
+    with started(*source, f"watched{ticks}") as (_, link), page_socket(link, max_size=None) as page:
+        page.send('{"do": "speed", "number": 1000000}')
+        page.send('{"do": "play"}')
+        for frame in map(json.loads, page):
+            assert frame["mode"] != "stopped"
+            if frame["mode"] == "recording" and frame["tick"] == ticks:
+                break
 
 
 def openenv(episodes):

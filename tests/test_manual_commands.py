@@ -9,11 +9,11 @@ import sys
 
 import pytest
 import yaml
-from websockets.sync.client import connect
 
 from support.manual import ROOT, commands, pages_with, snippets
 from support.mock_provider import DUMMY_KEY, MockProvider
 from support.runs import ABIO
+from support.watching import page_socket
 
 SMALLER = {
     "certify": ["--worlds", "12", "--difficulty", "medium"],
@@ -29,9 +29,7 @@ def watch(words, **options):
     with subprocess.Popen([*ABIO, *words], stdout=subprocess.PIPE, **options) as server:
         try:
             link = next(word for line in server.stdout for word in line.split() if "://" in word)
-            origin, _, query = link.partition("/?")
-            address = f"{origin.replace('http', 'ws')}/frames?{query}"
-            with connect(address, origin=origin, proxy=None) as page:
+            with page_socket(link) as page:
                 page.send('{"do": "step"}')
                 while json.loads(page.recv(timeout=60)).get("tick") != 1:
                     pass

@@ -32,6 +32,7 @@ from support.watching import (
     frame,
     key_color,
     map_color,
+    page_socket,
     seek,
     send,
     spot,
@@ -411,9 +412,7 @@ def test_ctrl_c_during_a_call_saves_the_reply_or_abandons_it(tmp_path, monkeypat
     with MockProvider(slow) as server:
         spec = society(tmp_path, server.entry("openai-chat", max_tokens=300), population=1)
         with started(spec, "--out", tmp_path / "run", stderr=subprocess.PIPE) as (process, url):
-            address = urlsplit(url)
-            frames = f"ws://{address.netloc}/frames?{address.query}"
-            with connect(frames, origin=f"http://{address.netloc}", proxy=None) as socket:
+            with page_socket(url) as socket:
                 socket.send(json.dumps({"do": "step"}))
                 assert is_asked.wait(120)
             process.send_signal(signal.SIGINT)

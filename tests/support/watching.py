@@ -4,6 +4,9 @@ import json
 import signal
 import subprocess
 from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from websockets.sync.client import connect
 
 from support.runs import ABIO
 
@@ -26,6 +29,13 @@ def watching(*arguments):
         yield link
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
+
+
+def page_socket(link, **options):
+    """The WebSocket that the page at this link would open."""
+    address = urlsplit(link)
+    frames = f"ws://{address.netloc}/frames?{address.query}"
+    return connect(frames, origin=f"http://{address.netloc}", proxy=None, **options)
 
 
 def frame(page):
