@@ -49,11 +49,6 @@ def cold_seconds(checkout, arguments):
         return spent() - before
 
 
-def warm_command(checkout):
-    script = checkout / "tests/support/warm_up.py"  # before there was `abio warm`
-    return [script] if script.exists() else ["-m", "abio_harness", "warm"]
-
-
 def player(case):
     """A pair of functions: one draws legal actions, and the other, which is timed, plays them."""
     import gymnasium as gym
@@ -124,10 +119,10 @@ def main():
     if options.serve:
         return serve()
     checkouts = HERE.parents[1], options.path.resolve()
-    commands = {"first-step": lambda _: ["-c", FIRST_STEP], "warm": warm_command}
+    commands = {"first-step": ["-c", FIRST_STEP], "warm": ["-m", "abio_harness", "warm"]}
     for name, command in commands.items():
         if name in options.only:
-            ours, theirs = (cold_seconds(path, command(path)) for path in checkouts)
+            ours, theirs = (cold_seconds(path, command) for path in checkouts)
             print(f"{name}: {ours:.1f} CPU s against {theirs:.1f}, or {ours / theirs:.2f}")
     return compare_steps(checkouts, options.rounds) if "steps" in options.only else None
 
